@@ -1,0 +1,49 @@
+/* child.h: a forked process that may crash or hang without taking this one along.
+ * It has its own process group, so Ctrl-C reaches only the parent, and it dies with the parent. */
+#pragma once
+#include "base/text.h"
+#include "base/wire.h"
+#include <sys/types.h>
+
+/* What a child is doing, in memory that the parent can still read after a crash. */
+typedef struct Activity {
+    int64_t ticks;   /* each change restarts the parent's timeout */
+    int64_t step;    /* what the child is at, in the caller's own numbering; -1 for nothing */
+    bool is_patient; /* slow by nature, such as a compiler: gets far more than the timeout */
+    char label[128];
+} Activity;
+
+typedef struct Child {
+    pid_t pid; /* 0 when there is none */
+    Wire wire;
+    Activity *activity;
+} Child;
+
+typedef enum { CHILD_ANSWERED, CHILD_DIED, CHILD_HUNG, CHILD_INTERRUPTED } ChildState;
+
+/* How a child ended. */
+typedef struct ChildEnd {
+    ChildState state;
+    Activity activity;
+    char cause[64]; /* "SIGSEGV", "exit status 3", "timeout" */
+} ChildEnd;
+
+typedef void ChildMain(Wire *parent, void *context);
+
+/* `child` must stay at its address until child_stop. */
+bool child_start(Child *child, ChildMain *main, void *context, Diag *d);
+/* Waits for input on the wire. The clock stands still while a debugger traces the child. */
+ChildState child_wait(Child *child, double timeout_seconds);
+/* Reaps the child and its process group, killing what is left. Accepts one that never started. */
+ChildEnd child_stop(Child *child, ChildState why);
+bool child_is_alive(const Child *child);
+
+/* Called by code that may be in a child; harmless elsewhere. */
+void activity_set(int64_t step, bool is_patient, const char *label);
+
+/* Runs a program to its end, and collects what it prints. `status` is its exit status, or 128 plus
+ * the signal, or -1 after a timeout (0: none). Fails if it cannot start, or on Ctrl-C. */
+bool program_run(char *const argv[], double timeout_seconds, Text *output, int *status, Diag *d);
+
+bool process_is_traced(pid_t pid);
+double clock_seconds(void); /* monotonic */

@@ -1,0 +1,120 @@
+#include "base/mem.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FIRST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 1 << 20 };
+
+typedef struct ArenaBlock {
+    struct ArenaBlock *older;
+    size_t used, capacity;
+    alignas(max_align_t) char bytes[];
+} ArenaBlock;
+
+static void (*exhaustion_handler)(void);
+
+void mem_on_exhaustion(void (*handler)(void)) {
+    exhaustion_handler = handler;
+}
+
+static void *or_exhausted(void *block) {
+    if (block)
+        return block;
+    if (exhaustion_handler)
+        exhaustion_handler();
+    abort();
+}
+
+void *mem_alloc(size_t bytes) {
+    return or_exhausted(calloc(1, bytes ? bytes : 1));
+}
+
+void *mem_resize(void *block, size_t bytes) {
+    return or_exhausted(realloc(block, bytes ? bytes : 1));
+}
+
+char *mem_strdup(const char *text) {
+    return or_exhausted(strdup(text));
+}
+
+void *mem_try_alloc(size_t count, size_t size) {
+    static size_t machine_bytes;
+    if (!machine_bytes)
+        machine_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > machine_bytes)
+        return NULL;
+    return calloc(1, bytes ? bytes : 1);
+}
+
+static ArenaBlock *add_block(Arena *arena, size_t at_least) {
+    size_t capacity = arena->newest ? arena->newest->capacity * 2 : FIRST_BLOCK_BYTES;
+    if (capacity > LARGEST_BLOCK_BYTES)
+        capacity = LARGEST_BLOCK_BYTES;
+    if (capacity < at_least)
+        capacity = at_least;
+    ArenaBlock *block = mem_resize(NULL, sizeof *block + capacity);
+    *block = (ArenaBlock){.older = arena->newest, .capacity = capacity};
+    arena->newest = block;
+    return block;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)1 << 46)
+        return or_exhausted(NULL);
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    ArenaBlock *block = arena->newest;
+    if (!block || block->capacity - block->used < bytes)
+        block = add_block(arena, bytes);
+    void *start = block->bytes + block->used;
+    block->used += bytes;
+    return memset(start, 0, bytes);
+}
+
+void *arena_copy(Arena *arena, const void *items, size_t count, size_t size) {
+    void *copy = arena_alloc(arena, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+char *arena_strndup(Arena *arena, const char *text, size_t length) {
+    return memcpy(arena_alloc(arena, length + 1, 1), text, length);
+}
+
+char *arena_strdup(Arena *arena, const char *text) {
+    return text ? arena_strndup(arena, text, strlen(text)) : NULL;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    char *text = arena_alloc(arena, length + 1, 1);
+    va_start(args, format);
+    vsnprintf(text, length + 1, format, args);
+    va_end(args);
+    return text;
+}
+
+void arena_release(Arena *arena) {
+    while (arena->newest) {
+        ArenaBlock *block = arena->newest;
+        arena->newest = block->older;
+        free(block);
+    }
+}
+
+void *vec_reserve(Arena *arena, void *items, int count, int *capacity, size_t size) {
+    if (count < *capacity)
+        return items;
+    if (*capacity >= 1 << 30)
+        return or_exhausted(NULL);
+    *capacity = *capacity ? *capacity * 2 : 4;
+    void *grown = arena_alloc(arena, (size_t)*capacity, size);
+    return count ? memcpy(grown, items, (size_t)count * size) : grown;
+}

@@ -1,0 +1,48 @@
+/* mem.h: heap memory, arenas, and vectors that live in arenas.
+ * Small allocations never return NULL: they call the exhaustion handler, which does not return.
+ * Memory whose size comes from a graph's shapes goes through mem_try_alloc and is checked. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+
+void mem_on_exhaustion(void (*handler)(void));
+void *mem_alloc(size_t bytes); /* zeroed */
+void *mem_resize(void *block, size_t bytes);
+char *mem_strdup(const char *text);
+/* Zeroed; NULL when count * size overflows, or is more than this machine's memory. */
+void *mem_try_alloc(size_t count, size_t size);
+
+/* An arena frees everything at once. A zeroed Arena is empty and ready. */
+typedef struct Arena {
+    struct ArenaBlock *newest;
+} Arena;
+
+void *arena_alloc(Arena *arena, size_t count, size_t size); /* zeroed */
+void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
+char *arena_strndup(Arena *arena, const char *text, size_t length);
+char *arena_strdup(Arena *arena, const char *text); /* NULL gives NULL */
+char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+void arena_release(Arena *arena);
+#define ARENA_NEW(arena, Type, count) ((Type *)arena_alloc(arena, (size_t)(count), sizeof(Type)))
+
+/* A zeroed vector is empty. Growing moves the items, so do not keep pointers into it. */
+#define VEC(Type)                                                                                  \
+    struct {                                                                                       \
+        Type *items;                                                                               \
+        int count, capacity;                                                                       \
+    }
+void *vec_reserve(Arena *arena, void *items, int count, int *capacity, size_t size);
+#define VEC_PUSH(arena, vec, ...)                                                                  \
+    do {                                                                                           \
+        __typeof__(*(vec).items) pushed_ = (__VA_ARGS__);                                          \
+        (vec).items =                                                                              \
+            vec_reserve(arena, (vec).items, (vec).count, &(vec).capacity, sizeof pushed_);         \
+        (vec).items[(vec).count++] = pushed_;                                                      \
+    } while (0)
+#define VEC_EACH(item, vec)                                                                        \
+    for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count;   \
+         item++)
+#define VEC_LAST(vec) ((vec).items[(vec).count - 1])

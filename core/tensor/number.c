@@ -1,0 +1,207 @@
+#include "tensor/number.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+double ulp_of(DType dtype, double real) {
+    const DTypeInfo *info = &dtypes[dtype];
+    if (dtype_is_integral(dtype))
+        return 1;
+    int exponent = real == 0 || !isfinite(real) ? info->min_exponent : ilogb(real);
+    if (exponent < info->min_exponent)
+        exponent = info->min_exponent;
+    return ldexp(1.0, exponent - info->precision + 1);
+}
+
+double round_to(DType dtype, double real) {
+    if (!dtype_is_half(dtype))
+        return dtype_part(dtype) == F32 ? (float)real : real;
+    if (!isfinite(real))
+        return real;
+    double ulp = ulp_of(dtype, real), rounded = nearbyint(real / ulp) * ulp;
+    return fabs(rounded) > dtypes[dtype].largest ? copysign(INFINITY, real) : rounded;
+}
+
+int64_t wrap_to(DType dtype, int64_t integer) {
+    switch (dtype) {
+    case BOOL:
+        return integer != 0;
+    case U8:
+        return (uint8_t)integer;
+    case I8:
+        return (int8_t)integer;
+    case I16:
+        return (int16_t)integer;
+    case I32:
+        return (int32_t)integer;
+    default:
+        return integer;
+    }
+}
+
+/* The processor's conversion gives its most negative integer for what does not fit. */
+static int64_t truncate_to(DType dtype, double real) {
+    const DTypeInfo *via = &dtypes[dtype == I64 || dtype == U8 ? I64 : I32];
+    double whole = trunc(real);
+    bool fits = whole >= (double)via->min && whole < -(double)via->min;
+    return wrap_to(dtype, fits ? (int64_t)whole : via->min);
+}
+
+/* PyTorch reaches the half types through f32, so it rounds twice. */
+static double real_in(DType part, Number number) {
+    if (part == F64)
+        return number.re;
+    return round_to(part, number.kind <= KIND_INT ? (float)number.integer : (float)number.re);
+}
+
+Number number_cast(Number number, DType dtype) {
+    switch (dtype_kind(dtype)) {
+    case KIND_BOOL:
+        return number_bool(number.re != 0 || number.im != 0);
+    case KIND_INT:
+        return number_int(number.kind <= KIND_INT ? wrap_to(dtype, number.integer)
+                                                  : truncate_to(dtype, number.re));
+    case KIND_FLOAT:
+        return number_float(real_in(dtype, number));
+    default:
+        return number_complex(real_in(dtype_part(dtype), number), round_to(dtype, number.im));
+    }
+}
+
+static bool same_real(double a, double b) {
+    return (isnan(a) && isnan(b)) || (a == b && !signbit(a) == !signbit(b));
+}
+
+bool number_same_bits(Number a, Number b) {
+    return a.kind == b.kind && a.integer == b.integer && same_real(a.re, b.re) &&
+           same_real(a.im, b.im);
+}
+
+static double half_decode(DType dtype, uint16_t bits) {
+    int fraction_bits = dtypes[dtype].precision - 1, all_ones = 0x7fff >> fraction_bits;
+    int fraction = bits & ((1 << fraction_bits) - 1), exponent = (bits & 0x7fff) >> fraction_bits;
+    int scale = dtypes[dtype].min_exponent - fraction_bits;
+    double magnitude;
+    if (exponent == all_ones)
+        magnitude = fraction ? NAN : INFINITY;
+    else if (exponent == 0)
+        magnitude = ldexp(fraction, scale);
+    else
+        magnitude = ldexp(fraction + (1 << fraction_bits), scale + exponent - 1);
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+/* `real` is already one of the dtype's numbers. */
+static uint16_t half_encode(DType dtype, double real) {
+    int fraction_bits = dtypes[dtype].precision - 1, sign = signbit(real) ? 0x8000 : 0;
+    int infinity = 0x7fff >> fraction_bits << fraction_bits;
+    if (!isfinite(real))
+        return (uint16_t)(sign | infinity | (isnan(real) ? 1 << (fraction_bits - 1) : 0));
+    double ulp = ulp_of(dtype, real);
+    int binades = ilogb(ulp) - (dtypes[dtype].min_exponent - fraction_bits);
+    return (uint16_t)(sign | ((binades << fraction_bits) + (int)(fabs(real) / ulp)));
+}
+
+/* Elements in a mapped file need not be aligned, so they pass through this. */
+typedef union Element {
+    uint8_t u8;
+    int8_t i8;
+    int16_t i16;
+    uint16_t half;
+    int32_t i32;
+    int64_t i64;
+    float f32[2];
+    double f64[2];
+} Element;
+
+Number number_load(DType dtype, const void *element) {
+    Element e = {.f64 = {0, 0}};
+    memcpy(&e, element, (size_t)dtypes[dtype].bytes);
+    switch (dtype) {
+    case BOOL:
+        return number_bool(e.u8);
+    case U8:
+        return number_int(e.u8);
+    case I8:
+        return number_int(e.i8);
+    case I16:
+        return number_int(e.i16);
+    case I32:
+        return number_int(e.i32);
+    case I64:
+        return number_int(e.i64);
+    case F16:
+    case BF16:
+        return number_float(half_decode(dtype, e.half));
+    case F32:
+    case C64:
+        return (Number){dtype_kind(dtype), 0, e.f32[0], e.f32[1]};
+    default:
+        return (Number){dtype_kind(dtype), 0, e.f64[0], e.f64[1]};
+    }
+}
+
+void number_store(DType dtype, void *element, Number number) {
+    number = number_cast(number, dtype);
+    Element e;
+    if (dtype_is_integral(dtype))
+        e = (Element){.i64 = number.integer}; /* little-endian: the low bytes come first */
+    else if (dtype_is_half(dtype))
+        e = (Element){.half = half_encode(dtype, number.re)};
+    else if (dtype_part(dtype) == F32)
+        e = (Element){.f32 = {(float)number.re, (float)number.im}};
+    else
+        e = (Element){.f64 = {number.re, number.im}};
+    memcpy(element, &e, (size_t)dtypes[dtype].bytes);
+}
+
+/* Both as a .tg literal, which is a double first, and as a C constant of that type. */
+static bool reads_back(const char *decimal, double real, DType part) {
+    if (real_in(part, number_float(strtod(decimal, NULL))) != real)
+        return false;
+    return part != F32 || strtof(decimal, NULL) == real;
+}
+
+void real_print(Text *out, double real, DType dtype) {
+    if (!isfinite(real)) {
+        text_puts(out, isnan(real) ? "nan" : real < 0 ? "-inf" : "inf");
+        return;
+    }
+    char decimal[40];
+    int digits = 0;
+    do
+        snprintf(decimal, sizeof decimal, "%.*e", digits++, real);
+    while (digits < 17 && !reads_back(decimal, real, dtype_part(dtype)));
+    int exponent = (int)strtol(strchr(decimal, 'e') + 1, NULL, 10);
+    if (exponent < -4 || exponent >= 16) {
+        text_puts(out, decimal);
+        return;
+    }
+    int decimals = digits - 1 - exponent;
+    text_printf(out, "%.*f", decimals > 0 ? decimals : 1, real);
+}
+
+static void complex_print(Text *out, Number number, DType dtype) {
+    bool is_plain = isfinite(number.re) && isfinite(number.im) &&
+                    !(number.re == 0 && signbit(number.re)) &&
+                    !(number.im == 0 && signbit(number.im));
+    text_puts(out, is_plain ? "" : "complex(");
+    real_print(out, number.re, dtype);
+    text_puts(out, !is_plain ? ", " : number.im >= 0 ? "+" : "");
+    real_print(out, number.im, dtype);
+    text_puts(out, is_plain ? "j" : ")");
+}
+
+void number_print(Text *out, Number number, DType dtype) {
+    if (number.kind == KIND_BOOL)
+        text_puts(out, number.integer ? "true" : "false");
+    else if (number.kind == KIND_INT)
+        text_printf(out, "%" PRId64, number.integer);
+    else if (number.kind == KIND_FLOAT)
+        real_print(out, number.re, dtype);
+    else
+        complex_print(out, number, dtype);
+}
