@@ -1,0 +1,60 @@
+/* define.h: what the definition of an op is given, and helpers for reading its arguments.
+ * Everything here throws; messages need not name the op. */
+#pragma once
+#include "ir/build.h"
+#include "ir/call.h"
+
+struct Call {
+    Graph *graph;
+    const Op *op;
+    const Arg *arg; /* as bound: one per parameter */
+    /* The Tensor and Operand arguments as values, or NULL. Under OP_PROMOTES they are all in the
+     * promoted dtype, widened for arithmetic, and the result is rounded back afterwards. */
+    Value *x[MAX_PARAMS];
+    DType dtype; /* the promoted dtype, else the first tensor's */
+    int variant;
+    ValueList *results;
+    FoundSizes *found;
+};
+
+ValueList define_op(Graph *graph, const Op *op, const Arg *args, FoundSizes *found);
+
+#define require(c, ...) graph_require((c)->graph, __VA_ARGS__)
+
+/* For ops with several results: each but the last is yielded, and the last is returned. */
+void yield(const Call *c, Value *result);
+/* The count in an i64 tensor of rank 0, as a new symbolic size. Use *count from then on: it fails
+ * at run time if the data gives another count. */
+Size found_size(const Call *c, Value **count);
+/* Where a bool vector is true: an i64 vector of a data-dependent size. */
+Value *places_of_true(const Call *c, Value *mask);
+extern const char size_differs_message[];
+
+DType promoted_dtype(const Arg *operands, int count); /* PyTorch's result_type; skips none */
+bool operands_are_scalars(const Arg *operands, int count);
+Value *operand_in(const Call *c, Arg operand, DType dtype); /* a literal that is too large wraps */
+Value *scalar_in(const Call *c, Arg scalar, DType dtype);   /* ... is refused */
+Value *scalar_arg(const Call *c, int index);                /* in the dtype of the arithmetic */
+bool operand_is_size(Arg operand, Size *size);
+
+int param_place(const Call *c, const char *name); /* -1 when this overload has no such one */
+static inline bool is_given(const Call *c, int index) {
+    return c->arg[index].kind != ARG_NONE;
+}
+static inline int64_t int_arg(const Call *c, int index) {
+    return c->arg[index].size.value;
+}
+static inline DType dtype_arg(const Call *c, int index, DType otherwise) {
+    return is_given(c, index) ? c->arg[index].dtype : otherwise;
+}
+/* Negative dims count from the end, and rank 0 accepts dims 0 and -1. */
+int wrap_dim(const Call *c, int64_t dim, int rank);
+int dim_arg(const Call *c, int index, const Value *x);
+DimSet dims_arg(const Call *c, int index, const Value *x); /* none or [] is all of them */
+Shape shape_arg(const Call *c, int index);
+/* The place of a string argument among choices such as "none|tanh". None gives -1. */
+int choice_arg(const Call *c, int index, const char *choices);
+/* The order of dims that a memory format asks for; none is `otherwise`. */
+DimOrder format_arg(const Call *c, int index, const Value *x, MemoryFormat otherwise);
+void require_same_dtypes(const Call *c, const Value *a, const Value *b); /* b may be NULL */
+void require_rank(const Call *c, int index, int rank);

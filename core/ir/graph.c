@@ -1,0 +1,257 @@
+#include "ir/graph.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+Graph *graph_new(void) {
+    Graph *graph = mem_alloc(sizeof *graph);
+    graph->references = 1;
+    return graph;
+}
+
+Graph *graph_share(Graph *graph) {
+    graph->references++;
+    return graph;
+}
+
+void graph_release(Graph *graph) {
+    if (!graph || --graph->references > 0)
+        return;
+    VEC_EACH(tensor, graph->tensors)
+        tensor_release(*tensor);
+    arena_release(&graph->arena);
+    free(graph);
+}
+
+static bool run_protected(Graph *graph, void (*build)(Graph *, void *), void *context) {
+    jmp_buf here;
+    if (setjmp(here))
+        return false;
+    graph->on_failure = &here;
+    build(graph, context);
+    graph->on_failure = NULL;
+    return true;
+}
+
+bool graph_try(Graph *graph, void (*build)(Graph *graph, void *context), void *context, Diag *d) {
+    jmp_buf *outer_handler = graph->on_failure;
+    Diag *outer_diag = graph->diag;
+    int nodes = graph->nodes.count, values = graph->values.count;
+    graph->diag = d;
+    bool ok = run_protected(graph, build, context);
+    graph->on_failure = outer_handler;
+    graph->diag = outer_diag;
+    if (!ok) {
+        graph->nodes.count = nodes;
+        graph->values.count = values;
+    }
+    return ok;
+}
+
+void graph_rethrow(Graph *graph) {
+    longjmp(*graph->on_failure, 1);
+}
+
+void graph_fail(Graph *graph, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    diag_vfail(graph->diag, FAIL_INPUT, format, args);
+    va_end(args);
+    graph_rethrow(graph);
+}
+
+void graph_unsupported(Graph *graph, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    diag_vfail(graph->diag, FAIL_UNAVAILABLE, format, args);
+    va_end(args);
+    graph_rethrow(graph);
+}
+
+static void collect_operands(Graph *graph, Node *node, Arg arg) {
+    if (arg.kind == ARG_VALUE)
+        VEC_PUSH(&graph->arena, node->operands, arg.value);
+    for (int i = 0; arg.kind == ARG_LIST && i < arg.count; i++)
+        collect_operands(graph, node, arg.items[i]);
+}
+
+Node *graph_append(Graph *graph, const Op *op, const Arg *args) {
+    Node *node = ARENA_NEW(&graph->arena, Node, 1);
+    *node = (Node){.id = graph->nodes.count, .op = op, .args = args, .source = node};
+    collect_operands(graph, node, arg_list(args, op->params.count));
+    VEC_PUSH(&graph->arena, graph->nodes, node);
+    return node;
+}
+
+static void check_shape(Graph *graph, const Shape *shape) {
+    const int64_t most_elements = (int64_t)1 << 56;
+    Size count = size_of(1);
+    for (int dim = 0; dim < shape->rank; dim++) {
+        int64_t size = shape->dim[dim].value;
+        graph_require(graph, size >= 0, "the shape %s has a negative size",
+                      shape_text(graph, shape));
+        count = size_mul(count, size_of(size ? size : 1));
+    }
+    graph_require(graph, count.value <= most_elements, "the shape %s has too many elements",
+                  shape_text(graph, shape));
+}
+
+static Value *add_result(Graph *graph, Node *node, DType dtype, const Shape *shape,
+                         const Size *strides) {
+    Arena *arena = &graph->arena;
+    Value *value = ARENA_NEW(arena, Value, 1);
+    *value = (Value){.graph = graph,
+                     .node = node,
+                     .id = graph->values.count,
+                     .dtype = dtype,
+                     .rank = shape->rank,
+                     .shape = arena_copy(arena, shape->dim, (size_t)shape->rank, sizeof(Size)),
+                     .strides = arena_copy(arena, strides, (size_t)shape->rank, sizeof(Size)),
+                     .root = value};
+    VEC_PUSH(arena, graph->values, value);
+    VEC_PUSH(arena, node->results, value);
+    return value;
+}
+
+Value *node_add_fresh(Graph *graph, Node *node, DType dtype, const Shape *shape,
+                      const DimOrder *order) {
+    check_shape(graph, shape);
+    DimOrder row_major = order_row_major();
+    Shape strides = strides_dense(shape, order ? order : &row_major);
+    return add_result(graph, node, dtype, shape, strides.dim);
+}
+
+Value *node_add_view(Node *node, Value *of, const Shape *shape, const Size *strides, Size offset) {
+    check_shape(of->graph, shape);
+    Value *view = add_result(of->graph, node, of->dtype, shape, strides);
+    view->root = of->root;
+    view->offset = offset;
+    return view;
+}
+
+Tensor *graph_own(Graph *graph, Tensor *tensor) {
+    if (!tensor)
+        graph_rethrow(graph);
+    VEC_PUSH(&graph->arena, graph->tensors, tensor);
+    return tensor;
+}
+
+void value_set_name(Value *value, const char *name) {
+    Graph *graph = value->graph;
+    value->name = arena_strdup(&graph->arena, name);
+    const char *dot = name ? strrchr(name, '.') : NULL;
+    long serial = dot ? strtol(dot + 1, NULL, 10) : 0;
+    if (serial > graph->last_serial && serial < INT_MAX / 2)
+        graph->last_serial = (int)serial;
+}
+
+void value_set_serial_name(Value *value, const char *stem) {
+    Graph *graph = value->graph;
+    value->name =
+        arena_printf(&graph->arena, "%.*s.%d", (int)strcspn(stem, "."), stem, ++graph->last_serial);
+}
+
+Value *graph_find(const Graph *graph, const char *name) {
+    VEC_EACH(value, graph->values)
+        if (str_equal((*value)->name, name))
+            return *value;
+    return NULL;
+}
+
+bool graph_suggest(const Graph *graph, const char *name, Diag *d) {
+    Suggestion suggestion = {.word = name};
+    VEC_EACH(value, graph->values)
+        if ((*value)->name)
+            suggestion_offer(&suggestion, (*value)->name);
+    diag_fail(d, "no value is named '%s'", name);
+    return suggestion.best && diag_append(d, "; did you mean '%s'?", suggestion.best);
+}
+
+const Arg *graph_option(const Graph *graph, const char *name) {
+    VEC_EACH(option, graph->options)
+        if (str_equal(option->name, name))
+            return &option->value;
+    return NULL;
+}
+
+int graph_op_count(const Graph *graph) {
+    int count = 0;
+    VEC_EACH(node, graph->nodes)
+        count += !(*node)->input;
+    return count;
+}
+
+bool *graph_mutated_inputs(const Graph *graph, Arena *arena) {
+    bool *is_mutated = ARENA_NEW(arena, bool, graph->values.count);
+    VEC_EACH(value, graph->values)
+        if ((*value)->node->op->functional && (*value)->root->node->input)
+            is_mutated[(*value)->root->id] = true;
+    return is_mutated;
+}
+
+Value *node_first_named(const Node *node) {
+    VEC_EACH(result, node->results)
+        if ((*result)->name)
+            return *result;
+    return node_result(node);
+}
+
+const char *node_name(const Node *node) {
+    const char *name = node_first_named(node)->name;
+    return name ? name : node->op->name;
+}
+
+Size value_count(const Value *value) {
+    Shape shape = value_shape(value);
+    return shape_count(&shape);
+}
+
+Layout value_layout(const Value *value) {
+    Layout layout = {.rank = value->rank, .offset = value->offset.value};
+    for (int dim = 0; dim < value->rank; dim++) {
+        layout.shape[dim] = value->shape[dim].value;
+        layout.strides[dim] = value->strides[dim].value;
+    }
+    return layout;
+}
+
+DimOrder value_order(const Value *value) {
+    Shape shape = value_shape(value);
+    Layout layout = value_layout(value);
+    return layout_is_row_major(&layout) ? order_row_major() : order_following(&shape, &layout, 1);
+}
+
+bool value_is_dense(const Value *value) {
+    Shape shape = value_shape(value);
+    DimOrder order = value_order(value);
+    Shape dense = strides_dense(&shape, &order);
+    for (int dim = 0; dim < value->rank; dim++)
+        if (shape.dim[dim].value > 1 && value->strides[dim].value != dense.dim[dim].value)
+            return false;
+    return true;
+}
+
+bool value_same_type(const Value *a, const Value *b) {
+    Shape first = value_shape(a), second = value_shape(b);
+    return a->dtype == b->dtype && shape_equal(&first, &second);
+}
+
+void value_print_type(Text *out, const Value *value) {
+    Shape shape = value_shape(value);
+    text_puts(out, dtype_name(value->dtype));
+    if (!value->is_scalar)
+        shape_print(out, &shape);
+}
+
+const char *value_type_text(const Value *value) {
+    Text text = {0};
+    value_print_type(&text, value);
+    return text_move_to(&text, &value->graph->arena);
+}
+
+const char *shape_text(Graph *graph, const Shape *shape) {
+    Text text = {0};
+    shape_print(&text, shape);
+    return text_move_to(&text, &graph->arena);
+}

@@ -1,0 +1,157 @@
+/* graph.h: the tensor graph: a list of nodes in program order, with PyTorch's views and mutation.
+ *
+ * A Graph owns its nodes, values and their text, and none changes once the graph is complete.
+ * Building can fail at any depth, so builders throw: they run inside graph_try, and graph_fail
+ * returns to it. They hold only arena memory, so nothing leaks. */
+#pragma once
+#include "ir/data.h"
+#include "ir/op.h"
+#include "ir/shape.h"
+#include <setjmp.h>
+
+typedef struct Graph Graph;
+typedef struct Node Node;
+
+struct Value {
+    Graph *graph;
+    Node *node;
+    int id;           /* its place in graph->values */
+    const char *name; /* NULL for an unused result, written `_` */
+    DType dtype;
+    bool is_scalar; /* a Python number: rank 0, and weak in type promotion */
+    bool has_size;  /* an integer scalar that can serve as a size, namely `size` */
+    bool is_found;  /* that size came from data, so every run has to compute the value */
+    /* PyTorch would share its memory with another value, which tgdb does not model. */
+    bool is_write_protected;
+    int rank;
+    const Size *shape, *strides;
+    Size offset, size;
+    Value *root;       /* owns the storage: the value itself, unless it is a view. Always dense */
+    Value *stands_for; /* in the body of an op: the outer value whose storage this reads */
+};
+
+typedef enum { ROLE_INPUT, ROLE_CONST, ROLE_STORAGE, ROLE_SCALAR, ROLE_SIZE } Role;
+
+/* An input with strides or an offset is a view of a storage, its one operand. */
+typedef struct Input {
+    Role role;
+    bool is_on_host;
+    bool is_implicit; /* a storage that exists only to back one strided input */
+    Data data;        /* has no tensor when the input lies in a declared storage */
+} Input;
+
+typedef struct Origin {
+    const char *file;
+    int line;
+} Origin;
+
+struct Node {
+    int id; /* its place in graph->nodes */
+    const Op *op;
+    const Arg *args;       /* one per parameter of the op, defaults filled */
+    VEC(Value *) operands; /* the values among the args, in order */
+    VEC(Value *) results;  /* at least one */
+    VEC(Size) found_sizes; /* the data-dependent sizes that it introduces */
+    const Input *input;    /* of an input */
+    const char *overload;  /* as written, or NULL */
+    bool is_typed;         /* the file gave its types */
+    Origin origin;         /* in the user's program */
+    const Node *source;    /* in a lowered graph, the source node it came from; else itself */
+};
+
+/* What functionalize leaves of mutation: when the graph ends, `input` holds `contents`. */
+typedef struct Update {
+    Value *input, *contents;
+} Update;
+
+typedef struct Expectation {
+    Value *value;
+    Data data;
+} Expectation;
+
+typedef struct Option {
+    const char *name;
+    Arg value;
+} Option;
+
+/* Evaluates what a graph being built has computed so far, to learn a data-dependent size. */
+typedef struct Oracle {
+    bool (*read)(const Value *integer, int64_t *result, void *context, Diag *d);
+    void *context;
+} Oracle;
+
+struct Graph {
+    Arena arena;
+    int references;
+    VEC(Node *) nodes;
+    VEC(Value *) values;
+    VEC(Value *) outputs; /* NULL is none */
+    VEC(Update) updates;
+    VEC(Expectation) expectations;
+    VEC(Option) options;
+    VEC(Tensor *) tensors;
+    const char *target; /* the default for --on, or NULL */
+    const char *path;   /* where it was read from, or NULL */
+    Oracle oracle;
+    bool is_lowered; /* rewrites may have changed strides, so `view` copies when it must */
+    int last_serial; /* the largest N in any name of the form stem.N */
+    Graph *outer;    /* of the body of an op: the graph that the op is in */
+    jmp_buf *on_failure;
+    Diag *diag;
+};
+
+Graph *graph_new(void);
+Graph *graph_share(Graph *graph);
+void graph_release(Graph *graph); /* accepts NULL */
+
+/* Runs `build`. If it fails, returns false and takes back the nodes that it added. */
+bool graph_try(Graph *graph, void (*build)(Graph *graph, void *context), void *context, Diag *d);
+_Noreturn void graph_fail(Graph *graph, const char *format, ...) PRINTF_LIKE(2, 3);
+_Noreturn void graph_unsupported(Graph *graph, const char *format, ...) PRINTF_LIKE(2, 3);
+_Noreturn void graph_rethrow(Graph *graph); /* graph->diag already holds the cause */
+#define graph_require(graph, condition, ...)                                                       \
+    ((condition) ? (void)0 : graph_fail(graph, __VA_ARGS__))
+
+/* The parts of a node. To add a whole one, see call.h. */
+Node *graph_append(Graph *graph, const Op *op, const Arg *args); /* keeps `args`, uncopied */
+Value *node_add_fresh(Graph *graph, Node *node, DType dtype, const Shape *shape,
+                      const DimOrder *order); /* NULL order: row-major */
+Value *node_add_view(Node *node, Value *of, const Shape *shape, const Size *strides, Size offset);
+Tensor *graph_own(Graph *graph, Tensor *tensor); /* takes the reference; NULL rethrows */
+void value_set_name(Value *value, const char *name);
+void value_set_serial_name(Value *value, const char *stem); /* stem.N, new in its graph */
+
+Value *graph_find(const Graph *graph, const char *name);           /* NULL when absent */
+bool graph_suggest(const Graph *graph, const char *name, Diag *d); /* fails: no such value */
+const Arg *graph_option(const Graph *graph, const char *name);
+int graph_op_count(const Graph *graph); /* nodes other than inputs */
+/* Marks each input storage that the graph writes to; indexed by value id. */
+bool *graph_mutated_inputs(const Graph *graph, Arena *arena);
+
+Value *node_first_named(const Node *node); /* or else its first result */
+const char *node_name(const Node *node);   /* of that result, or else of its op */
+static inline Prim node_prim(const Node *node) {
+    return node->op->prim;
+}
+static inline Value *node_result(const Node *node) {
+    return node->results.items[0];
+}
+
+static inline const char *value_name(const Value *value) {
+    return value->name ? value->name : "_";
+}
+static inline Shape value_shape(const Value *value) {
+    return shape_from(value->shape, value->rank);
+}
+static inline bool value_is_view(const Value *value) {
+    return value->root != value;
+}
+Size value_count(const Value *value);
+Layout value_layout(const Value *value); /* in present values */
+DimOrder value_order(const Value *value);
+bool value_is_dense(const Value *value); /* no gaps and no repeats, in any order of dims */
+bool value_same_type(const Value *a, const Value *b); /* dtype and present shape */
+void value_print_type(Text *out, const Value *value); /* f32[n, 3]; a scalar is a bare dtype */
+/* For messages; lives as long as the graph. */
+const char *value_type_text(const Value *value);
+const char *shape_text(Graph *graph, const Shape *shape);

@@ -1,0 +1,125 @@
+/* activation.c: the activation functions of neural networks. */
+#include "ir/define.h"
+
+#include <math.h>
+
+static Value *relu(const Call *c) {
+    return t_max(t_number(c->x[0], 0), c->x[0]);
+}
+
+static Value *one_plus_exp_of_minus(Value *x) {
+    return t_addn(t_exp(t_neg(x)), 1);
+}
+
+static Value *sigmoid(const Call *c) {
+    return t_reciprocal(one_plus_exp_of_minus(c->x[0]));
+}
+
+static Value *silu(const Call *c) {
+    return t_div(c->x[0], one_plus_exp_of_minus(c->x[0]));
+}
+
+static Value *gelu(const Call *c) {
+    Value *x = c->x[0], *curve;
+    if (choice_arg(c, 1, "none|tanh") == 0) {
+        curve = t_unary(P_ERF, t_muln(x, M_SQRT1_2));
+    } else {
+        Value *cubic = t_add(x, t_muln(t_mul(t_square(x), x), 0.044715));
+        curve = t_tanh(t_muln(cubic, M_SQRT1_2 * M_2_SQRTPI));
+    }
+    Value *half = t_muln(x, 0.5);
+    return t_mul(half, t_addn(curve, 1));
+}
+
+static Value *leaky_relu(const Call *c) {
+    Value *x = c->x[0];
+    return t_where(t_gtn(x, 0), x, t_mul(x, scalar_arg(c, 1)));
+}
+
+static Value *exponential_unit(Value *x, Value *alpha, Value *scale, Value *input_scale) {
+    Value *below = t_mul(t_unary(P_EXPM1, t_mul(x, input_scale)), t_mul(alpha, scale));
+    return t_where(t_len(x, 0), below, t_mul(x, scale));
+}
+
+static Value *elu(const Call *c) {
+    return exponential_unit(c->x[0], scalar_arg(c, 1), scalar_arg(c, 2), scalar_arg(c, 3));
+}
+
+static Value *celu(const Call *c) {
+    require(c, !arg_is(c->arg[1], 0), "alpha cannot be 0");
+    Value *alpha = scalar_arg(c, 1);
+    return exponential_unit(c->x[0], alpha, t_number(alpha, 1), t_reciprocal(alpha));
+}
+
+static Value *selu(const Call *c) {
+    Value *x = c->x[0];
+    return exponential_unit(x, t_number(x, 1.6732632423543772), t_number(x, 1.0507009873554805),
+                            t_number(x, 1));
+}
+
+static Value *softplus(const Call *c) {
+    Value *beta = scalar_arg(c, 1), *scaled = t_mul(c->x[0], beta);
+    Value *smooth = t_div(t_log1p(t_exp(scaled)), beta);
+    return t_where(t_gt(scaled, scalar_arg(c, 2)), c->x[0], smooth);
+}
+
+static Value *mish(const Call *c) {
+    return t_mul(c->x[0], t_tanh(t_log1p(t_exp(c->x[0]))));
+}
+
+static Value *log_sigmoid(const Call *c) {
+    Value *x = c->x[0], *below = t_minn(x, 0);
+    return t_sub(below, t_log1p(t_exp(t_neg(t_abs(x)))));
+}
+
+static Value *hardtanh(const Call *c) {
+    Value *raised = t_max(scalar_arg(c, 1), c->x[0]);
+    return t_min(scalar_arg(c, 2), raised);
+}
+
+static Value *between_0_and_6(Value *x) {
+    return t_minn(t_maxn(x, 0), 6);
+}
+
+static Value *relu6(const Call *c) {
+    return between_0_and_6(c->x[0]);
+}
+
+static Value *hardsigmoid(const Call *c) {
+    return t_divn(between_0_and_6(t_addn(c->x[0], 3)), 6);
+}
+
+static Value *hardswish(const Call *c) {
+    return t_divn(t_mul(c->x[0], between_0_and_6(t_addn(c->x[0], 3))), 6);
+}
+
+static Value *threshold(const Call *c) {
+    Value *is_low = t_le(c->x[0], scalar_arg(c, 1));
+    return t_where(is_low, scalar_arg(c, 2), c->x[0]);
+}
+
+enum {
+    ON_FLOATS = OP_ARITHMETIC | OP_FLOATS_ONLY,
+    ON_REALS = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_COMPLEX,
+};
+
+const OpRow activation_ops[] = {
+    {"relu(Tensor self)", relu, ON_REALS},
+    {"relu6(Tensor self)", relu6, ON_REALS},
+    {"sigmoid(Tensor self)", sigmoid, OP_MATH},
+    {"silu(Tensor self)", silu, OP_ARITHMETIC | OP_NO_BOOL | OP_NO_INT},
+    {"gelu(Tensor self, *, str approximate='none')", gelu, ON_FLOATS},
+    {"leaky_relu(Tensor self, Scalar negative_slope=0.01)", leaky_relu, ON_FLOATS},
+    {"elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1)", elu, ON_FLOATS},
+    {"celu(Tensor self, Scalar alpha=1.0)", celu, ON_FLOATS},
+    {"selu(Tensor self)", selu, ON_FLOATS},
+    {"softplus(Tensor self, Scalar beta=1, Scalar threshold=20)", softplus,
+     ON_FLOATS & ~OP_IN_PLACE},
+    {"mish(Tensor self)", mish, ON_FLOATS},
+    {"log_sigmoid(Tensor self)", log_sigmoid, ON_FLOATS & ~OP_IN_PLACE},
+    {"hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1)", hardtanh, ON_REALS},
+    {"hardsigmoid(Tensor self)", hardsigmoid, ON_FLOATS},
+    {"hardswish(Tensor self)", hardswish, ON_FLOATS},
+    {"threshold(Tensor self, Scalar threshold, Scalar value)", threshold, ON_REALS},
+    {0},
+};

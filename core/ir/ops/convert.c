@@ -1,0 +1,138 @@
+/* convert.c: copies and casts, crossings between tensors and scalars, and complex parts. */
+#include "ir/define.h"
+
+#include <inttypes.h>
+
+static Value *clone(const Call *c) {
+    DimOrder order = format_arg(c, 1, c->x[0], PRESERVE_FORMAT);
+    return t_copy_in_order(c->x[0], &order);
+}
+
+static bool is_laid_out(const Value *x, const DimOrder *order) {
+    Layout layout = value_layout(x), permuted = layout;
+    for (int dim = 0; dim < x->rank; dim++) {
+        permuted.shape[dim] = layout.shape[order->dim[dim]];
+        permuted.strides[dim] = layout.strides[order->dim[dim]];
+    }
+    return layout_is_row_major(&permuted);
+}
+
+static Value *contiguous(const Call *c) {
+    DimOrder order = format_arg(c, 1, c->x[0], CONTIGUOUS_FORMAT);
+    return is_laid_out(c->x[0], &order) ? c->x[0] : t_copy_in_order(c->x[0], &order);
+}
+
+static Value *converted_copy(const Call *c) {
+    DimOrder order = format_arg(c, c->op->params.count - 1, c->x[0], PRESERVE_FORMAT);
+    Value *in_order = t_cast(t_permute(c->x[0], &order), dtype_arg(c, 1, c->dtype));
+    return t_unpermute(in_order->dtype == c->dtype ? t_copy(in_order) : in_order, &order);
+}
+
+static Value *to(const Call *c) {
+    DimOrder order = format_arg(c, 4, c->x[0], PRESERVE_FORMAT);
+    bool keeps_format = !is_given(c, 4) || c->arg[4].format == PRESERVE_FORMAT;
+    if (c->arg[1].dtype == c->dtype && !c->arg[3].flag &&
+        (keeps_format || is_laid_out(c->x[0], &order)))
+        return c->x[0];
+    return converted_copy(c);
+}
+
+static Value *convert_element_type(const Call *c) {
+    return t_cast(c->x[0], c->arg[1].dtype);
+}
+
+static Value *type_as(const Call *c) {
+    DimOrder order = value_order(c->x[0]);
+    return t_unpermute(t_cast(t_permute(c->x[0], &order), c->x[1]->dtype), &order);
+}
+
+static Value *copy(const Call *c) {
+    Shape shape = value_shape(c->x[0]);
+    return t_expand(operand_in(c, c->arg[1], c->dtype), &shape);
+}
+
+static Value *item(const Call *c) {
+    int64_t count = value_count(c->x[0]).value;
+    require(c, count == 1, "needs a tensor of one element, but it has %" PRId64, count);
+    return t_cast(t_reshape(c->x[0], &(Shape){0}), dtype_of_scalar(dtype_kind(c->dtype)));
+}
+
+static Value *as_i64(const Call *c, Size size) {
+    return t_const(c->graph, arg_size(size), I64);
+}
+
+static Value *sym_size(const Call *c) {
+    require(c, c->x[0]->rank > 0, "a tensor of rank 0 has no sizes");
+    return as_i64(c, c->x[0]->shape[dim_arg(c, 1, c->x[0])]);
+}
+
+static Value *sym_numel(const Call *c) {
+    return as_i64(c, value_count(c->x[0]));
+}
+
+static Value *scalar_cast(const Call *c) {
+    return operand_in(c, c->arg[0], (DType)c->variant);
+}
+
+static Value *real(const Call *c) {
+    return dtype_is_complex(c->dtype) ? t_real(c->x[0]) : c->x[0];
+}
+
+static Value *imag(const Call *c) {
+    require(c, dtype_is_complex(c->dtype), "needs a complex tensor");
+    return t_imag(c->x[0]);
+}
+
+static Value *conjugate(const Call *c) {
+    if (!dtype_is_complex(c->dtype))
+        return c->x[0];
+    Value *re = t_real(c->x[0]);
+    return t_complex(re, t_neg(t_imag(c->x[0])));
+}
+
+static Value *make_complex(const Call *c) {
+    require_same_dtypes(c, c->x[0], c->x[1]);
+    return t_complex(c->x[0], c->x[1]);
+}
+
+static Value *view_as_real(const Call *c) {
+    int last = c->x[0]->rank;
+    Value *im = t_unsqueeze(imag(c), last);
+    return t_cat((Value *[]){t_unsqueeze(t_real(c->x[0]), last), im}, 2, last);
+}
+
+static Value *view_as_complex(const Call *c) {
+    Value *x = c->x[0];
+    require(c, x->rank > 0 && x->shape[x->rank - 1].value == 2, "needs a last dim of size 2");
+    Value *re = t_select(x, x->rank - 1, size_of(0));
+    return t_complex(re, t_select(x, x->rank - 1, size_of(1)));
+}
+
+const OpRow convert_ops[] = {
+    {"clone(Tensor self, *, Format? memory_format=none)", clone, OP_OWN_ORDER},
+    {"contiguous(Tensor self, *, Format memory_format=contiguous_format)", contiguous, OP_VIEW},
+    {"_to_copy(Tensor self, *, DType? dtype=none, bool non_blocking=false, "
+     "Format? memory_format=none)",
+     converted_copy, OP_OWN_ORDER},
+    {"to.dtype(Tensor self, DType dtype, bool non_blocking=false, bool copy=false, "
+     "Format? memory_format=none)",
+     to, OP_VIEW},
+    {"type_as(Tensor self, Tensor other)", type_as, OP_VIEW},
+    {"prims.convert_element_type(Tensor a, DType dtype)", convert_element_type, OP_ELEMENTWISE},
+    {"copy(Tensor self, Operand src, bool non_blocking=false)", copy, OP_ELEMENTWISE | OP_IN_PLACE},
+    {"item(Tensor self)", item, OP_SCALAR},
+    {"_local_scalar_dense(Tensor self)", item, OP_SCALAR},
+    {"sym_size.int(Tensor self, int dim)", sym_size, OP_SCALAR},
+    {"sym_numel(Tensor self)", sym_numel, OP_SCALAR},
+    {"sym_float(Scalar a)", scalar_cast, OP_SCALAR, F64},
+    {"sym_int(Scalar a)", scalar_cast, OP_SCALAR, I64},
+    {"real(Tensor self)", real, OP_VIEW | OP_FALSE_VIEW},
+    {"imag(Tensor self)", imag, OP_FALSE_VIEW},
+    {"conj(Tensor self)", conjugate, OP_VIEW | OP_FALSE_VIEW},
+    {"_conj(Tensor self)", conjugate, OP_VIEW | OP_FALSE_VIEW},
+    {"conj_physical(Tensor self)", conjugate, OP_ELEMENTWISE | OP_IN_PLACE},
+    {"complex(Tensor real, Tensor imag)", make_complex, OP_ELEMENTWISE | OP_FLOATS_ONLY},
+    {"view_as_real(Tensor self)", view_as_real, OP_FALSE_VIEW},
+    {"view_as_complex(Tensor self)", view_as_complex, OP_FALSE_VIEW | OP_FLOATS_ONLY},
+    {0},
+};

@@ -1,0 +1,60 @@
+/* math.c: rounding, and the functions of libm. */
+#include "ir/define.h"
+
+static Value *unary(const Call *c) {
+    return t_unary((Prim)c->variant, c->x[0]);
+}
+
+static Value *binary(const Call *c) {
+    return t_binary((Prim)c->variant, c->x[0], c->x[1]);
+}
+
+static Value *rounding(const Call *c) {
+    return dtype_is_integral(c->dtype) ? c->x[0] : unary(c);
+}
+
+static Value *frac(const Call *c) {
+    return t_sub(c->x[0], t_unary(P_TRUNC, c->x[0]));
+}
+
+static Value *rsqrt(const Call *c) {
+    return t_reciprocal(t_sqrt(c->x[0]));
+}
+
+enum { ROUNDS = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_COMPLEX, REAL_MATH = OP_MATH | OP_NO_COMPLEX };
+
+const OpRow math_ops[] = {
+    {"floor(Operand self)", rounding, ROUNDS, P_FLOOR},
+    {"ceil(Operand self)", rounding, ROUNDS, P_CEIL},
+    {"trunc(Operand self)", rounding, ROUNDS, P_TRUNC},
+    {"round(Operand self)", rounding, ROUNDS, P_ROUND},
+    {"frac(Operand self)", frac, OP_ARITHMETIC | OP_FLOATS_ONLY},
+    {"sqrt(Operand self)", unary, OP_MATH, P_SQRT},
+    {"rsqrt(Operand self)", rsqrt, OP_MATH},
+    {"exp(Operand self)", unary, OP_MATH, P_EXP},
+    {"exp2(Operand self)", unary, OP_MATH, P_EXP2},
+    {"expm1(Operand self)", unary, OP_MATH, P_EXPM1},
+    {"log(Operand self)", unary, OP_MATH, P_LOG},
+    {"log2(Operand self)", unary, OP_MATH, P_LOG2},
+    {"log10(Operand self)", unary, OP_MATH, P_LOG10},
+    {"log1p(Operand self)", unary, OP_MATH, P_LOG1P},
+    {"sin(Operand self)", unary, OP_MATH, P_SIN},
+    {"cos(Operand self)", unary, OP_MATH, P_COS},
+    {"tan(Operand self)", unary, OP_MATH, P_TAN},
+    {"asin(Operand self)", unary, OP_MATH, P_ASIN},
+    {"acos(Operand self)", unary, OP_MATH, P_ACOS},
+    {"atan(Operand self)", unary, OP_MATH, P_ATAN},
+    {"sinh(Operand self)", unary, OP_MATH, P_SINH},
+    {"cosh(Operand self)", unary, OP_MATH, P_COSH},
+    {"tanh(Operand self)", unary, OP_MATH, P_TANH},
+    {"asinh(Operand self)", unary, OP_MATH, P_ASINH},
+    {"acosh(Operand self)", unary, OP_MATH, P_ACOSH},
+    {"atanh(Operand self)", unary, OP_MATH, P_ATANH},
+    {"erf(Operand self)", unary, REAL_MATH, P_ERF},
+    {"erfc(Operand self)", unary, REAL_MATH, P_ERFC},
+    {"lgamma(Operand self)", unary, REAL_MATH, P_LGAMMA},
+    {"atan2(Operand self, Operand other)", binary, REAL_MATH, P_ATAN2},
+    {"hypot(Operand self, Operand other)", binary, OP_ARITHMETIC | OP_FLOATS_ONLY, P_HYPOT},
+    {"copysign.Tensor|Scalar(Operand self, Operand other)", binary, REAL_MATH, P_COPYSIGN},
+    {0},
+};

@@ -1,0 +1,250 @@
+/* view.c: other ways to look at the same memory. */
+#include "ir/ops/window.h"
+
+#include <inttypes.h>
+
+/* Replaces the one -1 in `shape` by whatever makes it hold `count` elements. */
+static Shape with_inferred_size(const Call *c, Shape shape, Size count) {
+    int open = -1;
+    for (int dim = 0; dim < shape.rank; dim++) {
+        require(c, shape.dim[dim].value != -1 || open < 0, "only one size can be -1");
+        open = shape.dim[dim].value == -1 ? dim : open;
+    }
+    if (open < 0)
+        return shape;
+    Size known = shape_count_in(&shape, ~(1U << open));
+    require(c, known.value > 0 && count.value % known.value == 0,
+            "the shape %s does not hold %" PRId64 " elements", shape_text(c->graph, &shape),
+            count.value);
+    shape.dim[open] = size_floordiv(count, known);
+    return shape;
+}
+
+static Shape wanted_shape(const Call *c) {
+    return c->x[1] ? value_shape(c->x[1]) : shape_arg(c, 1);
+}
+
+static Value *reshape(const Call *c) {
+    Shape shape = with_inferred_size(c, wanted_shape(c), value_count(c->x[0]));
+    return t_reshape(c->x[0], &shape);
+}
+
+static Value *view(const Call *c) {
+    Value *result = reshape(c);
+    require(c, result->root == c->x[0]->root || c->graph->is_lowered,
+            "the strides of '%s' do not allow this view; use reshape", value_name(c->x[0]));
+    return result;
+}
+
+/* Puts `middle` in place of the dims from `first` to `last`. */
+static Value *respan(const Call *c, int first, int last, const Shape *middle) {
+    Value *x = c->x[0];
+    Shape shape = shape_from(x->shape, first);
+    require(c, x->rank - (last - first + 1) + middle->rank <= MAX_RANK, "gives too many dims");
+    for (int dim = 0; dim < middle->rank; dim++)
+        shape.dim[shape.rank++] = middle->dim[dim];
+    for (int dim = last + 1; dim < x->rank; dim++)
+        shape.dim[shape.rank++] = x->shape[dim];
+    return t_reshape(x, &shape);
+}
+
+static Value *flatten(const Call *c) {
+    int first = dim_arg(c, 1, c->x[0]), last = dim_arg(c, 2, c->x[0]);
+    require(c, first <= last, "start_dim comes after end_dim");
+    Shape shape = value_shape(c->x[0]);
+    Shape joined = SHAPE(shape_count_in(&shape, dims_below(last + 1) & ~dims_below(first)));
+    return respan(c, first, last, &joined);
+}
+
+static int existing_dim(const Call *c, int index) {
+    require(c, c->x[0]->rank > 0, "needs a tensor with at least one dim");
+    return dim_arg(c, index, c->x[0]);
+}
+
+static Value *unflatten(const Call *c) {
+    int dim = existing_dim(c, 1);
+    Shape parts = with_inferred_size(c, shape_arg(c, 2), c->x[0]->shape[dim]);
+    require(c, parts.rank > 0 && shape_count(&parts).value == c->x[0]->shape[dim].value,
+            "the sizes %s do not make up dim %d", shape_text(c->graph, &parts), dim);
+    return respan(c, dim, dim, &parts);
+}
+
+static Value *alias(const Call *c) {
+    return c->x[0];
+}
+
+static Value *permute(const Call *c) {
+    Value *x = c->x[0];
+    require(c, c->arg[1].count == x->rank, "needs %d dims, got %d", x->rank, c->arg[1].count);
+    dims_arg(c, 1, x);
+    DimOrder order = order_row_major();
+    for (int dim = 0; dim < x->rank; dim++)
+        order.dim[dim] = wrap_dim(c, c->arg[1].items[dim].size.value, x->rank);
+    return t_permute(x, &order);
+}
+
+static Value *transpose(const Call *c) {
+    return t_transpose(c->x[0], dim_arg(c, 1, c->x[0]), dim_arg(c, 2, c->x[0]));
+}
+
+static Value *matrix_transpose(const Call *c) {
+    require(c, c->x[0]->rank <= 2, "needs rank 2 or less, got %s", value_type_text(c->x[0]));
+    return c->x[0]->rank == 2 ? t_transpose(c->x[0], 0, 1) : c->x[0];
+}
+
+static Value *movedim(const Call *c) {
+    return t_move_dim(c->x[0], dim_arg(c, 1, c->x[0]), dim_arg(c, 2, c->x[0]));
+}
+
+static Value *expand(const Call *c) {
+    Value *x = c->x[0];
+    Shape shape = wanted_shape(c);
+    for (int dim = 0, added = shape.rank - x->rank; added >= 0 && dim < x->rank; dim++)
+        if (shape.dim[dim + added].value == -1)
+            shape.dim[dim + added] = x->shape[dim];
+    return t_expand(x, &shape);
+}
+
+/* The variant tells whether dims are given. */
+static Value *squeeze(const Call *c) {
+    Value *x = c->x[0];
+    DimSet dims = c->variant ? dims_arg(c, 1, x) : dims_below(x->rank);
+    if (c->variant && c->arg[1].kind == ARG_LIST && c->arg[1].count == 0)
+        return x;
+    for (int dim = 0; dim < x->rank; dim++)
+        if (x->shape[dim].value != 1)
+            dims &= ~(1U << dim);
+    return t_squeeze(x, dims);
+}
+
+static Value *unsqueeze(const Call *c) {
+    return t_unsqueeze(c->x[0], wrap_dim(c, int_arg(c, 1), c->x[0]->rank + 1));
+}
+
+static Value *select_view(const Call *c) {
+    int dim = existing_dim(c, 1);
+    return t_select(c->x[0], dim, index_arg(c, 2, c->x[0]->shape[dim]));
+}
+
+static Value *slice(const Call *c) {
+    return slice_by_args(c, c->x[0], 1);
+}
+
+static Value *narrow(const Call *c) {
+    int dim = existing_dim(c, 1);
+    Size size = c->x[0]->shape[dim], length = c->arg[3].size;
+    Size start = int_arg(c, 2) < 0 ? size_add(c->arg[2].size, size) : c->arg[2].size;
+    require(c, start.value >= 0 && length.value >= 0 && size_add(start, length).value <= size.value,
+            "%" PRId64 " elements from %" PRId64 " on do not fit in a dim of %" PRId64,
+            length.value, int_arg(c, 2), size.value);
+    return t_narrow(c->x[0], dim, start, length);
+}
+
+static Value *yield_pieces(const Call *c, int dim, Size piece, int64_t count) {
+    const int64_t most_results = 100000;
+    require(c, count <= most_results, "gives more than %" PRId64 " results", most_results);
+    for (int64_t i = 0; i < count; i++) {
+        Size start = size_mul(piece, size_of(i)), rest = size_sub(c->x[0]->shape[dim], start);
+        yield(c, t_narrow(c->x[0], dim, start, rest.value < piece.value ? rest : piece));
+    }
+    return NULL;
+}
+
+static Value *split(const Call *c) {
+    int dim = existing_dim(c, 2);
+    int64_t size = c->x[0]->shape[dim].value, piece = int_arg(c, 1);
+    require(c, piece > 0 || (piece == 0 && size == 0), "split_size must be positive");
+    return yield_pieces(c, dim, c->arg[1].size, size == 0 ? 1 : (size - 1) / piece + 1);
+}
+
+static Value *chunk(const Call *c) {
+    int dim = existing_dim(c, 2);
+    require(c, int_arg(c, 1) > 0, "chunks must be positive");
+    Size size = c->x[0]->shape[dim], chunks = c->arg[1].size;
+    Size piece = size_floordiv(size_add(size, size_offset(chunks, -1)), chunks);
+    return yield_pieces(c, dim, piece,
+                        size.value ? (size.value - 1) / piece.value + 1 : chunks.value);
+}
+
+static Value *split_with_sizes(const Call *c) {
+    int dim = existing_dim(c, 2);
+    Size total = size_of(0), start = size_of(0);
+    for (int i = 0; i < c->arg[1].count; i++)
+        total = size_add(total, c->arg[1].items[i].size);
+    require(c, total.value == c->x[0]->shape[dim].value,
+            "the sizes add up to %" PRId64 ", but the dim has %" PRId64, total.value,
+            c->x[0]->shape[dim].value);
+    for (int i = 0; i < c->arg[1].count; i++) {
+        yield(c, t_narrow(c->x[0], dim, start, c->arg[1].items[i].size));
+        start = size_add(start, c->arg[1].items[i].size);
+    }
+    return NULL;
+}
+
+static Value *unbind(const Call *c) {
+    int dim = existing_dim(c, 1);
+    yield_pieces(c, dim, size_of(1), c->x[0]->shape[dim].value);
+    VEC_EACH(piece, *c->results)
+        *piece = t_squeeze(*piece, 1U << dim);
+    return NULL;
+}
+
+static Value *diagonal(const Call *c) {
+    return diagonal_by_args(c, c->x[0], 1);
+}
+
+static Value *unfold(const Call *c) {
+    int dim = dim_arg(c, 1, c->x[0]);
+    Value *x = c->x[0]->rank ? c->x[0] : t_unsqueeze(c->x[0], 0);
+    Size window = c->arg[2].size, step = c->arg[3].size;
+    require(c, window.value <= x->shape[dim].value, "the window is larger than the dim");
+    require(c, step.value > 0, "the step must be positive");
+    Size count = size_offset(size_floordiv(size_sub(x->shape[dim], window), step), 1);
+    ViewMap map = {0};
+    for (int from = 0; from < c->x[0]->rank; from++)
+        view_add_dim(c->graph, &map, from == dim ? count : x->shape[from], from,
+                     from == dim ? step : size_of(1));
+    view_add_dim(c->graph, &map, window, dim, size_of(1));
+    return t_view(x, &map);
+}
+
+static Value *as_strided(const Call *c) {
+    return strided_by_args(c, t_storage(c->x[0]), 1);
+}
+
+const OpRow view_ops[] = {
+    {"view(Tensor self, int[] size)", view, OP_VIEW},
+    {"_unsafe_view(Tensor self, int[] size)", view, OP_VIEW},
+    {"view_as(Tensor self, Tensor other)", view, OP_VIEW},
+    {"reshape(Tensor self, int[] shape)", reshape, OP_VIEW},
+    {"reshape_as(Tensor self, Tensor other)", reshape, OP_VIEW},
+    {"flatten.using_ints(Tensor self, int start_dim=0, int end_dim=-1)", flatten, OP_VIEW},
+    {"unflatten.int(Tensor self, int dim, int[] sizes)", unflatten, OP_VIEW},
+    {"alias(Tensor self)", alias, OP_VIEW},
+    {"detach(Tensor self)", alias, OP_VIEW},
+    {"permute(Tensor self, int[] dims)", permute, OP_VIEW},
+    {"transpose.int(Tensor self, int dim0, int dim1)", transpose, OP_VIEW},
+    {"t(Tensor self)", matrix_transpose, OP_VIEW},
+    {"movedim.int(Tensor self, int source, int destination)", movedim, OP_VIEW},
+    {"expand(Tensor self, int[] size, *, bool implicit=false)", expand, OP_VIEW},
+    {"expand_as(Tensor self, Tensor other)", expand, OP_VIEW},
+    {"broadcast_to(Tensor self, int[] size)", expand, OP_VIEW},
+    {"squeeze(Tensor self)", squeeze, OP_VIEW, false},
+    {"squeeze.dim(Tensor self, int dim)", squeeze, OP_VIEW, true},
+    {"squeeze.dims(Tensor self, int[] dim)", squeeze, OP_VIEW, true},
+    {"unsqueeze(Tensor self, int dim)", unsqueeze, OP_VIEW},
+    {"select.int(Tensor self, int dim, int index)", select_view, OP_VIEW},
+    {"slice.Tensor(Tensor self, int dim=0, int? start=none, int? end=none, int step=1)", slice,
+     OP_VIEW},
+    {"narrow(Tensor self, int dim, int start, int length)", narrow, OP_VIEW},
+    {"split.Tensor(Tensor self, int split_size, int dim=0)", split, OP_VIEW},
+    {"split.sizes(Tensor self, int[] split_size, int dim=0)", split_with_sizes, OP_VIEW},
+    {"split_with_sizes(Tensor self, int[] split_sizes, int dim=0)", split_with_sizes, OP_VIEW},
+    {"chunk(Tensor self, int chunks, int dim=0)", chunk, OP_VIEW},
+    {"unbind.int(Tensor self, int dim=0)", unbind, OP_VIEW},
+    {"diagonal(Tensor self, int offset=0, int dim1=0, int dim2=1)", diagonal, OP_VIEW},
+    {"unfold(Tensor self, int dimension, int size, int step)", unfold, OP_VIEW},
+    {"as_strided(Tensor self, int[] size, int[] stride, int? storage_offset=none)", as_strided,
+     OP_VIEW | OP_READS_STORAGE},
+    {0},
+};

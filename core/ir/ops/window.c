@@ -1,0 +1,63 @@
+#include "ir/ops/window.h"
+
+#include <inttypes.h>
+
+Size index_arg(const Call *c, int index, Size size) {
+    Size given = c->arg[index].size;
+    require(c, given.value >= -size.value && given.value < size.value,
+            "index %" PRId64 " is out of range for a dim of size %" PRId64, given.value,
+            size.value);
+    return given.value < 0 ? size_add(given, size) : given;
+}
+
+static Size clamped(Size size, Size low, Size high) {
+    return size.value < low.value ? low : size.value > high.value ? high : size;
+}
+
+static Size bound_arg(const Call *c, int index, Size size, Size otherwise) {
+    if (!is_given(c, index))
+        return otherwise;
+    return int_arg(c, index) < 0 ? size_add(c->arg[index].size, size) : c->arg[index].size;
+}
+
+Value *slice_by_args(const Call *c, Value *x, int first) {
+    require(c, x->rank > 0, "cannot slice a tensor of rank 0");
+    int dim = dim_arg(c, first, x);
+    Size size = x->shape[dim], step = c->arg[first + 3].size, zero = size_of(0);
+    require(c, step.value > 0, "the step must be positive");
+    Size start = clamped(bound_arg(c, first + 1, size, zero), zero, size);
+    Size span = size_sub(clamped(bound_arg(c, first + 2, size, size), start, size), start);
+    if (step.value > span.value)
+        return t_narrow(x, dim, start, size_of(span.value > 0));
+    return t_slice(x, dim, start, size_floordiv(size_add(span, size_offset(step, -1)), step), step);
+}
+
+Value *diagonal_by_args(const Call *c, Value *x, int first) {
+    int rows = dim_arg(c, first + 1, x), columns = dim_arg(c, first + 2, x);
+    require(c, rows != columns, "needs two different dims");
+    Size offset = c->arg[first].size;
+    ViewMap map = {0};
+    map.start[offset.value < 0 ? rows : columns] =
+        offset.value < 0 ? size_sub(size_of(0), offset) : offset;
+    Size height = size_sub(x->shape[rows], map.start[rows]);
+    Size width = size_sub(x->shape[columns], map.start[columns]);
+    Size length = height.value < width.value ? height : width;
+    if (length.value <= 0)
+        length = map.start[rows] = map.start[columns] = size_of(0);
+    for (int dim = 0; dim < x->rank; dim++)
+        if (dim != rows && dim != columns)
+            view_add_dim(c->graph, &map, x->shape[dim], dim, size_of(1));
+    view_add_dim(c->graph, &map, length, rows, size_of(1));
+    map.step[map.shape.rank - 1][columns] = size_of(1);
+    return t_view(x, &map);
+}
+
+Value *strided_by_args(const Call *c, Value *flat, int first) {
+    Shape shape = shape_arg(c, first), strides = shape_arg(c, first + 1);
+    Size offset = is_given(c, first + 2) ? c->arg[first + 2].size : c->x[0]->offset;
+    require(c, shape.rank == strides.rank, "needs as many strides as sizes");
+    require(c, offset.value >= 0, "the offset cannot be negative");
+    for (int dim = 0; dim < strides.rank; dim++)
+        require(c, strides.dim[dim].value >= 0, "a stride cannot be negative");
+    return t_strided(flat, &shape, strides.dim, offset);
+}

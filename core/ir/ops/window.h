@@ -1,0 +1,10 @@
+/* window.h: the part of a tensor that some arguments pick out, shared by each view and by the op
+ * that scatters into the same part. `first` is the place of the first such argument. */
+#pragma once
+#include "ir/define.h"
+
+Size index_arg(const Call *c, int index, Size size);         /* in range, with negatives wrapped */
+Value *slice_by_args(const Call *c, Value *x, int first);    /* dim, start, end, step */
+Value *diagonal_by_args(const Call *c, Value *x, int first); /* offset, dim1, dim2 */
+/* size, stride, storage_offset; the offset defaults to that of the call's first argument. */
+Value *strided_by_args(const Call *c, Value *flat, int first);

@@ -1,0 +1,294 @@
+#include "ir/size.h"
+
+#include "base/map.h"
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An expression that outgrows these limits becomes its present value, which is always correct. */
+enum { MAX_FACTORS = 7, MAX_TERMS = 24, MAX_ATOM_TEXT = 200 };
+
+typedef enum { SYMBOL, FLOORDIV, MOD, MIN, MAX } AtomKind;
+
+typedef struct Atom {
+    AtomKind kind;
+    int64_t value;
+    const char *text;
+    Size a, b;
+} Atom;
+
+typedef struct Term {
+    int64_t coefficient;
+    const Atom *factors[MAX_FACTORS + 1]; /* sorted, then NULL */
+} Term;
+
+typedef struct Polynomial {
+    int64_t count; /* more than MAX_TERMS once it has outgrown the limits */
+    Term terms[MAX_TERMS];
+} Polynomial;
+
+static struct {
+    Arena arena;
+    Map atoms, polynomials;
+} interned;
+
+static int64_t saturated_add(int64_t a, int64_t b) {
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? (a < 0 ? -INT64_MAX : INT64_MAX) : sum;
+}
+
+static int64_t saturated_mul(int64_t a, int64_t b) {
+    int64_t product;
+    if (__builtin_mul_overflow(a, b, &product))
+        return (a < 0) != (b < 0) ? -INT64_MAX : INT64_MAX;
+    return product;
+}
+
+static int compare_atoms(const Atom *a, const Atom *b) {
+    if (!a || !b)
+        return !a - !b;
+    int order = strcmp(a->text, b->text);
+    return order ? order : (a > b) - (a < b);
+}
+
+static int compare_terms(const void *first, const void *second) {
+    const Term *a = first, *b = second;
+    for (int i = 0; i < MAX_FACTORS; i++)
+        if (a->factors[i] != b->factors[i])
+            return compare_atoms(a->factors[i], b->factors[i]);
+    return 0;
+}
+
+static void add_term(Polynomial *sum, Term term) {
+    if (sum->count > MAX_TERMS || term.coefficient == 0)
+        return;
+    for (Term *like = sum->terms; like < sum->terms + sum->count; like++) {
+        if (compare_terms(like, &term) == 0) {
+            like->coefficient = saturated_add(like->coefficient, term.coefficient);
+            if (like->coefficient == 0)
+                *like = sum->terms[--sum->count];
+            return;
+        }
+    }
+    if (sum->count++ < MAX_TERMS)
+        sum->terms[sum->count - 1] = term;
+}
+
+static size_t used_bytes(const Polynomial *p) {
+    return offsetof(Polynomial, terms) + (size_t)p->count * sizeof(Term);
+}
+
+static Polynomial polynomial_of(Size size) {
+    Polynomial p = {0};
+    if (size.expression)
+        memcpy(&p, size.expression, used_bytes(size.expression));
+    else
+        add_term(&p, (Term){.coefficient = size.value});
+    return p;
+}
+
+static Size intern(Polynomial *p, int64_t value) {
+    if (p->count == 0 || p->count > MAX_TERMS || (p->count == 1 && !p->terms[0].factors[0]))
+        return size_of(value);
+    qsort(p->terms, (size_t)p->count, sizeof(Term), compare_terms);
+    Polynomial *unique = map_get_bytes(&interned.polynomials, p, used_bytes(p));
+    if (!unique) {
+        unique = arena_copy(&interned.arena, p, 1, sizeof *p);
+        map_put_bytes(&interned.polynomials, &interned.arena, p, used_bytes(p), unique);
+    }
+    return (Size){value, unique};
+}
+
+static Size size_of_atom(Atom atom) {
+    Text key = {0};
+    text_printf(&key, "%s=%" PRId64 " %p %p", atom.text, atom.value, (void *)atom.a.expression,
+                (void *)atom.b.expression);
+    Atom *unique = map_get(&interned.atoms, key.chars);
+    if (!unique) {
+        atom.text = arena_strdup(&interned.arena, atom.text);
+        unique = arena_copy(&interned.arena, &atom, 1, sizeof atom);
+        map_put(&interned.atoms, &interned.arena, key.chars, unique);
+    }
+    text_free(&key);
+    Polynomial p = {1, {{1, {unique}}}};
+    return intern(&p, atom.value);
+}
+
+Size size_symbol(const char *name, int64_t value) {
+    return size_of_atom((Atom){.kind = SYMBOL, .value = value, .text = name});
+}
+
+static const Atom *only_atom(Size size) {
+    const Polynomial *p = size.expression;
+    bool is_bare = p && p->count == 1 && p->terms[0].coefficient == 1 && !p->terms[0].factors[1];
+    return is_bare ? p->terms[0].factors[0] : NULL;
+}
+
+const char *size_symbol_name(Size size) {
+    const Atom *atom = only_atom(size);
+    return atom && atom->kind == SYMBOL ? atom->text : NULL;
+}
+
+Size size_add(Size a, Size b) {
+    int64_t value = saturated_add(a.value, b.value);
+    if (!a.expression && !b.expression)
+        return size_of(value);
+    Polynomial sum = polynomial_of(a), other = polynomial_of(b);
+    for (int i = 0; i < other.count; i++)
+        add_term(&sum, other.terms[i]);
+    return intern(&sum, value);
+}
+
+Size size_sub(Size a, Size b) {
+    return size_add(a, size_mul(b, size_of(-1)));
+}
+
+Size size_offset(Size a, int64_t by) {
+    return size_add(a, size_of(by));
+}
+
+static bool multiply_terms(const Term *a, const Term *b, Term *product) {
+    *product = (Term){.coefficient = saturated_mul(a->coefficient, b->coefficient)};
+    const Atom *const *x = a->factors, *const *y = b->factors;
+    for (int i = 0; i < MAX_FACTORS && (*x || *y); i++)
+        product->factors[i] = compare_atoms(*x, *y) <= 0 ? *x++ : *y++;
+    return !*x && !*y;
+}
+
+Size size_mul(Size a, Size b) {
+    int64_t value = saturated_mul(a.value, b.value);
+    if (!a.expression && !b.expression)
+        return size_of(value);
+    Polynomial left = polynomial_of(a), right = polynomial_of(b), product = {0};
+    for (int i = 0; i < left.count; i++) {
+        for (int j = 0; j < right.count; j++) {
+            Term term;
+            if (!multiply_terms(&left.terms[i], &right.terms[j], &term))
+                return size_of(value);
+            add_term(&product, term);
+        }
+    }
+    return intern(&product, value);
+}
+
+static int64_t floor_quotient(int64_t a, int64_t b) {
+    return b == -1 ? saturated_mul(a, -1) : a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+static bool divide_term(const Term *term, const Term *divisor, Term *quotient) {
+    if (divisor->coefficient != -1 && term->coefficient % divisor->coefficient != 0)
+        return false;
+    *quotient = (Term){.coefficient = floor_quotient(term->coefficient, divisor->coefficient)};
+    const Atom *const *wanted = divisor->factors, **kept = quotient->factors;
+    for (const Atom *const *factor = term->factors; *factor; factor++) {
+        if (*factor == *wanted)
+            wanted++;
+        else
+            *kept++ = *factor;
+    }
+    return !*wanted;
+}
+
+/* Long division by the divisor's first term, which ends within the limits or not at all. */
+bool size_divide_exactly(Size size, Size divisor, Size *quotient) {
+    if (divisor.value == 0 || (divisor.value != -1 && size.value % divisor.value != 0))
+        return false;
+    int64_t value = floor_quotient(size.value, divisor.value);
+    if ((!size.expression && !divisor.expression) || size_same(size, divisor)) {
+        *quotient = size_of(value);
+        return true;
+    }
+    Polynomial rest = polynomial_of(size), by = polynomial_of(divisor), result = {0};
+    for (int round = 0; round < MAX_TERMS && rest.count > 0 && rest.count <= MAX_TERMS; round++) {
+        Term step, product;
+        int found = 0;
+        while (found < rest.count && !divide_term(&rest.terms[found], &by.terms[0], &step))
+            found++;
+        if (found == rest.count)
+            return false;
+        add_term(&result, step);
+        step.coefficient = saturated_mul(step.coefficient, -1);
+        for (int i = 0; i < by.count; i++) {
+            if (!multiply_terms(&step, &by.terms[i], &product))
+                return false;
+            add_term(&rest, product);
+        }
+    }
+    *quotient = intern(&result, value);
+    return rest.count == 0;
+}
+
+static void print_operand(Text *out, Size size) {
+    bool is_simple = only_atom(size) || (!size.expression && size.value >= 0);
+    text_puts(out, is_simple ? "" : "(");
+    size_print(out, size);
+    text_puts(out, is_simple ? "" : ")");
+}
+
+static Size compound(AtomKind kind, Size a, Size b, int64_t value) {
+    if (!a.expression && !b.expression)
+        return size_of(value);
+    bool is_call = kind == MIN || kind == MAX;
+    Text text = {0};
+    text_puts(&text, kind == MIN ? "min(" : kind == MAX ? "max(" : "(");
+    (is_call ? size_print : print_operand)(&text, a);
+    text_puts(&text, is_call ? ", " : kind == MOD ? " % " : " // ");
+    (is_call ? size_print : print_operand)(&text, b);
+    text_puts(&text, ")");
+    Size size = text.length > MAX_ATOM_TEXT ? size_of(value)
+                                            : size_of_atom((Atom){kind, value, text.chars, a, b});
+    text_free(&text);
+    return size;
+}
+
+Size size_floordiv(Size a, Size b) {
+    Size quotient;
+    if (size_divide_exactly(a, b, &quotient))
+        return quotient;
+    return compound(FLOORDIV, a, b, floor_quotient(a.value, b.value));
+}
+
+Size size_mod(Size a, Size b) {
+    Size quotient;
+    if (size_divide_exactly(a, b, &quotient) || b.value == -1)
+        return size_of(0);
+    int64_t rest = a.value % b.value;
+    return compound(MOD, a, b, rest != 0 && (rest < 0) != (b.value < 0) ? rest + b.value : rest);
+}
+
+Size size_min(Size a, Size b) {
+    return size_same(a, b) ? a : compound(MIN, a, b, a.value < b.value ? a.value : b.value);
+}
+
+Size size_max(Size a, Size b) {
+    return size_same(a, b) ? a : compound(MAX, a, b, a.value > b.value ? a.value : b.value);
+}
+
+static void print_term(Text *out, const Term *term, bool is_first) {
+    bool is_negative = term->coefficient < 0;
+    uint64_t magnitude = is_negative ? -(uint64_t)term->coefficient : (uint64_t)term->coefficient;
+    text_puts(out, is_first ? (is_negative ? "-" : "") : is_negative ? " - " : " + ");
+    bool has_number = magnitude != 1 || !term->factors[0];
+    if (has_number)
+        text_printf(out, "%" PRIu64, magnitude);
+    for (int i = 0; term->factors[i]; i++)
+        text_printf(out, "%s%s", has_number || i ? "*" : "", term->factors[i]->text);
+}
+
+void size_print(Text *out, Size size) {
+    if (!size.expression)
+        text_printf(out, "%" PRId64, size.value);
+    for (int i = 0; size.expression && i < size.expression->count; i++)
+        print_term(out, &size.expression->terms[i], i == 0);
+}
+
+void size_each_symbol(Size size, void (*visit)(Size symbol, void *context), void *context) {
+    for (int i = 0; size.expression && i < size.expression->count; i++) {
+        for (const Atom *const *atom = size.expression->terms[i].factors; *atom; atom++) {
+            if ((*atom)->kind == SYMBOL)
+                visit(size_of_atom(**atom), context);
+            size_each_symbol((*atom)->a, visit, context);
+            size_each_symbol((*atom)->b, visit, context);
+        }
+    }
+}

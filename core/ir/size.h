@@ -1,0 +1,39 @@
+/* size.h: integers that may be expressions of symbols, such as 2*n + 1.
+ *
+ * Every size has a present value, and all decisions (does it broadcast, can it be a view) are taken
+ * on that. The expression only keeps the value out of generated text, so that another value of n
+ * finds the same kernels in the cache. Lowering runs anew for each value, so no guard can be wrong.
+ *
+ * Expressions are interned for the life of the process: sizes are plain values with no owner.
+ * Arithmetic saturates, so an overflow shows as a size that is too large. */
+#pragma once
+#include "base/text.h"
+#include <stdint.h>
+
+typedef struct Size {
+    int64_t value;
+    const struct Polynomial *expression; /* NULL for a constant */
+} Size;
+
+static inline Size size_of(int64_t value) {
+    return (Size){value, NULL};
+}
+static inline bool size_same(Size a, Size b) { /* for every value of the symbols */
+    return a.value == b.value && a.expression == b.expression;
+}
+
+Size size_symbol(const char *name, int64_t value);
+const char *size_symbol_name(Size size); /* NULL unless it is one bare symbol */
+Size size_add(Size a, Size b);
+Size size_sub(Size a, Size b);
+Size size_mul(Size a, Size b);
+Size size_offset(Size a, int64_t by);
+Size size_floordiv(Size a, Size b); /* b is not zero; as Python's // */
+Size size_mod(Size a, Size b);      /* b is not zero; as Python's % */
+Size size_min(Size a, Size b);
+Size size_max(Size a, Size b);
+/* True when `divisor` divides `size` for every value of the symbols. */
+bool size_divide_exactly(Size size, Size divisor, Size *quotient);
+
+void size_print(Text *out, Size size);
+void size_each_symbol(Size size, void (*visit)(Size symbol, void *context), void *context);
