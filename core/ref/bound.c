@@ -1,0 +1,306 @@
+#include "ref/bound.h"
+
+#include "tensor/random.h"
+#include <math.h>
+
+/* How an error in the operands moves a result. */
+typedef enum {
+    CORNERS,  /* monotonic on each side of zero: try the ends of each operand's interval */
+    GROWTH,   /* the same, and fast versions lose an ulp for each unit of the operand */
+    POLES,    /* the same, unless a pole lies between */
+    SAWTOOTH, /* the same, but may jump */
+    SLOPE_1,  /* by no more than the operand moves */
+    SUM,
+    PRODUCT,
+    QUOTIENT,
+    CHOICE,  /* max and min */
+    OVERLAP, /* equality */
+    SIGN,    /* copysign */
+} Spread;
+
+static const struct Accuracy {
+    Spread spread;
+    double ulps, floor;
+} accuracy[] = {
+#define POINTWISE(id, name, arity, domain, result, on_floats, on_integers, spread, ulps, floor,    \
+                  ...)                                                                             \
+    [P_##id] = {spread, ulps, floor},
+#include "ir/pointwise.def"
+#undef POINTWISE
+};
+
+double unit_roundoff(DType dtype) {
+    return dtype_part(dtype) == F64 ? 0x1p-52 : 0x1p-24;
+}
+
+static double unit_for(const ErrorModel *model, DType dtype) {
+    return fmax(unit_roundoff(dtype), model->least_unit);
+}
+
+static double smallest_normal(DType dtype) {
+    return dtype == F64 ? DBL_MIN : FLT_MIN;
+}
+
+static double distance(double a, double b) {
+    if (a == b)
+        return !signbit(a) == !signbit(b) ? 0 : SIGN_OPEN;
+    return isnan(a) && isnan(b) ? 0 : isfinite(a - b) ? fabs(a - b) : INFINITY;
+}
+
+/* The points of x's interval at which a function that is monotonic on each side of zero peaks. */
+static int corners_of(Estimate x, double points[4]) {
+    double centre = x.value.real;
+    points[0] = centre;
+    if (x.bound == 0)
+        return 1;
+    points[0] = fmin(centre - x.bound, nextafter(centre, -INFINITY));
+    points[1] = fmax(centre + x.bound, nextafter(centre, INFINITY));
+    points[2] = 0.0;
+    points[3] = -0.0;
+    return points[0] <= 0 && points[1] >= 0 ? 4 : 2;
+}
+
+static double spread_by_corners(RealFunction *f, Estimate a, Estimate b, double result) {
+    double xs[4], ys[4], widest = 0;
+    int x_count = corners_of(a, xs), y_count = corners_of(b, ys);
+    for (int i = 0; i < x_count; i++)
+        for (int j = 0; j < y_count; j++)
+            widest = fmax(widest, distance(f(xs[i], ys[j]), result));
+    return widest;
+}
+
+static double carried_error(Prim prim, Estimate a, Estimate b, double result) {
+    RealFunction *f = scalar_real_function(prim);
+    double x = fabs(a.value.real), y = fabs(b.value.real);
+    if (a.bound == 0 && b.bound == 0)
+        return 0;
+    if (isinf(a.bound) || isinf(b.bound))
+        return INFINITY;
+    switch (isfinite(x + y + result) ? accuracy[prim].spread : CORNERS) {
+    case SLOPE_1:
+    case SUM:
+        return a.bound + b.bound;
+    case PRODUCT:
+        return fmax(x * b.bound + y * a.bound + a.bound * b.bound,
+                    result == 0 && (x <= a.bound   ? a.bound
+                                    : y <= b.bound ? b.bound
+                                                   : 0)
+                        ? SIGN_OPEN
+                        : 0);
+    case OVERLAP:
+        return fabs(a.value.real - b.value.real) <= a.bound + b.bound;
+    case POLES:
+        return a.bound < 1 && f(x - a.bound, 0) <= f(x + a.bound, 0)
+                   ? spread_by_corners(f, a, b, result)
+                   : INFINITY;
+    case SAWTOOTH:
+        return y > b.bound
+                   ? spread_by_corners(f, a, b, result) + 2 * (a.bound + b.bound * (x / y + 1))
+                   : INFINITY;
+    default:
+        return spread_by_corners(f, a, b, result);
+    }
+}
+
+static bool is_short(double x) {
+    return x * 256 == nearbyint(x * 256);
+}
+
+/* Would every legal way to compute it give these very bits? Operands with long fractions may
+ * cancel exactly by luck, which another order of additions would not repeat. */
+static bool is_exact(Prim prim, DType dtype, double a, double b, double result) {
+    int exponent;
+    if (!isfinite(a) || !isfinite(b) || isnan(result) || accuracy[prim].ulps == 0)
+        return !isfinite(result) || result == 0 || accuracy[prim].ulps == 0;
+    if (round_to(dtype, result) != result)
+        return false;
+    switch (accuracy[prim].spread) {
+    case SUM:
+        return a == 0 || b == 0 || result == 0 ||
+               (is_short(a) && is_short(b) && fabs(a) + fabs(b) < 0x1p44);
+    case PRODUCT:
+        return fma(a, b, -result) == 0;
+    case QUOTIENT:
+        return a == 0 || b == 0 || fabs(frexp(b, &exponent)) == 0.5;
+    default:
+        return a == 0 && (result == 0 || isinf(result));
+    }
+}
+
+static double rounding_error(const ErrorModel *model, Prim prim, DType dtype, double a, double b,
+                             double result) {
+    const struct Accuracy *known = &accuracy[prim];
+    double ulp = 2 * unit_for(model, dtype), ulps = known->ulps + 0.5;
+    double scale = known->spread == SUM ? fabs(a) / 2 + fabs(b) / 2 : fabs(result);
+    double flushed = known->spread == GROWTH ? smallest_normal(dtype) : 0;
+    if (known->spread == GROWTH)
+        ulps += fmin(fabs(a), 2000);
+    return (ulps * (fmax(scale, fabs(result)) + smallest_normal(dtype)) + known->floor) * ulp +
+           flushed;
+}
+
+/* Gives a wide result the range of its dtype, and its bound. */
+static Estimate settle(ErrorModel *model, DType dtype, double result, double carried, double local,
+                       double typical) {
+    if (!isfinite(result))
+        return (Estimate){{result}, carried};
+    if (model->perturbation_seed && typical > 0)
+        result += typical * (2 * random_uniform(model->perturbation_seed, model->draws++, 24) - 1);
+    double bound = isnan(carried + local) ? INFINITY : carried + local;
+    if (fabs(result) <= dtypes[dtype].largest || isfinite(round_to(dtype, result)))
+        return (Estimate){{result}, bound};
+    bool surely_overflows = fabs(result) - bound > dtypes[dtype].largest;
+    return (Estimate){{copysign(INFINITY, result)}, surely_overflows ? 0 : INFINITY};
+}
+
+static Estimate as_real(Estimate integer) {
+    return (Estimate){{(double)integer.value.integer}, integer.bound};
+}
+
+static double logic_error(Prim prim, Estimate a, Estimate b) {
+    int64_t decisive = prim == P_OR || prim == P_ADD || prim == P_MAX;
+    bool can_decide = decisive || prim == P_AND || prim == P_MUL || prim == P_MIN;
+    return !can_decide || !((a.bound == 0 && a.value.integer == decisive) ||
+                            (b.bound == 0 && b.value.integer == decisive));
+}
+
+static double integer_error(Prim prim, DType dtype, Estimate a, Estimate b, Cell result) {
+    if (a.bound == 0 && b.bound == 0)
+        return 0;
+    if (dtype == BOOL)
+        return logic_error(prim, a, b);
+    Spread spread = accuracy[prim].spread;
+    if (!prim_gives_truth(prim) && spread != SLOPE_1 && spread != SUM && spread != PRODUCT &&
+        spread != CHOICE)
+        return INFINITY;
+    double error = carried_error(prim, as_real(a), as_real(b), (double)result.integer);
+    if (prim_gives_truth(prim))
+        return error > 0;
+    bool may_wrap = (double)result.integer + error > (double)dtypes[dtype].max ||
+                    (double)result.integer - error < (double)dtypes[dtype].min;
+    return may_wrap ? INFINITY : floor(error);
+}
+
+Estimate estimate_arithmetic(ErrorModel *model, Prim prim, DType dtype, Estimate a, Estimate b) {
+    Cell result = scalar_apply(prim, dtype, a.value, b.value);
+    if (dtype_is_integral(dtype))
+        return (Estimate){result, integer_error(prim, dtype, a, b, result)};
+    if (prim_gives_truth(prim))
+        return (Estimate){result, carried_error(prim, a, b, (double)result.integer) > 0};
+    double x = a.value.real, y = b.value.real, carried = carried_error(prim, a, b, result.real);
+    if (accuracy[prim].spread == CHOICE && x == 0 && y == 0)
+        carried = fmax(carried, distance(x, y));
+    if (accuracy[prim].spread == SIGN && isnan(y)) /* the sign of a NaN is open */
+        carried = fmax(carried + 2 * fabs(x), SIGN_OPEN);
+    bool is_rounded = accuracy[prim].ulps > 0 &&
+                      (carried > SIGN_OPEN || !is_exact(prim, dtype, x, y, result.real));
+    double local = is_rounded ? rounding_error(model, prim, dtype, x, y, result.real) : 0;
+    return settle(model, dtype, result.real, carried, local, local / 2);
+}
+
+static double cast_real(double real, DType to) {
+    return number_cast(number_float(real), to).re;
+}
+
+static bool is_open_conversion(double real, double bound, DType to) {
+    const DTypeInfo *range = &dtypes[to == U8 ? I64 : to]; /* PyTorch wraps into u8 on purpose */
+    return !(trunc(real - bound) >= (double)range->min && real + bound < (double)range->max + 1);
+}
+
+static double cast_error(DType to, Estimate x, double result) {
+    if (x.bound == 0 || isinf(x.bound))
+        return x.bound;
+    double points[4], widest = 0;
+    for (int i = corners_of(x, points); i-- > 0;)
+        widest = fmax(widest, distance(cast_real(points[i], to), result));
+    return widest;
+}
+
+static Estimate cast_to_half(ErrorModel *model, DType to, Estimate x, Estimate cast) {
+    double moved = distance(cast.value.real, x.value.real);
+    if (model->may_skip_half_rounding)
+        cast.bound = fmax(cast.bound, x.bound + moved);
+    if (model->perturbation_seed && (x.bound > 0 || moved > 0))
+        cast = settle(model, to, cast.value.real, cast.bound, 0, ulp_of(to, cast.value.real));
+    return cast;
+}
+
+Estimate estimate_cast(ErrorModel *model, DType from, DType to, Estimate x) {
+    if (dtype_is_float(from) && dtype_holds(to, from))
+        return x;
+    Number result = number_cast(cell_number(x.value, from), to);
+    Estimate real = dtype_is_float(from) ? x : as_real(x), cast = {cell_of(result)};
+    if (dtype_kind(to) == KIND_INT && dtype_is_float(from) &&
+        is_open_conversion(x.value.real, x.bound, to))
+        cast.bound = INFINITY;
+    else if (dtype_kind(to) == KIND_INT && x.bound > 0 && !dtype_holds(to, from) &&
+             (real.value.real - x.bound <= (double)dtypes[to].min - 1 ||
+              real.value.real + x.bound >= (double)dtypes[to].max + 1))
+        cast.bound = INFINITY;
+    else if (dtype_is_integral(from) && dtype_kind(to) == KIND_INT)
+        cast.bound = x.bound;
+    else
+        cast.bound = cast_error(to, real, result.re);
+    if (to == BOOL)
+        cast.bound = cast.bound > 0;
+    return dtype_is_half(to) ? cast_to_half(model, to, real, cast) : cast;
+}
+
+Estimate estimate_either(DType dtype, Estimate taken, Estimate other) {
+    double apart = dtype_is_integral(dtype)
+                       ? fabs((double)((long double)taken.value.integer - other.value.integer))
+                       : distance(taken.value.real, other.value.real);
+    return (Estimate){taken.value, fmax(taken.bound, apart + other.bound)};
+}
+
+Estimate estimate_rounded(DType dtype, Estimate x) {
+    if (dtype_is_integral(dtype))
+        return x;
+    double rounded = round_to(dtype, x.value.real);
+    return (Estimate){{rounded}, x.bound + distance(rounded, x.value.real)};
+}
+
+Estimate estimate_sum(ErrorModel *model, DType dtype, double total, int64_t count, double magnitude,
+                      double carried) {
+    double each = unit_for(model, dtype) * (magnitude + carried + smallest_normal(dtype));
+    if (isnan(carried) || (isfinite(total) && magnitude > dtypes[dtype].largest))
+        carried = INFINITY; /* whether it overflows depends on the order */
+    else if (!isfinite(total))
+        carried = isinf(carried) ? INFINITY : 0;
+    return settle(model, dtype, total, carried, (double)count * each,
+                  each * fmax(1, sqrt((double)count) / 4));
+}
+
+Fold fold_start(Prim combiner, DType dtype) {
+    return (Fold){combiner, dtype, .running = {scalar_identity(combiner, dtype)}};
+}
+
+static bool is_float_sum(const Fold *fold) {
+    return fold->combiner == P_ADD && dtype_is_float(fold->dtype);
+}
+
+void fold_add(ErrorModel *model, Fold *fold, Estimate x) {
+    if (is_float_sum(fold)) {
+        fold->total += x.value.real;
+        fold->magnitude += fabs(x.value.real);
+        fold->carried += x.bound;
+        fold->has_fraction |= x.value.real != trunc(x.value.real);
+    } else if (fold->count == 0) {
+        fold->running = x;
+    } else if (fold->combiner == P_COPY) {
+        fold->running = estimate_either(fold->dtype, x, fold->running);
+    } else {
+        fold->running = estimate_arithmetic(model, fold->combiner, fold->dtype, fold->running, x);
+    }
+    fold->count++;
+}
+
+Estimate fold_result(ErrorModel *model, const Fold *fold) {
+    if (!is_float_sum(fold))
+        return fold->running;
+    double total = (double)fold->total;
+    bool is_whole = !fold->has_fraction && fold->magnitude * unit_for(model, fold->dtype) < 1;
+    if (fold->carried == 0 && (is_whole || fold->count == 1))
+        return (Estimate){{total}, total == 0 ? SIGN_OPEN : 0};
+    return estimate_sum(model, fold->dtype, total, fold->count, fold->magnitude, fold->carried);
+}

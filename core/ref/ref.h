@@ -1,0 +1,40 @@
+/* ref.h: the reference evaluator. It runs a graph node by node in f64 and i64, on real strided
+ * storage, and rounds only each node's results. On request it carries a bound for each element. */
+#pragma once
+#include "ir/graph.h"
+
+/* Runs an opaque node. `operands` and `results` follow the node's; the results are new references.
+ */
+typedef struct OpaqueRunner {
+    bool (*run)(const Node *node, Tensor *const *operands, Tensor **results, void *context,
+                Diag *d);
+    void *context;
+} OpaqueRunner;
+
+bool opaque_run(const OpaqueRunner *runner, const Node *node, Tensor *const *operands,
+                Tensor **results, Diag *d); /* explains a missing runner, and checks the types */
+
+typedef struct RefOptions {
+    const bool *wanted; /* by value id: evaluated even if no output needs them */
+    bool skips_outputs; /* evaluates only what the wanted values need */
+    bool tracks_bounds;
+    bool may_skip_half_rounding; /* the bounds allow a target to keep f32 in place of f16 or bf16 */
+    uint64_t perturbation_seed;  /* unless 0, imitates some correct target; needs tracks_bounds */
+    const OpaqueRunner *opaque;  /* may be NULL */
+} RefOptions;
+
+typedef struct Ref Ref;
+
+Ref *ref_begin(const Graph *graph, const RefOptions *options);
+void ref_end(Ref *ref);
+/* Evaluates the next node that matters. False at the end, and on a failure, which `d` then holds.
+ * Its results can be read until the next step; outputs and written inputs also after the last. */
+bool ref_step(Ref *ref, const Node **evaluated, Diag *d);
+
+Tensor *ref_read(Ref *ref, const Value *value, Diag *d);
+/* As f64 of the same shape; of a complex element, the larger of its parts' bounds. */
+Tensor *ref_read_bounds(Ref *ref, const Value *value, Diag *d);
+/* Goes on from what a target really computed, so that errors do not add up along the graph. */
+bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, Diag *d);
+
+Oracle ref_oracle(const OpaqueRunner *opaque); /* `opaque` may be NULL, and must outlive it */
