@@ -1,0 +1,42 @@
+/* cpu.h: the start of every generated C file. */
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TG_HELPER static inline
+
+/* A kernel's arguments come as an array of these. */
+typedef union {
+    void *buffer;
+    int64_t i64;
+    double f64;
+} tg_argument;
+
+typedef union {
+    float real;
+    uint32_t bits;
+} tg_float_bits;
+
+TG_HELPER float tg_float_from_bits(uint32_t bits) {
+    return (tg_float_bits){.bits = bits}.real;
+}
+
+TG_HELPER uint32_t tg_bits_of_float(float real) {
+    return (tg_float_bits){.real = real}.bits;
+}
+
+TG_HELPER float tg_from_f16(uint16_t half) {
+    uint32_t sign = (uint32_t)(half & 0x8000) << 16, rest = (uint32_t)(half & 0x7fff) << 13;
+    if (rest >= 0x7c00U << 13)
+        return tg_float_from_bits(sign | 0x7f800000 | rest);
+    return tg_float_from_bits(sign | tg_bits_of_float(tg_float_from_bits(rest) * 0x1p112F));
+}
+
+TG_HELPER uint16_t tg_to_f16(float real) {
+    uint32_t bits = tg_bits_of_float(real), sign = bits >> 16 & 0x8000, rest = bits & 0x7fffffff;
+    if (rest >= 0x477ff000) /* 65520 and up, or NaN */
+        return (uint16_t)(sign | (rest > 0x7f800000 ? 0x7e00 : 0x7c00));
+    if (rest < 0x38800000) /* a subnormal: adding 0.5 rounds it to a multiple of 2^-24 */
+        return (uint16_t)(sign | (tg_bits_of_float(tg_float_from_bits(rest) + 0.5F) & 0x7ff));
+    return (uint16_t)(sign | (rest - 0x38000000 + 0xfff + (rest >> 13 & 1)) >> 13);
+}

@@ -1,0 +1,232 @@
+/* statement.c: one instruction as C, which is also how CUDA has it. */
+#include "emit/writer.h"
+
+#include "ir/prim.h"
+#include <inttypes.h>
+#include <math.h>
+
+static const struct {
+    const char *on_floats, *on_integers;
+} templates[] = {
+#define POINTWISE(id, name, arity, domain, result, real, integer, spread, ulps, floor, on_floats,  \
+                  on_integers)                                                                     \
+    [P_##id] = {on_floats, on_integers},
+#include "ir/pointwise.def"
+#undef POINTWISE
+};
+
+const char *register_type(DType dtype) {
+    static const char *const names[] = {"bool",    "uint8_t", "int8_t", "int16_t", "int32_t",
+                                        "int64_t", "float",   "float",  "float",   "double"};
+    return names[dtype_part(dtype)];
+}
+
+const char *memory_type(DType dtype) {
+    return dtype == BOOL ? "uint8_t" : dtype_is_half(dtype) ? "uint16_t" : register_type(dtype);
+}
+
+static void write_param(Writer *w, NamedParam wanted) {
+    int place = 0;
+    while (place < w->params.count && !(w->params.items[place].scalar == wanted.scalar &&
+                                        size_same(w->params.items[place].size, wanted.size)))
+        place++;
+    if (place == w->params.count)
+        VEC_PUSH(&w->scratch, w->params, wanted);
+    text_printf(w->out, "p%d", place);
+}
+
+static void write_integer(Text *out, int64_t integer) {
+    if (integer == INT64_MIN)
+        text_printf(out, "(%" PRId64 " - 1)", integer + 1);
+    else
+        text_printf(out, integer < 0 ? "(%" PRId64 ")" : "%" PRId64, integer);
+}
+
+void write_size(Writer *w, Size size) {
+    if (size.expression)
+        write_param(w, (NamedParam){size});
+    else
+        write_integer(w->out, size.value);
+}
+
+static void write_number(Text *out, Number number, DType dtype) {
+    if (dtype_is_integral(dtype)) {
+        if (dtype == BOOL)
+            text_puts(out, number.integer ? "true" : "false");
+        else
+            write_integer(out, number.integer);
+        return;
+    }
+    bool is_negative = signbit(number.re) && !isnan(number.re);
+    text_puts(out, is_negative ? "(-" : "");
+    if (isfinite(number.re)) {
+        real_print(out, fabs(number.re), dtype_arithmetic(dtype));
+        text_puts(out, dtype == F64 ? "" : "f");
+    } else {
+        text_printf(out, "%s%s", dtype == F64 ? "(double)" : "",
+                    isnan(number.re) ? "NAN" : "INFINITY");
+    }
+    text_puts(out, is_negative ? ")" : "");
+}
+
+static void write_operand(Text *out, const Instr *instr, void *context) {
+    (void)context;
+    if (instr->kind == I_CONSTANT)
+        write_number(out, instr->number, instr->dtype);
+    else
+        instr_print_name(out, instr);
+}
+
+static void spell_size(Text *out, Size size, void *context) {
+    (void)out;
+    write_size(context, size);
+}
+
+void write_index(Writer *w, Index index) {
+    index_print(w->out, index, &(IndexSpelling){write_operand, spell_size, w});
+}
+
+void write_buffer_name(Writer *w, int buffer) {
+    int place = buffer_place(&w->kernel->writes, buffer);
+    if (place >= 0)
+        text_printf(w->out, "out%d", place);
+    else
+        text_printf(w->out, "in%d", buffer_place(&w->kernel->reads, buffer));
+}
+
+/* Besides those of pointwise.def: $2 a third operand, $i the index, $s the size, $b the buffer,
+ * $c the check's number, $t the instruction's own type, $h its half dtype. */
+static void write_escape(Writer *w, char letter, const Instr *instr, DType dtype) {
+    Text *out = w->out;
+    switch (letter) {
+    case 'f':
+        text_puts(out, dtype == F64 ? "" : "f");
+        break;
+    case 'u':
+        text_puts(out, dtype == I64 ? "(uint64_t)" : "(uint32_t)");
+        break;
+    case 'w':
+        text_printf(out, "%d", 8 * dtypes[dtype].bytes);
+        break;
+    case '~':
+        text_puts(out, dtype == BOOL ? "!" : "~");
+        break;
+    case 'i':
+        write_index(w, instr->index);
+        break;
+    case 's':
+        write_size(w, instr->size);
+        break;
+    case 'b':
+        write_buffer_name(w, instr->buffer);
+        break;
+    case 'c':
+        text_printf(out, "%d", instr->check + 1);
+        break;
+    case 't':
+    case 'h':
+        text_puts(out, (letter == 't' ? register_type : dtype_name)(instr->dtype));
+        break;
+    default:
+        if (instr->in[letter - '0'])
+            write_operand(out, instr->in[letter - '0'], NULL);
+        else
+            text_puts(out, letter == '0' ? "a" : "b");
+    }
+}
+
+static void write_template(Writer *w, const char *template, const Instr *instr, DType dtype) {
+    for (const char *c = template; *c; c++) {
+        if (*c == '$')
+            write_escape(w, *++c, instr, dtype);
+        else
+            text_append(w->out, c, 1);
+    }
+}
+
+/* Without operands, the instruction applies to `a` and `b`. */
+static void write_application(Writer *w, const Instr *instr, DType dtype) {
+    bool needs_cast = dtype_is_integral(dtype) && !prim_gives_truth(instr->prim);
+    if (needs_cast)
+        text_printf(w->out, "(%s)(", register_type(dtype));
+    write_template(w,
+                   dtype_is_float(dtype) ? templates[instr->prim].on_floats
+                                         : templates[instr->prim].on_integers,
+                   instr, dtype);
+    text_puts(w->out, needs_cast ? ")" : "");
+}
+
+static const char *cast_template(DType from, DType to) {
+    if (to == BOOL)
+        return "$0 != 0";
+    if (dtype_is_half(to))
+        return "tg_from_$h(tg_to_$h((float)$0))";
+    if (dtype_is_float(from) && dtype_is_integral(to))
+        return to == I64 || to == U8 ? "($t)tg_to_i64($0)" : "($t)tg_to_i32($0)";
+    return "($t)$0";
+}
+
+static void write_total(Writer *w, const Instr *instr) {
+    const Instr *accumulator = instr->in[0];
+    const char *type = register_type(accumulator->dtype);
+    write_template(w, accumulator->dtype == instr->dtype ? "" : "($t)", instr, instr->dtype);
+    if (w->kernel->lanes == 1) {
+        write_operand(w->out, accumulator, NULL);
+        return;
+    }
+    text_printf(w->out, "tg_total<%d>(v%d, [](%s a, %s b) { return ", w->kernel->lanes,
+                accumulator->id, type, type);
+    write_application(w, &(Instr){.prim = accumulator->prim}, accumulator->dtype);
+    text_puts(w->out, "; })");
+}
+
+static void write_sort(Writer *w, const Instr *instr) {
+    text_printf(w->out, "%s_argsort(", w->kernel->name);
+    write_buffer_name(w, instr->keys.buffer);
+    text_puts(w->out, " + (");
+    write_index(w, instr->keys.index);
+    text_puts(w->out, "), ");
+    write_size(w, instr->keys.step);
+    write_template(w, ", $b + ($i), ", instr, I64);
+    write_size(w, instr->keys.result_step);
+    write_template(w, instr->keys.is_descending ? ", $s, true)" : ", $s, false)", instr, I64);
+}
+
+static const char *template_of(const Instr *instr) {
+    static const char *const simple[I_LOOP] = {
+        [I_QUOTIENT] = "($i) / $s",
+        [I_REMAINDER] = "($i) % $s",
+        [I_CLAMP] = "tg_clamp($i, $s)",
+        [I_BOUND] = "tg_checked($0, $s, failure, $c)",
+        [I_INDEX] = "$i",
+        [I_SELECT] = "$0 ? $1 : $2",
+        [I_CHECK] = "tg_check($0, failure, $c)",
+    };
+    bool is_half = dtype_is_half(instr->dtype);
+    if (instr->kind == I_LOAD)
+        return is_half ? "tg_from_$h($b[$i])" : "$b[$i]";
+    if (instr->kind == I_STORE)
+        return is_half ? "$b[$i] = tg_to_$h($0)" : "$b[$i] = $0";
+    return instr->kind == I_CAST ? cast_template(instr->in[0]->dtype, instr->dtype)
+                                 : simple[instr->kind];
+}
+
+void write_statement(Writer *w, const Instr *instr) {
+    if (instr_gives_value(instr))
+        text_printf(w->out, "%s v%d = ", register_type(instr->dtype), instr->id);
+    if (instr->kind == I_ACCUMULATE)
+        text_printf(w->out, "v%d = ", instr->in[0]->id);
+    if (instr->kind == I_APPLY || instr->kind == I_ACCUMULATE)
+        write_application(w, instr, instr->in[0]->dtype);
+    else if (instr->kind == I_ACCUMULATOR)
+        write_number(w->out, instr->number, instr->dtype);
+    else if (instr->kind == I_SCALAR)
+        write_param(w, (NamedParam){.scalar = instr});
+    else if (instr->kind == I_TOTAL)
+        write_total(w, instr);
+    else if (instr->kind == I_SORT)
+        write_sort(w, instr);
+    else
+        write_template(w, template_of(instr), instr, instr->dtype);
+    text_puts(w->out, ";");
+}

@@ -1,0 +1,108 @@
+#include "lower/lowering.h"
+
+#include "base/child.h"
+#include "format/tg.h"
+#include "ir/live.h"
+#include "ir/verify.h"
+#include "lower/program.h"
+#include "lower/sweep.h"
+#include <stdlib.h>
+
+const char *const pass_names[PASS_COUNT] = {"functionalize", "decompose", "simplify", "fuse",
+                                            "loops",         "schedule",  "buffers",  "emit"};
+
+bool pass_from_name(const char *name, Pass *pass, Diag *d) {
+    for (*pass = 0; *pass < PASS_COUNT; ++*pass)
+        if (str_equal(name, pass_names[*pass]))
+            return true;
+    diag_fail(d, "there is no pass '%s'; the passes are", name);
+    for (int i = 0; i < PASS_COUNT; i++)
+        diag_append(d, " %s", pass_names[i]);
+    return false;
+}
+
+const PassInfo *pass_info(Pass pass) {
+    static const PassInfo *const passes[] = {&functionalize_pass, &decompose_pass, &simplify_pass,
+                                             &fuse_pass,          &loops_pass,     &schedule_pass,
+                                             &buffers_pass};
+    return passes[pass];
+}
+
+Lowering *lowering_new(Graph *source, const LowerOptions *options) {
+    Lowering *lowering = mem_alloc(sizeof *lowering);
+    *lowering = (Lowering){
+        .options = *options, .source = graph_share(source), .graph = graph_share(source)};
+    size_t count = (size_t)source->values.count;
+    lowering->of_source =
+        arena_copy(&lowering->arena, source->values.items, count, sizeof(Value *));
+    lowering->is_kept = ARENA_NEW(&lowering->arena, bool, count);
+    for (size_t id = 0; id < count; id++)
+        lowering->is_kept[id] =
+            (options->probed && options->probed[id]) || (source->values.items[id]->is_found);
+    return lowering;
+}
+
+void lowering_free(Lowering *lowering) {
+    if (!lowering)
+        return;
+    graph_release(lowering->graph);
+    graph_release(lowering->source);
+    arena_release(&lowering->arena);
+    free(lowering);
+}
+
+bool *lowering_kept_values(const Lowering *lowering, Arena *arena) {
+    bool *is_kept = ARENA_NEW(arena, bool, lowering->graph->values.count);
+    for (int id = 0; id < lowering->source->values.count; id++)
+        if (lowering->is_kept[id] && lowering->of_source[id])
+            is_kept[lowering->of_source[id]->id] = true;
+    return is_kept;
+}
+
+bool *lowering_live_nodes(const Lowering *lowering, Arena *arena) {
+    return graph_live_nodes(lowering->graph, lowering_kept_values(lowering, arena), arena);
+}
+
+bool lowering_allows(const Lowering *lowering, const Rule *rule) {
+    VEC_EACH(name, lowering->options.disabled)
+        if (!rule->is_required && str_equal(*name, rule->name))
+            return false;
+    return lowering->log.count != lowering->options.limit;
+}
+
+bool lowering_decide(Lowering *lowering, const Rule *rule, const char *subject,
+                     const Node *source) {
+    if (!lowering_allows(lowering, rule))
+        return false;
+    VEC_PUSH(
+        &lowering->arena, lowering->log,
+        (Rewrite){lowering->pass, rule->name, arena_strdup(&lowering->arena, subject), source});
+    return true;
+}
+
+static bool verify(const Lowering *lowering, Diag *d) {
+    bool ok = lowering->program ? program_verify(lowering->program, d)
+                                : graph_verify(lowering->graph, lowering->pass > 0, d);
+    if (!ok)
+        d->failure = FAIL_INTERNAL;
+    return ok || diag_prefix(d, "the verifier rejects what %s made: ", pass_names[lowering->pass]);
+}
+
+bool lowering_run(Lowering *lowering, Diag *d) {
+    lowering->diag = d;
+    for (Pass pass = 0; pass <= lowering->options.last_pass && pass < PASS_EMIT; pass++) {
+        lowering->pass = pass;
+        activity_set(-1, false, pass_names[pass]);
+        if (!interrupt_check(d) || (pass < PASS_FUSE && !sweep_user_rules(lowering)) ||
+            !pass_info(pass)->run(lowering) || !verify(lowering, d))
+            return false;
+    }
+    return true;
+}
+
+void lowering_print(Text *out, const Lowering *lowering) {
+    if (lowering->program)
+        program_print(out, lowering->program);
+    else
+        tg_print(out, lowering->graph, TG_LISTING);
+}

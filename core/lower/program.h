@@ -1,0 +1,83 @@
+/* program.h: a graph of primitives divided into kernels, as the passes from `fuse` on refine it.
+ * Everything lives in the Lowering's arena. */
+#pragma once
+#include "lower/loop_ir.h"
+#include "lower/lowering.h"
+
+typedef struct Buffer {
+    const Value *value;            /* a root, so dense and row-major */
+    int first_writer, last_writer; /* kernels; -1 for an input, or when it is empty */
+    int last_reader;
+    bool is_result; /* read when the program has ended */
+    int slot;       /* buffers with one slot share their memory */
+} Buffer;
+
+typedef enum {
+    KERNEL_MAP,     /* one value per point of the space, and reductions over the inner dims */
+    KERNEL_PRODUCT, /* a matmul, with the contracted dim last, and elementwise work on its result */
+    KERNEL_SCAN,
+    KERNEL_SORT,
+    KERNEL_SCATTER_BASE, /* copies a scatter's operand */
+    KERNEL_SCATTER,      /* then writes into that copy */
+    KERNEL_OPAQUE,       /* no code: the host calls PyTorch */
+} KernelKind;
+
+typedef struct BufferList {
+    int *items;
+    int count, capacity;
+} BufferList;
+
+/* An argument of a kernel that is passed by value: a symbolic size or a run-time scalar. */
+typedef struct KernelParam {
+    DType dtype; /* I64 or F64 */
+    Number number;
+} KernelParam;
+
+struct Kernel {
+    int id;
+    const char *name;
+    KernelKind kind;
+    /* fuse: a row is a point of the dims that are not inner. */
+    Shape space;
+    DimSet inner;
+    VEC(const Node *) members; /* the nodes that it exists for; others are inlined into them */
+    VEC(const Node *) nodes;   /* members and inlined ones, in order */
+    VEC(const Node *) sources; /* the source nodes behind those, in order */
+    BufferList reads, writes;
+    /* loops */
+    Nest *nest;
+    /* schedule */
+    int lanes;        /* how many threads share a row's inner loops */
+    bool is_threaded; /* on a CPU, rows are spread over threads */
+    /* emit */
+    const char *source;
+    VEC(KernelParam) params;
+};
+
+typedef struct Program {
+    const Graph *graph;
+    Arena *arena;
+    int *kernel_of; /* by node id: the kernel that it is a member of, or -1 */
+    int *buffer_of; /* by value id, for roots in memory; else -1 */
+    VEC(Kernel *) kernels;
+    VEC(Buffer) buffers;
+} Program;
+
+/* A run-time scalar is passed by value wherever a kernel reads it. */
+static inline bool is_passed_by_value(const Value *root) {
+    return root->node->input && root->is_scalar;
+}
+static inline bool kernel_is_ordered(const Kernel *kernel) { /* its inner loop must stay serial */
+    return kernel->kind != KERNEL_MAP && kernel->kind != KERNEL_PRODUCT;
+}
+Shape kernel_row_shape(const Kernel *kernel);         /* of a member that has one value per row */
+int buffer_place(const BufferList *list, int buffer); /* -1 when absent */
+int64_t buffer_bytes(const Buffer *buffer);
+const Kernel *program_find_kernel(const Program *program, const char *name_or_number, Diag *d);
+
+void program_connect(
+    Lowering *lowering); /* after fusion: finds the buffers, and names the kernels */
+void kernel_build_loops(const Program *program, Kernel *kernel);
+bool program_verify(const Program *program, Diag *d);
+void program_print(Text *out, const Program *program);
+void kernel_print(Text *out, const Program *program, const Kernel *kernel);
