@@ -1,0 +1,167 @@
+#include "debug/diff.h"
+
+#include "debug/assess.h"
+#include "target/reference.h"
+#include <float.h>
+#include <stdlib.h>
+
+const char *const verdict_names[VERDICT_COUNT] = {"exact",  "noise", "precision",
+                                                  "unsure", "bug",   "crash"};
+
+void diff_free(Diff *diff) {
+    text_free(&diff->note);
+    free((char *)diff->kernel);
+}
+
+const char *diff_node_name(const Diff *diff) {
+    const Value *value = diff->finding.value;
+    if (!diff->node)
+        return NULL;
+    return value && value->node == diff->node && value->name ? value->name : node_name(diff->node);
+}
+
+static Tensor *user_bounds(const DiffOptions *options, const Tensor *expected, Diag *d) {
+    Tensor *bounds = tensor_new(F64, expected->rank, expected->shape, d);
+    for (int64_t i = 0; bounds && i < expected->count; i++) {
+        double magnitude = number_magnitude(tensor_get(expected, i));
+        double relative = magnitude <= DBL_MAX ? options->rtol * magnitude : 0;
+        tensor_set(bounds, i, number_float(options->atol + relative + DBL_TRUE_MIN));
+    }
+    return bounds;
+}
+
+typedef struct Survey {
+    const DiffOptions *options;
+    Finding worst;
+    bool has_wrong;
+    Diag *diag;
+} Survey;
+
+static void survey_pair(Survey *s, const Value *value, Moment moment, const Tensor *got,
+                        const Tensor *expected) {
+    if (!expected || (s->has_wrong && s->options->has_tolerance))
+        return;
+    Tensor *bounds = s->options->has_tolerance ? user_bounds(s->options, expected, s->diag) : NULL;
+    Finding finding;
+    bool is_wrong = finding_compare(&finding, value, moment, got, expected, bounds);
+    if ((is_wrong && !s->has_wrong) || finding.comparison.error > s->worst.comparison.error)
+        s->worst = finding;
+    s->has_wrong |= is_wrong;
+    tensor_release(bounds);
+}
+
+/* The largest difference between two runs' results; has_wrong tells whether it is too large for the
+ * user's tolerance. */
+static Survey survey(const Graph *graph, const DiffOptions *options, const Run *on,
+                     const Run *against, Diag *d) {
+    Survey s = {options, .diag = d};
+    for (int i = 0; i < graph->outputs.count; i++)
+        survey_pair(&s, graph->outputs.items[i], AS_OUTPUT, on->outputs[i], against->outputs[i]);
+    for (int id = 0; id < graph->values.count; id++)
+        survey_pair(&s, graph->values.items[id], AS_FINAL_CONTENTS, on->finals[id],
+                    against->finals[id]);
+    return s;
+}
+
+static int first_wrong_id(const Assessment *a) {
+    return a->finding.value ? finding_node(&a->finding)->id : 0;
+}
+
+static bool read_other_side(Host *host, Graph *graph, const Assessment *other, Diff *diff,
+                            Diag *d) {
+    const Finding *finding = &diff->finding;
+    if (!finding->value || finding->moment != AT_ITS_LINE || *finding->mismatch ||
+        target_is_reference(other->target))
+        return true;
+    Arena scratch = {0};
+    Run probed = {0};
+    int id = finding->value->id;
+    bool *wanted = ARENA_NEW(&scratch, bool, graph->values.count);
+    wanted[id] = true;
+    const Tensor *tensor = other->run.values[id].tensor;
+    if (!tensor &&
+        target_run(host, other->target, graph, &(Request){.probed = wanted}, &probed, d) &&
+        probed.crash.kind == NO_CRASH)
+        tensor = probed.values[id].tensor;
+    diff->has_other = tensor && tensor->count == finding->comparison.count;
+    if (diff->has_other)
+        diff->other = tensor_get(tensor, finding->comparison.index);
+    run_free(&probed);
+    arena_release(&scratch);
+    return !d->failure;
+}
+
+static bool blame(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
+                  Diff *diff, Diag *d) {
+    bool is_second = sides[1].verdict > sides[0].verdict ||
+                     (sides[1].verdict == sides[0].verdict &&
+                      first_wrong_id(&sides[1]) < first_wrong_id(&sides[0]));
+    Assessment *guilty = &sides[is_second], *other = &sides[!is_second];
+    const Target *names[] = {&diff->on, &diff->against};
+    if (guilty->finding.value && !options->skips_localising && !localise(host, graph, guilty, d))
+        return false;
+    diff->verdict = guilty->verdict;
+    diff->side = other->verdict == guilty->verdict ? "both" : names[is_second]->name;
+    diff->upheld = other->verdict <= NOISE ? names[!is_second]->name : NULL;
+    diff->finding = guilty->finding;
+    text_puts(&diff->note, text_str(&guilty->note));
+    const char *kernel = guilty->kernel;
+    if (guilty->finding.value) {
+        diff->node = finding_node(&guilty->finding);
+    } else {
+        diff->crash = guilty->run.crash;
+        bool has_node = diff->crash.kind != NO_CRASH && diff->crash.node >= 0 &&
+                        diff->crash.node < graph->nodes.count;
+        diff->node = has_node ? graph->nodes.items[diff->crash.node] : NULL;
+        kernel = has_node ? diff->crash.kernel : NULL;
+    }
+    diff->kernel = kernel ? mem_strdup(kernel) : NULL;
+    return !diff->upheld || options->skips_localising ||
+           read_other_side(host, graph, other, diff, d);
+}
+
+static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
+                     const Run *const runs[2], Diff *diff, Diag *d) {
+    bool is_suspect = sides[0].verdict > NOISE || sides[1].verdict > NOISE;
+    if (runs[0]->crash.kind != NO_CRASH || runs[1]->crash.kind != NO_CRASH)
+        return blame(host, graph, options, sides, diff, d);
+    if (run_same_results(runs[0], runs[1])) {
+        if (sides[0].verdict == BUG)
+            text_printf(&diff->note, "both differ from the reference, at '%s'",
+                        node_name(finding_node(&sides[0].finding)));
+        return true;
+    }
+    Survey between = survey(graph, options, runs[0], runs[1], d);
+    if (is_suspect && (!options->has_tolerance || between.has_wrong)) {
+        bool ok = blame(host, graph, options, sides, diff, d);
+        diff->verdict = options->has_tolerance ? BUG : diff->verdict;
+        return ok;
+    }
+    diff->verdict = options->has_tolerance && between.has_wrong ? BUG : NOISE;
+    diff->finding = between.worst;
+    if (diff->verdict == BUG) {
+        diff->node = finding_node(&between.worst);
+        text_puts(&diff->note, "this is outside the given tolerance, though rounding explains it");
+    }
+    return !d->failure;
+}
+
+bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *diff, Diag *d) {
+    *diff = (Diff){.on = options->on, .against = options->against};
+    Assessment sides[] = {{&options->on}, {&options->against}};
+    Run truth = {0};
+    const Run *runs[] = {&truth, &truth};
+    bool ok =
+        reference_run(graph, &(Request){0}, &(RefOptions){.opaque = &host->opaque}, &truth, d);
+    for (int i = 0; ok && i < COUNT_OF(sides); i++) {
+        if (!target_is_reference(sides[i].target)) {
+            ok = assess(host, graph, &truth, &sides[i], d);
+            runs[i] = &sides[i].run;
+        }
+    }
+    ok = ok && conclude(host, graph, options, sides, runs, diff, d);
+    for (int i = 0; i < COUNT_OF(sides); i++)
+        assessment_free(&sides[i]);
+    run_free(&truth);
+    return ok;
+}

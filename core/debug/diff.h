@@ -1,0 +1,35 @@
+/* diff.h: the verdict on one target against another, and where the trouble starts. */
+#pragma once
+#include "debug/judge.h"
+
+/* From the mildest to the worst. */
+typedef enum { EXACT, NOISE, PRECISION, UNSURE, BUG, CRASH, VERDICT_COUNT } Verdict;
+
+extern const char *const verdict_names[VERDICT_COUNT];
+
+typedef struct DiffOptions {
+    Target on, against;
+    bool skips_localising;
+    bool has_tolerance; /* the user's own decides, on the results alone */
+    double rtol, atol;
+} DiffOptions;
+
+typedef struct Diff {
+    Verdict verdict;
+    Target on, against;
+    const char *side;   /* the name of the target at fault, "both", or NULL */
+    const char *upheld; /* the other one, if the reference agrees with it */
+    const Node *node;   /* the first source node that is wrong, or NULL */
+    const char *kernel; /* that computes it, or NULL */
+    /* Against the reference for a bug; for noise, the largest difference between the two sides. */
+    Finding finding;
+    bool has_other;
+    Number other; /* the finding's element on the upheld side */
+    Crash crash;
+    Text note;
+} Diff;
+
+/* `diff` points into `graph` and into itself, and needs diff_free whether or not this succeeds. */
+bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *diff, Diag *d);
+void diff_free(Diff *diff);
+const char *diff_node_name(const Diff *diff); /* NULL without a node */

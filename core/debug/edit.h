@@ -1,0 +1,16 @@
+/* edit.h: the surgery from which reduction strategies are made. A result is always a valid graph.
+ */
+#pragma once
+#include "target/target.h"
+
+typedef struct Edit {
+    /* Unless this is given, the outputs stay, and so do the writes to inputs. */
+    const ValueList *outputs;
+    const bool *is_cut;   /* by value id: becomes an input that holds what the reference computed */
+    Value *const *bypass; /* by value id: an earlier value of the same type that takes its place */
+    bool makes_cuts_dense; /* a cut value loses its strides */
+} Edit;
+
+/* What no output needs any more is dropped, and so are expectations. NULL, with the reason, when
+ * the result would not be valid. */
+Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d);

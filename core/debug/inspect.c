@@ -1,0 +1,126 @@
+#include "debug/inspect.h"
+
+#include "debug/spread.h"
+#include "format/tg.h"
+#include "ir/define.h"
+#include "target/reference.h"
+
+static bool run_checked(Host *host, const Target *target, Graph *graph, const Request *request,
+                        Run *run, Diag *d) {
+    if (!target_run(host, target, graph, request, run, d))
+        return false;
+    if (run->crash.kind == NO_CRASH)
+        return true;
+    Run truth;
+    bool is_valid =
+        reference_run(graph, request, &(RefOptions){.opaque = &host->opaque}, &truth, d);
+    run_free(&truth);
+    if (is_valid && str_equal(run->crash.cause, size_differs_message))
+        return diag_fail_as(d, FAIL_UNAVAILABLE, "%s: on %s, %s; `diff` can tell why",
+                            node_name(graph->nodes.items[run->crash.node]), target->name,
+                            size_differs_message);
+    return is_valid;
+}
+
+/* An output is expected as it is at the end, and any other value as it is just after its line. */
+static int output_place(const Graph *graph, const Value *value) {
+    for (int i = 0; i < graph->outputs.count; i++)
+        if (graph->outputs.items[i] == value)
+            return i;
+    return -1;
+}
+
+static bool check_expectation(Host *host, const Graph *graph, const Run *run,
+                              const Expectation *expectation, Finding *finding, Diag *d) {
+    int place = output_place(graph, expectation->value);
+    const Tensor *got =
+        place >= 0 ? run->outputs[place] : run->values[expectation->value->id].tensor;
+    Moment moment = place >= 0 ? AS_OUTPUT : AT_ITS_LINE;
+    if (!finding_compare(finding, expectation->value, moment, got, expectation->data.tensor, NULL))
+        return true;
+    Tensor *tolerance = NULL;
+    bool ok = spread_tolerances(host, graph, &expectation->value, 1, place >= 0, &tolerance, d);
+    for (int64_t i = 0; ok && i < tolerance->count; i++)
+        ((double *)tolerance->bytes)[i] *= 2; /* both have their own errors */
+    if (ok)
+        finding_compare(finding, expectation->value, moment, got, expectation->data.tensor,
+                        tolerance);
+    tensor_release(tolerance);
+    return ok;
+}
+
+bool inspect_run(Host *host, const Target *target, Graph *graph, Outcome *outcome, Diag *d) {
+    *outcome = (Outcome){*target};
+    Arena scratch = {0};
+    bool *probed = ARENA_NEW(&scratch, bool, graph->values.count);
+    VEC_EACH(expectation, graph->expectations)
+        probed[expectation->value->id] = output_place(graph, expectation->value) < 0;
+    bool ok = run_checked(host, target, graph, &(Request){.probed = probed}, &outcome->run, d);
+    arena_release(&scratch);
+    outcome->has_failed = outcome->run.crash.kind != NO_CRASH;
+    if (!ok || outcome->has_failed)
+        return ok;
+    outcome->expectations = ARENA_NEW(&outcome->run.arena, Finding, graph->expectations.count);
+    for (int i = 0; ok && i < graph->expectations.count; i++) {
+        Finding *finding = &outcome->expectations[i];
+        ok = check_expectation(host, graph, &outcome->run, &graph->expectations.items[i], finding,
+                               d);
+        outcome->has_failed |= finding->comparison.wrong > 0 || *finding->mismatch;
+    }
+    return ok;
+}
+
+typedef struct Fetcher {
+    Host *host;
+    const Target *target;
+    Graph *graph;
+} Fetcher;
+
+/* Only this one value is asked for, so the kernels change only if it had been fused away. */
+static Tensor *fetch(const Fetcher *f, const Value *value, Diag *d) {
+    Arena scratch = {0};
+    bool *probed = ARENA_NEW(&scratch, bool, f->graph->values.count);
+    probed[value->id] = true;
+    Request request = {.probed = probed};
+    Run run;
+    bool ok = target_is_reference(f->target)
+                  ? reference_run(f->graph, &request,
+                                  &(RefOptions){.skips_outputs = true, .opaque = &f->host->opaque},
+                                  &run, d)
+                  : run_checked(f->host, f->target, f->graph, &request, &run, d);
+    if (ok && run.crash.kind != NO_CRASH)
+        ok = diag_fail_as(d, FAIL_UNAVAILABLE, "%s crashed: %s%s%s", f->target->name,
+                          run.crash.cause, *run.crash.kernel ? " in " : "", run.crash.kernel);
+    Tensor *tensor = ok ? tensor_share(run.values[value->id].tensor) : NULL;
+    if (ok && !tensor)
+        diag_fail_as(d, FAIL_UNAVAILABLE, "%s does not compute '%s'", f->target->name,
+                     value_name(value));
+    run_free(&run);
+    arena_release(&scratch);
+    return tensor;
+}
+
+static Value *find_name(Graph *expression, const char *name, void *context) {
+    const Fetcher *f = context;
+    const Value *value = graph_find(f->graph, name);
+    if (!value) {
+        graph_suggest(f->graph, name, expression->diag);
+        graph_rethrow(expression);
+    }
+    Input input = {value->is_scalar ? ROLE_SCALAR : ROLE_INPUT};
+    Tensor *tensor = input.data.tensor = graph_own(expression, fetch(f, value, expression->diag));
+    ResultType type = {tensor->dtype, value->is_scalar, {tensor->rank}};
+    for (int dim = 0; dim < tensor->rank; dim++)
+        type.shape.dim[dim] = size_of(tensor->shape[dim]);
+    Value *held = graph_add_input(expression, &input, &type, NULL);
+    value_set_name(held, name);
+    return held;
+}
+
+bool inspect_expression(Host *host, const Target *target, Graph *graph, const char *text,
+                        Graph **expression, Run *results, Diag *d) {
+    *results = (Run){0};
+    NameSource names = {find_name, &(Fetcher){host, target, graph}};
+    *expression = tg_parse_expression(text, &names, ref_oracle(&host->opaque), d);
+    return *expression && reference_run(*expression, &(Request){0}, &(RefOptions){0}, results, d);
+}

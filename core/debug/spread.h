@@ -1,0 +1,12 @@
+/* spread.h: tolerances for results that come with no values from inside the graph.
+ *
+ * Worst-case bounds carried through a deep graph grow until they accept anything. Where they have,
+ * this falls back on how far the reference itself moves when each op is perturbed by a typical
+ * error. */
+#pragma once
+#include "target/target.h"
+
+/* `values` are read just after their lines, or at the end with `are_final`. Each tolerance is a new
+ * f64 tensor of the value's shape. */
+bool spread_tolerances(Host *host, const Graph *graph, Value *const *values, int count,
+                       bool are_final, Tensor **tolerances, Diag *d);

@@ -1,0 +1,5 @@
+/* builtin.h: the targets that tgdb's own passes feed. */
+#pragma once
+#include "target/target.h"
+
+extern const TargetKind interp_target, cpu_target, cuda_target;

@@ -1,0 +1,92 @@
+#include "target/nvrtc.h"
+
+#include "target/library.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct NvrtcProgram *NvrtcProgram;
+
+/* One thing that a compiled program can hand over. */
+typedef struct Product {
+    int (*size)(NvrtcProgram, size_t *);
+    int (*get)(NvrtcProgram, char *);
+} Product;
+
+static struct {
+    int version;
+    int (*get_version)(int *major, int *minor);
+    int (*create)(NvrtcProgram *, const char *source, const char *name, int header_count,
+                  const char *const *headers, const char *const *header_names);
+    int (*compile)(NvrtcProgram, int option_count, const char *const *options);
+    int (*destroy)(NvrtcProgram *);
+    Product log, ptx, cubin;
+} nvrtc;
+
+enum { INVALID_OPTION = 5, FIRST_WITH_OWN_CACHE = 1209 };
+
+bool nvrtc_open(int *version, Diag *d) {
+    static const char *const names[] = {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12",
+                                        "libnvrtc.so.11.2", NULL};
+    const Symbol symbols[] = {{"nvrtcVersion", &nvrtc.get_version},
+                              {"nvrtcCreateProgram", &nvrtc.create},
+                              {"nvrtcCompileProgram", &nvrtc.compile},
+                              {"nvrtcDestroyProgram", &nvrtc.destroy},
+                              {"nvrtcGetProgramLogSize", &nvrtc.log.size},
+                              {"nvrtcGetProgramLog", &nvrtc.log.get},
+                              {"nvrtcGetPTXSize", &nvrtc.ptx.size},
+                              {"nvrtcGetPTX", &nvrtc.ptx.get},
+                              {"nvrtcGetCUBINSize", &nvrtc.cubin.size},
+                              {"nvrtcGetCUBIN", &nvrtc.cubin.get},
+                              {NULL}};
+    if (!nvrtc.version) {
+        int major = 0, minor = 0;
+        if (!library_open(names, symbols, d)) {
+            diag_prefix(d, "NVRTC is missing: ");
+            return diag_append(d, "; install the CUDA toolkit, or point CUDA_HOME at it");
+        }
+        nvrtc.get_version(&major, &minor);
+        nvrtc.version = major * 100 + minor;
+    }
+    *version = nvrtc.version;
+    return true;
+}
+
+static void fetch(NvrtcProgram program, const Product *product, Text *into) {
+    size_t size = 0;
+    product->size(program, &size);
+    char *bytes = mem_alloc(size + 1);
+    product->get(program, bytes);
+    text_append(into, bytes, product == &nvrtc.cubin ? size : strlen(bytes));
+    free(bytes);
+}
+
+bool nvrtc_compile(const char *source, const char *path, int architecture, Text *code, Text *log,
+                   Diag *d) {
+    int version;
+    NvrtcProgram program;
+    if (!nvrtc_open(&version, d))
+        return false;
+    if (nvrtc.create(&program, source, path, 0, NULL, NULL) != 0)
+        return diag_fail_as(d, FAIL_INTERNAL, "NVRTC cannot create a program");
+    char target[32];
+    snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
+    const char *options[4] = {"--std=c++17"};
+    int count = 1;
+    if (version >= FIRST_WITH_OWN_CACHE)
+        options[count++] =
+            "--no-cache"; /* its cache initialises CUDA, which takes ten times as long */
+    if (architecture) {
+        options[count++] = target;
+        options[count++] = "--generate-line-info";
+    }
+    int status = nvrtc.compile(program, count, options);
+    if (status == 0)
+        fetch(program, architecture ? &nvrtc.cubin : &nvrtc.ptx, code);
+    else
+        fetch(program, &nvrtc.log, log);
+    nvrtc.destroy(&program);
+    /* The driver can still translate PTX for a GPU that is newer than this NVRTC. */
+    return status != INVALID_OPTION || !architecture ||
+           nvrtc_compile(source, path, 0, code, log, d);
+}

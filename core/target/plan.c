@@ -1,0 +1,161 @@
+#include "target/plan.h"
+
+#include "target/reference.h"
+
+/* Instructions run, above which an optimising compile repays its time. */
+static const double heavy_work = 2e8;
+
+typedef struct Planner {
+    Plan *plan;
+    const Lowering *lowering;
+    const Program *program;
+    struct Wanted {
+        int source;
+        struct Wanted *next;
+    } * *wanted_after; /* by kernel id + 1 */
+} Planner;
+
+static void add_view(Planner *p, int role, int id, const Value *value) {
+    VEC_PUSH(&p->plan->arena, p->plan->views,
+             (PlanView){role, id, p->program->buffer_of[value->root->id], value_layout(value)});
+}
+
+static void sort_wanted_by_kernel(Planner *p, const Request *request, Arena *scratch) {
+    const Lowering *lowering = p->lowering;
+    p->wanted_after = ARENA_NEW(scratch, struct Wanted *, p->program->kernels.count + 1);
+    for (int id = 0; id < lowering->source->values.count; id++) {
+        const Value *holder = lowering->of_source[id];
+        int buffer = holder ? p->program->buffer_of[holder->root->id] : -1;
+        if (buffer < 0 || !request_shows(request, lowering->source->values.items[id]))
+            continue;
+        struct Wanted **list = &p->wanted_after[p->program->buffers.items[buffer].last_writer + 1];
+        *list = arena_copy(scratch, &(struct Wanted){id, *list}, 1, sizeof **list);
+    }
+}
+
+static Span add_observed(Planner *p, int kernel) {
+    int first = p->plan->views.count;
+    for (const struct Wanted *one = p->wanted_after[kernel + 1]; one; one = one->next)
+        add_view(p, VIEW_OBSERVED, one->source, p->lowering->of_source[one->source]);
+    return (Span){first, p->plan->views.count - first};
+}
+
+static Span add_buffer_list(Plan *plan, const BufferList *list) {
+    VEC_EACH(id, *list)
+        VEC_PUSH(&plan->arena, plan->words, (Word){.integer = *id});
+    return (Span){plan->words.count - list->count, list->count};
+}
+
+static void add_code_details(Plan *plan, const Kernel *kernel, Step *step) {
+    step->rows = block_trip_count(&kernel->nest->rows).value;
+    step->params = (Span){plan->words.count, kernel->params.count};
+    VEC_EACH(param, kernel->params)
+        VEC_PUSH(&plan->arena, plan->words,
+                 param->dtype == F64 ? (Word){.real = param->number.re}
+                                     : (Word){.integer = param->number.integer});
+    step->checks = (Span){plan->checks.count, kernel->nest->checks.count};
+    VEC_EACH(instr, kernel->nest->checks) {
+        PlanCheck check = {(*instr)->node->source->id};
+        snprintf(check.message, sizeof check.message, "%s", check_message(*instr));
+        VEC_PUSH(&plan->arena, plan->checks, check);
+    }
+}
+
+static void add_step(Planner *p, const Kernel *kernel) {
+    Plan *plan = p->plan;
+    Step step = {
+        .node = VEC_LAST(kernel->sources)->id, .is_opaque = !kernel->nest, .lanes = kernel->lanes};
+    snprintf(step.kernel, sizeof step.kernel, "%s", kernel->name);
+    step.reads = add_buffer_list(plan, &kernel->reads);
+    step.writes = add_buffer_list(plan, &kernel->writes);
+    if (kernel->nest) {
+        add_code_details(plan, kernel, &step);
+    } else {
+        const Node *node = kernel->members.items[0];
+        step.node = node->source->id;
+        step.operands = (Span){plan->views.count, node->operands.count};
+        VEC_EACH(operand, node->operands)
+            add_view(p, VIEW_OPERAND, 0, *operand);
+    }
+    step.observed = add_observed(p, kernel->id);
+    VEC_PUSH(&plan->arena, plan->steps, step);
+}
+
+static Span add_results(Planner *p) {
+    const Graph *graph = p->program->graph;
+    int first = p->plan->views.count;
+    for (int i = 0; i < graph->outputs.count; i++)
+        if (graph->outputs.items[i])
+            add_view(p, VIEW_OUTPUT, i, graph->outputs.items[i]);
+    VEC_EACH(update, graph->updates)
+        add_view(p, VIEW_FINAL, node_result(update->input->node->source)->id, update->contents);
+    return (Span){first, p->plan->views.count - first};
+}
+
+/* With symbolic sizes the answer must not depend on their values, or each would need a new build.
+ */
+static void weigh(Plan *plan, const Program *program) {
+    double work = 0;
+    VEC_EACH(kernel, program->kernels) {
+        Size points = shape_count(&(*kernel)->space);
+        if ((*kernel)->nest)
+            work +=
+                points.expression ? heavy_work : (double)points.value * (*kernel)->nest->all.count;
+        plan->facts.uses_threads |= (*kernel)->is_threaded;
+    }
+    plan->facts.is_heavy = work >= heavy_work;
+}
+
+void plan_make(Plan *plan, Lowering *lowering, const Request *request) {
+    const Program *program = lowering->program;
+    *plan = (Plan){.facts = {lowering->source->outputs.count, lowering->source->values.count}};
+    Arena scratch = {0};
+    Planner p = {plan, lowering, program};
+    sort_wanted_by_kernel(&p, request, &scratch);
+    VEC_EACH(buffer, program->buffers) {
+        const Node *maker = buffer->value->node;
+        VEC_PUSH(&plan->arena, plan->buffers,
+                 (PlanBuffer){buffer->value->dtype, buffer->slot,
+                              maker->input ? node_result(maker->source)->id : -1,
+                              value_count(buffer->value).value});
+    }
+    plan->facts.before = add_observed(&p, -1);
+    VEC_EACH(kernel, program->kernels) {
+        kernel_build_loops(program, *kernel);
+        add_step(&p, *kernel);
+    }
+    plan->facts.after = add_results(&p);
+    weigh(plan, program);
+    if (lowering->pass == PASS_EMIT) {
+        Text file = {0};
+        emit_file(&file, lowering, NULL);
+        plan->source = text_move_to(&file, &plan->arena);
+    }
+    arena_release(&scratch);
+}
+
+void plan_free(Plan *plan) {
+    arena_release(&plan->arena);
+    *plan = (Plan){0};
+}
+
+void plan_send(Wire *wire, const Plan *plan) {
+    wire_put_string(wire, plan->source);
+    wire_put(wire, &plan->facts, sizeof plan->facts);
+    WIRE_PUT_VEC(wire, plan->buffers);
+    WIRE_PUT_VEC(wire, plan->steps);
+    WIRE_PUT_VEC(wire, plan->words);
+    WIRE_PUT_VEC(wire, plan->views);
+    WIRE_PUT_VEC(wire, plan->checks);
+}
+
+void plan_receive(Wire *wire, Plan *plan) {
+    *plan = (Plan){0};
+    plan->source = wire_get_string(wire, &plan->arena);
+    wire_get(wire, &plan->facts, sizeof plan->facts);
+    WIRE_GET_VEC(wire, &plan->arena, plan->buffers);
+    WIRE_GET_VEC(wire, &plan->arena, plan->steps);
+    WIRE_GET_VEC(wire, &plan->arena, plan->words);
+    WIRE_GET_VEC(wire, &plan->arena, plan->views);
+    WIRE_GET_VEC(wire, &plan->arena, plan->checks);
+}

@@ -1,0 +1,69 @@
+/* plan.h: all that a worker needs to run a program: plain data that can cross to another process.
+ */
+#pragma once
+#include "emit/emit.h"
+#include "target/target.h"
+
+typedef struct PlanBuffer {
+    DType dtype;
+    int slot;
+    int input; /* the id of the source value that fills it, or -1 */
+    int64_t count;
+} PlanBuffer;
+
+typedef struct Span {
+    int first, count;
+} Span;
+
+/* Where a tensor that someone wants lies in a buffer. */
+typedef struct PlanView {
+    enum { VIEW_OBSERVED, VIEW_OUTPUT, VIEW_FINAL, VIEW_OPERAND } role;
+    int id; /* of the source value, or the output's place */
+    int buffer;
+    Layout layout;
+} PlanView;
+
+typedef struct PlanCheck {
+    int node;
+    char message[124];
+} PlanCheck;
+
+/* A kernel's argument: a buffer's address once it has one, or a number. */
+typedef union Word {
+    void *address;
+    int64_t integer;
+    double real;
+} Word;
+
+typedef struct Step {
+    char kernel[64];
+    int node; /* the id of its last source node */
+    bool is_opaque;
+    int lanes;
+    int64_t rows;
+    Span reads, writes, params; /* in `words` */
+    Span checks;
+    Span operands, observed; /* in `views`: to be read before it, and after it */
+} Step;
+
+typedef struct Plan {
+    Arena arena;
+    const char *source; /* the generated file, if it has been emitted */
+    struct PlanFacts {
+        int output_count, value_count;
+        bool is_heavy; /* worth optimising */
+        bool uses_threads;
+        Span before, after; /* views to be read before the first step, and after the last */
+    } facts;
+    VEC(PlanBuffer) buffers;
+    VEC(Step) steps; /* one per kernel */
+    VEC(Word) words;
+    VEC(PlanView) views;
+    VEC(PlanCheck) checks;
+} Plan;
+
+/* Kernels that have no loops yet get them first. */
+void plan_make(Plan *plan, Lowering *lowering, const Request *request);
+void plan_free(Plan *plan);
+void plan_send(Wire *wire, const Plan *plan);
+void plan_receive(Wire *wire, Plan *plan);

@@ -1,0 +1,38 @@
+/* run.h: what came of running a graph on a target, in terms of the source graph. */
+#pragma once
+#include "ir/graph.h"
+
+typedef struct Crash {
+    enum {
+        NO_CRASH,
+        CRASHED,     /* there are no results */
+        CHECK_FAILED /* a run-time check failed, and the results come from carrying on */
+    } kind;
+    int node;        /* the source node's id, or -1 */
+    char cause[160]; /* SIGSEGV, timeout, an error's name: what stays the same in a smaller graph */
+    char kernel[128]; /* or the pass; may be empty */
+    char detail[3072];
+} Crash;
+
+typedef struct Observation {
+    Tensor *tensor;     /* NULL when the target did not show it */
+    const char *kernel; /* that wrote it, or NULL */
+} Observation;
+
+typedef struct Run {
+    Arena arena;
+    int output_count, value_count;
+    Tensor **outputs;    /* NULL for none */
+    Observation *values; /* by value id: each just after its line */
+    Tensor **finals;     /* by the id of an input storage that was written to: its last contents */
+    Crash crash;
+} Run;
+
+void run_init(Run *run, int output_count, int value_count);
+void run_free(Run *run); /* accepts a zeroed one */
+void run_crash(Run *run, int node, const char *kernel, const char *cause, const char *detail);
+void crash_print_signature(Text *out, const Crash *crash);
+bool run_same_results(const Run *a, const Run *b); /* outputs and finals, bit for bit */
+
+void run_send(Wire *wire, const Run *run);
+bool run_receive(Wire *wire, Run *run, Diag *d); /* into a zeroed one */

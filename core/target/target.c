@@ -1,0 +1,80 @@
+#include "target/target.h"
+
+#include "target/builtin.h"
+#include "target/reference.h"
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { DEFAULT_TIMEOUT_SECONDS = 30 };
+
+static const TargetKind *const kinds[] = {&reference_target, &interp_target, &cpu_target,
+                                          &cuda_target};
+
+void host_init(Host *host) {
+    *host =
+        (Host){.timeout = DEFAULT_TIMEOUT_SECONDS, .is_in_process = process_is_traced(getpid())};
+}
+
+/* Workers end by themselves once their socket does, which lets profilers write their reports. */
+void host_close(Host *host) {
+    for (Child *worker = host->workers; worker < host->workers + COUNT_OF(host->workers);
+         worker++) {
+        if (worker->pid)
+            shutdown(worker->wire.fd, SHUT_RDWR);
+        child_stop(worker, CHILD_DIED);
+    }
+}
+
+const TargetKind *target_kind_at(int index) {
+    return index < COUNT_OF(kinds) ? kinds[index] : NULL;
+}
+
+const char *target_variant(const Target *target) {
+    const char *colon = strchr(target->name, ':');
+    return colon ? colon + 1 : NULL;
+}
+
+bool target_find(const char *name, Target *target, Diag *d) {
+    *target = (Target){0};
+    snprintf(target->name, sizeof target->name, "%s", name);
+    Suggestion suggestion = {.word = name};
+    size_t length = strcspn(name, ":");
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        suggestion_offer(&suggestion, kinds[i]->name);
+        if (strlen(kinds[i]->name) == length && strncmp(name, kinds[i]->name, length) == 0)
+            target->kind = kinds[i];
+    }
+    const char *variant = target_variant(target);
+    if (target->kind && (!variant || target->kind->accepts))
+        return !variant || target->kind->accepts(variant, d);
+    diag_fail(d, "there is no target '%s'; ", name);
+    if (suggestion.best)
+        return diag_append(d, "did you mean '%s'?", suggestion.best);
+    diag_append(d, "the targets are");
+    for (int i = 0; i < COUNT_OF(kinds); i++)
+        diag_append(d, " %s", kinds[i]->name);
+    return false;
+}
+
+bool target_is_reference(const Target *target) {
+    return target->kind == &reference_target;
+}
+
+bool target_run(Host *host, const Target *target, Graph *graph, const Request *request, Run *run,
+                Diag *d) {
+    *run = (Run){0};
+    return target->kind->run(host, target, graph, request, run, d);
+}
+
+bool target_lower_options(const Host *host, const Target *target, LowerOptions *options, Diag *d) {
+    *options = (LowerOptions){.device = target->kind->device,
+                              .last_pass = PASS_EMIT,
+                              .limit = NO_LIMIT,
+                              .hooks = &host->hooks,
+                              .disabled = host->disabled,
+                              .verifies_each_rewrite = host->verifies_each_rewrite};
+    return target->kind->uses_own_passes ||
+           diag_fail_as(d, FAIL_UNAVAILABLE, "the target %s has no passes or kernels to show",
+                        target->name);
+}

@@ -1,0 +1,63 @@
+/* target.h: things that run a graph. Commands know them only through this interface. */
+#pragma once
+#include "base/child.h"
+#include "lower/lowering.h"
+#include "ref/ref.h"
+#include "target/run.h"
+
+/* What all targets share for the life of a command or a prompt. Start with host_init. */
+typedef struct Host {
+    Hooks hooks;
+    RuleNames disabled;
+    double timeout;     /* seconds, for one kernel or pass */
+    int threads;        /* for CPU kernels; 0 is one per core */
+    bool is_in_process; /* no forks and no workers, for debuggers */
+    bool verifies_each_rewrite;
+    OpaqueRunner opaque;
+    Child workers[2]; /* by Device */
+} Host;
+
+void host_init(Host *host);
+void host_close(Host *host); /* ends its workers */
+
+typedef struct Request {
+    bool captures;      /* show every value that the run holds in memory anyway */
+    const bool *probed; /* by value id: show these, even if that changes fusion; may be NULL */
+} Request;
+
+typedef struct Target Target;
+
+typedef struct TargetKind {
+    const char *name, *summary;
+    /* Checks what follows the colon in a name such as interp:fuse. NULL: nothing may. */
+    bool (*accepts)(const char *variant, Diag *d);
+    /* Fills a zeroed `run`. A crash is a result; false means that no run could be had. */
+    bool (*run)(Host *host, const Target *target, Graph *graph, const Request *request, Run *run,
+                Diag *d);
+    /* Says what it would run on here, or fails with what is missing. */
+    bool (*check)(Host *host, const Target *target, Text *found, Diag *d);
+
+    /* Abilities. */
+    bool uses_own_passes; /* is made by tgdb's passes, which can be stepped through, for `device` */
+    Device device;
+} TargetKind;
+
+struct Target {
+    const TargetKind *kind;
+    char name[64];
+};
+
+bool target_find(const char *name, Target *target, Diag *d);
+const TargetKind *target_kind_at(int index);      /* each in turn, then NULL */
+const char *target_variant(const Target *target); /* after the colon, or NULL */
+bool target_is_reference(const Target *target);
+/* `run` needs run_free whether or not this succeeds. */
+bool target_run(Host *host, const Target *target, Graph *graph, const Request *request, Run *run,
+                Diag *d);
+
+/* The options for lowering a graph as this target would, all the way. */
+bool target_lower_options(const Host *host, const Target *target, LowerOptions *options, Diag *d);
+/* Lowers in this process, after a trial in another if a user's hooks could crash or hang. */
+Lowering *host_lower(Host *host, Graph *graph, const LowerOptions *options, Diag *d);
+/* The PTX of a whole CUDA file. Needs NVRTC, but no GPU. */
+bool host_compile_ptx(Host *host, const char *source, Text *ptx, Diag *d);
