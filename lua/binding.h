@@ -1,0 +1,43 @@
+/* binding.h: what the parts of the `tg` module share.
+ * Lua raises errors with longjmp, so a binding releases what it holds before it raises. */
+#pragma once
+#include "lower/sweep.h"
+#include "lua/script.h"
+#include <lauxlib.h>
+
+struct Script {
+    lua_State *L;
+    Host *host;
+    Console console;
+    Arena arena;
+    Diag raised; /* the last failure that became a Lua error, so that its kind survives */
+};
+
+Script *script_of(lua_State *L);
+int script_raise(lua_State *L, const Diag *d);
+/* lua_pcall, with the error as a failure. */
+bool script_pcall(lua_State *L, int argument_count, int result_count, Diag *d);
+
+/* handles.c: graphs and nodes. A node is one value of a graph, and keeps that graph alive. */
+void register_handles(lua_State *L);
+void push_graph(lua_State *L, Graph *graph); /* takes a reference of its own */
+Graph *check_graph(lua_State *L, int index);
+void push_value(lua_State *L, Value *value);
+Value *test_value(lua_State *L, int index); /* NULL when it is no node */
+
+/* convert.c */
+void register_conversions(lua_State *L);
+void push_none(lua_State *L);
+bool is_none(lua_State *L, int index);
+void push_arg(lua_State *L, Arg arg);
+void push_json(lua_State *L, const json_t *json);  /* "nan", "inf" and "-inf" become numbers */
+int return_json(lua_State *L, json_t *json);       /* pushes it, releases it, and gives 1 */
+json_t *to_json(lua_State *L, int index);          /* of a flat table */
+Arg to_arg(lua_State *L, int index, Arena *arena); /* may raise */
+const char *option_string(lua_State *L, int table, const char *key); /* NULL when absent */
+bool option_flag(lua_State *L, int table, const char *key);
+
+/* hooks.c and functions.c: each adds its functions to the table on top of the stack. */
+void register_hooks(lua_State *L);
+void register_functions(lua_State *L);
+int graph_edit_method(lua_State *L);

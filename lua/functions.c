@@ -1,0 +1,240 @@
+/* functions.c: the functions of `tg` that do what commands do. init.lua documents them. */
+#include "lua/binding.h"
+
+#include "debug/edit.h"
+#include "debug/load.h"
+#include "debug/report.h"
+#include "emit/emit.h"
+
+static Host *host_of(lua_State *L) {
+    return script_of(L)->host;
+}
+
+/* An arena that the collector releases, for bindings that may raise while they hold memory. */
+static int release_arena(lua_State *L) {
+    arena_release(lua_touserdata(L, 1));
+    return 0;
+}
+
+static Arena *push_arena(lua_State *L) {
+    Arena *arena = lua_newuserdatauv(L, sizeof *arena, 0);
+    *arena = (Arena){0};
+    if (luaL_newmetatable(L, "tg.arena")) {
+        lua_pushcfunction(L, release_arena);
+        lua_setfield(L, -2, "__gc");
+    }
+    lua_setmetatable(L, -2);
+    return arena;
+}
+
+static int return_graph(lua_State *L, Graph *graph, const Diag *d) {
+    if (!graph)
+        return script_raise(L, d);
+    push_graph(L, graph);
+    graph_release(graph);
+    return 1;
+}
+
+static LoadOptions load_options(lua_State *L, int table) {
+    VEC(const char *) settings = {0};
+    lua_settop(L, table);
+    Arena *arena = push_arena(L);
+    if (!lua_istable(L, table) || lua_getfield(L, table, "set") != LUA_TTABLE)
+        return (LoadOptions){0};
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+        Text setting = {0};
+        Arg value = to_arg(L, -1, arena);
+        text_printf(&setting, "%s=", lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "?");
+        arg_print(&setting, value);
+        VEC_PUSH(arena, settings, text_move_to(&setting, arena));
+    }
+    return (LoadOptions){settings.items, settings.count};
+}
+
+static int tg_load(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    LoadOptions options = load_options(L, 2);
+    Diag d = {0};
+    return return_graph(L, load_graph(host_of(L), path, &options, &d), &d);
+}
+
+static int tg_parse_text(lua_State *L) {
+    Text text = {0};
+    text.chars = (char *)luaL_checklstring(L, 1, &text.length);
+    LoadOptions options = load_options(L, 2);
+    Diag d = {0};
+    return return_graph(L, load_text(host_of(L), &text, "text", &options, &d), &d);
+}
+
+static Target target_option(lua_State *L, int table, const char *key, const Graph *graph,
+                            const char *otherwise) {
+    Target target;
+    Diag d = {0};
+    if (!choose_target(graph, option_string(L, table, key), otherwise, &target, &d))
+        script_raise(L, &d);
+    return target;
+}
+
+static int return_report(lua_State *L, json_t *report, const Diag *d) {
+    return report ? return_json(L, report) : script_raise(L, d);
+}
+
+static int tg_run(lua_State *L) {
+    Graph *graph = check_graph(L, 1);
+    Target target = target_option(L, 2, "on", graph, "ref");
+    Outcome outcome;
+    Diag d = {0};
+    json_t *report = inspect_run(host_of(L), &target, graph, &outcome, &d)
+                         ? report_outcome(graph, &outcome)
+                         : NULL;
+    run_free(&outcome.run);
+    return return_report(L, report, &d);
+}
+
+static double tolerance_option(lua_State *L, const char *key, DiffOptions *options) {
+    if (!lua_istable(L, 2) || lua_getfield(L, 2, key) == LUA_TNIL)
+        return 0;
+    options->has_tolerance = true;
+    return luaL_checknumber(L, -1);
+}
+
+static int tg_diff(lua_State *L) {
+    Graph *graph = check_graph(L, 1);
+    DiffOptions options = {target_option(L, 2, "on", graph, "cpu"),
+                           target_option(L, 2, "against", NULL, "ref"), option_flag(L, 2, "quick")};
+    options.rtol = tolerance_option(L, "rtol", &options);
+    options.atol = tolerance_option(L, "atol", &options);
+    Diff diff;
+    Diag d = {0};
+    json_t *report =
+        diff_targets(host_of(L), graph, &options, &diff, &d) ? report_diff(&diff) : NULL;
+    diff_free(&diff);
+    return return_report(L, report, &d);
+}
+
+static int tg_lower(lua_State *L) {
+    Graph *graph = check_graph(L, 1);
+    Target target = target_option(L, 2, "on", graph, "cpu");
+    const char *last = option_string(L, 2, "to");
+    LowerOptions options;
+    Diag d = {0};
+    if (!target_lower_options(host_of(L), &target, &options, &d) ||
+        (last && !pass_from_name(last, &options.last_pass, &d)))
+        return script_raise(L, &d);
+    Lowering *lowering = host_lower(host_of(L), graph, &options, &d);
+    json_t *report = lowering ? report_lowering(lowering) : NULL;
+    lowering_free(lowering);
+    return return_report(L, report, &d);
+}
+
+static int tg_value(lua_State *L) {
+    Graph *graph = check_graph(L, 1), *expression;
+    lua_settop(L, 3);
+    Target target = target_option(L, 3, "on", graph, "ref");
+    const char *text = luaL_tolstring(L, 2, NULL);
+    Run results;
+    Diag d = {0};
+    bool ok = inspect_expression(host_of(L), &target, graph, text, &expression, &results, &d);
+    json_t *report =
+        ok ? report_tensor(text, results.output_count ? results.outputs[0] : NULL) : NULL;
+    run_free(&results);
+    graph_release(expression);
+    return return_report(L, report, &d);
+}
+
+static int tg_ops(lua_State *L) {
+    return return_json(L, report_ops(NULL));
+}
+
+static Value *own_value(lua_State *L, int index, const Graph *graph) {
+    Value *value = lua_type(L, index) == LUA_TSTRING ? graph_find(graph, lua_tostring(L, index))
+                                                     : test_value(L, index);
+    if (!value || value->graph != graph)
+        luaL_error(L, "%s is not a node of this graph", luaL_tolstring(L, index, NULL));
+    return value;
+}
+
+static ValueList value_list_option(lua_State *L, const char *key, const Graph *graph,
+                                   Arena *arena) {
+    ValueList list = {0};
+    bool is_given = lua_getfield(L, 2, key) == LUA_TTABLE;
+    for (int i = 1; is_given && lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 1))
+        if (!is_none(L, -1))
+            VEC_PUSH(arena, list, own_value(L, -1, graph));
+    return list;
+}
+
+int graph_edit_method(lua_State *L) {
+    const Graph *graph = check_graph(L, 1);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    Arena *arena = push_arena(L);
+    ValueList outputs = value_list_option(L, "outputs", graph, arena),
+              cuts = value_list_option(L, "cut", graph, arena);
+    bool *is_cut = ARENA_NEW(arena, bool, graph->values.count);
+    VEC_EACH(cut, cuts)
+        is_cut[(*cut)->id] = true;
+    Value **bypass = ARENA_NEW(arena, Value *, graph->values.count);
+    if (lua_getfield(L, 2, "bypass") == LUA_TTABLE)
+        for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+            bypass[own_value(L, -2, graph)->id] = own_value(L, -1, graph);
+    Edit edit = {option_flag(L, 2, "outputs") ? &outputs : NULL, is_cut, bypass,
+                 option_flag(L, 2, "dense")};
+    Diag d = {0};
+    Graph *edited = graph_edit(host_of(L), graph, &edit, &d);
+    arena_release(arena);
+    if (d.failure != FAIL_INPUT)
+        return return_graph(L, edited, &d);
+    lua_pushnil(L);
+    lua_pushstring(L, d.message);
+    return 2;
+}
+
+static int tg_test_with(lua_State *L) {
+    const Graph *graph = check_graph(L, 1);
+    const char *command = luaL_checkstring(L, 2);
+    Arena arena = {0};
+    Text output = {0};
+    Diag d = {0};
+    int status = 0;
+    const char *folder = file_make_scratch(&arena, &d);
+    if (folder) {
+        char *path = arena_printf(&arena, "%s/candidate.tg", folder);
+        char *argv[] = {"sh", "-c", arena_printf(&arena, "%s \"$1\"", command), "sh", path, NULL};
+        if (tg_save(graph, path, NULL, &d))
+            program_run(argv, host_of(L)->timeout, &output, &status, &d);
+        file_remove_tree(folder);
+    }
+    arena_release(&arena);
+    lua_pushinteger(L, status);
+    lua_pushlstring(L, text_str(&output), output.length);
+    text_free(&output);
+    return d.failure ? script_raise(L, &d) : 2;
+}
+
+static int tg_execute(lua_State *L) {
+    const Console *console = &script_of(L)->console;
+    Diag d = {0};
+    return console->execute(luaL_checkstring(L, 1), console->context, &d) ? 0 : script_raise(L, &d);
+}
+
+static int tg_current(lua_State *L) {
+    const Console *console = &script_of(L)->console;
+    Graph *graph = console->current_graph(console->context);
+    if (graph)
+        push_graph(L, graph);
+    return graph != NULL;
+}
+
+static int tg_clock(lua_State *L) {
+    lua_pushnumber(L, clock_seconds());
+    return 1;
+}
+
+void register_functions(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"load", tg_load},       {"parse", tg_parse_text},    {"run", tg_run},
+        {"diff", tg_diff},       {"lower", tg_lower},         {"value", tg_value},
+        {"ops", tg_ops},         {"test_with", tg_test_with}, {"execute", tg_execute},
+        {"current", tg_current}, {"clock", tg_clock},         {NULL, NULL}};
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,168 @@
+#include "lua/binding.h"
+
+#include <lualib.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char init_text[] = {
+#include "lua/tg/init.lua.inc"
+    0};
+static const char reduce_text[] = {
+#include "lua/tg/reduce.lua.inc"
+    0};
+static const char strategies_text[] = {
+#include "lua/tg/strategies.lua.inc"
+    0};
+static const char reduce_command_text[] = {
+#include "lua/tg/reduce_command.lua.inc"
+    0};
+
+static const struct {
+    const char *name, *text;
+} modules[] = {
+    {"tg", init_text},
+    {"tg.reduce", reduce_text},
+    {"tg.strategies", strategies_text},
+    {"tg.reduce_command", reduce_command_text},
+};
+
+enum { INSTRUCTIONS_BETWEEN_POLLS = 10000 };
+
+Script *script_of(lua_State *L) {
+    return *(Script **)lua_getextraspace(L);
+}
+
+int script_raise(lua_State *L, const Diag *d) {
+    script_of(L)->raised = *d;
+    return luaL_error(L, "%s", d->message);
+}
+
+bool script_pcall(lua_State *L, int argument_count, int result_count, Diag *d) {
+    if (lua_pcall(L, argument_count, result_count, 0) == LUA_OK)
+        return true;
+    const Diag *raised = &script_of(L)->raised;
+    const char *message = lua_tostring(L, -1);
+    bool is_ours = message && raised->failure && str_ends_with(message, raised->message);
+    if (interrupt_check(d))
+        diag_fail_as(d, is_ours ? raised->failure : FAIL_INPUT, "%s",
+                     message ? message : "a script raised an error that is not a string");
+    lua_pop(L, 1);
+    return false;
+}
+
+static void poll_interrupt(lua_State *L, lua_Debug *where) {
+    (void)where;
+    if (interrupt_pending())
+        luaL_error(L, "interrupted");
+}
+
+static int open_core(lua_State *L) {
+    register_conversions(L);
+    register_handles(L);
+    lua_newtable(L);
+    push_none(L);
+    lua_setfield(L, -2, "none");
+    register_hooks(L);
+    register_functions(L);
+    return 1;
+}
+
+static int open_embedded(lua_State *L) {
+    const char *text = lua_touserdata(L, lua_upvalueindex(1));
+    if (luaL_loadbuffer(L, text, strlen(text), lua_pushfstring(L, "=%s", lua_tostring(L, 1))) !=
+        LUA_OK)
+        return lua_error(L);
+    lua_call(L, 0, 1);
+    return 1;
+}
+
+Script *script_new(Host *host, Console console) {
+    Script *script = mem_alloc(sizeof *script);
+    lua_State *L = luaL_newstate();
+    *script = (Script){L, host, console};
+    *(Script **)lua_getextraspace(L) = script;
+    luaL_openlibs(L);
+    lua_sethook(L, poll_interrupt, LUA_MASKCOUNT, INSTRUCTIONS_BETWEEN_POLLS);
+    luaL_requiref(L, "tg.core", open_core, false);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    for (int i = 0; i < COUNT_OF(modules); i++) {
+        lua_pushlightuserdata(L, (void *)modules[i].text);
+        lua_pushcclosure(L, open_embedded, 1);
+        lua_setfield(L, -2, modules[i].name);
+    }
+    lua_settop(L, 0);
+    return script;
+}
+
+void script_free(Script *script) {
+    if (!script)
+        return;
+    script->host->hooks = (Hooks){0};
+    lua_close(script->L);
+    arena_release(&script->arena);
+    free(script);
+}
+
+static bool fail_to_load(lua_State *L, Diag *d) {
+    diag_fail(d, "%s", lua_tostring(L, -1));
+    lua_pop(L, 1);
+    return false;
+}
+
+bool script_run_file(Script *script, const char *path, const char *const *args, int count,
+                     Diag *d) {
+    lua_State *L = script->L;
+    if (luaL_loadfilex(L, str_equal(path, "-") ? NULL : path, "t") != LUA_OK)
+        return fail_to_load(L, d);
+    lua_createtable(L, count, 1);
+    for (int i = 0; i <= count; i++) {
+        lua_pushstring(L, i ? args[i - 1] : path);
+        lua_rawseti(L, -2, i);
+    }
+    lua_setglobal(L, "arg");
+    if (!lua_checkstack(L, count))
+        count = 0;
+    for (int i = 0; i < count; i++)
+        lua_pushstring(L, args[i]);
+    return script_pcall(L, count, 0, d);
+}
+
+static bool push_module(lua_State *L, const char *name, Diag *d) {
+    lua_getglobal(L, "require");
+    lua_pushstring(L, name);
+    return script_pcall(L, 1, 1, d);
+}
+
+bool script_run_line(Script *script, const char *code, Diag *d) {
+    lua_State *L = script->L;
+    int top = lua_gettop(L);
+    if (!push_module(L, "tg", d))
+        return false;
+    lua_setglobal(L, "tg");
+    const char *expression = lua_pushfstring(L, "return %s", code);
+    lua_getglobal(L, "print");
+    bool ok = true;
+    if (luaL_loadbufferx(L, expression, strlen(expression), "=lua", "t") != LUA_OK) {
+        lua_pop(L, 1);
+        ok = luaL_loadbufferx(L, code, strlen(code), "=lua", "t") == LUA_OK || fail_to_load(L, d);
+    }
+    ok = ok && script_pcall(L, 0, LUA_MULTRET, d);
+    int result_count = lua_gettop(L) - (top + 2);
+    ok = ok && (result_count == 0 || script_pcall(L, result_count, 0, d));
+    lua_settop(L, top);
+    return ok;
+}
+
+json_t *script_call(Script *script, const char *module, Graph *graph, const json_t *options,
+                    Diag *d) {
+    lua_State *L = script->L;
+    if (!push_module(L, module, d))
+        return NULL;
+    push_graph(L, graph);
+    push_json(L, options);
+    if (!script_pcall(L, 2, 1, d))
+        return NULL;
+    json_t *result = to_json(L, -1);
+    lua_pop(L, 1);
+    return result;
+}

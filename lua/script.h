@@ -1,0 +1,25 @@
+/* script.h: a Lua state with the `tg` module in it. Rules and patches that scripts add go to the
+ * host. */
+#pragma once
+#include "target/target.h"
+#include <jansson.h>
+
+typedef struct Script Script;
+
+/* What scripts can reach of a prompt. */
+typedef struct Console {
+    bool (*execute)(const char *line, void *context, Diag *d);
+    Graph *(*current_graph)(void *context); /* borrowed; may be NULL */
+    void *context;
+} Console;
+
+Script *script_new(Host *host, Console console);
+void script_free(Script *script); /* accepts NULL */
+
+/* `args` become `arg` and `...`. */
+bool script_run_file(Script *script, const char *path, const char *const *args, int count, Diag *d);
+/* As the interactive interpreter does: prints the values of an expression. */
+bool script_run_line(Script *script, const char *code, Diag *d);
+/* Calls `require(module)(graph, options)`, and returns the table that it gives as JSON, or NULL. */
+json_t *script_call(Script *script, const char *module, Graph *graph, const json_t *options,
+                    Diag *d);

@@ -1,0 +1,105 @@
+-- The `tg` module. Failures raise; verdicts return. docs/lua.md has examples.
+local core = require "tg.core"
+
+---@alias tg.Arg tg.Node|number|boolean|string|userdata|tg.Arg[] dtypes and formats are strings
+
+---One value of a graph, with the op that makes it.
+---@class tg.Node
+---@field name string
+---@field op string "input" for inputs, constants, sizes and scalars
+---@field dtype string
+---@field shape integer[] present values
+---@field strides integer[]
+---@field offset integer
+---@field is_scalar boolean
+---@field args tg.Arg[] by position, defaults filled
+---@field kwargs table<string, tg.Arg> the keyword-only arguments
+---@field operands tg.Node[] the nodes among the arguments
+---@field results tg.Node[] all results of the op, this one among them
+---@field origin string? "file:line"
+
+---@class tg.Edit
+---@field outputs (tg.Node|string)[]? replaces the outputs, and lets unseen writes to inputs go
+---@field cut (tg.Node|string)[]? become inputs that hold the reference's values
+---@field bypass table<tg.Node|string, tg.Node|string>? give way to earlier values of their type
+---@field dense boolean? cut values lose their strides
+
+---@class tg.Graph
+---@field nodes fun(self: tg.Graph): fun(): tg.Node? inputs and ops, in order
+---@field inputs fun(self: tg.Graph): tg.Node[]
+---@field ops fun(self: tg.Graph): tg.Node[]
+---@field outputs fun(self: tg.Graph): (tg.Node|userdata)[]
+---@field node fun(self: tg.Graph, name: string): tg.Node?
+---@field text fun(self: tg.Graph): string the whole file, data included
+---@field save fun(self: tg.Graph, path: string): string? the data file, if it needed one
+---@field edit fun(self: tg.Graph, edit: tg.Edit): tg.Graph?, string? nil and why, if not valid
+
+---@class tg.Kernel
+---@field name string
+---@field source string
+---@field target "cpu"|"cuda"
+---@field nodes tg.Node[] the source nodes that it computes
+
+---@class tg.Rule
+---@field name string
+---@field pass "functionalize"|"decompose"|"simplify"|nil decompose by default
+---@field op string? every op by default
+---@field rewrite fun(node: tg.Node, builder: table): tg.Node?, ...
+
+---@class tg.DiffOptions
+---@field on string?
+---@field against string?
+---@field quick boolean? does not look inside the wrong kernel, so `node` may come late
+---@field rtol number?
+---@field atol number?
+
+local tg = {
+    ---Stands for none in arguments and outputs.
+    ---@type userdata
+    none = core.none,
+    ---@type fun(path: string, options: {set: table<string, number>?}?): tg.Graph
+    load = core.load,
+    ---@type fun(text: string, options: {set: table<string, number>?}?): tg.Graph
+    parse = core.parse,
+    ---This and the next three give the tables that their commands print with --json.
+    ---@type fun(graph: tg.Graph, options: {on: string?}?): table
+    run = core.run,
+    ---@type fun(graph: tg.Graph, options: tg.DiffOptions?): table
+    diff = core.diff,
+    ---@type fun(graph: tg.Graph, options: {on: string?, to: string?}?): table
+    lower = core.lower,
+    ---@type fun(): table[]
+    ops = core.ops,
+    ---What `print` shows: dtype, shape and values.
+    ---@type fun(graph: tg.Graph, expression: string|tg.Node, options: {on: string?}?): table
+    value = core.value,
+    ---@type fun(rule: tg.Rule)
+    rule = core.rule,
+    ---@type fun(patch: {name: string, edit: fun(kernel: tg.Kernel): string?})
+    patch_kernel = core.patch_kernel,
+    ---Runs a shell command with the path of the saved graph last. Gives its exit status (-1 after
+    ---the timeout) and what it printed.
+    ---@type fun(graph: tg.Graph, command: string): integer, string
+    test_with = core.test_with,
+    ---Runs a command of the prompt.
+    ---@type fun(line: string)
+    execute = core.execute,
+    ---The graph that the prompt has loaded.
+    ---@type fun(): tg.Graph?
+    current = core.current,
+    ---Seconds on a clock that only goes forward.
+    ---@type fun(): number
+    clock = core.clock,
+    reduce = require "tg.reduce",
+    strategies = require "tg.strategies",
+}
+
+---A complex number, as an argument for a builder.
+---@param re number
+---@param im number
+---@return number[]
+function tg.complex(re, im)
+    return setmetatable({ re, im }, debug.getregistry()["tg.complex"])
+end
+
+return tg

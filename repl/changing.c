@@ -1,0 +1,116 @@
+/* changing.c: the commands that change the session. */
+#include "repl/commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool load_and_say(Invocation *call, const char *path, const Words *settings) {
+    if (!session_load(call->session, path, settings, call->diag))
+        return false;
+    const Graph *graph = call->session->graph;
+    int ops = graph_op_count(graph);
+    text_printf(&call->out, "Loaded %s: %d op%s, %d output%s.\n", graph->path, ops, plural(ops),
+                graph->outputs.count, plural(graph->outputs.count));
+    return true;
+}
+
+bool load_command(Invocation *call) {
+    return expect_words(call, 1, 1) &&
+           load_and_say(call, word_at(call, 0), &call->options->settings);
+}
+
+bool save_command(Invocation *call) {
+    Text data_file = {0};
+    bool ok = expect_words(call, 1, 1) && session_needs_graph(call->session, call->diag) &&
+              tg_save(call->session->graph, word_at(call, 0), &data_file, call->diag);
+    if (ok)
+        text_printf(&call->out, "Saved %s%s%s.\n", word_at(call, 0),
+                    data_file.length ? ", with its data in " : "", text_str(&data_file));
+    text_free(&data_file);
+    return ok;
+}
+
+bool target_command(Invocation *call) {
+    Session *session = call->session;
+    Target target;
+    if (!expect_words(call, 0, 1) ||
+        !session_target(session, session->graph, word_at(call, 0), "ref", &target, call->diag))
+        return false;
+    text_printf(&call->out, "The target is %s.\n", target.name);
+    if (word_at(call, 0)) {
+        session->target = target;
+        session->has_target = true;
+    }
+    for (int i = 0; !word_at(call, 0) && target_kind_at(i); i++)
+        text_printf(&call->out, "  %-9s %s\n", target_kind_at(i)->name, target_kind_at(i)->summary);
+    return true;
+}
+
+static bool set_timeout(Invocation *call, const char *value) {
+    char *end;
+    double seconds = strtod(value, &end);
+    if (*end || !(seconds > 0))
+        return diag_fail(call->diag, "the timeout is a number of seconds above 0, not '%s'", value);
+    call->session->host.timeout = seconds;
+    return true;
+}
+
+bool set_command(Invocation *call) {
+    Session *session = call->session;
+    Arena arena = {0};
+    size_t length = strcspn(call->text, " =");
+    const char *name = arena_strndup(&arena, call->text, length);
+    const char *value = call->text + length + strspn(call->text + length, " =");
+    bool ok;
+    if (!*name || !*value) {
+        ok = expect_words(call, 1, 1);
+    } else if (str_equal(name, "timeout") &&
+               !(session->graph && graph_find(session->graph, name))) {
+        ok = set_timeout(call, value);
+    } else {
+        Words settings = {0};
+        VEC_EACH(earlier, session->settings)
+            VEC_PUSH(&arena, settings, *earlier);
+        VEC_PUSH(&arena, settings, arena_printf(&arena, "%s=%s", name, value));
+        ok = session_needs_graph(session, call->diag) &&
+             load_and_say(call, session->graph->path, &settings);
+    }
+    arena_release(&arena);
+    return ok;
+}
+
+bool source_command(Invocation *call) {
+    return expect_words(call, 1, 1) &&
+           command_run_file(call->session, word_at(call, 0), &call->status, call->diag);
+}
+
+bool lua_command(Invocation *call) {
+    Script *script = session_script(call->session);
+    Arena arena = {0};
+    Words words = {0};
+    Diag ignored = {0};
+    if (call->text)
+        words_split(&arena, call->text, &words, &ignored);
+    VEC_EACH(word, call->options->words)
+        VEC_PUSH(&arena, words, *word);
+    VEC_EACH(word, call->options->rest)
+        VEC_PUSH(&arena, words, *word);
+    bool ok;
+    if (words.count > 0 && (!call->text || str_ends_with(words.items[0], ".lua")))
+        ok = script_run_file(script, words.items[0], words.items + 1, words.count - 1, call->diag);
+    else
+        ok = call->text && *call->text ? script_run_line(script, call->text, call->diag)
+                                       : expect_words(call, 1, 1);
+    fflush(stdout);
+    arena_release(&arena);
+    return ok;
+}
+
+bool quit_command(Invocation *call) {
+    call->session->wants_to_quit = expect_words(call, 0, 1);
+    if (word_at(call, 0)) {
+        call->session->has_exit_status = true;
+        call->session->first_status = (int)strtol(word_at(call, 0), NULL, 10);
+    }
+    return call->session->wants_to_quit;
+}

@@ -1,0 +1,75 @@
+/* commands.h: the one table of commands, which serves the shell, the prompt, completion and help.
+ */
+#pragma once
+#include "repl/session.h"
+
+typedef struct Invocation {
+    Session *session;
+    const struct Command *command;
+    const Options *options; /* its words are those after the command's name */
+    const char *text;       /* the same as typed, at the prompt */
+    bool wants_json;
+    Text out; /* printed afterwards */
+    int status;
+    Diag *diag;
+} Invocation;
+
+typedef enum {
+    IN_SHELL = 1 << 0,
+    AT_PROMPT = 1 << 1,
+    REPEATS = 1 << 2,    /* on an empty line */
+    TAKES_TEXT = 1 << 3, /* its arguments are not split into words and flags */
+} CommandFlag;
+
+typedef enum {
+    FILES = 1 << 0,
+    NODES = 1 << 1,
+    TARGETS = 1 << 2,
+    PASSES = 1 << 3,
+    RULES = 1 << 4,
+    KERNELS = 1 << 5,
+    COMMANDS = 1 << 6,
+    OPS = 1 << 7,
+    TOPICS = 1 << 8,
+    BREAK_KINDS = 1 << 9,
+} Completion;
+
+/* False after a failure. A finding is no failure, and only sets the status. */
+typedef bool Handler(Invocation *call);
+
+typedef struct Command {
+    const char *name, *alias;
+    Handler *run;
+    unsigned flags, completions;
+    const char *usage, *summary, *example;
+} Command;
+
+const Command *command_at(int index); /* each in turn, then NULL */
+/* At the prompt, a unique prefix will do. */
+const Command *command_find(const char *word, CommandFlag where, Diag *d);
+/* Both return an exit status, which is 0 when `d` holds a failure. */
+int command_run(Session *session, const Command *command, const Options *options, const char *text,
+                Diag *d);
+int command_run_line(Session *session, const char *line, Diag *d);
+/* As command_run_line, but reports a failure. */
+int command_obey(Session *session, const char *line);
+bool command_run_file(Session *session, const char *path, int *status, Diag *d);
+
+static inline const char *word_at(const Invocation *call, int index) { /* NULL when absent */
+    return index < call->options->words.count ? call->options->words.items[index] : NULL;
+}
+bool expect_words(Invocation *call, int least, int most);
+
+Handler run_command, lower_command, diff_command, reduce_command;
+Handler next_command, step_command, finish_command, continue_command, until_command, goto_command,
+    reverse_next_command, reverse_step_command, reverse_continue_command, break_command,
+    delete_command;
+Handler list_command, changes_command, print_command, kernel_command, backtrace_command,
+    info_command;
+Handler load_command, save_command, target_command, set_command, enable_command, disable_command,
+    source_command, lua_command, quit_command;
+Handler help_command, ops_command, doctor_command;
+
+const char *info_topic_at(int index); /* each in turn, then NULL */
+void print_usage(Text *out);
+void describe_command(Text *out, const Command *command);

@@ -1,0 +1,11 @@
+/* complete.h: what the word at the end of a line could become. */
+#pragma once
+#include "repl/session.h"
+
+typedef struct Candidates {
+    Arena arena;
+    const char *word; /* as far as it has been typed */
+    Words found;      /* sorted; a folder ends in a slash */
+} Candidates;
+
+void complete(Session *session, const char *line, Candidates *candidates);

@@ -1,0 +1,200 @@
+#include "repl/display.h"
+
+#include "format/tg.h"
+#include <inttypes.h>
+#include <math.h>
+
+enum { SHOWN_IN_FULL = 256, SHOWN_AT_EDGES = 3, ITEMS_PER_LINE = 8 };
+
+static void break_line(Text *out, int indent) {
+    text_printf(out, ",\n%*s", indent, "");
+}
+
+static void display_part(Text *out, const Tensor *tensor, const Layout *layout, int dim,
+                         int64_t first) {
+    if (dim == tensor->rank) {
+        number_print(out, tensor_get(tensor, first), tensor->dtype);
+        return;
+    }
+    int64_t size = tensor->shape[dim];
+    bool is_abridged = tensor->count > SHOWN_IN_FULL && size > 2 * (int64_t)SHOWN_AT_EDGES;
+    text_puts(out, "[");
+    for (int64_t i = 0; i < size; i++) {
+        if (i > 0 && (dim + 1 < tensor->rank || (!is_abridged && i % ITEMS_PER_LINE == 0)))
+            break_line(out, dim + 1);
+        else if (i > 0)
+            text_puts(out, ", ");
+        if (is_abridged && i == SHOWN_AT_EDGES) {
+            text_puts(out, "...");
+            i = size - SHOWN_AT_EDGES - 1;
+        } else {
+            display_part(out, tensor, layout, dim + 1, first + i * layout->strides[dim]);
+        }
+    }
+    text_puts(out, "]");
+}
+
+void display_tensor(Text *out, const char *name, const Tensor *tensor, bool is_scalar) {
+    Layout layout = tensor_layout(tensor);
+    text_printf(out, "%s: ", name);
+    if (is_scalar)
+        text_puts(out, dtype_name(tensor->dtype));
+    else
+        tensor_print_type(out, tensor);
+    text_puts(out, tensor->count > 0 && (tensor->rank > 1 || tensor->count > ITEMS_PER_LINE)
+                       ? " =\n"
+                       : " = ");
+    if (tensor->count > 0)
+        display_part(out, tensor, &layout, 0, 0);
+    text_puts(out, tensor->count > 0 ? "\n" : "[]\n");
+}
+
+static void display_place(Text *out, const Finding *finding) {
+    const Comparison *c = &finding->comparison;
+    text_puts(out, value_name(finding->value));
+    if (c->rank > 0)
+        tensor_print_index(out, c->rank, c->shape, c->index);
+}
+
+static void display_reading(Text *out, const char *who, Number number, DType dtype) {
+    text_printf(out, "    %-10s ", who);
+    number_print(out, number, dtype);
+    text_puts(out, "\n");
+}
+
+static void display_error(Text *out, const Comparison *c, bool has_bound) {
+    if (c->error > 0 && c->error < 1e-320)
+        text_puts(out, "    the zeros differ in sign\n");
+    if (c->error < 1e-320 || !isfinite(c->error))
+        return;
+    text_printf(out, "    off by %.3g", c->error);
+    if (!dtype_is_integral(c->dtype))
+        text_printf(out, " (%.3g ulps)", comparison_ulps(c));
+    if (has_bound && c->bound > 1e-320)
+        text_printf(out, ", where up to %.3g is allowed", c->bound);
+    text_puts(out, "\n");
+}
+
+static void display_finding(Text *out, const Finding *finding, const char *who,
+                            const char *authority) {
+    const Comparison *c = &finding->comparison;
+    if (*finding->mismatch) {
+        text_printf(out, "  %s: %s\n", value_name(finding->value), finding->mismatch);
+        return;
+    }
+    text_printf(out, "  %" PRId64 " of %" PRId64 " element%s of %s%s wrong; the worst is ",
+                c->wrong, c->count, plural(c->count),
+                finding->moment == AS_FINAL_CONTENTS ? "the mutated input " : "",
+                value_name(finding->value));
+    display_place(out, finding);
+    text_puts(out, "\n");
+    display_reading(out, who, c->got, c->dtype);
+    display_reading(out, authority, c->expected, c->dtype);
+}
+
+static void display_crash(Text *out, const char *target, const Crash *crash) {
+    text_printf(out, "crash: %s on %s", crash->cause, target);
+    if (*crash->kernel)
+        text_printf(out, ", in %s", crash->kernel);
+    text_puts(out, *crash->detail ? "\n  " : "");
+    text_puts_lines(out, crash->detail);
+    text_puts(out, str_ends_with(text_str(out), "\n") ? "" : "\n");
+}
+
+static void display_node(Text *out, const Node *node) {
+    text_puts(out, "  ");
+    tg_print_node(out, node);
+    text_puts(out, "\n");
+}
+
+static void display_expectation(Text *out, const Finding *finding, const char *target) {
+    bool holds = !finding->comparison.wrong && !*finding->mismatch;
+    text_printf(out, "expect %s: %s\n", value_name(finding->value),
+                !holds                           ? "FAILED"
+                : finding->comparison.error == 0 ? "exact"
+                                                 : "noise");
+    if (!holds) {
+        display_finding(out, finding, target, "expected");
+        display_error(out, &finding->comparison, true);
+    }
+}
+
+void display_outcome(Text *out, const Graph *graph, const Outcome *outcome) {
+    const Run *run = &outcome->run;
+    if (run->crash.kind != NO_CRASH) {
+        display_crash(out, outcome->target.name, &run->crash);
+        if (run->crash.node >= 0 && run->crash.node < graph->nodes.count)
+            display_node(out, graph->nodes.items[run->crash.node]);
+        return;
+    }
+    for (int i = 0; i < graph->outputs.count; i++) {
+        const Value *output = graph->outputs.items[i];
+        if (output)
+            display_tensor(out, value_name(output), run->outputs[i], output->is_scalar);
+        else
+            text_puts(out, "none\n");
+    }
+    for (int i = 0; i < graph->expectations.count; i++)
+        display_expectation(out, &outcome->expectations[i], outcome->target.name);
+}
+
+static void display_noise(Text *out, const Diff *diff) {
+    const Comparison *c = &diff->finding.comparison;
+    text_printf(out, "noise: %s and %s differ by no more than rounding explains\n", diff->on.name,
+                diff->against.name);
+    if (!diff->finding.value)
+        return;
+    text_puts(out, "  the largest difference is at ");
+    display_place(out, &diff->finding);
+    text_puts(out, "\n");
+    display_reading(out, diff->on.name, c->got, c->dtype);
+    display_reading(out, diff->against.name, c->expected, c->dtype);
+    display_error(out, c, false);
+}
+
+static void display_fault(Text *out, const Diff *diff) {
+    const char *side = diff->side && !str_equal(diff->side, "both") ? diff->side : diff->on.name;
+    text_printf(out, "%s: ", verdict_names[diff->verdict]);
+    if (diff->verdict == UNSURE)
+        text_printf(out, "cannot judge %s", side);
+    else if (diff->verdict == PRECISION)
+        text_printf(out, "%s skips a rounding to f16 or bf16", side);
+    else if (str_equal(diff->side, "both"))
+        text_printf(out, "both %s and %s are wrong", diff->on.name, diff->against.name);
+    else
+        text_printf(out, "%s is wrong", side);
+    if (diff->node)
+        text_printf(out, ", first at %s", diff_node_name(diff));
+    if (diff->kernel)
+        text_printf(out, " in %s", diff->kernel);
+    text_puts(out, "\n");
+    if (diff->node)
+        display_node(out, diff->node);
+    if (!diff->finding.value)
+        return;
+    display_finding(out, &diff->finding, side, diff->side ? "ref" : diff->against.name);
+    if (diff->has_other)
+        display_reading(out, diff->upheld, diff->other, diff->finding.comparison.dtype);
+    display_error(out, &diff->finding.comparison, true);
+}
+
+void display_diff(Text *out, const Diff *diff) {
+    if (diff->verdict == EXACT)
+        text_printf(out, "exact: %s and %s give the same bits\n", diff->on.name,
+                    diff->against.name);
+    else if (diff->verdict == NOISE)
+        display_noise(out, diff);
+    else if (diff->verdict == CRASH)
+        display_crash(out, diff->side, &diff->crash);
+    else
+        display_fault(out, diff);
+    if (diff->verdict == CRASH && diff->node)
+        display_node(out, diff->node);
+    if (diff->upheld && !str_equal(diff->upheld, "ref"))
+        text_printf(out, "  the reference agrees with %s\n", diff->upheld);
+    if (diff->note.length) {
+        text_puts(out, "  note: ");
+        text_puts_lines(out, diff->note.chars);
+        text_puts(out, "\n");
+    }
+}

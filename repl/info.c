@@ -1,0 +1,107 @@
+/* info.c: the `info` command. */
+#include "repl/commands.h"
+#include "repl/rules.h"
+
+#include <inttypes.h>
+
+static void show_passes(Text *out, const Session *session) {
+    const Stepper *stepper = &session->stepper;
+    for (int pass = 0; pass < PASS_COUNT; pass++) {
+        int count =
+            stepper_rewrites_through(stepper, pass) - stepper_rewrites_through(stepper, pass - 1);
+        text_printf(out, "%s %-14s %6d rewrite%-1s  %s\n",
+                    pass == stepper->place.pass ? "=>" : "  ", pass_names[pass], count,
+                    plural(count), pipeline_pass((Pass)pass)->summary);
+    }
+}
+
+static void show_rules(Text *out, const Session *session) {
+    text_printf(out, "%-14s %-20s %5s  %s\n", "pass", "rule", "uses", "state");
+    ListedRule listed;
+    for (int i = 0; (listed = rule_at(session, i)).rule; i++) {
+        const Rule *rule = listed.rule;
+        int uses = 0;
+        VEC_EACH(rewrite, session->stepper.whole->log)
+            uses += rule_answers_to(rule, rewrite->rule);
+        const char *state = rule->is_required                         ? "required"
+                            : disabled_place(session, rule->name) < 0 ? "enabled"
+                                                                      : "disabled";
+        text_printf(out, "%-14s %-20s %5d  %-8s  %s\n", pass_names[listed.pass], rule->name, uses,
+                    state, rule->summary);
+    }
+}
+
+static void show_kernels(Text *out, const Session *session) {
+    VEC_EACH(item, session->stepper.whole->program->kernels) {
+        const Kernel *kernel = *item;
+        text_printf(out, "%-36s ", kernel->name);
+        shape_print(out, &kernel->space);
+        VEC_EACH(source, kernel->sources)
+            text_printf(out, " %s", node_name(*source));
+        text_puts(out, "\n");
+    }
+}
+
+static void show_buffers(Text *out, const Session *session) {
+    const Program *program = session->stepper.whole->program;
+    int64_t needed = 0, unshared = 0;
+    VEC_EACH(buffer, program->buffers) {
+        const Buffer *owner = &program->buffers.items[buffer->slot];
+        text_printf(out, "%-24s %10" PRId64 " bytes  ", value_name(buffer->value),
+                    buffer_bytes(buffer));
+        value_print_type(out, buffer->value);
+        if (buffer->value->node->input)
+            text_puts(out, ", an input");
+        else if (buffer->first_writer >= 0)
+            text_printf(out, ", written by k%d", buffer->first_writer);
+        if (owner != buffer)
+            text_printf(out, ", in the memory of %s", value_name(owner->value));
+        text_puts(out, "\n");
+        unshared += buffer_bytes(buffer);
+        needed += owner == buffer ? buffer_bytes(buffer) : 0;
+    }
+    text_printf(out, "%" PRId64 " bytes in all; %" PRId64 " without reuse\n", needed, unshared);
+}
+
+static void show_breakpoints(Text *out, const Session *session) {
+    VEC_EACH(breakpoint, session->stepper.breakpoints)
+        text_printf(out, "%d  %s %s\n", breakpoint->number, break_kind_names[breakpoint->kind],
+                    breakpoint->name);
+}
+
+static void show_workers(Text *out, const Session *session) {
+    for (int i = 0; i < COUNT_OF(session->host.workers); i++)
+        if (child_is_alive(&session->host.workers[i]))
+            text_printf(out, "%-6s pid %d\n", i == DEVICE_CUDA ? "cuda" : "cpu",
+                        (int)session->host.workers[i].pid);
+}
+
+static const struct {
+    const char *name;
+    void (*show)(Text *out, const Session *session);
+    bool needs_lowering;
+} topics[] = {
+    {"passes", show_passes, true},     {"rules", show_rules, true},
+    {"kernels", show_kernels, true},   {"buffers", show_buffers, true},
+    {"breakpoints", show_breakpoints}, {"workers", show_workers},
+};
+
+const char *info_topic_at(int index) {
+    return index < COUNT_OF(topics) ? topics[index].name : NULL;
+}
+
+bool info_command(Invocation *call) {
+    if (!expect_words(call, 1, 1))
+        return false;
+    for (int i = 0; i < COUNT_OF(topics); i++) {
+        if (!str_starts_with(topics[i].name, word_at(call, 0)))
+            continue;
+        if (topics[i].needs_lowering && !session_prepare_steps(call->session, call->diag))
+            return false;
+        topics[i].show(&call->out, call->session);
+        if (call->out.length == 0)
+            text_printf(&call->out, "No %s.\n", topics[i].name);
+        return true;
+    }
+    return diag_fail(call->diag, "usage: %s", call->command->usage);
+}

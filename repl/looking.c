@@ -1,0 +1,209 @@
+/* looking.c: the commands that show the program and its values. */
+#include "debug/report.h"
+#include "repl/commands.h"
+#include "repl/display.h"
+
+#include <string.h>
+
+static const Node *node_named(Invocation *call, const char *name) {
+    const Value *value = graph_find(call->session->graph, name);
+    if (!value)
+        graph_suggest(call->session->graph, name, call->diag);
+    return value ? value->node : NULL;
+}
+
+static bool kernel_computes(const Kernel *kernel, const Node *source) {
+    VEC_EACH(own, kernel->sources)
+        if (*own == source)
+            return true;
+    return false;
+}
+
+static void list_node(Text *out, const Graph *graph, const Program *program, const Node *source) {
+    size_t length = out->length;
+    for (int i = 0; program && i < program->kernels.count; i++)
+        if (kernel_computes(program->kernels.items[i], source))
+            kernel_print(out, program, program->kernels.items[i]);
+    bool is_in_kernel = out->length > length;
+    VEC_EACH(node, graph->nodes) {
+        if (!is_in_kernel && (*node)->source == source) {
+            tg_print_node(out, *node);
+            text_puts(out, "\n");
+        }
+    }
+    if (out->length == length)
+        text_printf(out, "Nothing is left of %s here.\n", node_name(source));
+}
+
+bool list_command(Invocation *call) {
+    Session *session = call->session;
+    const Stepper *stepper = &session->stepper;
+    if (!expect_words(call, 0, 1) || !session_needs_graph(session, call->diag))
+        return false;
+    const Node *source = word_at(call, 0) ? node_named(call, word_at(call, 0)) : NULL;
+    Lowering *state = NULL;
+    if (stepper->place.pass != BEFORE_ALL_PASSES && !call->diag->failure &&
+        session_prepare_steps(session, call->diag))
+        state = stepper_state(stepper, &session->host, stepper->place, call->diag);
+    if (call->diag->failure)
+        return false;
+    if (source)
+        list_node(&call->out, state ? state->graph : session->graph, state ? state->program : NULL,
+                  source);
+    else if (state)
+        lowering_print(&call->out, state);
+    else
+        tg_print(&call->out, session->graph, TG_LISTING);
+    lowering_free(state);
+    return true;
+}
+
+bool changes_command(Invocation *call) {
+    Session *session = call->session;
+    const Stepper *stepper = &session->stepper;
+    Text before = {0}, after = {0};
+    bool ok = expect_words(call, 0, 0) && session_prepare_steps(session, call->diag) &&
+              stepper_list(stepper, &session->host, stepper->previous, &before, call->diag) &&
+              stepper_list(stepper, &session->host, stepper->place, &after, call->diag);
+    if (ok && !display_changes(&call->out, text_str(&before), text_str(&after)))
+        text_puts(&call->out, "No changes.\n");
+    text_free(&before);
+    text_free(&after);
+    return ok;
+}
+
+/* Takes a closing `on T` or `--on T` off the text. */
+static const char *split_target(char *text) {
+    char *last = strrchr(text, ' ');
+    if (!last)
+        return NULL;
+    char *end = last;
+    while (end > text && end[-1] == ' ')
+        end--;
+    *end = '\0';
+    size_t length = str_ends_with(text, " on") ? 3 : str_ends_with(text, " --on") ? 5 : 0;
+    *end = ' ';
+    if (length)
+        *(end - length) = '\0';
+    return length ? last + 1 : NULL;
+}
+
+static bool print_from(Invocation *call, const Target *target, Graph *graph, const char *text) {
+    Graph *expression;
+    Run results;
+    bool ok = inspect_expression(&call->session->host, target, graph, text, &expression, &results,
+                                 call->diag);
+    for (int i = 0; ok && i < results.output_count; i++) {
+        if (call->wants_json)
+            session_print_json(call->session, report_tensor(text, results.outputs[i]));
+        else
+            display_tensor(&call->out, text, results.outputs[i],
+                           expression->outputs.items[i]->is_scalar);
+    }
+    run_free(&results);
+    graph_release(expression);
+    return ok;
+}
+
+/* A name that only the lowered graph has is evaluated there, by the reference. */
+static Lowering *state_that_names(Session *session, const char *text, Diag *d) {
+    const Stepper *stepper = &session->stepper;
+    Arena arena = {0};
+    const char *name = arena_strndup(&arena, text, strcspn(text, "[ "));
+    Lowering *state = NULL;
+    if (stepper->place.pass != BEFORE_ALL_PASSES && strchr(name, '.') &&
+        !graph_find(session->graph, name) && session_prepare_steps(session, d))
+        state = stepper_state(stepper, &session->host, stepper->place, d);
+    if (state && !graph_find(state->graph, name)) {
+        lowering_free(state);
+        state = NULL;
+    }
+    arena_release(&arena);
+    return state;
+}
+
+bool print_command(Invocation *call) {
+    Session *session = call->session;
+    if (!session_needs_graph(session, call->diag))
+        return false;
+    if (!*call->text)
+        return expect_words(call, 1, 1);
+    Arena arena = {0};
+    char *text = arena_strdup(&arena, call->text);
+    const char *on = split_target(text);
+    Lowering *state = on ? NULL : state_that_names(session, text, call->diag);
+    Target target;
+    bool ok =
+        !call->diag->failure &&
+        session_target(session, session->graph, state ? "ref" : on, "ref", &target, call->diag) &&
+        print_from(call, &target, state ? state->graph : session->graph, text);
+    lowering_free(state);
+    arena_release(&arena);
+    return ok;
+}
+
+static bool show_kernels(Invocation *call, const Lowering *lowering, const char *name,
+                         bool as_ptx) {
+    const Kernel *kernel = name ? program_find_kernel(lowering->program, name, call->diag) : NULL;
+    if (name && !kernel)
+        return false;
+    if (as_ptx) {
+        Text source = {0};
+        emit_file(&source, lowering, kernel);
+        host_compile_ptx(&call->session->host, source.chars, &call->out, call->diag);
+        text_free(&source);
+    } else if (kernel) {
+        kernel_print(&call->out, lowering->program, kernel);
+    } else {
+        program_print(&call->out, lowering->program);
+    }
+    return !call->diag->failure;
+}
+
+bool kernel_command(Invocation *call) {
+    Session *session = call->session;
+    const char *name = NULL, *on = call->options->on;
+    bool as_ptx = false;
+    for (int i = 0; word_at(call, i); i++) {
+        if (str_equal(word_at(call, i), "ptx"))
+            as_ptx = true;
+        else if (str_equal(word_at(call, i), "on") && word_at(call, i + 1))
+            on = word_at(call, ++i);
+        else if (name)
+            return expect_words(call, 0, i);
+        else
+            name = word_at(call, i);
+    }
+    Target target;
+    LowerOptions options;
+    if (!session_needs_graph(session, call->diag) ||
+        !session_compiler(session, session->graph, as_ptx ? "cuda" : on, &target, call->diag) ||
+        !target_lower_options(&session->host, &target, &options, call->diag))
+        return false;
+    Lowering *lowering = host_lower(&session->host, session->graph, &options, call->diag);
+    bool ok = lowering && show_kernels(call, lowering, name, as_ptx);
+    lowering_free(lowering);
+    return ok;
+}
+
+static bool concerns(const Lowering *whole, const Rewrite *rewrite, const Node *source) {
+    VEC_EACH(kernel, whole->program->kernels)
+        if (str_equal((*kernel)->name, rewrite->subject))
+            return kernel_computes(*kernel, source);
+    return rewrite->source == source;
+}
+
+bool backtrace_command(Invocation *call) {
+    const Stepper *stepper = &call->session->stepper;
+    if (!expect_words(call, 1, 1) || !session_prepare_steps(call->session, call->diag))
+        return false;
+    const Node *source = node_named(call, word_at(call, 0));
+    if (!source)
+        return false;
+    for (int number = stepper->whole->log.count; number > 0; number--)
+        if (concerns(stepper->whole, &stepper->whole->log.items[number - 1], source))
+            stepper_describe_rewrite(stepper, number, &call->out);
+    tg_print_node(&call->out, source);
+    text_puts(&call->out, "\n");
+    return true;
+}

@@ -1,0 +1,118 @@
+/* main.c: the program: one command from the shell, or else the prompt. */
+#include "repl/commands.h"
+#include "repl/prompt.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char version[] = "0.1.0";
+
+static void on_interrupt(int signal_number) {
+    (void)signal_number;
+    interrupt_request();
+}
+
+static void on_exhaustion(void) {
+    fputs("tgdb: out of memory\n", stderr);
+    _exit(STATUS_INTERNAL);
+}
+
+/* Whatever scripts print goes to standard error, so that standard output is the JSON alone. */
+static void reserve_stdout(Session *session) {
+    session->results = fdopen(dup(STDOUT_FILENO), "we");
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+static int run_shell_command(Session *session, const Command *command, Options *options, Diag *d) {
+    options->words.items++;
+    options->words.count--;
+    if (options->json && command->run != lua_command)
+        reserve_stdout(session);
+    return session_configure(session, options, d) ? command_run(session, command, options, NULL, d)
+                                                  : 0;
+}
+
+static void run_startup(Session *session, const Options *options) {
+    VEC_EACH(startup, options->startup) {
+        Diag d = {0};
+        int status = 0;
+        if (session->wants_to_quit || interrupt_pending())
+            return;
+        if (!startup->is_file)
+            status = command_obey(session, startup->text);
+        else if (!command_run_file(session, startup->text, &status, &d))
+            status = session_report(session, &d, session->prints_json);
+        session->first_status = session->first_status ? session->first_status : status;
+    }
+}
+
+/* A word that names no file, and looks like none, is a misspelt command. */
+static bool load_first_graph(Session *session, const Options *options, Diag *d) {
+    const char *path = options->words.count ? options->words.items[0] : NULL;
+    if (path && !file_exists(path) && !strpbrk(path, "./") && !str_equal(path, "-"))
+        return command_find(path, IN_SHELL, d) != NULL;
+    if (options->words.count > 1)
+        return diag_fail(d, "the prompt takes one graph, so '%s' is one word too many",
+                         options->words.items[1]);
+    return !path || session_load(session, path, &options->settings, d);
+}
+
+/* As in gdb, only --batch and `quit N` give a status. */
+static int run_prompt(Session *session, const Options *options, Diag *d) {
+    bool is_interactive = !options->batch && isatty(STDIN_FILENO);
+    session->has_target = options->on != NULL;
+    if ((options->on && !target_find(options->on, &session->target, d)) ||
+        !session_configure(session, options, d) || !load_first_graph(session, options, d))
+        return 0;
+    session->is_prompt = true;
+    session->is_strict = options->strict;
+    session->is_quiet = options->quiet;
+    session->prints_json = options->json;
+    if (is_interactive && !options->quiet)
+        printf("tgdb %s. `help` lists the commands.\n", version);
+    run_startup(session, options);
+    if (!options->batch || (options->startup.count == 0 && !isatty(STDIN_FILENO)))
+        prompt_run(session);
+    return options->batch || session->has_exit_status ? session->first_status : STATUS_CLEAN;
+}
+
+static int run(Session *session, Options *options, Diag *d) {
+    Diag ignored = {0};
+    const Command *command =
+        options->words.count ? command_find(options->words.items[0], IN_SHELL, &ignored) : NULL;
+    if (!options->help && !options->version)
+        return command ? run_shell_command(session, command, options, d)
+                       : run_prompt(session, options, d);
+    Text text = {0};
+    if (options->version)
+        text_printf(&text, "tgdb %s\n", version);
+    else if (command)
+        describe_command(&text, command);
+    else
+        print_usage(&text);
+    session_print(session, &text);
+    return STATUS_CLEAN;
+}
+
+int main(int argc, char **argv) {
+    setlocale(LC_CTYPE, "");
+    mem_on_exhaustion(on_exhaustion);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+    Session session;
+    session_init(&session);
+    Options options;
+    Diag d = {0};
+    int status = STATUS_CLEAN;
+    if (options_parse(&options, &(Words){(const char **)argv + 1, argc - 1}, &d))
+        status = run(&session, &options, &d);
+    if (fflush(session.results) != 0 || ferror(session.results))
+        diag_fail_as(&d, FAIL_INTERNAL, "cannot write the result: %s", strerror(errno));
+    if (d.failure)
+        status = session_report(&session, &d, options.json);
+    session_close(&session);
+    options_free(&options);
+    return status;
+}

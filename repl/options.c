@@ -1,0 +1,154 @@
+#include "repl/options.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { SWITCH, TEXT, LIST, NUMBER, COUNT, COMMAND, COMMAND_FILE } FlagKind;
+
+#define FIELD(name) offsetof(Options, name)
+
+static const struct Flag {
+    const char *name, *alias, *value;
+    FlagKind kind;
+    size_t field;
+    const char *help;
+} flags[] = {
+    {"--on", NULL, "TARGET", TEXT, FIELD(on), "what runs the graph"},
+    {"--against", NULL, "TARGET", TEXT, FIELD(against), "what to compare with; ref by default"},
+    {"--to", NULL, "PASS", TEXT, FIELD(to), "the last pass that `lower` runs"},
+    {"-o", "--output", "FILE", TEXT, FIELD(output), "where the result goes"},
+    {"--test", NULL, "CMD", TEXT, FIELD(test),
+     "reduce while CMD, given a candidate's path, exits 0"},
+    {"--test-exit", NULL, "N", COUNT, FIELD(test_exit), "... or exits N"},
+    {"--script", NULL, "S.lua", TEXT, FIELD(script),
+     "reduce with the options that the script returns"},
+    {"--load", NULL, "S.lua", LIST, FIELD(loads), "first run a script that adds rules or patches"},
+    {"--set", NULL, "n=64", LIST, FIELD(settings), "give a size or a scalar another value"},
+    {"--timeout", NULL, "SECONDS", NUMBER, FIELD(timeout),
+     "for one kernel, pass or test; 30 by default"},
+    {"-j", "--jobs", "N", COUNT, FIELD(jobs),
+     "threads for large CPU kernels; one per core by default"},
+    {"--rtol", NULL, "X", NUMBER, FIELD(rtol), "judge results by this relative tolerance"},
+    {"--atol", NULL, "X", NUMBER, FIELD(atol), "... and this absolute one"},
+    {"--strict", NULL, NULL, SWITCH, FIELD(strict), "count `precision` as a finding"},
+    {"--json", NULL, NULL, SWITCH, FIELD(json), "print one JSON object"},
+    {"--in-process", NULL, NULL, SWITCH, FIELD(in_process),
+     "use no workers; the default under a debugger"},
+    {"--verify-each", NULL, NULL, SWITCH, FIELD(verify_each),
+     "verify after each rewrite of a graph"},
+    {"-ex", "--ex", "CMD", COMMAND, 0, "run a command of the prompt"},
+    {"-x", "--command", "FILE", COMMAND_FILE, 0, "run the commands in a file"},
+    {"--batch", "-batch", NULL, SWITCH, FIELD(batch),
+     "exit after those, with the first nonzero status"},
+    {"-q", "--quiet", NULL, SWITCH, FIELD(quiet), "print no greeting and no progress"},
+    {"--help", "-h", NULL, SWITCH, FIELD(help), "print this"},
+    {"--version", NULL, NULL, SWITCH, FIELD(version), "print the version"},
+};
+
+const char *options_flag_at(int index) {
+    return index < COUNT_OF(flags) ? flags[index].name : NULL;
+}
+
+void options_describe(Text *out) {
+    for (const struct Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+        text_printf(out, "  %s %-*s %s\n", flag->name, 19 - (int)strlen(flag->name),
+                    flag->value ? flag->value : "", flag->help);
+}
+
+/* Also finds `--on=cpu` and `-j4`, and then gives the value. */
+static const struct Flag *find_flag(const char *word, const char **value) {
+    for (const struct Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        for (int i = 0; i < 2; i++) {
+            const char *name = i ? flag->alias : flag->name;
+            const char *after = name && str_starts_with(word, name) ? word + strlen(name) : "?";
+            bool is_joined =
+                flag->value &&
+                (*after == '=' || (flag->kind == COUNT && isdigit((unsigned char)*after)));
+            *value = is_joined ? after + (*after == '=') : NULL;
+            if (!*after || is_joined)
+                return flag;
+        }
+    }
+    return NULL;
+}
+
+static bool store_number(const struct Flag *flag, const char *value, double *field, Diag *d) {
+    char *end;
+    *field = strtod(value, &end);
+    if (end == value || *end || !(*field >= 0) ||
+        (flag->kind == COUNT && (*field != floor(*field) || *field > 1e6)))
+        return diag_fail(d, "%s needs a %snumber, 0 or more, not '%s'", flag->name,
+                         flag->kind == COUNT ? "whole " : "", value);
+    return true;
+}
+
+static bool store(Options *options, const struct Flag *flag, const char *value, Diag *d) {
+    void *field = (char *)options + flag->field;
+    if (flag->kind == SWITCH)
+        *(bool *)field = true;
+    else if (!value)
+        return diag_fail(d, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
+    else if (flag->kind == TEXT)
+        *(const char **)field = value;
+    else if (flag->kind == LIST)
+        VEC_PUSH(&options->arena, *(Words *)field, value);
+    else if (flag->kind == COMMAND || flag->kind == COMMAND_FILE)
+        VEC_PUSH(&options->arena, options->startup, (Startup){flag->kind == COMMAND_FILE, value});
+    else
+        return store_number(flag, value, field, d);
+    return true;
+}
+
+static void fail_unknown(const char *word, Diag *d) {
+    Suggestion suggestion = {.word = word};
+    for (int i = 0; i < COUNT_OF(flags); i++)
+        suggestion_offer(&suggestion, flags[i].name);
+    if (suggestion.best)
+        diag_fail(d, "unknown flag %s; did you mean %s?", word, suggestion.best);
+    diag_fail(d, "unknown flag %s; `tgdb --help` lists them", word);
+}
+
+bool options_parse(Options *options, const Words *words, Diag *d) {
+    *options = (Options){.timeout = -1, .jobs = -1, .test_exit = -1, .rtol = -1, .atol = -1};
+    int next = 0;
+    while (next < words->count && !str_equal(words->items[next], "--")) {
+        const char *word = words->items[next++], *value;
+        const struct Flag *flag = find_flag(word, &value);
+        bool is_for_script = options->words.count > 1 && str_equal(options->words.items[0], "lua");
+        if (flag && flag->value && !value && next < words->count)
+            value = words->items[next++];
+        if (flag)
+            store(options, flag, value, d);
+        else if (word[0] == '-' && word[1] && !is_for_script)
+            fail_unknown(word, d);
+        else
+            VEC_PUSH(&options->arena, options->words, word);
+    }
+    while (++next < words->count)
+        VEC_PUSH(&options->arena, options->rest, words->items[next]);
+    return !d->failure;
+}
+
+void options_free(Options *options) {
+    arena_release(&options->arena);
+}
+
+bool words_split(Arena *arena, const char *line, Words *words, Diag *d) {
+    for (const char *c = line; *(c += strspn(c, " \t"));) {
+        char *word = arena_alloc(arena, strlen(c) + 1, 1), *next = word, quote = '\0';
+        for (; *c && (quote || (*c != ' ' && *c != '\t')); c++) {
+            if (*c == '\\' && c[1] && quote != '\'')
+                *next++ = *++c;
+            else if (quote ? *c == quote : *c == '"' || *c == '\'')
+                quote = quote ? '\0' : *c;
+            else
+                *next++ = *c;
+        }
+        if (quote)
+            return diag_fail(d, "a quote is not closed");
+        VEC_PUSH(arena, *words, word);
+    }
+    return true;
+}

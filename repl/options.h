@@ -1,0 +1,36 @@
+/* options.h: the words of a command, from the shell or from the prompt. Flags may stand anywhere.
+ */
+#pragma once
+#include "base/diag.h"
+#include "base/text.h"
+
+typedef struct Words {
+    const char **items;
+    int count, capacity;
+} Words;
+
+/* A command for the prompt that was given in the shell. */
+typedef struct Startup {
+    bool is_file;
+    const char *text;
+} Startup;
+
+typedef struct Options {
+    Arena arena;
+    Words words; /* those that are not flags */
+    Words rest;  /* after `--` */
+    Words loads, settings;
+    VEC(Startup) startup;
+    const char *on, *against, *to, *output, *test, *script;
+    double timeout, jobs, test_exit, rtol, atol; /* negative when not given */
+    bool json, strict, batch, in_process, verify_each, quiet, help, version;
+} Options;
+
+/* After the first word `lua`, flags that tgdb does not know are the script's. Even after a failure,
+ * `json` is set if it was given. */
+bool options_parse(Options *options, const Words *words, Diag *d);
+void options_free(Options *options);
+void options_describe(Text *out);
+const char *options_flag_at(int index); /* each in turn, then NULL */
+/* Splits as a shell does, with quotes and backslashes. */
+bool words_split(Arena *arena, const char *line, Words *words, Diag *d);

@@ -1,0 +1,145 @@
+#include "repl/prompt.h"
+
+#include "repl/commands.h"
+#include "repl/complete.h"
+#include <histedit.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { HISTORY_LINES = 1000, MOST_LISTED = 200, LINE_WIDTH = 80 };
+
+/* An empty line repeats a command that moves. */
+static void obey(Session *session, const char *line, Text *repeated) {
+    Arena arena = {0};
+    Diag ignored = {0};
+    line += strspn(line, " \t\r\n");
+    line = arena_strdup(&arena, *line ? line : text_str(repeated));
+    const Command *command =
+        command_find(arena_strndup(&arena, line, strcspn(line, " \t\r\n")), AT_PROMPT, &ignored);
+    text_truncate(repeated, 0);
+    if (*line && command && command->flags & REPEATS)
+        text_puts(repeated, line);
+    command_obey(session, line);
+    arena_release(&arena);
+}
+
+static void read_piped(Session *session) {
+    char *line = NULL;
+    size_t capacity = 0;
+    Text repeated = {0};
+    while (!session->wants_to_quit && !interrupt_pending() && getline(&line, &capacity, stdin) > 0)
+        obey(session, line, &repeated);
+    text_free(&repeated);
+    free(line);
+}
+
+static void list_candidates(const Words *found) {
+    int column = 0;
+    putchar('\n');
+    for (int i = 0; i < found->count && i < MOST_LISTED; i++) {
+        if (column > 0 && column + (int)strlen(found->items[i]) >= LINE_WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        column += printf("%s  ", found->items[i]);
+    }
+    puts(found->count > MOST_LISTED ? "..." : "");
+    fflush(stdout);
+}
+
+static unsigned char complete_word(EditLine *editor, int key) {
+    (void)key;
+    Session *session;
+    el_get(editor, EL_CLIENTDATA, &session);
+    const LineInfo *line = el_line(editor);
+    Arena arena = {0};
+    Candidates c;
+    complete(session, arena_strndup(&arena, line->buffer, (size_t)(line->cursor - line->buffer)),
+             &c);
+    unsigned char result = CC_ERROR;
+    if (c.found.count > 0) {
+        const char *first = c.found.items[0], *last = VEC_LAST(c.found);
+        size_t typed = strlen(c.word), shared = typed;
+        while (first[shared] && first[shared] == last[shared])
+            shared++;
+        bool is_whole = c.found.count == 1 && !str_ends_with(first, "/");
+        const char *added = arena_printf(&arena, "%.*s%s", (int)(shared - typed), first + typed,
+                                         is_whole ? " " : "");
+        if (*added)
+            el_insertstr(editor, added);
+        else
+            list_candidates(&c.found);
+        result = *added ? CC_REFRESH : CC_REDISPLAY;
+    }
+    arena_release(&c.arena);
+    arena_release(&arena);
+    return result;
+}
+
+static char *prompt_text(EditLine *editor) {
+    (void)editor;
+    return "(tgdb) ";
+}
+
+static EditLine *open_editor(Session *session, History *past) {
+    EditLine *editor = el_init("tgdb", stdin, stdout, stderr);
+    el_set(editor, EL_CLIENTDATA, session);
+    el_set(editor, EL_PROMPT, prompt_text);
+    el_set(editor, EL_EDITOR, "emacs");
+    el_set(editor, EL_SIGNAL, 1);
+    el_set(editor, EL_HIST, history, past);
+    el_set(editor, EL_ADDFN, "tgdb-complete", "Complete the word", complete_word);
+    el_set(editor, EL_BIND, "^I", "tgdb-complete", NULL);
+    el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
+    el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
+    el_source(editor, NULL);
+    return editor;
+}
+
+static const char *history_path(Arena *arena) {
+    const char *folder = path_user_folder(arena, "XDG_STATE_HOME", ".local/state");
+    Diag ignored = {0};
+    return folder && file_make_folders(folder, &ignored) ? arena_printf(arena, "%s/history", folder)
+                                                         : NULL;
+}
+
+static void read_typed(Session *session) {
+    Arena arena = {0};
+    Text repeated = {0};
+    HistEvent event;
+    History *past = history_init();
+    const char *path = history_path(&arena);
+    history(past, &event, H_SETSIZE, HISTORY_LINES);
+    history(past, &event, H_SETUNIQUE, 1);
+    if (path)
+        history(past, &event, H_LOAD, path);
+    EditLine *editor = open_editor(session, past);
+    while (!session->wants_to_quit) {
+        int length;
+        interrupt_clear();
+        const char *line = el_gets(editor, &length);
+        if (interrupt_pending()) {
+            puts("^C");
+            el_reset(editor);
+        } else if (!line) {
+            puts("quit");
+            session->wants_to_quit = true;
+        } else {
+            if (line[strspn(line, " \t\r\n")] && history(past, &event, H_ENTER, line) > 0 && path)
+                history(past, &event, H_SAVE, path);
+            obey(session, line, &repeated);
+        }
+    }
+    el_end(editor);
+    history_end(past);
+    text_free(&repeated);
+    arena_release(&arena);
+}
+
+void prompt_run(Session *session) {
+    if (isatty(STDIN_FILENO))
+        read_typed(session);
+    else
+        read_piped(session);
+}

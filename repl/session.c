@@ -1,0 +1,116 @@
+#include "repl/session.h"
+
+#include "debug/report.h"
+#include "repl/commands.h"
+
+void session_init(Session *session) {
+    *session = (Session){.results = stdout};
+    host_init(&session->host);
+    stepper_reset(&session->stepper);
+}
+
+void session_close(Session *session) {
+    stepper_free(&session->stepper);
+    script_free(session->script);
+    graph_release(session->graph);
+    host_close(&session->host);
+    arena_release(&session->arena);
+}
+
+static bool execute_for_script(const char *line, void *session, Diag *d) {
+    command_run_line(session, line, d);
+    return !d->failure;
+}
+
+static Graph *current_graph(void *session) {
+    return ((Session *)session)->graph;
+}
+
+Script *session_script(Session *session) {
+    if (!session->script)
+        session->script =
+            script_new(&session->host, (Console){execute_for_script, current_graph, session});
+    return session->script;
+}
+
+bool session_configure(Session *session, const Options *options, Diag *d) {
+    Host *host = &session->host;
+    if (options->timeout == 0)
+        return diag_fail(d, "--timeout must be above 0");
+    host->timeout = options->timeout > 0 ? options->timeout : host->timeout;
+    host->threads = options->jobs >= 0 ? (int)options->jobs : host->threads;
+    host->is_in_process |= options->in_process;
+    host->verifies_each_rewrite |= options->verify_each;
+    VEC_EACH(path, options->loads)
+        if (!script_run_file(session_script(session), *path, NULL, 0, d))
+            return false;
+    return true;
+}
+
+bool session_load(Session *session, const char *path, const Words *settings, Diag *d) {
+    Graph *graph =
+        load_graph(&session->host, path, &(LoadOptions){settings->items, settings->count}, d);
+    if (!graph)
+        return false;
+    Words kept = {0};
+    VEC_EACH(setting, *settings)
+        VEC_PUSH(&graph->arena, kept, arena_strdup(&graph->arena, *setting));
+    stepper_reset(&session->stepper);
+    graph_release(session->graph);
+    session->graph = graph;
+    session->settings = kept;
+    return true;
+}
+
+bool session_needs_graph(const Session *session, Diag *d) {
+    return session->graph || diag_fail(d, "no graph is loaded; use `load FILE`");
+}
+
+bool session_target(const Session *session, const Graph *graph, const char *name,
+                    const char *otherwise, Target *target, Diag *d) {
+    return choose_target(graph, !name && session->has_target ? session->target.name : name,
+                         otherwise, target, d);
+}
+
+bool session_compiler(const Session *session, const Graph *graph, const char *name, Target *target,
+                      Diag *d) {
+    return session_target(session, graph, name, "cpu", target, d) &&
+           (name || !target_is_reference(target) || target_find("cpu", target, d));
+}
+
+bool session_prepare_steps(Session *session, Diag *d) {
+    Target target;
+    LowerOptions options;
+    return session_needs_graph(session, d) &&
+           session_compiler(session, session->graph, NULL, &target, d) &&
+           target_lower_options(&session->host, &target, &options, d) &&
+           stepper_prepare(&session->stepper, &session->host, session->graph, &options, d);
+}
+
+void session_print(Session *session, Text *text) {
+    fputs(text_str(text), session->results);
+    fflush(session->results);
+    text_free(text);
+}
+
+void session_print_json(Session *session, json_t *json) {
+    json_dumpf(json, session->results, 0);
+    fputc('\n', session->results);
+    fflush(session->results);
+    json_decref(json);
+}
+
+int session_report(Session *session, const Diag *d, bool as_json) {
+    static const int statuses[] = {[FAIL_INPUT] = STATUS_BAD_INPUT,
+                                   [FAIL_UNAVAILABLE] = STATUS_CANNOT_TELL,
+                                   [FAIL_INTERNAL] = STATUS_INTERNAL,
+                                   [FAIL_INTERRUPTED] = STATUS_INTERRUPTED};
+    Text message = {0};
+    text_puts_lines(&message, d->message);
+    fflush(stdout);
+    fprintf(stderr, "%s: %s\n", session->is_prompt ? "error" : "tgdb", text_str(&message));
+    if (as_json)
+        session_print_json(session, json_pack("{s:o}", "error", report_text(d->message)));
+    text_free(&message);
+    return statuses[d->failure];
+}

@@ -1,0 +1,53 @@
+/* session.h: what lasts from one command to the next. */
+#pragma once
+#include "debug/load.h"
+#include "lua/script.h"
+#include "repl/options.h"
+#include "repl/stepper.h"
+
+enum {
+    STATUS_CLEAN = 0,
+    STATUS_FINDING = 1,
+    STATUS_BAD_INPUT = 2,
+    STATUS_INTERNAL = 3,
+    STATUS_CANNOT_TELL = 125,
+    STATUS_INTERRUPTED = 130,
+};
+
+typedef struct Session {
+    Arena arena;
+    Host host;
+    Script *script; /* made on first need */
+    FILE *results;  /* where commands print */
+    Graph *graph;   /* may be NULL */
+    Words settings;
+    bool has_target; /* chosen by the user; else the graph's own or a default serves */
+    Target target;
+    Stepper stepper;
+    bool is_strict, is_quiet, prints_json;
+    bool is_prompt, wants_to_quit;
+    int first_status;     /* the first nonzero one */
+    bool has_exit_status; /* `quit` has set that */
+    int depth;            /* of commands that run commands */
+} Session;
+
+void session_init(Session *session);
+void session_close(Session *session);
+Script *session_script(Session *session);
+/* Applies the flags that outlast a command, and runs the scripts of --load. */
+bool session_configure(Session *session, const Options *options, Diag *d);
+bool session_load(Session *session, const char *path, const Words *settings, Diag *d);
+bool session_needs_graph(const Session *session, Diag *d);
+/* `name` if given, else the session's target, else the graph's, else `otherwise`. */
+bool session_target(const Session *session, const Graph *graph, const char *name,
+                    const char *otherwise, Target *target, Diag *d);
+/* The same for what needs a compiler: with no name, the reference gives way to cpu. */
+bool session_compiler(const Session *session, const Graph *graph, const char *name, Target *target,
+                      Diag *d);
+/* Brings the stepper up to date with the graph, the target and the rules. */
+bool session_prepare_steps(Session *session, Diag *d);
+
+void session_print(Session *session, Text *text);        /* frees it */
+void session_print_json(Session *session, json_t *json); /* releases it */
+/* Shows a failure, and returns its exit status. */
+int session_report(Session *session, const Diag *d, bool as_json);
