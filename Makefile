@@ -43,9 +43,12 @@ dependencies:
 		echo "tgdb needs the headers of Lua 5.4, libedit, Jansson and xxHash: run scripts/setup" >&2; \
 		exit 1; }
 
+test: $(BUILD)/tgdb
+	@TGDB=$(BUILD)/tgdb python3 tests/run.py $(TESTS)
+
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies clean
+.PHONY: dependencies test clean
 .SECONDARY:
 -include $(OBJECTS:.o=.d)

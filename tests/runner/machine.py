@@ -1,0 +1,55 @@
+"""The environment that tests run in, and what this machine offers them."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from runner.directives import BadTestError
+
+
+class Machine:
+    def __init__(self, binary: Path, scratch: Path) -> None:
+        self.scratch = scratch
+        self.unit_tests = binary.parent / "tests/unit"
+        programs = scratch / "bin"
+        programs.mkdir()
+        (programs / "tgdb").symlink_to(binary)
+        self.environment = {
+            **os.environ,
+            "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+            "PYTHON": sys.executable,
+            "TGDB_UNIT_TESTS": str(self.unit_tests),
+            "XDG_CACHE_HOME": str(scratch / "cache"),
+        }
+        self._features: dict[str, bool] = {}
+        self._lock = threading.Lock()
+
+    def meets(self, requirement: str) -> bool:
+        feature = requirement.removeprefix("!")
+        with self._lock:
+            if feature not in self._features:
+                self._features.update(self._probe(feature))
+        return self._features[feature] == (feature == requirement)
+
+    def _run(self, *command: str) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(command, env=self.environment, capture_output=True, check=False)
+
+    def _probe(self, feature: str) -> dict[str, bool]:
+        if feature == "unit-tests":
+            return {feature: self.unit_tests.is_dir()}
+        if feature == "torch":
+            probe = self._run("sh", "-c", '"${TGDB_PYTHON:-python3}" -c "import torch"')
+            return {feature: probe.returncode == 0}
+        if feature not in ("gpu", "nvrtc"):
+            raise BadTestError(f"there is no requirement '{feature}'")
+        doctor = self._run("tgdb", "doctor", "--json")
+        if doctor.returncode != 0:
+            raise BadTestError(f"tgdb doctor failed: {doctor.stderr.decode(errors='replace')}")
+        found = json.loads(doctor.stdout)
+        return {
+            "gpu": found["targets"]["cuda"]["available"],
+            "nvrtc": found["tools"]["nvrtc"]["available"],
+        }
