@@ -96,14 +96,15 @@ static void list_sources(Arena *arena, Kernel *kernel) {
     kernel->sources.count = count;
 }
 
-/* After its last few source ops that are not views. */
+/* After its last few source ops that are neither views nor constants. */
 static const char *kernel_name(Arena *arena, const Kernel *kernel) {
     const char *ops[MOST_OPS_IN_NAME];
     int count = 0;
     for (int i = kernel->sources.count - 1; i >= 0 && count < MOST_OPS_IN_NAME; i--) {
         const Op *op = kernel->sources.items[i]->op;
         const char *name = op->name + strspn(op->name, "_");
-        if ((!(op->flags & OP_VIEW) || kernel->sources.count == 1) &&
+        bool is_telling = !(op->flags & OP_VIEW) && kernel->sources.items[i]->operands.count > 0;
+        if ((is_telling || (i == 0 && count == 0)) &&
             (count == 0 || !str_equal(ops[count - 1], name)))
             ops[count++] = name;
     }
