@@ -25,6 +25,14 @@ TG_HELPER uint32_t tg_bits_of_float(float real) {
     return (tg_float_bits){.real = real}.bits;
 }
 
+TG_HELPER int64_t tg_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+TG_HELPER int64_t tg_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
 TG_HELPER float tg_from_f16(uint16_t half) {
     uint32_t sign = (uint32_t)(half & 0x8000) << 16, rest = (uint32_t)(half & 0x7fff) << 13;
     if (rest >= 0x7c00U << 13)

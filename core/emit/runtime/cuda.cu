@@ -37,6 +37,18 @@ TG_HELPER uint16_t tg_to_f16(float real) {
     return half;
 }
 
+/* Held to 64 bits on purpose. When ptxas 13.0 merges two 32-bit ones into one VIMNMX3 for sm_90, it
+ * drops the negation of an operand: max(max(-a, -b), -c) reads b. */
+TG_HELPER int64_t tg_max(int64_t a, int64_t b) {
+    asm("max.s64 %0, %0, %1;" : "+l"(a) : "l"(b));
+    return a;
+}
+
+TG_HELPER int64_t tg_min(int64_t a, int64_t b) {
+    asm("min.s64 %0, %0, %1;" : "+l"(a) : "l"(b));
+    return a;
+}
+
 /* Each row belongs to `lanes` neighbouring threads, and the grid strides over the rows. */
 TG_HELPER int64_t tg_first_row(int lanes) {
     return ((int64_t)blockIdx.x * TG_BLOCK + threadIdx.x) / lanes;
