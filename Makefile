@@ -1,6 +1,7 @@
 # Builds build/tgdb. Other targets: test, sanitize, lint, format, clean.
 #   WERROR=1  makes warnings errors
 #   STATIC=1  links the libraries in, for a machine that lacks them
+#   TESTS=lua runs only the tests with that in their path
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -27,7 +28,8 @@ EMBEDDED := $(wildcard core/emit/runtime/* lua/tg/*.lua)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 $(BUILD)/tgdb: $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lm -ldl
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lm -ldl
 
 $(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) dependencies
 	@mkdir -p $(@D)
@@ -43,12 +45,66 @@ dependencies:
 		echo "tgdb needs the headers of Lua 5.4, libedit, Jansson and xxHash: run scripts/setup" >&2; \
 		exit 1; }
 
-test: $(BUILD)/tgdb
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+
+$(UNIT_TESTS): %: %.o $(CORE:%.c=$(BUILD)/%.o)
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka -lm -ldl
+
+test: $(BUILD)/tgdb $(UNIT_TESTS)
 	@TGDB=$(BUILD)/tgdb python3 tests/run.py $(TESTS)
+
+# A sanitizer's exit status must be none of tgdb's. Tests plant faults in kernels, so signals are
+# left to tgdb, and they ask for more memory than there is.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+sanitize: export ASAN_OPTIONS := exitcode=99:handle_segv=0:allocator_may_return_null=1
+sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
+sanitize:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-Og -g $(SANITIZERS)' test
+
+C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
+SHELL_FILES = scripts/setup .ci/run $(shell find scripts tests -name '*.sh')
+TYPED_PYTHON = $(shell find scripts -name '*.py')
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(UNIT_SOURCES))
+
+# scripts/setup --lint puts ruff and mypy in build/venv when the system has none.
+RUFF := $(firstword $(wildcard build/venv/bin/ruff) ruff)
+MYPY := $(firstword $(wildcard build/venv/bin/mypy) mypy)
+
+lint: lint-format lint-layers lint-lua lint-python lint-shell $(TIDY_STAMPS)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-layers:
+	@awk -f .ci/layers.awk $(filter-out tests/%,$(C_FILES)) $(shell find core -name '*.def')
+
+lint-lua:
+	@luacheck --quiet --no-color lua scripts tests
+
+lint-python:
+	@$(RUFF) format --quiet --diff scripts tests
+	@$(RUFF) check --quiet scripts tests
+	$(if $(TYPED_PYTHON),@$(MYPY) --strict $(TYPED_PYTHON))
+
+lint-shell:
+	@shellcheck $(SHELL_FILES)
+
+# The object file stands for the source and every header that it includes.
+$(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
+	@echo "  TIDY $*.c"
+	@clang-tidy --quiet $*.c -- $(LANGUAGE) > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@mv $@.log $@
+
+format:
+	@clang-format -i $(C_FILES)
+	@$(RUFF) format --quiet scripts tests
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test clean
+.PHONY: dependencies test sanitize format clean
+.PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -65,7 +65,8 @@ end
 ---@param flags tg.ReduceFlags
 ---@return table summary
 return function(graph, flags)
-    local started, options, verdict = tg.clock(), nil, "interesting"
+    local started, verdict = tg.clock(), "interesting"
+    local options
     if flags.script then
         options = by_script(flags.script)
     elseif flags.test then

@@ -4,8 +4,8 @@ r"""What a test file may say, in comments that start a line with #, -- or //.
     RUN(2): COMMAND         ... which must exit 2
     REQUIRES: gpu, !torch   the test is skipped unless these hold: gpu, nvrtc, torch
 
-A command runs in a fresh folder, with tgdb on PATH. In it %s is the test file, %S the file's
-folder, %t the fresh folder, %R the repository, and %% a percent sign.
+A command runs in a fresh folder, with tgdb on PATH and the runner's Python in $PYTHON. In it %s is
+the test file, %S its folder, %t the fresh folder, %R the repository, and %% a percent sign.
 
 Checks apply to the nearest RUN above them: to its standard output, followed by its standard error.
 
@@ -16,7 +16,8 @@ Checks apply to the nearest RUN above them: to its standard output, followed by 
     CHECK-JSON: outputs.0.shape = [2, 3]          standard output is JSON, with that value there
 
 A test is a .tg, .lua, .sh or .py file, or a .test file, which holds directives alone. Folders
-named `inputs` hold what tests read, and are not searched for tests.
+named `inputs` hold what tests read, and are not searched for tests. A .tg file with no RUN
+line must meet its `expect` lines on every target. Each tests/unit/*.c is a cmocka program.
 """
 
 import re

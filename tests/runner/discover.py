@@ -1,4 +1,4 @@
-"""Finds the tests, and gives op tests and unit tests the commands that they leave out."""
+"""Finds the tests, and gives graphs and unit tests the commands that they leave out."""
 
 import re
 from dataclasses import dataclass
@@ -23,8 +23,8 @@ class Case:
     error: str = ""
 
 
-def op_tests(requires: list[str]) -> dict[str, Test]:
-    """A graph under tests/ops/ must meet its `expect` lines on every target and at every stage."""
+def graph_tests(requires: list[str]) -> dict[str, Test]:
+    """A graph with no RUN line must meet its `expect` lines on every target, at every stage."""
     on_host = [Step(f"tgdb run %s --on {target}") for target in HOST_TARGETS]
     on_cuda = [Step("tgdb run %s --on cuda"), Step("tgdb diff %s --on cuda")]
     compiles = [Step("tgdb %s --on cuda -ex 'kernel ptx' --batch")]
@@ -42,11 +42,11 @@ def tests_in(path: Path) -> dict[str, Test]:
         return {"": test}
     if path.suffix == ".c":
         return {"": Test([Step(f'"$TGDB_UNIT_TESTS"/{path.stem}')], ["unit-tests"])}
-    if path.suffix != ".tg" or TESTS / "ops" not in path.parents:
+    if path.suffix != ".tg":
         raise BadTestError("it has no RUN line; what tests only read belongs in an inputs/ folder")
     if not re.search(r"^expect ", source, re.MULTILINE):
         raise BadTestError("it has neither a RUN line nor an expect line")
-    return op_tests(test.requires)
+    return graph_tests(test.requires)
 
 
 def cases_in(path: Path) -> list[Case]:

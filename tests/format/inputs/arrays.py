@@ -1,0 +1,36 @@
+"""Writes the data files that the format tests read into the current folder."""
+
+import json
+import struct
+from pathlib import Path
+
+
+def write_npy(name, descr, shape, data, fortran_order=False):
+    header = repr({"descr": descr, "fortran_order": fortran_order, "shape": shape}).encode()
+    header += b" " * (-(len(header) + 11) % 64) + b"\n"
+    Path(name).write_bytes(b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + data)
+
+
+def write_safetensors(name, tensors):
+    entries, body = {}, b""
+    for key, (dtype, shape, data) in tensors.items():
+        offsets = [len(body), len(body) + len(data)]
+        entries[key] = {"dtype": dtype, "shape": shape, "data_offsets": offsets}
+        body += data
+    header = json.dumps({"__metadata__": {"format": "pt"}, **entries}).encode()
+    Path(name).write_bytes(struct.pack("<Q", len(header)) + header + body)
+
+
+write_npy("rows.npy", "<f4", (2, 3), struct.pack("<6f", *range(6)))
+write_npy("columns.npy", "<f4", (2, 3), struct.pack("<6f", *range(6)), fortran_order=True)
+write_npy("big-endian.npy", ">i4", (2,), struct.pack(">2i", 1, -70000))
+write_npy("rank-0.npy", "<c16", (), struct.pack("<2d", 1.5, -2))
+write_npy("truncated.npy", "<f4", (2, 3), struct.pack("<4f", *range(4)))
+write_safetensors(
+    "model.safetensors",
+    {
+        "mask": ("BOOL", [3], bytes([1, 0, 1])),
+        "embed": ("F32", [100, 64], struct.pack("<6400f", *range(6400))),
+        "half": ("BF16", [2], struct.pack("<2H", 0x3FC0, 0xFF80)),
+    },
+)

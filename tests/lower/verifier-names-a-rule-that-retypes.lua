@@ -1,0 +1,11 @@
+-- RUN(2): tgdb diff %S/../inputs/small.tg --on cpu --load %s
+-- CHECK: rule 'careless-cast' replaced 'a', which is f32[n, 3], by f64[n, 3]
+local tg = require "tg"
+
+tg.rule {
+    name = "careless-cast",
+    op = "neg",
+    rewrite = function(node, b)
+        return b:to(node.args[1], "f64")
+    end,
+}

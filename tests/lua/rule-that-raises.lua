@@ -1,0 +1,12 @@
+-- RUN(2): tgdb diff %S/../inputs/small.tg --on cpu --load %s
+-- CHECK: rule 'clumsy' failed on 's'
+-- CHECK: out of ideas
+local tg = require "tg"
+
+tg.rule {
+    name = "clumsy",
+    op = "sum",
+    rewrite = function()
+        error "out of ideas"
+    end,
+}
