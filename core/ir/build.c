@@ -84,6 +84,12 @@ Value *t_widen(Value *x) {
     return t_cast(x, dtype_arithmetic(x->dtype));
 }
 
+Value *t_may_round(Value *x, DType dtype) {
+    if (dtype_is_half(dtype))
+        x->leeway = (Leeway){.roundings = 1, .dtype = dtype};
+    return x;
+}
+
 Value *t_where(Value *condition, Value *a, Value *b) {
     return T_PRIM(a->graph, P_WHERE, arg_value(condition), arg_value(a), arg_value(b));
 }

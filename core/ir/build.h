@@ -18,6 +18,8 @@ Value *t_unary(Prim prim, Value *x);
 Value *t_binary(Prim prim, Value *a, Value *b);
 Value *t_cast(Value *x, DType dtype);
 Value *t_widen(Value *x); /* f16 and bf16 to f32 */
+/* Notes that some of PyTorch's kernels round this step to `dtype`, if that is f16 or bf16. */
+Value *t_may_round(Value *x, DType dtype);
 Value *t_where(Value *condition, Value *a, Value *b);
 Value *t_check(Value *x, Value *holds, const char *otherwise); /* x, or a run-time error */
 Value *t_is_nan(Value *x);

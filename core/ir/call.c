@@ -89,6 +89,26 @@ static DimOrder elementwise_order(const Node *node, const Shape *shape) {
     return are_row_major ? order_row_major() : order_following(shape, layouts, count);
 }
 
+static bool are_channels_last(const Node *node, int rank) {
+    VEC_EACH(operand, node->operands)
+        if (!(*operand)->is_scalar &&
+            ((*operand)->rank != rank || !value_looks_channels_last(*operand)))
+            return false;
+    return true;
+}
+
+static DimOrder result_order(const Node *node, const Value *inner) {
+    unsigned flags = node->op->flags;
+    Shape shape = value_shape(inner);
+    if (flags & (OP_VIEW | OP_OWN_ORDER))
+        return value_order(inner);
+    if (flags & OP_KEEPS_ORDER)
+        return value_order(node->args[0].value);
+    if (flags & OP_KEEPS_FORMAT && are_channels_last(node, shape.rank))
+        return order_channels_last(shape.rank);
+    return flags & OP_ELEMENTWISE ? elementwise_order(node, &shape) : order_row_major();
+}
+
 static bool gives_scalar(const Node *node) {
     bool has_tensor = false;
     VEC_EACH(operand, node->operands)
@@ -107,9 +127,7 @@ static void add_result_like(Graph *graph, Node *node, const Value *inner) {
     } else if (aliased) {
         node_add_view(node, aliased, &shape, inner->strides, inner->offset);
     } else {
-        DimOrder order = flags & (OP_VIEW | OP_OWN_ORDER) ? value_order(inner)
-                         : flags & OP_ELEMENTWISE         ? elementwise_order(node, &shape)
-                                                          : order_row_major();
+        DimOrder order = result_order(node, inner);
         Value *result = node_add_fresh(graph, node, inner->dtype, &shape, &order);
         result->is_scalar = gives_scalar(node);
         result->has_size = result->is_scalar && t_known_size(inner, &result->size);

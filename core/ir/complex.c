@@ -109,9 +109,17 @@ static Value *complex_div(Parts a, Parts b) {
     return t_complex(re, t_where(is_zero, t_divn(a.im, 0), im));
 }
 
+/* Zero has no logarithm, so its powers are given apart. */
+static Value *complex_pow(Value *x, Value *y) {
+    Value *general = t_exp(t_mul(y, t_log(x))), *is_zero = t_eqn(x, 0);
+    Value *vanishes = t_and(is_zero, t_gtn(t_real(y), 0));
+    Value *power = t_where(vanishes, t_number(x, 0), general);
+    return t_where(t_eqn(y, 0), t_number(x, 1), power);
+}
+
 Value *complex_binary(Prim prim, Value *x, Value *y) {
     if (prim == P_POW)
-        return t_where(t_eqn(y, 0), t_number(x, 1), t_exp(t_mul(y, t_log(x))));
+        return complex_pow(x, y);
     Parts a = parts_of(x), b = parts_of(y);
     Value *first;
     switch (prim) {

@@ -65,13 +65,22 @@ static bool number_fits(Number number, DType dtype) {
     return number.re >= (double)info->min && number.re <= (double)info->max;
 }
 
-Value *scalar_in(const Call *c, Arg scalar, DType dtype) {
+void require_fits(const Call *c, Arg scalar, DType dtype) {
     if (arg_is_number(scalar) && !number_fits(arg_number(scalar), dtype)) {
         Text text = {0};
         arg_print(&text, scalar);
         graph_fail(c->graph, "%s does not fit in %s", text_move_to(&text, &c->graph->arena),
                    dtype_name(dtype));
     }
+}
+
+Value *scalar_in(const Call *c, Arg scalar, DType dtype) {
+    require_fits(c, scalar, dtype);
+    return operand_in(c, scalar, dtype);
+}
+
+Value *scalar_as_tensor(const Call *c, Arg scalar, DType dtype) {
+    require_fits(c, scalar, dtype_is_half(dtype) ? F64 : dtype);
     return operand_in(c, scalar, dtype);
 }
 
@@ -239,14 +248,11 @@ DimOrder format_arg(const Call *c, int index, const Value *x, MemoryFormat other
     MemoryFormat format = is_given(c, index) ? c->arg[index].format : otherwise;
     if (format == PRESERVE_FORMAT)
         return value_order(x);
-    DimOrder order = order_row_major();
     if (format == CONTIGUOUS_FORMAT)
-        return order;
+        return order_row_major();
     int rank = format == CHANNELS_LAST ? 4 : 5;
     require(c, x->rank == rank, "%s needs rank %d", memory_format_names[format], rank);
-    for (int place = 1; place < rank; place++)
-        order.dim[place] = place == rank - 1 ? 1 : place + 1;
-    return order;
+    return order_channels_last(rank);
 }
 
 void require_same_dtypes(const Call *c, const Value *a, const Value *b) {

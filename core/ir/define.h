@@ -35,6 +35,7 @@ bool operands_are_scalars(const Arg *operands, int count);
 Value *operand_in(const Call *c, Arg operand, DType dtype); /* a literal that is too large wraps */
 Value *scalar_in(const Call *c, Arg scalar, DType dtype);   /* ... is refused */
 Value *scalar_arg(const Call *c, int index);                /* in the dtype of the arithmetic */
+Value *scalar_as_tensor(const Call *c, Arg scalar, DType dtype); /* only halves may overflow */
 bool operand_is_size(Arg operand, Size *size);
 
 int param_place(const Call *c, const char *name); /* -1 when this overload has no such one */
@@ -56,5 +57,6 @@ Shape shape_arg(const Call *c, int index);
 int choice_arg(const Call *c, int index, const char *choices);
 /* The order of dims that a memory format asks for; none is `otherwise`. */
 DimOrder format_arg(const Call *c, int index, const Value *x, MemoryFormat otherwise);
+void require_fits(const Call *c, Arg scalar, DType dtype);               /* checks literals only */
 void require_same_dtypes(const Call *c, const Value *a, const Value *b); /* b may be NULL */
 void require_rank(const Call *c, int index, int rank);

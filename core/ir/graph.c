@@ -222,6 +222,22 @@ DimOrder value_order(const Value *value) {
     return layout_is_row_major(&layout) ? order_row_major() : order_following(&shape, &layout, 1);
 }
 
+bool value_looks_channels_last(const Value *value) {
+    if ((value->rank != 4 && value->rank != 5) || value->strides[1].value == 0)
+        return false;
+    DimOrder order = order_channels_last(value->rank);
+    int64_t least = 0;
+    for (int place = value->rank - 1; place >= 0; place--) {
+        int dim = order.dim[place];
+        int64_t size = value->shape[dim].value, stride = value->strides[dim].value;
+        bool is_ambiguous = dim == 0 && least == value->strides[1].value;
+        if (size == 0 || stride < least || is_ambiguous)
+            return false;
+        least = stride * size;
+    }
+    return true;
+}
+
 bool value_is_dense(const Value *value) {
     Shape shape = value_shape(value);
     DimOrder order = value_order(value);

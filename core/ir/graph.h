@@ -12,6 +12,14 @@
 typedef struct Graph Graph;
 typedef struct Node Node;
 
+/* What PyTorch leaves open about a step inside an op. It widens the reference's bounds, and changes
+ * no value. */
+typedef struct Leeway {
+    int64_t roundings; /* how often a target may round to `dtype` while it computes the step */
+    DType dtype;
+    bool has_open_ties; /* of a sort: equal elements may come in any order */
+} Leeway;
+
 struct Value {
     Graph *graph;
     Node *node;
@@ -28,6 +36,7 @@ struct Value {
     Size offset, size;
     Value *root;       /* owns the storage: the value itself, unless it is a view. Always dense */
     Value *stands_for; /* in the body of an op: the outer value whose storage this reads */
+    Leeway leeway;
 };
 
 typedef enum { ROLE_INPUT, ROLE_CONST, ROLE_STORAGE, ROLE_SCALAR, ROLE_SIZE } Role;
@@ -149,6 +158,8 @@ static inline bool value_is_view(const Value *value) {
 Size value_count(const Value *value);
 Layout value_layout(const Value *value); /* in present values */
 DimOrder value_order(const Value *value);
+/* Its strides rise in channels-last order, gaps allowed. Where both formats fit, it is not. */
+bool value_looks_channels_last(const Value *value);
 bool value_is_dense(const Value *value); /* no gaps and no repeats, in any order of dims */
 bool value_same_type(const Value *a, const Value *b); /* dtype and present shape */
 void value_print_type(Text *out, const Value *value); /* f32[n, 3]; a scalar is a bare dtype */

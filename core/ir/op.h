@@ -53,6 +53,8 @@ typedef enum {
     OP_IN_PLACE = 1 << 11,      /* NAME_ exists too: it writes the result to its first argument */
     OP_READS_STORAGE = 1 << 12, /* sees the memory under its first argument, not just its values */
     OP_FALSE_VIEW = 1 << 13,    /* a view in PyTorch and a copy here, so neither may be written */
+    OP_KEEPS_ORDER = 1 << 14,   /* new, with its dims in the order of the first argument's */
+    OP_KEEPS_FORMAT = 1 << 15,  /* new, and channels-last if all of its tensors are */
 
     OP_FLOATS_ONLY = OP_NO_BOOL | OP_NO_INT | OP_NO_COMPLEX,
     OP_ARITHMETIC = OP_ELEMENTWISE | OP_PROMOTES | OP_IN_PLACE,

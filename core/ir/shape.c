@@ -78,6 +78,13 @@ DimOrder order_row_major(void) {
     return order;
 }
 
+DimOrder order_channels_last(int rank) {
+    DimOrder order = order_row_major();
+    for (int place = 1; place < rank; place++)
+        order.dim[place] = place == rank - 1 ? 1 : place + 1;
+    return order;
+}
+
 Shape strides_dense(const Shape *shape, const DimOrder *order) {
     Shape strides = {.rank = shape->rank};
     Size stride = size_of(1);

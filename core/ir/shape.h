@@ -35,6 +35,7 @@ void shape_values(const Shape *shape, int64_t *values);
 void shape_print(Text *out, const Shape *shape);
 
 DimOrder order_row_major(void);
+DimOrder order_channels_last(int rank); /* dim 1 moves fastest */
 Shape strides_dense(const Shape *shape, const DimOrder *order);
 /* The order in which PyTorch lays out an elementwise result, given each operand's strides as
  * broadcast to `shape`. */

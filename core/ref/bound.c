@@ -260,6 +260,14 @@ Estimate estimate_rounded(DType dtype, Estimate x) {
     return (Estimate){{rounded}, x.bound + distance(rounded, x.value.real)};
 }
 
+Estimate estimate_maybe_rounded(ErrorModel *model, DType dtype, int64_t roundings, Estimate x) {
+    double real = x.value.real;
+    double last = fmax(cast_error(dtype, x, real), distance(cast_real(real, dtype), real));
+    double earlier = (double)(roundings - 1) * ldexp(fabs(real), -dtypes[dtype].precision);
+    double added = fmax(last - x.bound, 0) + earlier;
+    return settle(model, F32, real, x.bound, added, isfinite(added) ? added : 0);
+}
+
 Estimate estimate_sum(ErrorModel *model, DType dtype, double total, int64_t count, double magnitude,
                       double carried) {
     double each = unit_for(model, dtype) * (magnitude + carried + smallest_normal(dtype));

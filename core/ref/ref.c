@@ -112,6 +112,14 @@ static void round_array(const Array *array) {
             store_set(array->store, at, estimate_rounded(part, store_get(array->store, at)));
 }
 
+static void grant_roundings(const Evaluation *e, Leeway leeway) {
+    Store *store = e->result.store;
+    for (int64_t at = 0; leeway.roundings > 0 && store->bounds && at < store->count; at++) {
+        Estimate x = store_get(store, at);
+        store_set(store, at, estimate_maybe_rounded(e->model, leeway.dtype, leeway.roundings, x));
+    }
+}
+
 static bool run_primitive(Ref *ref, const Node *node, Diag *d) {
     Array *operands = mem_alloc((size_t)node->operands.count * sizeof *operands);
     Evaluation e = {node, operands, .model = ref->model, .diag = d};
@@ -119,7 +127,9 @@ static bool run_primitive(Ref *ref, const Node *node, Diag *d) {
     for (int i = 0; ok && i < node->operands.count; i++)
         ok = array_of(ref, node->operands.items[i], &operands[i], d);
     ok = ok && evaluator_of(node_prim(node))(&e);
-    if (ok && !ref->outer)
+    if (ok && ref->outer)
+        grant_roundings(&e, node_result(node)->leeway);
+    else if (ok)
         round_array(&e.result);
     free(operands);
     return ok;

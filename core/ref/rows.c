@@ -99,6 +99,11 @@ static int compare_keys(const void *first, const void *second, void *is_descendi
     return order ? order : (a->place > b->place) - (a->place < b->place);
 }
 
+static bool is_order_open(const Evaluation *e, const Key *a, const Key *b) {
+    return may_swap(a, b) ||
+           (node_result(e->node)->leeway.has_open_ties && compare_values(a, b) == 0);
+}
+
 bool evaluate_argsort(const Evaluation *e) {
     Rows rows = rows_of(e);
     int64_t length = rows.along[0].shape[0];
@@ -115,8 +120,8 @@ bool evaluate_argsort(const Evaluation *e) {
         qsort_r(keys, (size_t)length, sizeof *keys, compare_keys, &is_descending);
         for (int64_t i = 0; i < length; i++) {
             Key loose = {keys[i].value, keys[i].bound + widest};
-            bool is_in_doubt = (i > 0 && may_swap(&loose, &keys[i - 1])) ||
-                               (i + 1 < length && may_swap(&loose, &keys[i + 1]));
+            bool is_in_doubt = (i > 0 && is_order_open(e, &loose, &keys[i - 1])) ||
+                               (i + 1 < length && is_order_open(e, &loose, &keys[i + 1]));
             store_set(e->result.store, row.at[1] + i * rows.along[1].strides[0],
                       (Estimate){{.integer = keys[i].place}, is_in_doubt ? INFINITY : 0});
         }

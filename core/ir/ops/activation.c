@@ -73,6 +73,12 @@ static Value *log_sigmoid(const Call *c) {
 }
 
 static Value *hardtanh(const Call *c) {
+    for (int limit = 1; limit <= 2; limit++) {
+        require_fits(c, c->arg[limit], c->dtype);
+        require(
+            c, c->dtype != U8 || !arg_is_number(c->arg[limit]) || arg_number(c->arg[limit]).re > -1,
+            "u8 cannot have a negative limit");
+    }
     Value *raised = t_max(scalar_arg(c, 1), c->x[0]);
     return t_min(scalar_arg(c, 2), raised);
 }
@@ -94,6 +100,7 @@ static Value *hardswish(const Call *c) {
 }
 
 static Value *threshold(const Call *c) {
+    require_fits(c, c->arg[2], c->dtype);
     Value *is_low = t_le(c->x[0], scalar_arg(c, 1));
     return t_where(is_low, scalar_arg(c, 2), c->x[0]);
 }
@@ -116,7 +123,7 @@ const OpRow activation_ops[] = {
     {"softplus(Tensor self, Scalar beta=1, Scalar threshold=20)", softplus,
      ON_FLOATS & ~OP_IN_PLACE},
     {"mish(Tensor self)", mish, ON_FLOATS},
-    {"log_sigmoid(Tensor self)", log_sigmoid, ON_FLOATS & ~OP_IN_PLACE},
+    {"log_sigmoid(Tensor self)", log_sigmoid, OP_PROMOTES | OP_FLOATS_ONLY},
     {"hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1)", hardtanh, ON_REALS},
     {"hardsigmoid(Tensor self)", hardsigmoid, ON_FLOATS},
     {"hardswish(Tensor self)", hardswish, ON_FLOATS},

@@ -24,7 +24,9 @@ static Value *times_alpha(const Call *c, Value *x) {
     Kind kind = alpha.kind == ARG_VALUE ? dtype_kind(alpha.value->dtype) : arg_number(alpha).kind;
     require(c, kind <= KIND_INT || kind <= dtype_kind(c->dtype),
             "alpha is of a higher kind than the %s operands", dtype_name(c->dtype));
-    return arg_is(alpha, 1) ? x : t_mul(x, scalar_arg(c, 2));
+    if (arg_is(alpha, 1))
+        return x;
+    return t_may_round(t_mul(x, t_may_round(scalar_arg(c, 2), c->dtype)), c->dtype);
 }
 
 static Value *add(const Call *c) {
@@ -41,21 +43,29 @@ static Value *sub(const Call *c) {
     return size ? size : t_sub(counted(c, c->variant), times_alpha(c, counted(c, !c->variant)));
 }
 
+/* Beside f16 or bf16, a second operand of rank 0 keeps its precision in products and quotients. */
+static bool has_wide_factor(const Call *c) {
+    return dtype_is_half(c->dtype) && c->x[1]->rank == 0;
+}
+
+static Value *factor(const Call *c) {
+    return has_wide_factor(c) ? operand_in(c, c->arg[1], F32) : counted(c, 1);
+}
+
 static Value *mul(const Call *c) {
     Value *size = on_sizes(c, size_mul);
-    return size ? size : t_mul(counted(c, 0), counted(c, 1));
+    return size ? size : t_mul(counted(c, 0), factor(c));
 }
 
 static Value *true_divide(const Call *c) {
     if (!dtype_is_integral(c->dtype))
-        return t_div(c->x[0], c->x[1]);
+        return t_div(c->x[0], factor(c));
     DType real = operands_are_scalars(c->arg, 2) ? F64 : F32;
     Value *dividend = operand_in(c, c->arg[0], real);
     return t_div(dividend, operand_in(c, c->arg[1], real));
 }
 
-static Value *divisor(const Call *c) {
-    Value *b = c->x[1];
+static Value *divisor(const Call *c, Value *b) {
     require(c, c->dtype != BOOL && !dtype_is_complex(c->dtype), "cannot round a quotient of %s",
             dtype_name(c->dtype));
     if (!dtype_is_integral(c->dtype))
@@ -77,11 +87,14 @@ static Value *floor_divide(const Call *c) {
     Value *size = on_sizes(c, size_floordiv);
     if (size)
         return size;
-    Value *a = c->x[0], *b = divisor(c), *rest = t_binary(P_FMOD, a, b), *plain = t_div(a, b);
+    Value *a = c->x[0], *b = divisor(c, factor(c));
+    Value *rest = t_binary(P_FMOD, a, b), *plain = t_div(a, b);
     Value *carry = t_cast(needs_carry(rest, b), a->dtype);
     if (dtype_is_integral(c->dtype))
         return t_sub(plain, carry);
-    Value *whole = t_sub(t_unary(P_ROUND, t_div(t_sub(a, rest), b)), carry);
+    DType steps = has_wide_factor(c) ? F32 : c->dtype;
+    Value *quotient = t_may_round(t_div(t_may_round(t_sub(a, rest), steps), b), steps);
+    Value *whole = t_sub(t_unary(P_ROUND, quotient), carry);
     whole = t_where(t_eqn(whole, 0), t_binary(P_COPYSIGN, t_number(a, 0), plain), whole);
     return t_where(t_eqn(b, 0), plain, whole);
 }
@@ -90,14 +103,14 @@ static Value *rounded_divide(const Call *c) {
     int mode = choice_arg(c, 2, "trunc|floor");
     if (mode != 0)
         return mode == 1 ? floor_divide(c) : true_divide(c);
-    Value *quotient = t_div(c->x[0], divisor(c));
+    Value *quotient = t_div(c->x[0], divisor(c, factor(c)));
     if (dtype_is_integral(c->dtype))
         return quotient;
-    return t_unary(P_TRUNC, t_widen(t_cast(quotient, c->dtype)));
+    return t_unary(P_TRUNC, has_wide_factor(c) ? quotient : t_widen(t_cast(quotient, c->dtype)));
 }
 
 static Value *truncated_remainder(const Call *c) {
-    return t_binary(P_FMOD, c->x[0], divisor(c));
+    return t_binary(P_FMOD, c->x[0], divisor(c, c->x[1]));
 }
 
 static Value *floored_remainder(const Call *c) {
@@ -116,6 +129,8 @@ static Value *neg(const Call *c) {
 }
 
 static Value *absolute(const Call *c) {
+    require(c, !c->op->functional || !dtype_is_complex(c->dtype), "cannot work in place on %s",
+            dtype_name(c->dtype));
     return t_abs(c->x[0]);
 }
 
@@ -127,16 +142,19 @@ static Value *square(const Call *c) {
     return t_square(c->dtype == BOOL ? t_cast(c->x[0], I64) : c->x[0]);
 }
 
-/* Eager takes these shortcuts too, and they differ from pow at zeros and infinities. */
-static Value *literal_power(Value *x, Arg exponent) {
+/* Eager takes these shortcuts too, except on f16, and they differ from pow at zeros and infinities.
+ */
+static Value *literal_power(const Call *c) {
+    Value *x = c->x[0];
+    Arg exponent = c->arg[1];
     if (arg_is(exponent, 1))
         return x;
     if (arg_is(exponent, 2) || arg_is(exponent, 3))
-        return arg_is(exponent, 2) ? t_square(x) : t_mul(t_square(x), x);
+        return arg_is(exponent, 2) ? t_square(x) : t_mul(t_may_round(t_square(x), c->dtype), x);
     if (arg_is(exponent, -1) || arg_is(exponent, -2))
-        return t_reciprocal(arg_is(exponent, -1) ? x : t_square(x));
+        return t_reciprocal(arg_is(exponent, -1) ? x : t_may_round(t_square(x), c->dtype));
     if (arg_is(exponent, 0.5) || arg_is(exponent, -0.5))
-        return arg_is(exponent, 0.5) ? t_sqrt(x) : t_reciprocal(t_sqrt(x));
+        return arg_is(exponent, 0.5) ? t_sqrt(x) : t_reciprocal(t_may_round(t_sqrt(x), c->dtype));
     return NULL;
 }
 
@@ -145,7 +163,9 @@ static Value *power(const Call *c) {
         require(c, operands_are_scalars(c->arg, 2), "an integer has no negative integer power");
         return t_binary(P_POW, t_cast(c->x[0], F64), t_cast(c->x[1], F64));
     }
-    Value *shortcut = literal_power(c->x[0], c->arg[1]);
+    if (dtype_is_integral(c->dtype) || dtype_is_half(c->dtype))
+        require_fits(c, c->arg[1], c->dtype);
+    Value *shortcut = c->dtype == F16 ? NULL : literal_power(c);
     return shortcut ? shortcut : t_binary(P_POW, c->x[0], c->x[1]);
 }
 
@@ -154,7 +174,21 @@ static Value *extreme(const Call *c) {
     return size ? size : t_binary((Prim)c->variant, c->x[0], c->x[1]);
 }
 
+/* A NaN gives way to the other operand. */
+static Value *extreme_of_numbers(const Call *c) {
+    Value *a = c->x[0], *b = c->x[1], *plain = t_binary((Prim)c->variant, a, b);
+    Value *unless_b_is_nan = t_where(t_is_nan(b), a, plain);
+    return t_where(t_is_nan(a), b, unless_b_is_nan);
+}
+
+static Value *clamp_one_side(const Call *c) {
+    require_fits(c, c->arg[1], c->dtype);
+    return extreme(c);
+}
+
 static Value *clamp(const Call *c) {
+    require_fits(c, c->arg[1], c->dtype);
+    require_fits(c, c->arg[2], c->dtype);
     require(c, c->x[1] || c->x[2], "needs a min or a max");
     Value *raised = c->x[1] ? t_max(c->x[1], c->x[0]) : c->x[0];
     return c->x[2] ? t_min(c->x[2], raised) : raised;
@@ -171,12 +205,18 @@ static Value *sign(const Call *c) {
 }
 
 static Value *add_scaled(const Call *c) {
+    require(c, c->variant != P_DIV || !dtype_is_integral(promoted_dtype(c->arg + 1, 2)),
+            "cannot divide two integer tensors");
     Value *scaled = arg_is(c->arg[3], 1) ? c->x[1] : t_mul(scalar_arg(c, 3), c->x[1]);
     return t_add(c->x[0], t_binary((Prim)c->variant, scaled, c->x[2]));
 }
 
 /* Starts from the nearer end, so that weights of 0 and 1 give the ends exactly. */
 static Value *lerp(const Call *c) {
+    require_same_dtypes(c, c->arg[0].value, c->arg[1].value);
+    require(c, c->dtype == c->arg[0].value->dtype, "the weight is of a higher kind than the ends");
+    if (c->x[2]->rank > 0)
+        require_same_dtypes(c, c->arg[0].value, c->arg[2].value);
     Value *start = c->x[0], *end = c->x[1], *weight = c->x[2], *span = t_sub(end, start);
     Value *from_start = t_add(start, t_mul(weight, span));
     Value *from_end = t_sub(end, t_mul(span, t_one_minus(weight)));
@@ -194,17 +234,17 @@ enum {
 
 const OpRow arithmetic_ops[] = {
     {"add.Tensor" WITH_ALPHA, add, NARROW},
-    {"add.Scalar(Operand self, Scalar other, Scalar alpha=1)", add, NARROW},
+    {"add.Scalar(Operand self, Operand other, Scalar alpha=1)", add, NARROW},
     {"sub.Tensor" WITH_ALPHA, sub, NARROW},
-    {"sub.Scalar(Operand self, Scalar other, Scalar alpha=1)", sub, NARROW},
+    {"sub.Scalar(Operand self, Operand other, Scalar alpha=1)", sub, NARROW},
     {"rsub.Tensor" WITH_ALPHA, sub, NARROW & ~OP_IN_PLACE, 1},
-    {"rsub.Scalar(Operand self, Scalar other, Scalar alpha=1)", sub, NARROW & ~OP_IN_PLACE, 1},
+    {"rsub.Scalar(Operand self, Operand other, Scalar alpha=1)", sub, NARROW & ~OP_IN_PLACE, 1},
     {"mul.Tensor|Scalar" BINARY, mul, OP_ARITHMETIC},
     {"div.Tensor|Scalar" BINARY, true_divide, OP_MATH},
     {"div.Tensor_mode|Scalar_mode(Operand self, Operand other, *, str? rounding_mode)",
      rounded_divide, OP_ARITHMETIC},
     {"true_divide.Tensor|Scalar" BINARY, true_divide, OP_MATH},
-    {"floor_divide.default|Scalar" BINARY, floor_divide, OP_ARITHMETIC},
+    {"floor_divide.default|Tensor|Scalar" BINARY, floor_divide, OP_ARITHMETIC},
     {"remainder.Tensor|Scalar|Scalar_Tensor" BINARY, floored_remainder, NARROW},
     {"fmod.Tensor|Scalar" BINARY, truncated_remainder, NARROW},
     {"neg(Operand self)", neg, OP_ARITHMETIC | OP_NO_BOOL},
@@ -219,8 +259,14 @@ const OpRow arithmetic_ops[] = {
     {"min.other" BINARY, extreme, ORDERED, P_MIN},
     {"clamp.default|Tensor(Operand self, Operand? min=none, Operand? max=none)", clamp,
      ORDERED | OP_IN_PLACE},
-    {"clamp_min.default|Tensor(Operand self, Operand min)", extreme, ORDERED | OP_IN_PLACE, P_MAX},
-    {"clamp_max.default|Tensor(Operand self, Operand max)", extreme, ORDERED | OP_IN_PLACE, P_MIN},
+    {"clip.default|Tensor(Operand self, Operand? min=none, Operand? max=none)", clamp,
+     ORDERED | OP_IN_PLACE},
+    {"fmax" BINARY, extreme_of_numbers, ORDERED, P_MAX},
+    {"fmin" BINARY, extreme_of_numbers, ORDERED, P_MIN},
+    {"clamp_min.default|Tensor(Operand self, Operand min)", clamp_one_side, ORDERED | OP_IN_PLACE,
+     P_MAX},
+    {"clamp_max.default|Tensor(Operand self, Operand max)", clamp_one_side, ORDERED | OP_IN_PLACE,
+     P_MIN},
     {"sign(Operand self)", sign, ORDERED | OP_IN_PLACE},
     {"sgn(Operand self)", sign, OP_ARITHMETIC},
     {"addcmul" SCALED, add_scaled, OP_ARITHMETIC | OP_NO_BOOL, P_MUL},

@@ -138,20 +138,20 @@ static Value *as_strided_scatter(const Call *c) {
 }
 
 const OpRow arrange_ops[] = {
-    {"cat(Tensor[] tensors, int dim=0)", cat},
+    {"cat(Tensor[] tensors, int dim=0)", cat, OP_KEEPS_FORMAT},
     {"stack(Tensor[] tensors, int dim=0)", stack},
     {"flip(Tensor self, int[] dims)", flip, OP_ELEMENTWISE},
     {"repeat(Tensor self, int[] repeats)", repeat},
-    {"roll(Tensor self, int[1] shifts, int[1] dims=[])", roll},
+    {"roll(Tensor self, int[1] shifts, int[1] dims=[])", roll, OP_KEEPS_FORMAT},
     {"triu(Tensor self, int diagonal=0)", triangle, OP_IN_PLACE, true},
     {"tril(Tensor self, int diagonal=0)", triangle, OP_IN_PLACE, false},
-    {"constant_pad_nd(Tensor self, int[] pad, Scalar value=0)", constant_pad},
+    {"constant_pad_nd(Tensor self, int[] pad, Scalar value=0)", constant_pad, OP_KEEPS_FORMAT},
     {"slice_scatter(Tensor self, Tensor src, int dim=0, int? start=none, int? end=none, int "
      "step=1)",
-     slice_scatter},
-    {"select_scatter(Tensor self, Tensor src, int dim, int index)", select_scatter},
+     slice_scatter, OP_KEEPS_ORDER},
+    {"select_scatter(Tensor self, Tensor src, int dim, int index)", select_scatter, OP_KEEPS_ORDER},
     {"diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1)",
-     diagonal_scatter},
+     diagonal_scatter, OP_KEEPS_ORDER},
     {"as_strided_scatter(Tensor self, Tensor src, int[] size, int[] stride, "
      "int? storage_offset=none)",
      as_strided_scatter, OP_OWN_ORDER | OP_READS_STORAGE},

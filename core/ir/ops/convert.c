@@ -28,11 +28,17 @@ static Value *converted_copy(const Call *c) {
     return t_unpermute(in_order->dtype == c->dtype ? t_copy(in_order) : in_order, &order);
 }
 
+/* Whatever is not channels-last counts as contiguous, even a transposed matrix. */
+static MemoryFormat nearest_format(const Value *x) {
+    if (!value_looks_channels_last(x))
+        return CONTIGUOUS_FORMAT;
+    return x->rank == 4 ? CHANNELS_LAST : CHANNELS_LAST_3D;
+}
+
 static Value *to(const Call *c) {
-    DimOrder order = format_arg(c, 4, c->x[0], PRESERVE_FORMAT);
-    bool keeps_format = !is_given(c, 4) || c->arg[4].format == PRESERVE_FORMAT;
-    if (c->arg[1].dtype == c->dtype && !c->arg[3].flag &&
-        (keeps_format || is_laid_out(c->x[0], &order)))
+    MemoryFormat format = is_given(c, 4) ? c->arg[4].format : PRESERVE_FORMAT;
+    bool keeps_format = format == PRESERVE_FORMAT || format == nearest_format(c->x[0]);
+    if (c->arg[1].dtype == c->dtype && !c->arg[3].flag && keeps_format)
         return c->x[0];
     return converted_copy(c);
 }
@@ -119,7 +125,7 @@ const OpRow convert_ops[] = {
      to, OP_VIEW},
     {"type_as(Tensor self, Tensor other)", type_as, OP_VIEW},
     {"prims.convert_element_type(Tensor a, DType dtype)", convert_element_type, OP_ELEMENTWISE},
-    {"copy(Tensor self, Operand src, bool non_blocking=false)", copy, OP_ELEMENTWISE | OP_IN_PLACE},
+    {"copy(Tensor self, Operand src, bool non_blocking=false)", copy, OP_KEEPS_ORDER | OP_IN_PLACE},
     {"item(Tensor self)", item, OP_SCALAR},
     {"_local_scalar_dense(Tensor self)", item, OP_SCALAR},
     {"sym_size.int(Tensor self, int dim)", sym_size, OP_SCALAR},

@@ -39,7 +39,7 @@ static Value *fill(const Call *c) {
 }
 
 static Value *scalar_tensor(const Call *c) {
-    return scalar_in(c, c->arg[0], dtype_arg(c, 1, F32));
+    return scalar_as_tensor(c, c->arg[0], dtype_arg(c, 1, F32));
 }
 
 static Value *progression(const Call *c, Size length, Arg start, Arg step, DType dtype) {
@@ -76,6 +76,12 @@ static Size range_length(const Call *c, const Arg *range, bool is_integral) {
     return size_floordiv(size_add(span, size_offset(by, step > 0 ? -1 : 1)), by);
 }
 
+static Arg truncated(const Call *c, Arg scalar) {
+    require_fits(c, scalar, I64);
+    return scalar.kind == ARG_FLOAT ? arg_int(number_cast(arg_number(scalar), I64).integer)
+                                    : scalar;
+}
+
 /* The variant is how many of start, end and step are given. */
 static Value *arange(const Call *c) {
     Arg range[] = {c->variant > 1 ? c->arg[0] : arg_int(0), c->arg[c->variant > 1],
@@ -83,6 +89,11 @@ static Value *arange(const Call *c) {
     bool is_integral = dtype_is_integral(promoted_dtype(range, 3));
     DType dtype = dtype_arg(c, c->variant, is_integral ? I64 : F32);
     require(c, dtype != BOOL && !dtype_is_complex(dtype), "cannot count in %s", dtype_name(dtype));
+    if (dtype == I64 && !is_integral) { /* eager truncates these before it counts */
+        for (int i = 0; i < 3; i++)
+            range[i] = truncated(c, range[i]);
+        is_integral = true;
+    }
     return progression(c, range_length(c, range, is_integral), range[0], range[2], dtype);
 }
 

@@ -21,7 +21,8 @@ static Value *followed_by(Value *x, int dims) {
 /* Indices for all dims of a tensor. The `picked` ones are given; the others run over their dims. */
 typedef struct Indexing {
     Value *index[MAX_RANK];
-    Shape shape;       /* of what they select */
+    Shape shape; /* of what they select */
+    DimSet picked;
     DimSet from_picks; /* the dims of that shape which the picks make */
 } Indexing;
 
@@ -46,6 +47,7 @@ static Indexing complete_indices(const Call *c, const Value *x, Value *const *pi
         all.shape.dim[place + dim] = common.dim[dim];
     for (int dim = 0; dim < x->rank; dim++) {
         if (picks[dim]) {
+            all.picked |= 1U << dim;
             all.index[dim] = followed_by(picks[dim], all.shape.rank - place - common.rank);
             continue;
         }
@@ -158,12 +160,15 @@ static void coordinates_of_true(const Call *c, Value *mask, Value **coordinates)
     }
 }
 
+/* Column-major, as in eager. */
 static Value *nonzero(const Call *c) {
     Value *x = c->x[0], *columns[MAX_RANK] = {0};
     coordinates_of_true(c, with_a_dim(x), columns);
     for (int dim = 0; dim < with_a_dim(x)->rank; dim++)
-        columns[dim] = t_unsqueeze(columns[dim], 1);
-    return x->rank ? t_cat(columns, x->rank, 1) : t_narrow(columns[0], 1, size_of(0), size_of(0));
+        columns[dim] = t_unsqueeze(columns[dim], 0);
+    Value *by_dim =
+        x->rank ? t_cat(columns, x->rank, 0) : t_narrow(columns[0], 0, size_of(0), size_of(0));
+    return t_transpose(by_dim, 0, 1);
 }
 
 static Value *masked_select(const Call *c) {
@@ -206,8 +211,29 @@ static Indexing by_list(const Call *c) {
     return complete_indices(c, x, picks);
 }
 
+/* As for an elementwise op on the dims of x that stay, and then on the index tensors. */
+static DimOrder indexed_order(const Value *x, const Indexing *all) {
+    Layout layouts[1 + MAX_RANK] = {{.rank = all->shape.rank}};
+    int count = 1, to = 0;
+    shape_values(&all->shape, layouts[0].shape);
+    for (int dim = 0; dim < x->rank; dim++) {
+        if (dims_have(all->picked, dim)) {
+            Layout own = value_layout(all->index[dim]);
+            layouts[count++] = layout_broadcast(&own, all->shape.rank, layouts[0].shape);
+            continue;
+        }
+        while (dims_have(all->from_picks, to))
+            to++;
+        layouts[0].strides[to++] = x->strides[dim].value;
+    }
+    return order_following(&all->shape, layouts, count);
+}
+
 static Value *index_by_list(const Call *c) {
-    return t_gather(c->x[0], by_list(c).index);
+    Indexing all = by_list(c);
+    DimOrder order = indexed_order(c->x[0], &all);
+    Value *gathered = t_gather(c->x[0], all.index);
+    return t_permute(gathered, &order) == gathered ? gathered : t_copy_in_order(gathered, &order);
 }
 
 /* x[mask] = number needs no count of the mask, and so no data-dependent size. */
@@ -252,11 +278,11 @@ const OpRow index_ops[] = {
     {"scatter.reduce" ALONG ", Tensor src, *, str reduce)", scatter_combining, OP_IN_PLACE},
     {"scatter.value_reduce" ALONG ", Scalar value, *, str reduce)", scatter_combining, OP_IN_PLACE},
     {"scatter_add" ALONG ", Tensor src)", scatter, OP_IN_PLACE, P_ADD},
-    {"index.Tensor(Tensor self, Tensor?[] indices)", index_by_list},
-    {"_unsafe_index.Tensor(Tensor self, Tensor?[] indices)", index_by_list},
-    {"index_put" PUT, index_put, OP_IN_PLACE},
-    {"_unsafe_index_put" PUT, index_put},
-    {"nonzero(Tensor self)", nonzero},
+    {"index.Tensor(Tensor self, Tensor?[] indices)", index_by_list, OP_OWN_ORDER},
+    {"_unsafe_index.Tensor(Tensor self, Tensor?[] indices)", index_by_list, OP_OWN_ORDER},
+    {"index_put" PUT, index_put, OP_KEEPS_ORDER | OP_IN_PLACE},
+    {"_unsafe_index_put" PUT, index_put, OP_KEEPS_ORDER},
+    {"nonzero(Tensor self)", nonzero, OP_OWN_ORDER},
     {"masked_select(Tensor self, Tensor mask)", masked_select},
     {0},
 };

@@ -39,9 +39,8 @@ static Value *sign_bit(const Call *c) {
 }
 
 static Value *logical(const Call *c) {
-    Value *a = operand_in(c, c->arg[0], BOOL);
-    return c->variant == P_NOT ? t_not(a)
-                               : t_binary((Prim)c->variant, a, operand_in(c, c->arg[1], BOOL));
+    Value *a = t_cast(c->x[0], BOOL);
+    return c->variant == P_NOT ? t_not(a) : t_binary((Prim)c->variant, a, t_cast(c->x[1], BOOL));
 }
 
 static Value *bitwise_not(const Call *c) {
@@ -55,8 +54,8 @@ static Value *where(const Call *c) {
     Arg weak =
         c->arg[0].kind == ARG_VALUE && tested == U8 ? arg_value(t_cast(c->x[0], BOOL)) : c->arg[0];
     DType dtype = promoted_dtype((const Arg[]){weak, c->arg[1], c->arg[2]}, 3);
-    Value *condition = operand_in(c, weak, BOOL), *a = operand_in(c, c->arg[1], dtype);
-    return t_where(condition, a, operand_in(c, c->arg[2], dtype));
+    Value *condition = operand_in(c, weak, BOOL), *a = scalar_as_tensor(c, c->arg[1], dtype);
+    return t_where(condition, a, scalar_as_tensor(c, c->arg[2], dtype));
 }
 
 static Value *masked_fill(const Call *c) {
@@ -86,8 +85,9 @@ enum {
     EQUALITY = OP_ARITHMETIC | OP_NARROW_SCALARS,
     ORDER = EQUALITY | OP_NO_COMPLEX,
     TEST = OP_ELEMENTWISE | OP_PROMOTES,
-    LOGICAL = OP_ELEMENTWISE | OP_IN_PLACE,
+    LOGICAL = OP_ARITHMETIC | OP_NARROW_SCALARS,
     BITWISE = OP_ARITHMETIC | OP_NO_FLOAT | OP_NO_COMPLEX,
+    OPERATOR = BITWISE & ~OP_IN_PLACE,
 };
 
 const OpRow logic_ops[] = {
@@ -111,6 +111,11 @@ const OpRow logic_ops[] = {
     {"bitwise_xor" BITS, binary, BITWISE, P_XOR},
     {"bitwise_left_shift" SHIFT, binary, BITWISE | OP_NO_BOOL, P_SHL},
     {"bitwise_right_shift" SHIFT, binary, BITWISE | OP_NO_BOOL, P_SHR},
+    {"__and__" PAIR, binary, OPERATOR, P_AND},
+    {"__or__" PAIR, binary, OPERATOR, P_OR},
+    {"__xor__" PAIR, binary, OPERATOR, P_XOR},
+    {"__lshift__" PAIR, binary, OPERATOR | OP_NO_BOOL, P_SHL},
+    {"__rshift__" PAIR, binary, OPERATOR | OP_NO_BOOL, P_SHR},
     {"where.self|ScalarSelf|ScalarOther|Scalar(Operand condition, Operand self, Operand other)",
      where, OP_ELEMENTWISE},
     {"masked_fill.Scalar|Tensor(Tensor self, Tensor mask, Operand value)", masked_fill,

@@ -1,6 +1,8 @@
 /* math.c: rounding, and the functions of libm. */
 #include "ir/define.h"
 
+#include <math.h>
+
 static Value *unary(const Call *c) {
     return t_unary((Prim)c->variant, c->x[0]);
 }
@@ -13,12 +15,20 @@ static Value *rounding(const Call *c) {
     return dtype_is_integral(c->dtype) ? c->x[0] : unary(c);
 }
 
+static Value *round_to_decimals(const Call *c) {
+    int64_t decimals = int_arg(c, 1);
+    Value *x = c->x[0], *scale = t_number(x, pow(10, fabs((double)decimals)));
+    if (decimals < 0)
+        return t_mul(t_unary(P_ROUND, t_div(x, scale)), scale);
+    return t_div(t_unary(P_ROUND, t_mul(x, scale)), scale);
+}
+
 static Value *frac(const Call *c) {
     return t_sub(c->x[0], t_unary(P_TRUNC, c->x[0]));
 }
 
 static Value *rsqrt(const Call *c) {
-    return t_reciprocal(t_sqrt(c->x[0]));
+    return t_reciprocal(t_may_round(t_sqrt(c->x[0]), c->dtype));
 }
 
 enum { ROUNDS = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_COMPLEX, REAL_MATH = OP_MATH | OP_NO_COMPLEX };
@@ -28,6 +38,8 @@ const OpRow math_ops[] = {
     {"ceil(Operand self)", rounding, ROUNDS, P_CEIL},
     {"trunc(Operand self)", rounding, ROUNDS, P_TRUNC},
     {"round(Operand self)", rounding, ROUNDS, P_ROUND},
+    {"round.decimals(Tensor self, *, int decimals)", round_to_decimals,
+     OP_ARITHMETIC | OP_FLOATS_ONLY},
     {"frac(Operand self)", frac, OP_ARITHMETIC | OP_FLOATS_ONLY},
     {"sqrt(Operand self)", unary, OP_MATH, P_SQRT},
     {"rsqrt(Operand self)", rsqrt, OP_MATH},

@@ -1,6 +1,8 @@
 /* normalize.c: softmax and the norms. */
 #include "ir/define.h"
 
+#include <math.h>
+
 /* The variant is true for the logarithm. */
 static Value *softmax_in(const Call *c, Value *x, DType dtype) {
     DimSet dims = dims_arg(c, 1, x);
@@ -10,7 +12,11 @@ static Value *softmax_in(const Call *c, Value *x, DType dtype) {
     x = t_widen(x);
     Value *shifted = t_sub(x, t_reduce(x, P_MAX, dims)), *weights = t_exp(shifted);
     Value *total = t_reduce(weights, P_ADD, dims);
-    return t_cast(c->variant ? t_sub(shifted, t_log(total)) : t_div(weights, total), dtype);
+    if (c->variant)
+        return t_cast(t_sub(shifted, t_may_round(t_log(t_may_round(total, dtype)), dtype)), dtype);
+    if (!dims_have(dims, x->rank ? x->rank - 1 : 0)) /* then eager keeps them in its result */
+        t_may_round(weights, dtype);
+    return t_cast(t_div(weights, total), dtype);
 }
 
 static Value *raw_softmax(const Call *c) {
@@ -21,6 +27,13 @@ static Value *raw_softmax(const Call *c) {
 static Value *softmax(const Call *c) {
     DType dtype = dtype_arg(c, 2, c->dtype);
     return softmax_in(c, t_cast(c->x[0], dtype), dtype);
+}
+
+/* A row that is masked out entirely gives zeros, where softmax gives NaN. */
+static Value *safe_softmax(const Call *c) {
+    Value *plain = softmax(c), *is_masked = t_eqn(t_widen(c->x[0]), -INFINITY);
+    Value *is_row_masked = t_reduce(is_masked, P_MUL, dims_arg(c, 1, plain));
+    return t_where(is_row_masked, t_number(plain, 0), plain);
 }
 
 /* The trailing dims that the argument normalized_shape covers. */
@@ -68,6 +81,8 @@ static Value *layer_norm(const Call *c) {
 }
 
 static Value *rms_norm(const Call *c) {
+    if (dtype_is_complex(c->dtype))
+        graph_unsupported(c->graph, "tgdb lacks it for %s", dtype_name(c->dtype));
     Value *x = t_widen(c->x[0]);
     Value *epsilon = is_given(c, 3) ? scalar_arg(c, 3) : t_number(x, ulp_of(x->dtype, 1));
     Value *scaled = t_mul(x, inverse_deviation(x, normalized_dims(c), epsilon));
@@ -79,6 +94,7 @@ const OpRow normalize_ops[] = {
     {"_log_softmax(Tensor self, int dim, bool half_to_float)", raw_softmax, 0, true},
     {"softmax.int(Tensor self, int dim, DType? dtype=none)", softmax, 0, false},
     {"log_softmax.int(Tensor self, int dim, DType? dtype=none)", softmax, 0, true},
+    {"_safe_softmax(Tensor self, int dim, DType? dtype=none)", safe_softmax, 0, false},
     {"native_layer_norm(Tensor input, int[] normalized_shape, Tensor? weight, Tensor? bias, "
      "float eps)",
      layer_norm, OP_FLOATS_ONLY, true},
@@ -86,6 +102,6 @@ const OpRow normalize_ops[] = {
      "float eps=1e-05, bool cudnn_enable=true)",
      layer_norm, OP_FLOATS_ONLY, false},
     {"rms_norm(Tensor input, int[] normalized_shape, Tensor? weight=none, float? eps=none)",
-     rms_norm, OP_FLOATS_ONLY},
+     rms_norm, OP_NO_BOOL | OP_NO_INT},
     {0},
 };

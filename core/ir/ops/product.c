@@ -47,15 +47,17 @@ static Value *with_bias(const Call *c, Value *sum, Value *bias) {
     return t_add(bias, sum);
 }
 
+static Value *scaled_by_arg(const Call *c, Value *x, int index) {
+    if (arg_is(c->arg[index], 1))
+        return x;
+    return t_may_round(t_mul(x, t_may_round(scalar_arg(c, index), c->dtype)), c->dtype);
+}
+
 /* With beta 0 the bias is not read at all, so a NaN in it does not spread. */
 static Value *scaled_product_plus_bias(const Call *c) {
     require_same_dtypes(c, c->x[0], c->x[1]);
-    Value *sum = product_of_ranks(c, 1), *bias = t_widen(c->x[0]);
-    if (!arg_is(c->arg[4], 1))
-        sum = t_mul(sum, scalar_arg(c, 4));
-    if (!arg_is(c->arg[3], 1))
-        bias = t_mul(bias, scalar_arg(c, 3));
-    Value *biased = with_bias(c, sum, bias);
+    Value *sum = scaled_by_arg(c, product_of_ranks(c, 1), 4);
+    Value *biased = with_bias(c, sum, scaled_by_arg(c, t_widen(c->x[0]), 3));
     return t_cast(arg_is(c->arg[3], 0) ? sum : biased, c->dtype);
 }
 

@@ -29,7 +29,11 @@ static DType total_dtype(const Call *c) {
 
 static Value *total(const Call *c) {
     Reduction r = reduction_of(c, total_dtype(c));
-    return finish(&r, t_reduce(t_widen(t_cast(c->x[0], r.dtype)), (Prim)c->variant, r.dims));
+    Shape shape = value_shape(c->x[0]);
+    Value *reduced = t_reduce(t_widen(t_cast(c->x[0], r.dtype)), (Prim)c->variant, r.dims);
+    if (c->variant == P_MUL && dtype_is_half(r.dtype)) /* eager rounds after every factor */
+        reduced->leeway = (Leeway){shape_count_in(&shape, r.dims).value - 1, r.dtype};
+    return finish(&r, reduced);
 }
 
 static Value *mean(const Call *c) {
@@ -68,6 +72,11 @@ static Value *quantify(const Call *c) {
     return finish(&r, t_reduce(t_cast(c->x[0], BOOL), (Prim)c->variant, r.dims));
 }
 
+static Value *count_nonzero(const Call *c) {
+    Reduction r = reduction_of(c, I64);
+    return finish(&r, t_reduce(t_cast(t_cast(c->x[0], BOOL), I64), P_ADD, r.dims));
+}
+
 static Value *logsumexp(const Call *c) {
     Reduction r = reduction_of(c, c->dtype);
     Value *x = c->x[0], *shift = t_number(x, 0);
@@ -75,7 +84,9 @@ static Value *logsumexp(const Call *c) {
         Value *top = t_reduce(x, P_MAX, r.dims);
         shift = t_where(t_eqn(t_abs(top), INFINITY), shift, top);
     }
-    return finish(&r, t_add(t_log(t_reduce(t_exp(t_sub(x, shift)), P_ADD, r.dims)), shift));
+    Value *weights = t_may_round(t_exp(t_may_round(t_sub(x, shift), c->dtype)), c->dtype);
+    Value *sum = t_may_round(t_reduce(weights, P_ADD, r.dims), c->dtype);
+    return finish(&r, t_add(t_may_round(t_log(sum), c->dtype), shift));
 }
 
 enum { TAKES_ROOT = 1, GIVES_MEAN = 2 };
@@ -109,6 +120,9 @@ static Value *spread(const Call *c) {
 
 static Value *running_total(const Call *c) {
     DType dtype = dtype_arg(c, 2, total_dtype(c));
+    require(c, !c->op->functional || !is_given(c, 2) || dtype == c->dtype,
+            "cannot change the dtype in place");
+    require(c, dtype != BOOL, "cannot accumulate in bool");
     int dim = dim_arg(c, 1, c->x[0]);
     Value *x = t_cast(c->x[0], dtype);
     return x->rank ? t_cast(t_scan(t_widen(x), (Prim)c->variant, dim), dtype) : x;
@@ -153,6 +167,8 @@ const OpRow reduce_ops[] = {
     {"all(Tensor self)", quantify, 0, P_MUL},
     {"all.dim" ONE_DIM, quantify, 0, P_MUL},
     {"all.dims(Tensor self, int[]? dim=none, bool keepdim=false)", quantify, 0, P_MUL},
+    {"count_nonzero(Tensor self, int? dim=none)", count_nonzero},
+    {"count_nonzero.dim_IntList(Tensor self, int[] dim)", count_nonzero},
     {"logsumexp(Tensor self, int[1] dim, bool keepdim=false)", logsumexp,
      OP_PROMOTES | OP_TO_FLOAT},
     SPREAD_ROWS("var", 0),

@@ -92,6 +92,19 @@ static Value *matrix_transpose(const Call *c) {
     return c->x[0]->rank == 2 ? t_transpose(c->x[0], 0, 1) : c->x[0];
 }
 
+static Value *transpose_last_two(const Call *c) {
+    int rank = c->x[0]->rank;
+    require(c, rank != 1, "needs a matrix or a batch of them, got %s", value_type_text(c->x[0]));
+    return rank ? t_transpose(c->x[0], rank - 2, rank - 1) : c->x[0];
+}
+
+static Value *reverse_dims(const Call *c) {
+    DimOrder order = order_row_major();
+    for (int dim = 0; dim < c->x[0]->rank; dim++)
+        order.dim[dim] = c->x[0]->rank - 1 - dim;
+    return t_permute(c->x[0], &order);
+}
+
 static Value *movedim(const Call *c) {
     return t_move_dim(c->x[0], dim_arg(c, 1, c->x[0]), dim_arg(c, 2, c->x[0]));
 }
@@ -222,9 +235,14 @@ const OpRow view_ops[] = {
     {"unflatten.int(Tensor self, int dim, int[] sizes)", unflatten, OP_VIEW},
     {"alias(Tensor self)", alias, OP_VIEW},
     {"detach(Tensor self)", alias, OP_VIEW},
+    {"lift_fresh(Tensor self)", alias, OP_VIEW},
+    {"lift_fresh_copy(Tensor self)", alias},
     {"permute(Tensor self, int[] dims)", permute, OP_VIEW},
     {"transpose.int(Tensor self, int dim0, int dim1)", transpose, OP_VIEW},
     {"t(Tensor self)", matrix_transpose, OP_VIEW},
+    {"swapaxes(Tensor self, int axis0, int axis1)", transpose, OP_VIEW},
+    {"mT(Tensor self)", transpose_last_two, OP_VIEW},
+    {"numpy_T(Tensor self)", reverse_dims, OP_VIEW},
     {"movedim.int(Tensor self, int source, int destination)", movedim, OP_VIEW},
     {"expand(Tensor self, int[] size, *, bool implicit=false)", expand, OP_VIEW},
     {"expand_as(Tensor self, Tensor other)", expand, OP_VIEW},
