@@ -89,7 +89,8 @@ static EditLine *open_editor(Session *session, History *past) {
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
     el_set(editor, EL_HIST, history, past);
-    el_set(editor, EL_ADDFN, "tgdb-complete", "Complete the word", complete_word);
+    /* The narrow form of this call leaks its strings. */
+    el_wset(editor, EL_ADDFN, L"tgdb-complete", L"Complete the word", complete_word);
     el_set(editor, EL_BIND, "^I", "tgdb-complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);

@@ -20,7 +20,7 @@ typedef struct Diag {
 /* All return false, so that a caller can `return diag_fail(...)`. */
 bool diag_fail(Diag *d, const char *format, ...) PRINTF_LIKE(2, 3); /* FAIL_INPUT */
 bool diag_fail_as(Diag *d, Failure failure, const char *format, ...) PRINTF_LIKE(3, 4);
-bool diag_vfail(Diag *d, Failure failure, const char *format, va_list args);
+bool diag_vfail(Diag *d, Failure failure, const char *format, va_list args) PRINTF_LIKE(3, 0);
 /* Puts context in front of the message that is already there. */
 bool diag_prefix(Diag *d, const char *format, ...) PRINTF_LIKE(2, 3);
 bool diag_append(Diag *d, const char *format, ...) PRINTF_LIKE(2, 3);

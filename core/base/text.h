@@ -11,7 +11,7 @@ typedef struct Text {
 void text_append(Text *text, const char *chars, size_t length);
 void text_puts(Text *text, const char *string);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
-void text_vprintf(Text *text, const char *format, va_list args);
+void text_vprintf(Text *text, const char *format, va_list args) PRINTF_LIKE(2, 0);
 /* In double quotes, with quotes, backslashes and control characters escaped. */
 void text_quote(Text *text, const char *string);
 /* Replaces control characters, so that a stranger's text cannot drive a terminal. */

@@ -1,5 +1,6 @@
 """Drives tgdb through a pseudo-terminal."""
 
+import contextlib
 import os
 import pty
 import select
@@ -61,4 +62,7 @@ class Terminal:
     def leave(self):
         self.type(CTRL_D)
         self.expect("quit")
-        assert os.waitpid(self.pid, 0)[1] == 0
+        with contextlib.suppress(OSError):  # reading fails once the program has gone
+            while chunk := os.read(self.fd, 4096):
+                self.unread += chunk.decode(errors="replace")
+        assert os.waitpid(self.pid, 0)[1] == 0, self.unread
