@@ -107,10 +107,17 @@ bool lua_command(Invocation *call) {
 }
 
 bool quit_command(Invocation *call) {
-    call->session->wants_to_quit = expect_words(call, 0, 1);
-    if (word_at(call, 0)) {
+    if (!expect_words(call, 0, 1))
+        return false;
+    const char *word = word_at(call, 0);
+    if (word) {
+        char *end;
+        long status = strtol(word, &end, 10);
+        if (end == word || *end || status < 0 || status > UINT8_MAX)
+            return diag_fail(call->diag, "a status is a number from 0 to 255, not '%s'", word);
         call->session->has_exit_status = true;
-        call->session->first_status = (int)strtol(word_at(call, 0), NULL, 10);
+        call->session->first_status = (int)status;
     }
-    return call->session->wants_to_quit;
+    call->session->wants_to_quit = true;
+    return true;
 }

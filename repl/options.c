@@ -121,7 +121,7 @@ bool options_parse(Options *options, const Words *words, Diag *d) {
             value = words->items[next++];
         if (flag)
             store(options, flag, value, d);
-        else if (word[0] == '-' && word[1] && !is_for_script)
+        else if (word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]) && !is_for_script)
             fail_unknown(word, d);
         else
             VEC_PUSH(&options->arena, options->words, word);
