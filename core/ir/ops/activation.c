@@ -105,6 +105,15 @@ static Value *threshold(const Call *c) {
     return t_where(is_low, scalar_arg(c, 2), c->x[0]);
 }
 
+static Value *glu(const Call *c) {
+    Value *x = c->x[0];
+    int dim = dim_arg(c, 1, x);
+    require(c, x->rank > 0 && x->shape[dim].value % 2 == 0, "needs a dim of even size to halve");
+    Size half = size_floordiv(x->shape[dim], size_of(2));
+    Value *gate = t_reciprocal(one_plus_exp_of_minus(t_narrow(x, dim, half, half)));
+    return t_mul(t_narrow(x, dim, size_of(0), half), gate);
+}
+
 enum {
     ON_FLOATS = OP_ARITHMETIC | OP_FLOATS_ONLY,
     ON_REALS = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_COMPLEX,
@@ -128,5 +137,6 @@ const OpRow activation_ops[] = {
     {"hardsigmoid(Tensor self)", hardsigmoid, ON_FLOATS},
     {"hardswish(Tensor self)", hardswish, ON_FLOATS},
     {"threshold(Tensor self, Scalar threshold, Scalar value)", threshold, ON_REALS},
+    {"glu(Tensor self, int dim=-1)", glu, OP_PROMOTES | OP_KEEPS_ORDER | OP_FLOATS_ONLY},
     {0},
 };

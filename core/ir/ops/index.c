@@ -7,6 +7,11 @@ static Value *as_index(const Call *c, Value *index) {
     return t_cast(index, I64);
 }
 
+static Value *wrapped_index(const Call *c, Value *index, Size size) {
+    index = as_index(c, index);
+    return t_where(t_ltn(index, 0), t_add(index, t_size(index, size)), index);
+}
+
 static Value *with_a_dim(Value *x) {
     return x->rank ? x : t_unsqueeze(x, 0);
 }
@@ -96,6 +101,16 @@ static Value *index_update(const Call *c) {
     return shaped_like_self(c, t_scatter(x, all.index, source, (Prim)c->variant, all.from_picks));
 }
 
+static Value *index_fill(const Call *c) {
+    require(c, !c->x[3] || c->x[3]->rank == 0, "the value must have rank 0");
+    require(c, c->x[2]->rank <= 1, "the index must be a vector");
+    Value *x = with_a_dim(c->x[0]);
+    int dim = dim_arg(c, 1, x);
+    Indexing all = along_dim(c, x, dim, wrapped_index(c, with_a_dim(c->x[2]), x->shape[dim]));
+    Value *source = t_expand(scalar_in(c, c->arg[3], c->dtype), &all.shape);
+    return shaped_like_self(c, t_scatter(x, all.index, source, P_COPY, all.from_picks));
+}
+
 /* gather's and scatter's indexing: `index` picks in one dim, and its own position in the others. */
 static Indexing at_own_positions(const Call *c, const Value *x, int dim) {
     Value *index = with_a_dim(as_index(c, c->x[2]));
@@ -177,11 +192,6 @@ static Value *masked_select(const Call *c) {
     require(c, shape_broadcast(&shape, &mask, &shape), "the mask does not broadcast");
     Value *places = places_of_true(c, t_flatten(t_expand(c->x[1], &shape)));
     return t_gather(t_flatten(t_expand(c->x[0], &shape)), &places);
-}
-
-static Value *wrapped_index(const Call *c, Value *index, Size size) {
-    index = as_index(c, index);
-    return t_where(t_ltn(index, 0), t_add(index, t_size(index, size)), index);
 }
 
 static bool is_mask(const Value *index) {
@@ -272,6 +282,8 @@ const OpRow index_ops[] = {
     {"index_select" ALONG ")", index_select},
     {"index_add" ALONG ", Tensor source, *, Scalar alpha=1)", index_update, OP_IN_PLACE, P_ADD},
     {"index_copy" ALONG ", Tensor source)", index_update, OP_IN_PLACE, P_COPY},
+    {"index_fill.int_Scalar|int_Tensor" ALONG ", Operand value)", index_fill,
+     OP_KEEPS_ORDER | OP_IN_PLACE},
     {"gather" ALONG ", *, bool sparse_grad=false)", gather},
     {"scatter.src" ALONG ", Tensor src)", scatter, OP_IN_PLACE, P_COPY},
     {"scatter.value" ALONG ", Scalar value)", scatter, OP_IN_PLACE, P_COPY},

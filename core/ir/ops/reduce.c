@@ -105,6 +105,34 @@ static Value *squared_length(Value *x) {
     return t_add(re, t_square(t_imag(x)));
 }
 
+static Value *norm_of_order(Value *x, double order, DimSet dims) {
+    if (order == 2)
+        return t_sqrt(t_reduce(squared_length(x), P_ADD, dims));
+    Value *lengths = t_abs(x);
+    if (isinf(order) || order == 1)
+        return t_reduce(lengths, order == 1 ? P_ADD : order > 0 ? P_MAX : P_MIN, dims);
+    if (order == 0)
+        return t_reduce(t_cast(t_cast(x, BOOL), lengths->dtype), P_ADD, dims);
+    Value *sum = t_reduce(t_binary(P_POW, lengths, t_number(lengths, order)), P_ADD, dims);
+    return t_binary(P_POW, sum, t_number(sum, 1 / order));
+}
+
+static Value *vector_norm(const Call *c) {
+    if (!arg_is_number(c->arg[1]))
+        graph_unsupported(c->graph, "tgdb lacks a norm whose order is computed");
+    Reduction r = reduction_of(c, c->dtype);
+    require(c, dtype_kind(r.dtype) == dtype_kind(c->dtype) && dtype_holds(r.dtype, c->dtype),
+            "cannot compute a norm of %s in %s", dtype_name(c->dtype), dtype_name(r.dtype));
+    Shape shape = value_shape(c->x[0]);
+    int64_t count = shape_count_in(&shape, r.dims).value;
+    double order = arg_number(c->arg[1]).re;
+    require(c, order >= 0 || count > 0, "a norm of negative order needs at least one element");
+    Value *x = t_cast(c->x[0], dtype_arithmetic(r.dtype));
+    r.dtype = dtype_part(r.dtype);
+    /* Eager takes a lone element's length as it is, where a power of it could overflow. */
+    return finish(&r, norm_of_order(x, count == 1 && order != 0 ? 1 : order, r.dims));
+}
+
 /* In f64, as eager: the squares of an f32 can overflow where their deviation does not. */
 static Value *spread(const Call *c) {
     Reduction r = reduction_of(c, dtype_part(c->dtype));
@@ -171,6 +199,9 @@ const OpRow reduce_ops[] = {
     {"count_nonzero.dim_IntList(Tensor self, int[] dim)", count_nonzero},
     {"logsumexp(Tensor self, int[1] dim, bool keepdim=false)", logsumexp,
      OP_PROMOTES | OP_TO_FLOAT},
+    {"linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=none, bool keepdim=false, *, "
+     "DType? dtype=none)",
+     vector_norm, INEXACT},
     SPREAD_ROWS("var", 0),
     SPREAD_ROWS("std", TAKES_ROOT),
     SPREAD_ROWS("var_mean", GIVES_MEAN),
