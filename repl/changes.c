@@ -11,13 +11,21 @@ typedef struct Sighting {
     int count[2], place[2];
 } Sighting;
 
+/* A fusion renumbers every later kernel, which is no change worth showing. */
+static const char *without_number(const char *line) {
+    if (!str_starts_with(line, "kernel k"))
+        return line;
+    line += strlen("kernel k");
+    return line + strspn(line, "0123456789");
+}
+
 static Lines split_lines(Arena *arena, const char *text, Map *sightings, int side) {
     Lines lines = {0};
     for (char *rest = arena_strdup(arena, text); rest && *rest;) {
         const char *line = strsep(&rest, "\n");
-        Sighting *seen = map_get(sightings, line);
+        Sighting *seen = map_get(sightings, without_number(line));
         if (!seen)
-            map_put(sightings, arena, line, seen = ARENA_NEW(arena, Sighting, 1));
+            map_put(sightings, arena, without_number(line), seen = ARENA_NEW(arena, Sighting, 1));
         seen->count[side]++;
         seen->place[side] = lines.count;
         VEC_PUSH(arena, lines, line);
@@ -52,7 +60,7 @@ bool display_changes(Text *out, const char *before, const char *after) {
     size_t length = out->length;
     int from[] = {0, 0};
     VEC_EACH(line, sides[1]) {
-        const Sighting *seen = map_get(&sightings, *line);
+        const Sighting *seen = map_get(&sightings, without_number(*line));
         if (seen->count[0] != 1 || seen->count[1] != 1 || seen->place[0] < from[0])
             continue;
         print_gap(out, sides, from, seen->place);

@@ -105,25 +105,48 @@ static bool try_inline(Fusion *f, const Node *node) {
     return facts->is_inlined;
 }
 
-/* The latest kernel that a node reads from, and whether it does so only at its own place. */
+/* The ways in which a node can read a kernel's values at its own place only. */
+enum {
+    AT_SAME_POINT = 1,   /* by broadcasting within the kernel's space */
+    AT_SAME_ADDRESS = 2, /* in row-major order, whatever views have done to the shape */
+};
+
+/* The latest kernel that a node reads from, and in which of those ways it does. */
 typedef struct Producer {
     int kernel;
-    bool is_aligned;
+    unsigned ways;
 } Producer;
 
-static void find_producer(const Fusion *f, const Node *node, bool is_aligned, Producer *latest) {
+static bool is_in_space(const Kernel *kernel, const Value *member) {
+    Shape shape = value_shape(member), row = kernel_row_shape(kernel);
+    return shape_equal(&shape, &row) || shape_equal(&shape, &kernel->space);
+}
+
+static unsigned ways_of_reading(const Node *node, const Value *operand) {
     Prim prim = node_prim(node);
-    is_aligned &= prim_is_elementwise(prim) || prim == P_REDUCE || prim == P_ARGMAX;
+    Layout layout = value_layout(operand);
+    int64_t count = layout_count(&layout);
+    bool is_direct = !value_is_view(operand) &&
+                     (prim_is_elementwise(prim) || prim == P_REDUCE || prim == P_ARGMAX);
+    bool is_in_order = prim_is_elementwise(prim) && layout_is_row_major(&layout) &&
+                       count == value_count(operand->root).value &&
+                       count == value_count(node_result(node)).value;
+    return (is_direct ? AT_SAME_POINT : 0) | (is_in_order ? AT_SAME_ADDRESS : 0);
+}
+
+static void find_producer(const Fusion *f, const Node *node, unsigned ways, Producer *latest) {
     VEC_EACH(operand, node->operands) {
         const Value *root = (*operand)->root;
-        bool stays_aligned = is_aligned && root == *operand;
+        unsigned own = ways & ways_of_reading(node, *operand);
         int kernel = f->program->kernel_of[root->node->id];
+        if (kernel >= 0 && !is_in_space(f->program->kernels.items[kernel], root))
+            own &= ~(unsigned)AT_SAME_POINT;
         if (f->facts[root->id].is_inlined)
-            find_producer(f, root->node, stays_aligned, latest);
+            find_producer(f, root->node, own, latest);
         else if (kernel > latest->kernel)
-            *latest = (Producer){kernel, stays_aligned};
+            *latest = (Producer){kernel, own};
         else if (kernel == latest->kernel)
-            latest->is_aligned &= stays_aligned;
+            latest->ways &= own;
     }
 }
 
@@ -158,13 +181,17 @@ static bool fits_space(const Kernel *kernel, const Node *node) {
 
 static Kernel *kernel_to_join(Fusion *f, const Node *node, bool only_to_finish) {
     Producer latest = {-1};
-    find_producer(f, node, true, &latest);
-    if (latest.kernel < 0 || !latest.is_aligned)
+    find_producer(f, node, AT_SAME_POINT | AT_SAME_ADDRESS, &latest);
+    if (latest.kernel < 0)
         return NULL;
     Kernel *kernel = f->program->kernels.items[latest.kernel];
     bool has_room = has_begun(kernel, node->source) ||
                     (!only_to_finish && kernel->members.count < MOST_MEMBERS);
-    bool may_join = has_room && !kernel_is_ordered(kernel) && fits_space(kernel, node);
+    /* While a kernel has no inner dims, its rows may still change. */
+    bool fits = (latest.ways & AT_SAME_POINT && fits_space(kernel, node)) ||
+                (latest.ways & AT_SAME_ADDRESS && kernel->inner &&
+                 kernel_has_one_per_row(kernel, node_result(node)));
+    bool may_join = has_room && !kernel_is_ordered(kernel) && fits;
     if (!may_join ||
         !lowering_decide(f->lowering, &rules[JOIN_KERNEL], node_name(node), node->source))
         return NULL;

@@ -109,21 +109,25 @@ static Instr *row_value(Loops *l, const Node *node) {
     return prim == P_REDUCE ? reduce(l, node, combiner) : product(l, node);
 }
 
-static bool has_one_per_row(const Kernel *kernel, const Value *member) {
-    Shape row = kernel_row_shape(kernel), shape = value_shape(member);
-    return shape_equal(&row, &shape);
+static Index row_number(Loops *l) {
+    const Kernel *kernel = l->b.kernel;
+    Index number = index_constant(size_of(0));
+    for (int dim = 0; dim < l->rank; dim++)
+        if (!dims_have(kernel->inner, dim))
+            number = index_add(l->b.arena, l->point.at[dim], number, kernel->space.dim[dim]);
+    return number;
 }
 
 static void store_members(Loops *l, bool per_row) {
     const Kernel *kernel = l->b.kernel;
     VEC_EACH(write, kernel->writes) {
         const Value *member = l->b.program->buffers.items[*write].value;
-        if (has_one_per_row(kernel, member) != per_row)
+        if (kernel_has_one_per_row(kernel, member) != per_row)
             continue;
         if (!per_row && !l->b.loop)
             nest_open_loop(&l->b);
         l->b.node = member->node;
-        Index address = address_here(l, member);
+        Index address = per_row ? row_number(l) : address_here(l, member);
         for (int part = 0; part < dtype_parts(member->dtype); part++)
             store(l, member, address, part, element_computed(&l->b, member, address, part));
     }

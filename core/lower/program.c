@@ -13,6 +13,10 @@ Shape kernel_row_shape(const Kernel *kernel) {
                                                                               kernel->inner);
 }
 
+bool kernel_has_one_per_row(const Kernel *kernel, const Value *member) {
+    return value_count(member).value == shape_count_in(&kernel->space, ~kernel->inner).value;
+}
+
 int buffer_place(const BufferList *list, int buffer) {
     for (int place = 0; place < list->count; place++)
         if (list->items[place] == buffer)

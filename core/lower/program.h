@@ -70,8 +70,9 @@ static inline bool is_passed_by_value(const Value *root) {
 static inline bool kernel_is_ordered(const Kernel *kernel) { /* its inner loop must stay serial */
     return kernel->kind != KERNEL_MAP && kernel->kind != KERNEL_PRODUCT;
 }
-Shape kernel_row_shape(const Kernel *kernel);         /* of a member that has one value per row */
-int buffer_place(const BufferList *list, int buffer); /* -1 when absent */
+Shape kernel_row_shape(const Kernel *kernel);                           /* of a reduction in it */
+bool kernel_has_one_per_row(const Kernel *kernel, const Value *member); /* in any shape */
+int buffer_place(const BufferList *list, int buffer);                   /* -1 when absent */
 int64_t buffer_bytes(const Buffer *buffer);
 const Kernel *program_find_kernel(const Program *program, const char *name_or_number, Diag *d);
 

@@ -64,7 +64,14 @@ bool target_is_reference(const Target *target) {
 bool target_run(Host *host, const Target *target, Graph *graph, const Request *request, Run *run,
                 Diag *d) {
     *run = (Run){0};
-    return target->kind->run(host, target, graph, request, run, d);
+    if (!target->kind->run(host, target, graph, request, run, d))
+        return false;
+    /* A write that the target lost leaves the input as it was. */
+    const bool *is_mutated = graph_mutated_inputs(graph, &run->arena);
+    for (int id = 0; id < run->value_count; id++)
+        if (is_mutated[id] && !run->finals[id])
+            run->finals[id] = tensor_share(graph->values.items[id]->node->input->data.tensor);
+    return true;
 }
 
 bool target_lower_options(const Host *host, const Target *target, LowerOptions *options, Diag *d) {
