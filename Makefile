@@ -24,14 +24,16 @@ endif
 
 CORE := $(sort $(shell find core -name '*.c'))
 SOURCES := $(CORE) $(wildcard lua/*.c repl/*.c)
-EMBEDDED := $(wildcard core/emit/runtime/* lua/tg/*.lua)
+BRIDGE := $(sort $(wildcard scripts/python/tgdb/*.py))
+EMBEDDED := $(wildcard core/emit/runtime/* lua/tg/*.lua) core/format/repro_check.py \
+	scripts/python/bootstrap.py $(BRIDGE)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 $(BUILD)/tgdb: $(OBJECTS)
 	@echo "  LD $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lm -ldl
 
-$(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) dependencies
+$(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) $(BUILD)/python_modules.inc dependencies
 	@mkdir -p $(@D)
 	@echo "  CC $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -39,6 +41,12 @@ $(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) dependencies
 $(BUILD)/%.inc: %
 	@mkdir -p $(@D)
 	@od -An -v -td1 $< | sed 's/-\{0,1\}[0-9][0-9]*/&,/g' > $@
+
+# A row for each module of the bridge: its name, and its text.
+$(BUILD)/python_modules.inc: $(BRIDGE)
+	@mkdir -p $(@D)
+	@{ $(foreach file,$^,printf '{"%s", (const char[]){\n#include "%s.inc"\n0}},\n' \
+		$(patsubst %.__init__,%,tgdb.$(basename $(notdir $(file)))) $(file);) } > $@
 
 dependencies:
 	@test -n "$(LUA)" && $(PKG_CONFIG) --exists $(PACKAGES) libxxhash || { \

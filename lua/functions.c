@@ -2,6 +2,7 @@
 #include "lua/binding.h"
 
 #include "debug/edit.h"
+#include "debug/export.h"
 #include "debug/load.h"
 #include "debug/report.h"
 #include "emit/emit.h"
@@ -51,9 +52,35 @@ static LoadOptions load_options(lua_State *L, int table) {
     return (LoadOptions){settings.items, settings.count};
 }
 
+static void add_script_options(lua_State *L, int table, LoadOptions *options) {
+    VEC(const char *) arguments = {0};
+    Arena *arena = push_arena(L);
+    if (lua_istable(L, table) && lua_getfield(L, table, "graph") != LUA_TNIL)
+        options->number = (int)luaL_checkinteger(L, -1);
+    bool has_arguments = lua_istable(L, table) && lua_getfield(L, table, "args") == LUA_TTABLE;
+    for (int i = 1; has_arguments && lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 2))
+        VEC_PUSH(arena, arguments, arena_strdup(arena, luaL_tolstring(L, -1, NULL)));
+    options->arguments = arguments.items;
+    options->argument_count = arguments.count;
+}
+
+static int tg_export(lua_State *L) {
+    const Graph *graph = check_graph(L, 1);
+    const char *path = luaL_checkstring(L, 2);
+    Target target;
+    Text data_file = {0};
+    Diag d = {0};
+    bool ok = choose_target(graph, option_string(L, 3, "on"), "cpu", &target, &d) &&
+              export_graph(host_of(L), graph, &target, path, &data_file, &d);
+    lua_pushstring(L, data_file.chars);
+    text_free(&data_file);
+    return ok ? 1 : script_raise(L, &d);
+}
+
 static int tg_load(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     LoadOptions options = load_options(L, 2);
+    add_script_options(L, 2, &options);
     Diag d = {0};
     return return_graph(L, load_graph(host_of(L), path, &options, &d), &d);
 }
@@ -118,6 +145,13 @@ static int tg_lower(lua_State *L) {
     const char *last = option_string(L, 2, "to");
     LowerOptions options;
     Diag d = {0};
+    if (target.kind->generate && !last) {
+        Text code = {0};
+        bool ok = target.kind->generate(host_of(L), &target, graph, &code, &d);
+        json_t *report = ok ? json_pack("{s:o}", "text", report_text(text_str(&code))) : NULL;
+        text_free(&code);
+        return return_report(L, report, &d);
+    }
     if (!target_lower_options(host_of(L), &target, &options, &d) ||
         (last && !pass_from_name(last, &options.last_pass, &d)))
         return script_raise(L, &d);
@@ -231,10 +265,18 @@ static int tg_clock(lua_State *L) {
 }
 
 void register_functions(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"load", tg_load},       {"parse", tg_parse_text},    {"run", tg_run},
-        {"diff", tg_diff},       {"lower", tg_lower},         {"value", tg_value},
-        {"ops", tg_ops},         {"test_with", tg_test_with}, {"execute", tg_execute},
-        {"current", tg_current}, {"clock", tg_clock},         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"load", tg_load},
+                                         {"export", tg_export},
+                                         {"parse", tg_parse_text},
+                                         {"run", tg_run},
+                                         {"diff", tg_diff},
+                                         {"lower", tg_lower},
+                                         {"value", tg_value},
+                                         {"ops", tg_ops},
+                                         {"test_with", tg_test_with},
+                                         {"execute", tg_execute},
+                                         {"current", tg_current},
+                                         {"clock", tg_clock},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool load_and_say(Invocation *call, const char *path, const Words *settings) {
-    if (!session_load(call->session, path, settings, call->diag))
+static bool load_and_say(Invocation *call, const char *path, const LoadOptions *options) {
+    if (!session_load(call->session, path, options, call->diag))
         return false;
     const Graph *graph = call->session->graph;
     int ops = graph_op_count(graph);
@@ -15,19 +15,8 @@ static bool load_and_say(Invocation *call, const char *path, const Words *settin
 }
 
 bool load_command(Invocation *call) {
-    return expect_words(call, 1, 1) &&
-           load_and_say(call, word_at(call, 0), &call->options->settings);
-}
-
-bool save_command(Invocation *call) {
-    Text data_file = {0};
-    bool ok = expect_words(call, 1, 1) && session_needs_graph(call->session, call->diag) &&
-              tg_save(call->session->graph, word_at(call, 0), &data_file, call->diag);
-    if (ok)
-        text_printf(&call->out, "Saved %s%s%s.\n", word_at(call, 0),
-                    data_file.length ? ", with its data in " : "", text_str(&data_file));
-    text_free(&data_file);
-    return ok;
+    LoadOptions options = load_options_of(call->options);
+    return expect_words(call, 1, 1) && load_and_say(call, word_at(call, 0), &options);
 }
 
 bool target_command(Invocation *call) {
@@ -52,6 +41,7 @@ static bool set_timeout(Invocation *call, const char *value) {
     if (*end || !(seconds > 0))
         return diag_fail(call->diag, "the timeout is a number of seconds above 0, not '%s'", value);
     call->session->host.timeout = seconds;
+    call->session->host.has_own_timeout = true;
     return true;
 }
 
@@ -69,11 +59,14 @@ bool set_command(Invocation *call) {
         ok = set_timeout(call, value);
     } else {
         Words settings = {0};
-        VEC_EACH(earlier, session->settings)
-            VEC_PUSH(&arena, settings, *earlier);
+        LoadOptions options = session->loaded_with;
+        for (int i = 0; i < options.setting_count; i++)
+            VEC_PUSH(&arena, settings, options.settings[i]);
         VEC_PUSH(&arena, settings, arena_printf(&arena, "%s=%s", name, value));
+        options.settings = settings.items;
+        options.setting_count = settings.count;
         ok = session_needs_graph(session, call->diag) &&
-             load_and_say(call, session->graph->path, &settings);
+             load_and_say(call, session->graph->path, &options);
     }
     arena_release(&arena);
     return ok;

@@ -15,6 +15,10 @@ static const Command commands[] = {
     {"reduce", NULL, reduce_command, ANYWHERE, TARGETS | FILES,
      "reduce [GRAPH] -o OUT [--on T | --test CMD | --script S.lua]", "shrink a failing graph",
      "reduce model.tg --on cpu -o small.tg"},
+    {"import", NULL, export_command, ANYWHERE, FILES, "import SOURCE -o G.tg [--graph N] [-- ARGS]",
+     "turn a script, a dump or a .pt2 archive into a .tg file", "import bug.py -o bug.tg"},
+    {"export", NULL, export_command, ANYWHERE, FILES, "export [GRAPH] -o OUT.py [--on T]",
+     "write a repro that needs only PyTorch", "export small.tg -o repro.py"},
     {"lua", NULL, lua_command, ANYWHERE | TAKES_TEXT, FILES, "lua S.lua [ARGS] | lua CODE",
      "run a Lua script, or at the prompt a line of Lua", "lua #tg.current():ops()"},
     {"ops", NULL, ops_command, ANYWHERE, OPS, "ops [NAME]", "list the ops, or one op's overloads",
@@ -138,14 +142,17 @@ static int run_with_flags(Session *session, const Command *command, const char *
     Words words = {0};
     Options options;
     double timeout = session->host.timeout;
+    bool had_own_timeout = session->host.has_own_timeout;
     bool takes_text = command->flags & TAKES_TEXT;
     if (!takes_text && !words_split(arena, text, &words, d))
         return STATUS_CLEAN;
     int status = options_parse(&options, &words, d) && session_configure(session, &options, d)
                      ? command_run(session, command, &options, text, d)
                      : STATUS_CLEAN;
-    if (options.timeout > 0)
+    if (options.timeout > 0) {
         session->host.timeout = timeout;
+        session->host.has_own_timeout = had_own_timeout;
+    }
     options_free(&options);
     return status;
 }

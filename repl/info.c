@@ -1,6 +1,7 @@
 /* info.c: the `info` command. */
 #include "repl/commands.h"
 #include "repl/rules.h"
+#include "target/bridge.h"
 
 #include <inttypes.h>
 
@@ -70,6 +71,8 @@ static void show_breakpoints(Text *out, const Session *session) {
 }
 
 static void show_workers(Text *out, const Session *session) {
+    if (bridge_pid(&session->host))
+        text_printf(out, "%-6s pid %d\n", "python", (int)bridge_pid(&session->host));
     for (int i = 0; i < COUNT_OF(session->host.workers); i++)
         if (child_is_alive(&session->host.workers[i]))
             text_printf(out, "%-6s pid %d\n", i == DEVICE_CUDA ? "cuda" : "cpu",

@@ -1,102 +1,18 @@
-/* judging.c: run, lower, diff and reduce: the commands that take a graph and targets. */
+/* judging.c: diff and reduce. */
 #include "debug/report.h"
-#include "repl/commands.h"
 #include "repl/display.h"
+#include "repl/subject.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
-typedef struct Subject {
-    Graph *graph; /* a reference of its own */
-    const char *on, *against;
-} Subject;
-
-/* At the prompt, targets need no flags: `diff cuda against cpu`. */
-static const char *read_words(Invocation *call, Subject *subject) {
-    const char *path = NULL;
-    for (int i = 0; word_at(call, i); i++) {
-        const char *word = word_at(call, i);
-        Target target;
-        Diag ignored = {0};
-        bool is_prompt = call->session->is_prompt;
-        if (is_prompt && str_equal(word, "on") && word_at(call, i + 1))
-            subject->on = word_at(call, ++i);
-        else if (is_prompt && str_equal(word, "against") && word_at(call, i + 1))
-            subject->against = word_at(call, ++i);
-        else if (is_prompt && target_find(word, &target, &ignored))
-            *(subject->on ? &subject->against : &subject->on) = word;
-        else if (path)
-            expect_words(call, 0, i);
-        else
-            path = word;
-    }
-    return path;
-}
-
-static bool find_subject(Invocation *call, Subject *subject) {
-    Session *session = call->session;
-    const Options *options = call->options;
-    *subject = (Subject){NULL, options->on, options->against};
-    const char *path = read_words(call, subject);
-    if (call->diag->failure ||
-        (!path && !(session->is_prompt ? session_needs_graph(session, call->diag)
-                                       : expect_words(call, 1, 1))))
-        return false;
-    if (!path && options->settings.count == 0)
-        subject->graph = graph_share(session->graph);
-    else
-        subject->graph = load_graph(
-            &session->host, path ? path : session->graph->path,
-            &(LoadOptions){options->settings.items, options->settings.count}, call->diag);
-    return subject->graph != NULL;
-}
-
-static bool with_subject(Invocation *call, bool (*act)(Invocation *call, const Subject *subject)) {
-    Subject subject;
-    bool ok = find_subject(call, &subject) && act(call, &subject);
-    graph_release(subject.graph);
-    return ok;
-}
-
-static bool run(Invocation *call, const Subject *subject) {
-    Session *session = call->session;
-    Target target;
-    Outcome outcome = {0};
-    bool ok = session_target(session, subject->graph, subject->on, "ref", &target, call->diag) &&
-              inspect_run(&session->host, &target, subject->graph, &outcome, call->diag);
-    if (ok && call->wants_json)
-        session_print_json(session, report_outcome(subject->graph, &outcome));
-    else if (ok)
-        display_outcome(&call->out, subject->graph, &outcome);
-    call->status = outcome.has_failed ? STATUS_FINDING : STATUS_CLEAN;
-    run_free(&outcome.run);
-    return ok;
-}
-
-static bool lower(Invocation *call, const Subject *subject) {
-    Session *session = call->session;
-    Target target;
-    LowerOptions options;
-    if (!session_compiler(session, subject->graph, subject->on, &target, call->diag) ||
-        !target_lower_options(&session->host, &target, &options, call->diag))
-        return false;
-    const char *last = call->options->to ? call->options->to : target_variant(&target);
-    if (last && !pass_from_name(last, &options.last_pass, call->diag))
-        return false;
-    Lowering *lowering = host_lower(&session->host, subject->graph, &options, call->diag);
-    if (lowering && call->wants_json)
-        session_print_json(session, report_lowering(lowering));
-    else if (lowering)
-        lowering_print(&call->out, lowering);
-    lowering_free(lowering);
-    return !call->diag->failure;
-}
-
-static bool diff_options(Invocation *call, const Subject *subject, DiffOptions *options) {
+static bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
+                         DiffOptions *options) {
     double rtol = call->options->rtol, atol = call->options->atol;
     *options = (DiffOptions){.has_tolerance = rtol >= 0 || atol >= 0,
                              .rtol = rtol > 0 ? rtol : 0,
                              .atol = atol > 0 ? atol : 0};
-    return session_compiler(call->session, subject->graph, subject->on, &options->on, call->diag) &&
+    return session_compiler(call->session, graph, subject->on, &options->on, call->diag) &&
            choose_target(NULL, subject->against, "ref", &options->against, call->diag);
 }
 
@@ -111,18 +27,104 @@ static int status_of(const Invocation *call, Verdict verdict) {
                                                                        : STATUS_CLEAN;
 }
 
+/* A pass on a script's graphs says little if the script itself goes wrong, or has more. */
+static bool doubt_import(Invocation *call, const Subject *subject, Diff *diff) {
+    const Loaded *loaded = &subject->loaded;
+    Text complaint = {0};
+    bool is_own_target = str_equal(diff->on.name, loaded->graphs.items[0].graph->target);
+    if (diff->verdict > NOISE || subject->options.number || !is_own_target)
+        return true;
+    if (loaded->script &&
+        !load_replay(&call->session->host, loaded, &subject->options, &complaint, call->diag))
+        return false;
+    if (complaint.length || loaded->is_partial) {
+        diff->verdict = UNSURE;
+        diff->finding = (Finding){0};
+    }
+    if (complaint.length)
+        text_printf(&diff->note,
+                    "the import lost the failure: its graphs pass, but under the real "
+                    "torch.compile the script %s",
+                    complaint.chars);
+    else if (loaded->is_partial)
+        text_puts(&diff->note, "the graphs that were imported pass, but others could not be");
+    text_free(&complaint);
+    return true;
+}
+
+/* Goes through the graphs, and gives the place of the first with the worst verdict, or -1. */
+static int diff_each(Invocation *call, const Subject *subject, Diff *diffs, bool skips_localising) {
+    int worst = 0;
+    for (int place = 0; place < subject->loaded.graphs.count; place++) {
+        Graph *graph = subject->loaded.graphs.items[place].graph;
+        DiffOptions options;
+        if (!diff_options(call, subject, graph, &options))
+            return -1;
+        options.skips_localising = skips_localising;
+        if (!diff_targets(&call->session->host, graph, &options, &diffs[place], call->diag))
+            return -1;
+        worst = diffs[place].verdict > diffs[worst].verdict ? place : worst;
+    }
+    return worst;
+}
+
+static void free_diffs(Diff *diffs, int count) {
+    for (int place = 0; place < count; place++)
+        diff_free(&diffs[place]);
+    free(diffs);
+}
+
+static void show_diffs(Invocation *call, const Loaded *loaded, const Diff *diffs, int worst) {
+    json_t *report = report_diff(&diffs[worst]), *each = json_array();
+    for (int place = 0; place < loaded->graphs.count; place++) {
+        const LoadedGraph *one = &loaded->graphs.items[place];
+        json_t *own = report_diff(&diffs[place]);
+        json_object_update_new(
+            own, json_pack("{s:i, s:o}", "graph", one->number, "label", report_text(one->label)));
+        json_array_append_new(each, own);
+        if (!call->wants_json && loaded->graphs.count > 1) {
+            text_printf(&call->out, "graph %d, ", one->number);
+            text_puts_lines(&call->out, one->label);
+            text_puts(&call->out, ":\n");
+        }
+        if (!call->wants_json)
+            display_diff(&call->out, &diffs[place]);
+    }
+    if (loaded->graphs.count > 1)
+        json_object_update_new(
+            report,
+            json_pack("{s:i, s:O}", "graph", loaded->graphs.items[worst].number, "graphs", each));
+    if (call->wants_json)
+        session_print_json(call->session, json_incref(report));
+    json_decref(each);
+    json_decref(report);
+}
+
 static bool diff(Invocation *call, const Subject *subject) {
-    DiffOptions options;
-    Diff result = {0};
-    bool ok = diff_options(call, subject, &options) &&
-              diff_targets(&call->session->host, subject->graph, &options, &result, call->diag);
-    if (ok && call->wants_json)
-        session_print_json(call->session, report_diff(&result));
-    else if (ok)
-        display_diff(&call->out, &result);
-    call->status = status_of(call, result.verdict);
-    diff_free(&result);
+    int count = subject->loaded.graphs.count;
+    Diff *diffs = mem_alloc((size_t)count * sizeof *diffs);
+    int worst = diff_each(call, subject, diffs, false);
+    bool ok = worst >= 0 && doubt_import(call, subject, &diffs[worst]);
+    if (ok) {
+        show_diffs(call, &subject->loaded, diffs, worst);
+        call->status = status_of(call, diffs[worst].verdict);
+    }
+    free_diffs(diffs, count);
     return ok;
+}
+
+/* Of several graphs, the one that fails worst. */
+static Graph *graph_to_reduce(Invocation *call, const Subject *subject) {
+    int count = subject->loaded.graphs.count, place = 0;
+    if (count > 1 && !call->options->test && !call->options->script) {
+        Diff *diffs = mem_alloc((size_t)count * sizeof *diffs);
+        place = diff_each(call, subject, diffs, true);
+        free_diffs(diffs, count);
+    }
+    if (place < 0)
+        return NULL;
+    loaded_note_choice(&call->session->host, &subject->loaded, place);
+    return subject->loaded.graphs.items[place].graph;
 }
 
 static json_t *reduce_flags(const Invocation *call, const DiffOptions *sides) {
@@ -158,17 +160,20 @@ static bool reduce(Invocation *call, const Subject *subject) {
     DiffOptions sides;
     if (!options->output)
         return diag_fail(call->diag, "say where the result goes, with -o FILE");
-    if (subject->graph->path && file_same(subject->graph->path, options->output))
+    if (file_same(subject->loaded.graphs.items[0].graph->path, options->output))
         return diag_fail(call->diag,
                          "%s is the input, which is never overwritten; choose another -o",
                          options->output);
     if (options->test && options->script)
         return diag_fail(call->diag, "give --test or --script, not both");
-    if (!diff_options(call, subject, &sides))
+    if (str_ends_with(options->output, ".py"))
+        return diag_fail(call->diag, "reduce writes a .tg file; `export` turns that into Python");
+    Graph *graph = graph_to_reduce(call, subject);
+    if (!graph || !diff_options(call, subject, graph, &sides))
         return false;
     json_t *flags = reduce_flags(call, &sides);
-    json_t *summary = script_call(session_script(call->session), "tg.reduce_command",
-                                  subject->graph, flags, call->diag);
+    json_t *summary =
+        script_call(session_script(call->session), "tg.reduce_command", graph, flags, call->diag);
     json_decref(flags);
     if (summary && call->wants_json)
         session_print_json(call->session, json_incref(summary));
@@ -176,14 +181,6 @@ static bool reduce(Invocation *call, const Subject *subject) {
         display_reduction(&call->out, summary, options->output);
     json_decref(summary);
     return !call->diag->failure;
-}
-
-bool run_command(Invocation *call) {
-    return with_subject(call, run);
-}
-
-bool lower_command(Invocation *call) {
-    return with_subject(call, lower);
 }
 
 bool diff_command(Invocation *call) {

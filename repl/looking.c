@@ -177,8 +177,12 @@ bool kernel_command(Invocation *call) {
     Target target;
     LowerOptions options;
     if (!session_needs_graph(session, call->diag) ||
-        !session_compiler(session, session->graph, as_ptx ? "cuda" : on, &target, call->diag) ||
-        !target_lower_options(&session->host, &target, &options, call->diag))
+        !session_compiler(session, session->graph, as_ptx ? "cuda" : on, &target, call->diag))
+        return false;
+    if (target.kind->generate && !name)
+        return target.kind->generate(&session->host, &target, session->graph, &call->out,
+                                     call->diag);
+    if (!target_lower_options(&session->host, &target, &options, call->diag))
         return false;
     Lowering *lowering = host_lower(&session->host, session->graph, &options, call->diag);
     bool ok = lowering && show_kernels(call, lowering, name, as_ptx);

@@ -57,7 +57,8 @@ static bool load_first_graph(Session *session, const Options *options, Diag *d) 
     if (options->words.count > 1)
         return diag_fail(d, "the prompt takes one graph, so '%s' is one word too many",
                          options->words.items[1]);
-    return !path || session_load(session, path, &options->settings, d);
+    LoadOptions how = load_options_of(options);
+    return !path || session_load(session, path, &how, d);
 }
 
 /* As in gdb, only --batch and `quit N` give a status. */

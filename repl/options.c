@@ -25,6 +25,9 @@ static const struct Flag {
     {"--script", NULL, "S.lua", TEXT, FIELD(script),
      "reduce with the options that the script returns"},
     {"--load", NULL, "S.lua", LIST, FIELD(loads), "first run a script that adds rules or patches"},
+    {"--load-python", NULL, "F.py", LIST, FIELD(python_loads),
+     "first run a file that defines custom ops"},
+    {"--graph", NULL, "N", COUNT, FIELD(graph), "which of a script's graphs to take, from 1"},
     {"--set", NULL, "n=64", LIST, FIELD(settings), "give a size or a scalar another value"},
     {"--timeout", NULL, "SECONDS", NUMBER, FIELD(timeout),
      "for one kernel, pass or test; 30 by default"},
@@ -111,7 +114,8 @@ static void fail_unknown(const char *word, Diag *d) {
 }
 
 bool options_parse(Options *options, const Words *words, Diag *d) {
-    *options = (Options){.timeout = -1, .jobs = -1, .test_exit = -1, .rtol = -1, .atol = -1};
+    *options =
+        (Options){.timeout = -1, .jobs = -1, .test_exit = -1, .rtol = -1, .atol = -1, .graph = -1};
     int next = 0;
     while (next < words->count && !str_equal(words->items[next], "--")) {
         const char *word = words->items[next++], *value;

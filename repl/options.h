@@ -19,10 +19,10 @@ typedef struct Options {
     Arena arena;
     Words words; /* those that are not flags */
     Words rest;  /* after `--` */
-    Words loads, settings;
+    Words loads, python_loads, settings;
     VEC(Startup) startup;
     const char *on, *against, *to, *output, *test, *script;
-    double timeout, jobs, test_exit, rtol, atol; /* negative when not given */
+    double timeout, jobs, test_exit, rtol, atol, graph; /* negative when not given */
     bool json, strict, batch, in_process, verify_each, quiet, help, version;
 } Options;
 

@@ -2,10 +2,26 @@
 
 #include "debug/report.h"
 #include "repl/commands.h"
+#include "target/bridge.h"
+
+/* A reduction would repeat a note for each trial. */
+static void show_note(const char *text, void *context) {
+    Session *session = context;
+    if (map_get(&session->notes, text))
+        return;
+    map_put(&session->notes, &session->arena, text, session);
+    Text line = {0};
+    text_puts_lines(&line, text);
+    fflush(stdout);
+    fprintf(stderr, "note: %s\n", text_str(&line));
+    text_free(&line);
+}
 
 void session_init(Session *session) {
     *session = (Session){.results = stdout};
     host_init(&session->host);
+    session->host.note = show_note;
+    session->host.note_context = session;
     stepper_reset(&session->stepper);
 }
 
@@ -38,27 +54,42 @@ bool session_configure(Session *session, const Options *options, Diag *d) {
     if (options->timeout == 0)
         return diag_fail(d, "--timeout must be above 0");
     host->timeout = options->timeout > 0 ? options->timeout : host->timeout;
+    host->has_own_timeout |= options->timeout > 0;
     host->threads = options->jobs >= 0 ? (int)options->jobs : host->threads;
     host->is_in_process |= options->in_process;
     host->verifies_each_rewrite |= options->verify_each;
+    VEC_EACH(path, options->python_loads)
+        if (!bridge_load_python(host, *path, d))
+            return false;
     VEC_EACH(path, options->loads)
         if (!script_run_file(session_script(session), *path, NULL, 0, d))
             return false;
     return true;
 }
 
-bool session_load(Session *session, const char *path, const Words *settings, Diag *d) {
-    Graph *graph =
-        load_graph(&session->host, path, &(LoadOptions){settings->items, settings->count}, d);
+LoadOptions load_options_of(const Options *options) {
+    return (LoadOptions){options->settings.items, options->settings.count, options->rest.items,
+                         options->rest.count, options->graph > 0 ? (int)options->graph : 0};
+}
+
+static const char *const *copy_words(Arena *arena, const char *const *words, int count) {
+    const char **copy = ARENA_NEW(arena, const char *, count);
+    for (int i = 0; i < count; i++)
+        copy[i] = arena_strdup(arena, words[i]);
+    return copy;
+}
+
+bool session_load(Session *session, const char *path, const LoadOptions *options, Diag *d) {
+    Graph *graph = load_graph(&session->host, path, options, d);
     if (!graph)
         return false;
-    Words kept = {0};
-    VEC_EACH(setting, *settings)
-        VEC_PUSH(&graph->arena, kept, arena_strdup(&graph->arena, *setting));
+    LoadOptions kept = *options;
+    kept.settings = copy_words(&graph->arena, options->settings, options->setting_count);
+    kept.arguments = copy_words(&graph->arena, options->arguments, options->argument_count);
     stepper_reset(&session->stepper);
     graph_release(session->graph);
     session->graph = graph;
-    session->settings = kept;
+    session->loaded_with = kept;
     return true;
 }
 

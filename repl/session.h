@@ -1,5 +1,6 @@
 /* session.h: what lasts from one command to the next. */
 #pragma once
+#include "base/map.h"
 #include "debug/load.h"
 #include "lua/script.h"
 #include "repl/options.h"
@@ -20,7 +21,8 @@ typedef struct Session {
     Script *script; /* made on first need */
     FILE *results;  /* where commands print */
     Graph *graph;   /* may be NULL */
-    Words settings;
+    LoadOptions loaded_with;
+    Map notes;       /* those that have been shown */
     bool has_target; /* chosen by the user; else the graph's own or a default serves */
     Target target;
     Stepper stepper;
@@ -36,7 +38,8 @@ void session_close(Session *session);
 Script *session_script(Session *session);
 /* Applies the flags that outlast a command, and runs the scripts of --load. */
 bool session_configure(Session *session, const Options *options, Diag *d);
-bool session_load(Session *session, const char *path, const Words *settings, Diag *d);
+LoadOptions load_options_of(const Options *options);
+bool session_load(Session *session, const char *path, const LoadOptions *options, Diag *d);
 bool session_needs_graph(const Session *session, Diag *d);
 /* `name` if given, else the session's target, else the graph's, else `otherwise`. */
 bool session_target(const Session *session, const Graph *graph, const char *name,

@@ -1,5 +1,6 @@
 #include "debug/assess.h"
 
+#include "debug/foreign.h"
 #include "ir/define.h"
 
 void assessment_free(Assessment *a) {
@@ -14,8 +15,7 @@ static bool has_half_values(const Graph *graph) {
     return false;
 }
 
-/* The verdict on a run whose results differ from the reference's, or in which a check failed. */
-static bool weigh(Host *host, const Graph *graph, Assessment *a, Diag *d) {
+bool weigh(Host *host, const Graph *graph, Assessment *a, Diag *d) {
     if (!judge(host, graph, &a->run, false, &a->finding, d))
         return false;
     a->verdict = a->finding.value ? BUG : NOISE;
@@ -60,7 +60,18 @@ static bool rerun_showing_operands(Host *host, Graph *graph, Assessment *a, Diag
     return ok;
 }
 
-bool assess(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) {
+static bool weigh_results(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) {
+    if (!run_same_results(&a->run, truth) && !weigh(host, graph, a, d))
+        return false;
+    if (a->verdict == NOISE && a->target->kind->hides_values &&
+        !check_spread(host, graph, truth, a, d))
+        return false;
+    if (a->verdict < BUG)
+        check_aliasing(graph, a);
+    return true;
+}
+
+static bool run_and_weigh(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) {
     if (!target_run(host, a->target, graph, &(Request){.captures = true}, &a->run, d))
         return false;
     switch (a->run.crash.kind) {
@@ -76,8 +87,14 @@ bool assess(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) 
         weigh_failed_check(a);
         return true;
     default:
-        return run_same_results(&a->run, truth) || weigh(host, graph, a, d);
+        return weigh_results(host, graph, truth, a, d);
     }
+}
+
+bool assess(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) {
+    return run_and_weigh(host, graph, truth, a, d) &&
+           (a->verdict < BUG || !a->target->kind->second_opinion ||
+            ask_second_opinion(host, graph, a, d));
 }
 
 /* The values between what the run showed and the wrong one. Returns NULL when there are none. */
@@ -113,6 +130,8 @@ static bool kept_its_bits(const Assessment *a, const Run *probed) {
 }
 
 bool localise(Host *host, Graph *graph, Assessment *a, Diag *d) {
+    if (a->verdict == UNSURE || a->finding.moment == AS_ALIAS)
+        return true;
     Arena scratch = {0};
     const bool *hidden = hidden_behind(graph, a, &scratch);
     Run probed = {0};

@@ -125,7 +125,9 @@ static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Asses
     bool is_suspect = sides[0].verdict > NOISE || sides[1].verdict > NOISE;
     if (runs[0]->crash.kind != NO_CRASH || runs[1]->crash.kind != NO_CRASH)
         return blame(host, graph, options, sides, diff, d);
-    if (run_same_results(runs[0], runs[1])) {
+    bool has_other_aliasing =
+        (sides[0].finding.moment == AS_ALIAS) != (sides[1].finding.moment == AS_ALIAS);
+    if (run_same_results(runs[0], runs[1]) && !has_other_aliasing) {
         if (sides[0].verdict == BUG)
             text_printf(&diff->note, "both differ from the reference, at '%s'",
                         node_name(finding_node(&sides[0].finding)));

@@ -7,7 +7,7 @@
 #include "debug/compare.h"
 #include "target/target.h"
 
-typedef enum { AT_ITS_LINE, AS_OUTPUT, AS_FINAL_CONTENTS } Moment;
+typedef enum { AT_ITS_LINE, AS_OUTPUT, AS_FINAL_CONTENTS, AS_ALIAS } Moment;
 
 typedef struct Finding {
     const Value *value; /* the first that is wrong; NULL when all is well */

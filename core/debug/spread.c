@@ -33,7 +33,11 @@ static bool read_all(Reader *r, uint64_t seed, Tensor **tensors, Tensor **bounds
     bool *wanted = ARENA_NEW(&r->arena, bool, r->graph->values.count);
     for (int i = 0; i < r->count; i++)
         wanted[r->values[i]->id] = true;
-    RefOptions options = {wanted, !r->are_final, .tracks_bounds = true, .perturbation_seed = seed,
+    RefOptions options = {wanted,
+                          !r->are_final,
+                          .tracks_bounds = true,
+                          .may_skip_half_rounding = true,
+                          .perturbation_seed = seed,
                           .opaque = &r->host->opaque};
     Ref *ref = ref_begin(r->graph, &options);
     const Node *node;
@@ -125,4 +129,34 @@ bool spread_tolerances(Host *host, const Graph *graph, Value *const *values, int
     }
     arena_release(&r.arena);
     return ok;
+}
+
+bool spread_of_results(Host *host, const Graph *graph, Results *results, Diag *d) {
+    Arena *arena = &results->arena;
+    const bool *is_mutated = graph_mutated_inputs(graph, arena);
+    for (int i = 0; i < graph->outputs.count; i++)
+        if (graph->outputs.items[i])
+            VEC_PUSH(arena, *results, (Result){graph->outputs.items[i], AS_OUTPUT, i});
+    VEC_EACH(value, graph->values)
+        if (is_mutated[(*value)->id])
+            VEC_PUSH(arena, *results, (Result){*value, AS_FINAL_CONTENTS});
+    Value **values = ARENA_NEW(arena, Value *, results->count);
+    Tensor **tolerances = ARENA_NEW(arena, Tensor *, results->count);
+    for (int i = 0; i < results->count; i++)
+        values[i] = results->items[i].value;
+    bool ok = spread_tolerances(host, graph, values, results->count, true, tolerances, d);
+    for (int i = 0; i < results->count; i++)
+        results->items[i].tolerance = tolerances[i];
+    return ok;
+}
+
+const Tensor *run_result(const Run *run, const Result *result) {
+    return result->moment == AS_OUTPUT ? run->outputs[result->place]
+                                       : run->finals[result->value->id];
+}
+
+void results_free(Results *results) {
+    VEC_EACH(result, *results)
+        tensor_release(result->tolerance);
+    arena_release(&results->arena);
 }

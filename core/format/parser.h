@@ -19,6 +19,35 @@ typedef struct Parser {
     const NameSource *outside;
 } Parser;
 
+/* names.c */
+typedef struct Name {
+    const char *text, *at;
+} Name;
+
+Name parse_name(Parser *p);
+void define_name(Parser *p, Name name, Arg meaning);
+DType parse_dtype(Parser *p);
+void parse_origin(Parser *p, Node *node);
+
+/* read_node.c */
+/* One name on the left of a node's `=`. */
+typedef struct Binder {
+    Name name;
+    const char *type_at; /* NULL without a type */
+    ResultType type;
+    Name new_sizes[MAX_RANK]; /* for the dims whose size is a new name */
+    Shape strides;            /* of an `auto` op; rank 0 means row-major */
+} Binder;
+
+typedef VEC(Binder) Binders;
+
+void read_node(Parser *p);
+Node *add_opaque(Parser *p, const char *name, const Arguments *arguments, const Binders *binders);
+
+/* read_auto.c: adds tgdb's own op if that gives the written types, and else an opaque one. */
+void read_auto_node(Parser *p, const char *name, const Arguments *arguments,
+                    const Binders *binders);
+
 /* expression.c */
 Arg parse_expression(Parser *p);
 Size parse_size(Parser *p);

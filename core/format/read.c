@@ -14,52 +14,6 @@ typedef struct Reader {
     bool has_output;
 } Reader;
 
-typedef struct Name {
-    const char *text, *at;
-} Name;
-
-static void require_new_name(Parser *p, Name name) {
-    if (tg_is_reserved(name.text))
-        lexer_fail(&p->lexer, name.at, "'%s' is a reserved word; choose another name", name.text);
-    if (map_get(&p->names, name.text))
-        lexer_fail(&p->lexer, name.at, "'%s' is already defined", name.text);
-}
-
-static Name parse_name(Parser *p) {
-    Name name = {.at = p->lexer.token.start};
-    name.text = lexer_name(&p->lexer, "a name");
-    return name;
-}
-
-static void define(Parser *p, Name name, Arg meaning) {
-    if (str_equal(name.text, "_"))
-        return;
-    require_new_name(p, name);
-    map_put(&p->names, &p->scratch, name.text,
-            arena_copy(&p->scratch, &meaning, 1, sizeof meaning));
-    if (meaning.kind == ARG_VALUE)
-        value_set_name(meaning.value, name.text);
-}
-
-static void parse_origin(Parser *p, Node *node) {
-    if (!lexer_take(&p->lexer, "@"))
-        return;
-    node->origin.file = lexer_string(&p->lexer);
-    if (lexer_take(&p->lexer, ":"))
-        node->origin.line = (int)(parse_size(p).value & INT32_MAX);
-}
-
-static DType parse_dtype(Parser *p) {
-    Name name = {.at = p->lexer.token.start};
-    name.text = lexer_name(&p->lexer, "a dtype");
-    DType dtype;
-    if (!dtype_from_name(name.text, &dtype))
-        lexer_fail(&p->lexer, name.at,
-                   "unknown dtype '%s'; there are bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128",
-                   name.text);
-    return dtype;
-}
-
 static Arg parse_setting(Reader *r, const char *setting, const char *value) {
     Parser *p = &r->p;
     Lexer file = p->lexer;
@@ -111,7 +65,7 @@ static void read_scalar(Reader *r, int role) {
     value->has_size = number.kind == KIND_INT;
     if (value->has_size)
         value->size = size_symbol(name.text, number.integer);
-    define(p, name, arg_value(value));
+    define_name(p, name, arg_value(value));
     parse_origin(p, value->node);
 }
 
@@ -161,7 +115,7 @@ static void read_input(Reader *r, int role) {
     }
     p->lexer.blamed = name.at;
     Value *value = graph_add_input(p->graph, &input, &type, is_placed ? &placement : NULL);
-    define(p, name, arg_value(value));
+    define_name(p, name, arg_value(value));
     parse_origin(p, value->node);
 }
 
@@ -203,124 +157,6 @@ static void read_expect(Reader *r, int unused) {
     Shape shape = value_shape(value);
     VEC_PUSH(&p->graph->arena, p->graph->expectations,
              (Expectation){value, parse_data(p, value->dtype, &shape)});
-}
-
-/* One name on the left of a node's `=`. */
-typedef struct Binder {
-    Name name;
-    const char *type_at; /* NULL without a type */
-    ResultType type;
-    Name new_sizes[MAX_RANK]; /* for the dims whose size is a new name */
-} Binder;
-
-typedef VEC(Binder) Binders;
-
-static bool is_new_size_name(Parser *p) {
-    Token token = p->lexer.token, after = lexer_peek(&p->lexer);
-    return token.kind == T_NAME && (token_is(after, ",") || token_is(after, "]")) &&
-           !map_get_bytes(&p->names, token.start, token.length);
-}
-
-static void parse_written_type(Parser *p, Binder *binder) {
-    Shape *shape = &binder->type.shape;
-    binder->type_at = p->lexer.token.start;
-    binder->type.dtype = parse_dtype(p);
-    binder->type.is_scalar = !lexer_take(&p->lexer, "[");
-    if (binder->type.is_scalar)
-        return;
-    while (!token_is(p->lexer.token, "]") && shape->rank < MAX_RANK) {
-        if (is_new_size_name(p))
-            binder->new_sizes[shape->rank++] = parse_name(p);
-        else
-            shape->dim[shape->rank++] = parse_size(p);
-        if (!lexer_take(&p->lexer, ","))
-            break;
-    }
-    lexer_expect(&p->lexer, "]");
-}
-
-static Binders parse_binders(Parser *p) {
-    Binders binders = {0};
-    do {
-        Binder binder = {parse_name(p)};
-        if (lexer_take(&p->lexer, ":"))
-            parse_written_type(p, &binder);
-        VEC_PUSH(&p->scratch, binders, binder);
-    } while (lexer_take(&p->lexer, ","));
-    return binders;
-}
-
-static FoundSizes names_for_found_sizes(Parser *p, const Binders *binders) {
-    VEC(const char *) names = {0};
-    VEC_EACH(binder, *binders) {
-        for (int dim = 0; dim < binder->type.shape.rank; dim++) {
-            const char *name = binder->new_sizes[dim].text;
-            VEC_EACH(earlier, names)
-                name = str_equal(*earlier, name) ? NULL : name;
-            if (name)
-                VEC_PUSH(&p->scratch, names, name);
-        }
-    }
-    return (FoundSizes){.names = names.items, .name_count = names.count};
-}
-
-static Node *add_opaque(Parser *p, const char *name, const Arguments *arguments,
-                        const Binders *binders) {
-    Graph *graph = p->graph;
-    ResultType *types = ARENA_NEW(&p->scratch, ResultType, binders->count);
-    for (int i = 0; i < binders->count; i++) {
-        graph_require(graph, binders->items[i].type_at, "write the type of each opaque result");
-        types[i] = binders->items[i].type;
-    }
-    graph_require(graph, names_for_found_sizes(p, binders).name_count == 0,
-                  "an opaque op cannot bind a size; declare it with `size`");
-    int count = arguments->values.count;
-    Arg args = arg_copy(&graph->arena, arg_list(arguments->values.items, count), NULL, NULL);
-    return graph_add_opaque(graph, op_opaque(name, arguments->keywords.items, count), args.items,
-                            types, binders->count);
-}
-
-static void check_written_type(Parser *p, Binder *binder, const Value *value) {
-    ResultType *type = &binder->type;
-    for (int dim = 0; dim < type->shape.rank && dim < value->rank; dim++) {
-        Name name = binder->new_sizes[dim];
-        if (!name.text)
-            continue;
-        if (!map_get(&p->names, name.text))
-            define(p, name, arg_size(value->shape[dim]));
-        type->shape.dim[dim] = ((const Arg *)map_get(&p->names, name.text))->size;
-    }
-    Shape shape = value_shape(value);
-    if (type->dtype != value->dtype || !shape_equal(&type->shape, &shape) ||
-        (type->is_scalar && !value->is_scalar))
-        lexer_fail(&p->lexer, binder->type_at, "the written type is %s%s, but %s gives %s",
-                   dtype_name(type->dtype),
-                   type->is_scalar ? "" : shape_text(p->graph, &type->shape), value->node->op->name,
-                   value_type_text(value));
-    value->node->is_typed = true;
-}
-
-static void read_node(Parser *p) {
-    Binders binders = parse_binders(p);
-    lexer_expect(&p->lexer, "=");
-    bool is_opaque = lexer_peek(&p->lexer).kind == T_NAME && lexer_take(&p->lexer, "opaque");
-    Name op = {.at = p->lexer.token.start};
-    op.text = lexer_name(&p->lexer, "an op");
-    Arguments arguments = parse_arguments(p);
-    FoundSizes found = names_for_found_sizes(p, &binders);
-    p->lexer.blamed = op.at;
-    Node *node = is_opaque ? add_opaque(p, op.text, &arguments, &binders)
-                           : graph_call(p->graph, op.text, &arguments, &found);
-    if (node->results.count != binders.count)
-        lexer_fail(&p->lexer, binders.items[0].name.at, "%s gives %d result%s, but %d %s named",
-                   op.text, node->results.count, plural(node->results.count), binders.count,
-                   binders.count == 1 ? "is" : "are");
-    for (int i = 0; i < binders.count; i++) {
-        if (binders.items[i].type_at)
-            check_written_type(p, &binders.items[i], node->results.items[i]);
-        define(p, binders.items[i].name, arg_value(node->results.items[i]));
-    }
-    parse_origin(p, node);
 }
 
 static const struct {

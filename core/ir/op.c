@@ -168,6 +168,10 @@ bool op_suggest(const char *name, Diag *d) {
                        "; `tgdb ops` lists them, and `opaque` before an op leaves it to PyTorch");
 }
 
+bool op_is_opaque_write(const Op *op) {
+    return op->prim == P_OPAQUE && (str_ends_with(op->name, "_") || strstr(op->name, "_."));
+}
+
 const Op *op_opaque(const char *name, const char *const *keywords, int count) {
     Text key = {0};
     text_puts(&key, name);

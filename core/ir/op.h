@@ -56,6 +56,8 @@ typedef enum {
     OP_KEEPS_ORDER = 1 << 14,   /* new, with its dims in the order of the first argument's */
     OP_KEEPS_FORMAT = 1 << 15,  /* new, and channels-last if all of its tensors are */
 
+    OP_UNDEFINED = 1 << 16, /* PyTorch leaves the contents open, so any will do */
+
     OP_FLOATS_ONLY = OP_NO_BOOL | OP_NO_INT | OP_NO_COMPLEX,
     OP_ARITHMETIC = OP_ELEMENTWISE | OP_PROMOTES | OP_IN_PLACE,
     OP_MATH = OP_ARITHMETIC | OP_TO_FLOAT,
@@ -116,5 +118,7 @@ const Op *op_of_prim(Prim prim);
 const Op *op_at(int index); /* every overload of every op in turn, then NULL */
 bool op_has_overload(const Op *op, const char *overload);
 bool op_suggest(const char *name, Diag *d); /* fails: no such op */
+/* Is it opaque, and by its name in-place? It writes to a copy of its first operand. */
+bool op_is_opaque_write(const Op *op);
 /* An op that only PyTorch can run, taking exactly these arguments. NULL keywords are positions. */
 const Op *op_opaque(const char *name, const char *const *keywords, int count);

@@ -55,3 +55,39 @@ void array_mark_open(const Array *array, int64_t at) {
          part++)
         array->store->bounds[at * parts + part] = array->dtype == BOOL ? 1 : INFINITY;
 }
+
+bool array_is_within_an_ulp(const Array *array) {
+    int parts = dtype_parts(array->dtype);
+    if (!array->store->bounds)
+        return true;
+    WALK(walk, &array->layout, 1) {
+        for (int part = 0; part < parts; part++) {
+            Estimate x = store_get(array->store, walk.at[0] * parts + part);
+            if (x.bound >
+                (dtype_is_integral(array->dtype) ? 0 : ulp_of(array->dtype, x.value.real)))
+                return false;
+        }
+    }
+    return true;
+}
+
+static double root_mean_square(const Store *store) {
+    double squares = 0;
+    for (int64_t at = 0; at < store->count; at++)
+        squares +=
+            isfinite(store->cells[at].real) ? store->cells[at].real * store->cells[at].real : 0;
+    return sqrt(squares / (double)store->count);
+}
+
+void array_bound_opaque(const Array *array, bool is_open, ErrorModel *model) {
+    Store *store = array->store;
+    DType dtype = dtype_part(array->dtype);
+    bool is_guessed = store->bounds && dtype_is_float(dtype);
+    double scale = is_guessed ? root_mean_square(store) : 0;
+    for (int64_t at = 0; store->bounds && at < store->count; at++) {
+        if (is_guessed)
+            store_set(store, at, estimate_opaque(model, dtype, store->cells[at].real, scale));
+        if (is_open)
+            store->bounds[at] = dtype == BOOL ? 1 : INFINITY;
+    }
+}

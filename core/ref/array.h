@@ -38,6 +38,10 @@ static inline void array_move(const Array *to, int64_t to_at, const Array *from,
 void array_copy(const Array *to, const Array *from); /* broadcasts `from` */
 void array_mark_open(const Array *array, int64_t at);
 
+bool array_is_within_an_ulp(const Array *array); /* by its bounds */
+/* Gives bounds to a whole storage that tgdb did not compute: open ones, or a generous guess. */
+void array_bound_opaque(const Array *array, bool is_open, ErrorModel *model);
+
 /* One primitive at work. The result is new, zeroed and row-major. */
 typedef struct Evaluation {
     const Node *node;

@@ -279,6 +279,12 @@ Estimate estimate_sum(ErrorModel *model, DType dtype, double total, int64_t coun
                   each * fmax(1, sqrt((double)count) / 4));
 }
 
+Estimate estimate_opaque(ErrorModel *model, DType dtype, double result, double scale) {
+    double ulp = ulp_of(dtype, fabs(result) + scale);
+    return settle(model, dtype, result, 0, (dtype_is_half(dtype) ? 8 : 512) * ulp,
+                  dtype_is_half(dtype) ? ulp : 8 * ulp);
+}
+
 Fold fold_start(Prim combiner, DType dtype) {
     return (Fold){combiner, dtype, .running = {scalar_identity(combiner, dtype)}};
 }

@@ -36,6 +36,9 @@ Estimate estimate_maybe_rounded(ErrorModel *model, DType dtype, int64_t rounding
 Estimate estimate_sum(ErrorModel *model, DType dtype, double total, int64_t count, double magnitude,
                       double carried);
 
+/* A result of an op whose arithmetic is unknown, in a tensor whose root mean square is `scale`. */
+Estimate estimate_opaque(ErrorModel *model, DType dtype, double result, double scale);
+
 /* Combines any number of elements, in any order. */
 typedef struct Fold {
     Prim combiner; /* P_COPY: any one of them may win */

@@ -170,6 +170,8 @@ static bool deliver(Ref *ref, const Value *result, Array from, Diag *d) {
     }
     array_copy(&to, &from);
     round_array(&to);
+    if (result->node->op->flags & OP_UNDEFINED)
+        array_bound_opaque(&to, true, ref->model);
     store_release(spare.store);
     return true;
 }
@@ -212,16 +214,25 @@ bool opaque_run(const OpaqueRunner *runner, const Node *node, Tensor *const *ope
     return true;
 }
 
-/* Nothing is known of an opaque op's error, so its results are open until a target shows its own.
- */
-static bool store_opaque_result(Ref *ref, const Value *result, const Tensor *tensor, Diag *d) {
+static bool store_opaque_result(Ref *ref, const Value *result, const Tensor *tensor, bool is_open,
+                                Diag *d) {
     Store *store = ref->stores[result->id] = store_from_tensor(tensor, d);
     Array array;
     if (!store || !writable_array(ref, result, &array, d))
         return false;
-    for (int64_t at = 0; at < tensor->count; at++)
-        array_mark_open(&array, at);
+    array_bound_opaque(&array, is_open, ref->model);
     return true;
+}
+
+/* Nothing is known of how an opaque op spreads an error, so only exact operands give it a bound. */
+static bool is_opaque_open(Ref *ref, const Node *node, Diag *d) {
+    const OpaqueRunner *runner = ref->options.opaque;
+    bool is_open = runner->is_undetermined && runner->is_undetermined(node, runner->context);
+    VEC_EACH(operand, node->operands) {
+        Array array;
+        is_open |= array_of(ref, *operand, &array, d) && !array_is_within_an_ulp(&array);
+    }
+    return is_open;
 }
 
 static bool run_opaque(Ref *ref, const Node *node, Diag *d) {
@@ -232,8 +243,9 @@ static bool run_opaque(Ref *ref, const Node *node, Diag *d) {
     for (int i = 0; ok && i < operand_count; i++)
         ok = (tensors[i] = ref_read(ref, node->operands.items[i], d)) != NULL;
     ok = ok && opaque_run(ref->options.opaque, node, tensors, results, d);
+    bool is_open = ok && is_opaque_open(ref, node, d);
     for (int i = 0; ok && i < node->results.count; i++)
-        ok = store_opaque_result(ref, node->results.items[i], results[i], d);
+        ok = store_opaque_result(ref, node->results.items[i], results[i], is_open, d);
     for (int i = 0; i < count; i++)
         tensor_release(tensors[i]);
     free(tensors);

@@ -8,6 +8,8 @@
 typedef struct OpaqueRunner {
     bool (*run)(const Node *node, Tensor *const *operands, Tensor **results, void *context,
                 Diag *d);
+    /* Of a node that has been run: is it random? May be NULL. */
+    bool (*is_undetermined)(const Node *node, void *context);
     void *context;
 } OpaqueRunner;
 

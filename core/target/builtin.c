@@ -23,7 +23,7 @@ static bool opaque_through_peer(const Node *node, Tensor *const *operands, Tenso
  * fails there is the stage's doing or the input's; whoever compares with the reference can tell. */
 static void interpret_graph(const Job *job, const Lowering *lowering, Peer *peer, Run *run,
                             Diag *d) {
-    OpaqueRunner opaque = {opaque_through_peer, peer};
+    OpaqueRunner opaque = {opaque_through_peer, .context = peer};
     activity_set(-1, true, "");
     if (!evaluate_into_run(job->graph, lowering->graph, lowering->of_source, job->request,
                            &(RefOptions){.opaque = &opaque}, run, d) &&

@@ -8,7 +8,8 @@ typedef struct Crash {
         CRASHED,     /* there are no results */
         CHECK_FAILED /* a run-time check failed, and the results come from carrying on */
     } kind;
-    int node;        /* the source node's id, or -1 */
+    int node;          /* the source node's id, or -1 */
+    bool is_exception; /* the target refused in good order, and did not die */
     char cause[160]; /* SIGSEGV, timeout, an error's name: what stays the same in a smaller graph */
     char kernel[128]; /* or the pass; may be empty */
     char detail[3072];
@@ -25,6 +26,9 @@ typedef struct Run {
     Tensor **outputs;    /* NULL for none */
     Observation *values; /* by value id: each just after its line */
     Tensor **finals;     /* by the id of an input storage that was written to: its last contents */
+    /* By output, whose memory it is in: an input storage's value id, or -1 - k for that of output
+     * k. NULL when the target does not tell. */
+    int *owners;
     Crash crash;
 } Run;
 

@@ -1,7 +1,9 @@
 #include "target/target.h"
 
+#include "target/bridge.h"
 #include "target/builtin.h"
 #include "target/reference.h"
+#include "target/torch.h"
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -9,15 +11,28 @@
 enum { DEFAULT_TIMEOUT_SECONDS = 30 };
 
 static const TargetKind *const kinds[] = {&reference_target, &interp_target, &cpu_target,
-                                          &cuda_target};
+                                          &cuda_target,      &eager_target,  &inductor_target};
 
 void host_init(Host *host) {
     *host =
         (Host){.timeout = DEFAULT_TIMEOUT_SECONDS, .is_in_process = process_is_traced(getpid())};
+    host->opaque = torch_opaque_runner(host);
+}
+
+void host_note(const Host *host, const char *format, ...) {
+    Text text = {0};
+    va_list args;
+    va_start(args, format);
+    text_vprintf(&text, format, args);
+    va_end(args);
+    if (host->note)
+        host->note(text.chars, host->note_context);
+    text_free(&text);
 }
 
 /* Workers end by themselves once their socket does, which lets profilers write their reports. */
 void host_close(Host *host) {
+    bridge_close(host);
     for (Child *worker = host->workers; worker < host->workers + COUNT_OF(host->workers);
          worker++) {
         if (worker->pid)
@@ -82,6 +97,7 @@ bool target_lower_options(const Host *host, const Target *target, LowerOptions *
                               .disabled = host->disabled,
                               .verifies_each_rewrite = host->verifies_each_rewrite};
     return target->kind->uses_own_passes ||
-           diag_fail_as(d, FAIL_UNAVAILABLE, "the target %s has no passes or kernels to show",
+           diag_fail_as(d, FAIL_UNAVAILABLE,
+                        "the target %s has no passes to step through; those of cpu and cuda can be",
                         target->name);
 }

@@ -14,11 +14,19 @@ typedef struct Host {
     bool is_in_process; /* no forks and no workers, for debuggers */
     bool verifies_each_rewrite;
     OpaqueRunner opaque;
-    Child workers[2]; /* by Device */
+    /* Tells the user something that is no failure. May be NULL. */
+    void (*note)(const char *text, void *context);
+    void *note_context;
+    bool
+        has_own_timeout; /* from the user; else PyTorch, whose compiles are slow, gets far longer */
+    struct Bridge *bridge; /* to PyTorch; made on first need */
+    Child workers[2];      /* by Device */
 } Host;
 
 void host_init(Host *host);
 void host_close(Host *host); /* ends its workers */
+
+void host_note(const Host *host, const char *format, ...) PRINTF_LIKE(2, 3);
 
 typedef struct Request {
     bool captures;      /* show every value that the run holds in memory anyway */
@@ -40,6 +48,10 @@ typedef struct TargetKind {
     /* Abilities. */
     bool uses_own_passes; /* is made by tgdb's passes, which can be stepped through, for `device` */
     Device device;
+    bool hides_values; /* captures nothing, so each look inside costs a compile and may change it */
+    const char *second_opinion; /* the kind that has the last word on its semantics, or NULL */
+    /* Gives the code that a foreign compiler generates. May be NULL. */
+    bool (*generate)(Host *host, const Target *target, Graph *graph, Text *code, Diag *d);
 } TargetKind;
 
 struct Target {

@@ -57,8 +57,12 @@ local tg = {
     ---Stands for none in arguments and outputs.
     ---@type userdata
     none = core.none,
-    ---@type fun(path: string, options: {set: table<string, number>?}?): tg.Graph
+    ---Reads a .tg file, or imports a script (`args` are its arguments, and `graph` picks one).
+    ---@type fun(path: string, options: {set: table<string, number>?, args: string[]?, graph: integer?}?): tg.Graph
     load = core.load,
+    ---Writes a Python repro if the path ends in .py. Gives the data file, if it needed one.
+    ---@type fun(graph: tg.Graph, path: string, options: {on: string?}?): string?
+    export = core.export,
     ---@type fun(text: string, options: {set: table<string, number>?}?): tg.Graph
     parse = core.parse,
     ---This and the next three give the tables that their commands print with --json.

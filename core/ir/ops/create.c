@@ -31,6 +31,25 @@ static Value *full_like(const Call *c) {
     return t_copy_in_order(filled(c, 1, &shape, c->dtype), &order);
 }
 
+static Value *empty_strided(const Call *c) {
+    Shape shape = shape_arg(c, 0), strides = shape_arg(c, 1);
+    require(c, shape.rank == strides.rank, "needs as many strides as sizes");
+    Layout layout = {.rank = shape.rank};
+    shape_values(&strides, layout.strides);
+    DimOrder order = order_following(&shape, &layout, 1);
+    Value *made = t_copy_in_order(filled(c, 2, &shape, F32), &order);
+    for (int dim = 0; dim < shape.rank && shape_count(&shape).value > 0; dim++)
+        if (shape.dim[dim].value > 1 && made->strides[dim].value != strides.dim[dim].value)
+            graph_unsupported(c->graph, "tgdb lacks new tensors with gaps or overlaps");
+    return made;
+}
+
+static Value *empty(const Call *c) {
+    Value *made = full(c);
+    DimOrder order = format_arg(c, 2, made, CONTIGUOUS_FORMAT);
+    return t_copy_in_order(made, &order);
+}
+
 static Value *fill(const Call *c) {
     Shape shape = value_shape(c->x[0]);
     require(c, !c->x[1] || c->x[1]->rank == 0, "the value must have rank 0");
@@ -117,6 +136,11 @@ const OpRow create_ops[] = {
     {"new_zeros(Tensor self, int[] size, " TYPED, new_full, 0, 0},
     {"new_ones(Tensor self, int[] size, " TYPED, new_full, 0, 1},
     {"new_full(Tensor self, int[] size, Scalar fill_value, " TYPED, new_full, 0, FILL_ARGUMENT},
+    {"empty.memory_format(int[] size, " LIKE, empty, OP_UNDEFINED | OP_OWN_ORDER, 0},
+    {"empty_strided(int[] size, int[] stride, " TYPED, empty_strided, OP_UNDEFINED | OP_OWN_ORDER,
+     0},
+    {"empty_like(Tensor self, " LIKE, full_like, OP_UNDEFINED | OP_OWN_ORDER, 0},
+    {"new_empty(Tensor self, int[] size, " TYPED, new_full, OP_UNDEFINED, 0},
     {"zeros_like(Tensor self, " LIKE, full_like, OP_OWN_ORDER, 0},
     {"ones_like(Tensor self, " LIKE, full_like, OP_OWN_ORDER, 1},
     {"full_like(Tensor self, Scalar fill_value, " LIKE, full_like, OP_OWN_ORDER, FILL_ARGUMENT},

@@ -45,6 +45,65 @@ static Value *topk(const Call *c) {
     return x->rank ? t_narrow(s.places, dim, size_of(0), k) : s.places;
 }
 
+/* Counts the boundaries that lie before each value, which is where a binary search would end. */
+static Value *insertion_places(const Call *c, Value *boundaries, Value *values, bool is_right) {
+    require(c, boundaries->rank > 0, "the boundaries need at least one dim");
+    Shape rows = shape_from(boundaries->shape, boundaries->rank - 1);
+    Shape own = shape_from(values->shape, values->rank - (values->rank > 0));
+    require(c, boundaries->rank == 1 || (values->rank > 0 && shape_equal(&rows, &own)),
+            "the boundaries and the values differ in a dim that is not the last");
+    if (boundaries->rank > 1)
+        boundaries = t_unsqueeze(boundaries, boundaries->rank - 1);
+    Value *probes = t_unsqueeze(values, values->rank);
+    Value *is_before = t_not(is_right ? t_gt(boundaries, probes) : t_ge(boundaries, probes));
+    DimSet last = 1U << values->rank;
+    Value *places = t_squeeze(t_reduce(t_cast(is_before, I64), P_ADD, last), last);
+    return t_cast(places, c->arg[2].flag ? I32 : I64);
+}
+
+static Value *searchsorted(const Call *c) {
+    int side = choice_arg(c, 4, "left|right");
+    require(c, side != 0 || !c->arg[3].flag, "side and right contradict each other");
+    if (is_given(c, 5))
+        graph_unsupported(c->graph, "tgdb lacks the argument 'sorter'");
+    return insertion_places(c, c->x[0], c->x[1], side == 1 || c->arg[3].flag);
+}
+
+static Value *bucketize(const Call *c) {
+    require_rank(c, 1, 1);
+    return insertion_places(c, c->x[1], c->x[0], c->arg[3].flag);
+}
+
+/* Of a vector: true where an element differs from the one before it. */
+static Value *starts_of_runs(Value *x) {
+    Size rest = size_offset(x->shape[0], -1), zero = size_of(0), one = size_of(1);
+    if (rest.value < 0)
+        return t_cast(x, BOOL);
+    Value *changes = t_not(t_eq(t_narrow(x, 0, one, rest), t_narrow(x, 0, zero, rest)));
+    return t_pad(changes, 0, one, zero, t_number(changes, 1));
+}
+
+/* As on the CPU, the result is always sorted, and what is not asked for is empty. */
+static Value *unique(const Call *c) {
+    Shape shape = value_shape(c->x[0]);
+    Sorted s = sorted(t_flatten(c->x[0]), 0, false, true);
+    Value *is_start = starts_of_runs(t_widen(s.values)), *starts = places_of_true(c, is_start);
+    Value *nothing = t_iota(c->graph, size_of(0));
+    yield(c, t_gather(s.values, &starts));
+    Value *ranks = t_subn(t_scan(t_cast(is_start, I64), P_ADD, 0), 1);
+    yield(c, c->arg[2].flag ? t_reshape(t_scatter(ranks, &s.places, ranks, P_COPY, 0), &shape)
+                            : nothing);
+    if (param_place(c, "return_counts") < 0)
+        return NULL;
+    Value *ends = t_pad(starts, 0, size_of(0), size_of(1), t_size(starts, shape_count(&shape)));
+    return c->arg[3].flag ? t_sub(t_narrow(ends, 0, size_of(1), starts->shape[0]), starts)
+                          : nothing;
+}
+
+#define PLACES "*, bool out_int32=false, bool right=false"
+#define UNIQUE "(Tensor self, bool sorted=true, bool return_inverse=false"
+
+enum { SEARCHES = OP_PROMOTES | OP_NARROW_SCALARS | OP_NO_COMPLEX };
 enum { SORTS = OP_NO_COMPLEX | OP_KEEPS_ORDER };
 
 const OpRow order_ops[] = {
@@ -55,5 +114,11 @@ const OpRow order_ops[] = {
      SORTS},
     {"topk(Tensor self, int k, int dim=-1, bool largest=true, bool sorted=true)", topk,
      OP_NO_COMPLEX | OP_NO_BOOL},
+    {"searchsorted.Tensor|Scalar(Tensor sorted_sequence, Operand self, " PLACES
+     ", str? side=none, Any? sorter=none)",
+     searchsorted, SEARCHES},
+    {"bucketize.Tensor|Scalar(Operand self, Tensor boundaries, " PLACES ")", bucketize, SEARCHES},
+    {"_unique" UNIQUE ")", unique, OP_NO_COMPLEX},
+    {"_unique2" UNIQUE ", bool return_counts=false)", unique, OP_NO_COMPLEX},
     {0},
 };

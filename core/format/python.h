@@ -1,0 +1,31 @@
+/* python.h: a graph as PyTorch code. What the targets run and what `export` writes is the same
+ * text. Names become valid identifiers and strings stay strings, so nothing in a graph becomes
+ * code. */
+#pragma once
+#include "ir/graph.h"
+
+/* Writes the expression that gives an input storage's data, as a dense tensor on its device. */
+typedef void PythonData(Text *out, const Value *storage, void *context);
+
+typedef struct PythonOptions {
+    const bool *shown; /* by value id: returned after the outputs, as they are at their lines */
+    PythonData *data;
+    void *context;
+} PythonOptions;
+
+/* Defines `program` and `make_inputs`, which use the globals torch, aten and device. Fails on an
+ * opaque op that could reach outside the process. */
+bool python_print(Text *out, const Graph *graph, const PythonOptions *options, Diag *d);
+void python_print_literal(Text *out, Arg arg); /* of an argument without values or symbols */
+void python_print_tensor(Text *out, const Value *storage,
+                         int indent); /* torch.tensor([...], ...) */
+const bool *python_parameters(const Graph *graph,
+                              Arena *arena); /* by value id: those of `program` */
+/* Text could name a program or a file, so only a few options may have it. The bridge is stricter.
+ */
+bool python_may_set(const Option *option);
+const char *python_device(const Value *input);
+
+/* An opaque op is "ns.name.overload" if it is custom, and else ATen's or of prims. */
+bool op_is_custom(const Op *op);
+void op_print_python_path(Text *out, const Op *op); /* under torch.ops */

@@ -1,0 +1,12 @@
+/* repro.h: a graph as one Python file that fails while torch.compile and eager disagree on it. */
+#pragma once
+#include "ir/graph.h"
+
+typedef struct Tolerance {
+    double rtol, atol; /* both 0 demand the same bits */
+} Tolerance;
+
+/* `tolerances` are by value id, for the outputs and the input storages. Large data goes to a file
+ * beside `path`, whose path `data_file` receives. */
+bool repro_write(const Graph *graph, const char *path, const char *device,
+                 const Tolerance *tolerances, Text *data_file, Diag *d);

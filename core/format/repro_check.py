@@ -1,0 +1,31 @@
+def agree(got, expected, rtol, atol):
+    got, expected = torch.as_tensor(got).cpu(), torch.as_tensor(expected).cpu()
+    assert got.dtype == expected.dtype, f"dtype {got.dtype}, but {expected.dtype} in eager"
+    torch.testing.assert_close(got, expected, rtol=rtol, atol=atol, equal_nan=True)
+    if rtol == atol == 0 and got.is_floating_point():
+        assert (got.signbit() == expected.signbit())[got == 0].all(), "a zero has the wrong sign"
+
+
+def sharing(values):
+    memory = [
+        value.untyped_storage().data_ptr() if torch.is_tensor(value) and value.numel() else -place
+        for place, value in enumerate(values)
+    ]
+    return [memory.index(address) for address in memory]
+
+
+def results_of(function):
+    """The outputs, and then the inputs as it leaves them."""
+    torch.manual_seed(0)
+    inputs = make_inputs()
+    with torch.no_grad():
+        return function(*inputs) + inputs
+
+
+eager, compiled = results_of(program), results_of(torch.compile(program, **COMPILE))
+for place, (got, expected) in enumerate(zip(compiled, eager)):
+    if expected is not None:
+        print("checking", RESULTS[place][0])
+        agree(got, expected, *RESULTS[place][1:])
+assert sharing(compiled) == sharing(eager), "the results share memory differently"
+print("torch.compile agrees with eager")

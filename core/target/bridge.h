@@ -1,0 +1,31 @@
+/* bridge.h: the Python process that holds PyTorch. It is started on first need, lives as long as
+ * the host, and is started again after it has died or hung. scripts/python/ is its other half. */
+#pragma once
+#include "target/target.h"
+#include <jansson.h>
+
+typedef struct Reply {
+    json_t *header; /* NULL when the process died or hung; `crash` then says how */
+    Tensor **tensors;
+    int count;
+    Crash crash;
+} Reply;
+
+/* Takes the reference to `request`. A failure that the other side reports is one here. `reply`
+ * needs reply_free whether or not this succeeds. */
+bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count, Reply *reply,
+                 Diag *d);
+/* The same where a death is a failure too. `doing` completes "Python died while ...". */
+bool bridge_ask(Host *host, json_t *request, const char *doing, Reply *reply, Diag *d);
+void reply_free(Reply *reply);
+const char *reply_text(const Reply *reply, const char *key); /* NULL when absent */
+
+/* Runs a file that defines custom ops, now and after each restart. */
+bool bridge_load_python(Host *host, const char *path, Diag *d);
+void bridge_trust_custom_ops(Host *host); /* the user has had Python code of their own run */
+bool bridge_has_custom_ops(const Host *host);
+void bridge_note_undetermined(Host *host, const Op *op);
+bool bridge_is_undetermined(const Host *host, const Op *op);
+pid_t bridge_pid(const Host *host); /* 0 when it is not running */
+void bridge_restart(Host *host);    /* at the next call */
+void bridge_close(Host *host);

@@ -1,0 +1,107 @@
+/* running.c: run, lower, import, export and save: the commands that take one graph. */
+#include "debug/export.h"
+#include "debug/report.h"
+#include "repl/display.h"
+#include "repl/subject.h"
+
+static bool show_foreign_code(Invocation *call, const Target *target, Graph *graph) {
+    Text code = {0};
+    bool ok = target->kind->generate(&call->session->host, target, graph, &code, call->diag);
+    if (ok && call->wants_json)
+        session_print_json(call->session, json_pack("{s:o}", "text", report_text(text_str(&code))));
+    else
+        text_puts(&call->out, text_str(&code));
+    text_free(&code);
+    return ok;
+}
+
+static bool run(Invocation *call, const Subject *subject) {
+    Session *session = call->session;
+    Graph *graph = subject_graph(call, subject);
+    Target target;
+    Outcome outcome = {0};
+    bool ok = session_target(session, graph, subject->on, "ref", &target, call->diag) &&
+              inspect_run(&session->host, &target, graph, &outcome, call->diag);
+    if (ok && call->wants_json)
+        session_print_json(session, report_outcome(graph, &outcome));
+    else if (ok)
+        display_outcome(&call->out, graph, &outcome);
+    call->status = outcome.has_failed ? STATUS_FINDING : STATUS_CLEAN;
+    run_free(&outcome.run);
+    return ok;
+}
+
+static bool lower(Invocation *call, const Subject *subject) {
+    Session *session = call->session;
+    Graph *graph = subject_graph(call, subject);
+    Target target;
+    LowerOptions options;
+    if (!session_compiler(session, graph, subject->on, &target, call->diag))
+        return false;
+    if (target.kind->generate && !call->options->to)
+        return show_foreign_code(call, &target, graph);
+    if (!target_lower_options(&session->host, &target, &options, call->diag))
+        return false;
+    const char *last = call->options->to ? call->options->to : target_variant(&target);
+    if (last && !pass_from_name(last, &options.last_pass, call->diag))
+        return false;
+    Lowering *lowering = host_lower(&session->host, graph, &options, call->diag);
+    if (lowering && call->wants_json)
+        session_print_json(session, report_lowering(lowering));
+    else if (lowering)
+        lowering_print(&call->out, lowering);
+    lowering_free(lowering);
+    return !call->diag->failure;
+}
+
+static void count_opaque(const Host *host, const Graph *graph, json_t *names) {
+    VEC_EACH(node, graph->nodes) {
+        if (node_prim(*node) == P_OPAQUE) {
+            host_note(host, "%s is opaque, so it needs PyTorch to run", (*node)->op->name);
+            json_array_append_new(names, json_string((*node)->op->name));
+        }
+    }
+}
+
+static bool write_graph(Invocation *call, const Graph *graph, const char *path, const char *on) {
+    Session *session = call->session;
+    Target target;
+    Text data_file = {0};
+    bool ok = session_target(session, graph, on, "cpu", &target, call->diag) &&
+              export_graph(&session->host, graph, &target, path, &data_file, call->diag);
+    json_t *opaque = json_array();
+    count_opaque(&session->host, graph, opaque);
+    if (ok && call->wants_json)
+        session_print_json(session, json_pack("{s:o, s:o, s:i, s:O}", "output", report_text(path),
+                                              "data", report_text(data_file.chars), "ops",
+                                              graph_op_count(graph), "opaque", opaque));
+    else if (ok)
+        text_printf(&call->out, "Saved %s%s%s.\n", path,
+                    data_file.length ? ", with its data in " : "", text_str(&data_file));
+    json_decref(opaque);
+    text_free(&data_file);
+    return ok;
+}
+
+static bool export(Invocation *call, const Subject *subject) {
+    return write_graph(call, subject_graph(call, subject), call->options->output, subject->on);
+}
+
+bool export_command(Invocation *call) {
+    return (call->options->output ||
+            diag_fail(call->diag, "say where the result goes, with -o FILE")) &&
+           with_subject(call, export);
+}
+
+bool save_command(Invocation *call) {
+    return expect_words(call, 1, 1) && session_needs_graph(call->session, call->diag) &&
+           write_graph(call, call->session->graph, word_at(call, 0), call->options->on);
+}
+
+bool run_command(Invocation *call) {
+    return with_subject(call, run);
+}
+
+bool lower_command(Invocation *call) {
+    return with_subject(call, lower);
+}

@@ -1,0 +1,13 @@
+/* subject.h: the graphs and the targets that a command has been given. */
+#pragma once
+#include "repl/commands.h"
+
+typedef struct Subject {
+    Loaded loaded;
+    LoadOptions options;
+    const char *on, *against; /* NULL when not given */
+} Subject;
+
+bool with_subject(Invocation *call, bool (*act)(Invocation *call, const Subject *subject));
+/* For a command that takes one graph: the first, with a note if there are more. */
+Graph *subject_graph(Invocation *call, const Subject *subject);

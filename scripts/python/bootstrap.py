@@ -1,0 +1,55 @@
+"""What tgdb starts Python with: takes the package's source from the socket, and runs the worker."""
+
+from __future__ import annotations
+
+import sys
+
+sys.path[:] = [folder for folder in sys.path if folder]  # the user's folder must shadow nothing
+
+import importlib.util
+import json
+import linecache
+import os
+import socket
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+connection = socket.socket(fileno=int(sys.argv[1]))
+connection.set_inheritable(False)
+stream = connection.makefile("rwb")
+sources: dict[str, str] = json.loads(stream.read(int.from_bytes(stream.read(8), "little")))
+stream.read(8)  # no tensors
+
+
+class CarriedModules:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        loader: Any = self
+        is_package = name == "tgdb"
+        return importlib.util.spec_from_loader(name, loader, is_package=is_package) if name in sources else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name, source = f"<{module.__name__}>", sources[module.__name__]
+        linecache.cache[name] = (len(source), None, source.splitlines(True), name)
+        exec(compile(source, name, "exec", dont_inherit=True), module.__dict__)
+
+
+def refuse(message: str) -> None:
+    reply = json.dumps({"failure": "unavailable", "message": message}).encode()
+    stream.write(len(reply).to_bytes(8, "little") + reply + bytes(8))
+    stream.flush()
+
+
+ADVICE = "install it with `pip install torch`, or name another Python in TGDB_PYTHON"
+sys.meta_path.insert(0, CarriedModules())
+try:
+    if importlib.util.find_spec("torch") is None:
+        refuse(f"{sys.executable} has no PyTorch; {ADVICE}")
+    else:
+        importlib.import_module("tgdb.worker").serve(stream)
+except (ImportError, OSError, SyntaxError, AttributeError) as error:
+    refuse(f"the PyTorch of {sys.executable} does not work with tgdb ({error}); {ADVICE}")
+os._exit(0)  # PyTorch's own exit handlers take a second

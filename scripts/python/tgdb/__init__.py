@@ -1,0 +1,61 @@
+"""Saves PyTorch programs as .tg graphs, for tgdb to debug.
+
+The same package is carried inside the tgdb binary, where `worker` serves it.
+"""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+__all__ = ["backend", "save"]
+
+_numbers = itertools.count(1)
+
+
+def save(model: Callable[..., Any], inputs: Any, path: str | os.PathLike[str]) -> list[Path]:
+    """Calls `model` on `inputs` (a tuple, a dict of keywords, or one tensor) and saves its graph.
+
+    Graph breaks give several files: model.tg, model.2.tg and so on. Returns their paths.
+    """
+    import torch
+
+    from .capture import Recorder
+    from .writer import write_graph
+
+    recorder = Recorder()
+    compiled = torch.compile(model, backend=recorder.backend_for({}))
+    if isinstance(inputs, dict):
+        compiled(**inputs)
+    else:
+        compiled(*(inputs if isinstance(inputs, (tuple, list)) else [inputs]))
+    if not recorder.captures:
+        raise ValueError("the model ran no tensor op that torch.compile could capture")
+    first = Path(path)
+    paths = [first.with_suffix(f".{n}.tg") for n in range(2, len(recorder.captures) + 1)]
+    for capture, destination in zip(recorder.captures, [first, *paths]):
+        write_graph(capture, destination)
+    return [first, *paths]
+
+
+def backend(module: Any, example_inputs: Sequence[Any], **keywords: Any) -> Callable[..., Any]:
+    """For `torch.compile(model, backend="tgdb")`: runs the model eagerly, and saves each graph.
+
+    They go to graph1.tg, graph2.tg and so on, in the folder `TGDB_DIR` (tgdb_graphs by default).
+    """
+    from .capture import Capture, Recorder
+    from .writer import write_graph
+
+    def write(capture: Capture) -> None:
+        folder = Path(os.environ.get("TGDB_DIR", "tgdb_graphs"))
+        folder.mkdir(parents=True, exist_ok=True)
+        free = (folder / f"graph{number}.tg" for number in _numbers)
+        path = next(candidate for candidate in free if not candidate.exists())
+        write_graph(capture, path)
+        print(f"tgdb: saved {path}", file=sys.stderr)
+
+    return Recorder(on_capture=write).backend_for(keywords)(module, example_inputs)

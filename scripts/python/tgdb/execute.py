@@ -1,0 +1,113 @@
+"""Running a graph that tgdb has written as Python: eagerly, or through torch.compile."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import linecache
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+import torch._dynamo
+
+from . import settings
+from .errors import UnavailableError, headline, last_frames
+from .tensors import as_tensor, leaves, storage_key
+
+_serials = itertools.count()
+
+# Without these, item and nonzero end a graph, and Python would run what lies between.
+_WHOLE_GRAPH = {"capture_scalar_outputs": True, "capture_dynamic_output_shape_ops": True}
+
+
+def find_op(name: str) -> Any:
+    """An op of the dispatcher, by its path under torch.ops; never any other attribute."""
+    namespace, base, *overload = name.split(".")
+    packet = getattr(getattr(torch.ops, namespace, None), base, None)
+    names = overload or (packet.overloads() if isinstance(packet, torch._ops.OpOverloadPacket) else [])
+    for op in (getattr(packet, own, None) for own in names):
+        if isinstance(op, torch._ops.OpOverload) and torch._C._dispatch_has_kernel(op.name()):
+            return op
+    raise UnavailableError(f"PyTorch {torch.__version__} has no op {name}")
+
+
+def is_undetermined(op: Any) -> bool:
+    """Random, or reading memory that nothing has written."""
+    return torch.Tag.nondeterministic_seeded in op.tags or "empty" in op.name()
+
+
+@dataclasses.dataclass
+class Program:
+    """The text defines `program`, and `make_inputs`, which gets each storage from `load`."""
+
+    source: str
+    device: str
+    data: Sequence[torch.Tensor]
+    storages: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)
+
+    def _load(self, place: int, device: str | None = None) -> torch.Tensor:
+        self.storages[place] = self.data[place].to(device or self.device, copy=True)
+        return self.storages[place]
+
+    def prepare(self) -> tuple[Callable[..., Any], list[Any]]:
+        if self.device == "cuda" and not torch.cuda.is_available():
+            raise UnavailableError(f"PyTorch {torch.__version__} finds no GPU here")
+        name = f"<graph {next(_serials)}>"
+        linecache.cache[name] = (len(self.source), None, self.source.splitlines(True), name)
+        namespace: dict[str, Any] = {"__name__": "graph", "device": self.device, "load": self._load}
+        exec(compile(self.source, name, "exec", dont_inherit=True), namespace)
+        torch.manual_seed(0)
+        return namespace["program"], namespace["make_inputs"]()
+
+
+def _graphs_compiled() -> int | None:
+    counters = getattr(torch._dynamo.utils, "counters", None)
+    return None if counters is None else int(counters["stats"]["unique_graphs"])
+
+
+def _cannot_trace(error: Exception) -> bool:
+    names = ("Unsupported", "UserError", "FailOnRecompileLimitHit")
+    return isinstance(error, tuple(getattr(torch._dynamo.exc, n) for n in names if hasattr(torch._dynamo.exc, n)))
+
+
+def call_compiled(call: Callable[[Any], Any], function: Any, options: Mapping[str, Any], notes: list[str]) -> Any:
+    """Gives `call` the compiled function. Whatever would fall back on eager raises instead."""
+    if os.environ.get("TORCHDYNAMO_DISABLE") == "1" or torch._dynamo.config.disable:
+        raise UnavailableError("torch.compile is switched off by TORCHDYNAMO_DISABLE or TORCH_COMPILE_DISABLE")
+    torch.compiler.reset()
+    before = _graphs_compiled()
+    with settings.applied(options, notes) as keywords, torch._dynamo.config.patch(_WHOLE_GRAPH, suppress_errors=False):
+        try:
+            result = call(torch.compile(function, **(keywords | {"fullgraph": True})))
+        except Exception as error:
+            if _cannot_trace(error):
+                raise UnavailableError(f"Dynamo cannot take this graph whole: {headline(error)}") from error
+            if "InvalidCxxCompiler" in str(error):
+                raise UnavailableError("Inductor finds no C++ compiler; install g++, or name one in CXX") from error
+            raise
+    if before is None:
+        notes.append("this PyTorch does not count its graphs, so a fall-back to eager would go unseen")
+    elif before == _graphs_compiled() and "aten" in function.__code__.co_names:
+        raise UnavailableError("torch.compile ran the graph eagerly, without compiling it")
+    return result
+
+
+def crash_of(error: Exception) -> dict[str, str]:
+    """The cause has no numbers, since names such as buf7 change with the graph around them."""
+    inner = getattr(error, "inner_exception", error)
+    cause = re.sub(r"(?<![A-Z_])\d+", "N", headline(error))
+    return {"cause": cause[:150], "detail": f"{headline(error)[:600]}\n{last_frames(inner)}"}
+
+
+def owners(outputs: Sequence[Any], storages: Mapping[int, torch.Tensor]) -> list[int]:
+    """For each output, whose memory it is in: input storage k is k, and output k is -1 - k."""
+    known = {storage_key(storage): place for place, storage in storages.items()}
+    keys = [storage_key(output) if isinstance(output, torch.Tensor) else None for output in outputs]
+    return [known.setdefault(key, -1 - place) if key else -1 - place for place, key in enumerate(keys)]
+
+
+def result_tensors(results: Any) -> list[torch.Tensor | None]:
+    return [None if leaf is None else as_tensor(leaf) for leaf in leaves(results)]

@@ -1,0 +1,84 @@
+"""How an ATen call is written in a .tg file."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+_LEFT_OUT = {"device", "layout", "pin_memory", "generator"}
+
+# Ops that change a tensor's view in place. A name means one view, so they become new views.
+_RENAMED = {f"{name}_": name for name in "t transpose squeeze unsqueeze as_strided detach".split()}
+_RENAMED |= {"lift_fresh_copy": "clone", "lift_fresh": "alias", "_index_put_impl_": "index_put_"}
+_RENAMED |= {"__lshift__": "bitwise_left_shift", "__rshift__": "bitwise_right_shift"}
+_RENAMED |= {"__ilshift__": "bitwise_left_shift_", "__irshift__": "bitwise_right_shift_"}
+
+SCALAR_OPS: dict[Callable[..., Any], str] = {
+    **{getattr(operator, name): name for name in "add sub mul neg pow abs eq ne lt le gt ge".split()},
+    operator.truediv: "div",
+    operator.floordiv: "floor_divide",
+    operator.mod: "remainder",
+    operator.and_: "bitwise_and",
+    operator.or_: "bitwise_or",
+    operator.lshift: "bitwise_left_shift",
+    operator.rshift: "bitwise_right_shift",
+    math.floor: "floor",
+    math.ceil: "ceil",
+    math.trunc: "sym_int",
+    math.pow: "pow",
+    round: "round",
+    torch.sym_float: "sym_float",
+    torch.sym_int: "sym_int",
+    torch.sym_not: "logical_not",
+    torch.sym_max: "maximum",
+    torch.sym_min: "minimum",
+    torch.sym_ite: "where",
+}
+SCALAR_OPS |= {
+    getattr(torch, f"_sym_{name}"): name
+    for name in "sqrt sin cos tan sinh cosh tanh asin acos atan log2".split()
+    if hasattr(torch, f"_sym_{name}")
+}
+
+
+@dataclasses.dataclass
+class Spelling:
+    name: str
+    positional: list[Any]
+    keywords: dict[str, Any]
+    # What the op would write to. It is spelt in its functional form, and each result copied there.
+    written: list[Any] = dataclasses.field(default_factory=list)
+
+    @property
+    def is_custom(self) -> bool:
+        return self.name.count(".") == 2 and not self.name.startswith("prims.")
+
+
+def _name_of(namespace: str, op: str, overload: str) -> str:
+    if namespace not in ("aten", "prims"):
+        return f"{namespace}.{op}.{overload}"
+    suffix = "" if overload == "default" else f".{overload}"
+    return f"{op}{suffix}" if namespace == "aten" else f"prims.{op}{suffix}"
+
+
+def spell(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelling:
+    schema = target._schema
+    namespace, op = schema.name.split("::")
+    overload = schema.overload_name or "default"
+    keywords = {name: value for name, value in kwargs.items() if name not in _LEFT_OUT}
+    positional = [arg for arg in args if not isinstance(arg, (torch.device, torch.layout))]
+    if namespace == "prims" and op == "device_put":
+        return Spelling("alias", positional[:1], {})
+    if namespace != "aten":
+        return Spelling(_name_of(namespace, op, overload), positional, keywords)
+    if op in _RENAMED:
+        return Spelling(_RENAMED[op], positional[: 4 if op == "_index_put_impl_" else None], keywords)
+    if op.startswith("_foreach_") and op.endswith("_"):
+        return Spelling(_name_of(namespace, op[:-1], overload), positional, keywords, list(args[0]))
+    written = [keywords.pop(arg.name) for arg in schema.arguments if arg.is_out]
+    return Spelling(_name_of(namespace, op, "default" if written else overload), positional, keywords, written)
