@@ -26,7 +26,11 @@ class CarriedModules:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         loader: Any = self
         is_package = name == "tgdb"
-        return importlib.util.spec_from_loader(name, loader, is_package=is_package) if name in sources else None
+        return (
+            importlib.util.spec_from_loader(name, loader, is_package=is_package)
+            if name in sources
+            else None
+        )
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -52,9 +53,12 @@ def _readable(placeholder: str) -> str:
 
 def _function_name(module: Any) -> str:
     for node in module.graph.nodes:
-        found = re.search(r'File "([^"]+)", line (\d+), in (\S+)', node.meta.get("stack_trace") or "")
+        found = re.search(
+            r'File "([^"]+)", line (\d+), in (\S+)', node.meta.get("stack_trace") or ""
+        )
         if found:
-            return f"{found[3]} at {found[1].rsplit('/', 1)[-1]}:{found[2]}"
+            function = re.sub(r"^torch_dynamo_resume_in_(.*)_at_\d+$", r"\1", found[3])
+            return f"{function} at {os.path.basename(found[1])}:{found[2]}"
     return "a graph"
 
 
@@ -69,7 +73,9 @@ def _capture_of(module: Any, keywords: Mapping[str, Any]) -> Capture:
         names=[_readable(node.name) for node in placeholders],
         label=_function_name(module),
         dynamic=[symbolic_dims(node.meta.get("example_value")) for node in placeholders],
-        has_symbols=any(symbolic_dims(x) for n in nodes for x in leaves(n.meta.get("example_value"))),
+        has_symbols=any(
+            symbolic_dims(x) for n in nodes for x in leaves(n.meta.get("example_value"))
+        ),
         options=options,
         notes=[f"the setting {name} cannot be saved in a graph" for name in left_out],
     )
@@ -106,7 +112,9 @@ class _RecordedGraph:
         ]
         if self.has_forward and (self.has_backward or not trainable):
             return self.blank.function(*inputs)
-        capture = dataclasses.replace(self.blank, inputs=snapshot(inputs), autocast=active_autocast())
+        capture = dataclasses.replace(
+            self.blank, inputs=snapshot(inputs), autocast=active_autocast()
+        )
         outputs = self.blank.function(*inputs)
         if not self.has_forward:
             self.has_forward = True

@@ -48,7 +48,11 @@ class Channel:
         """Fails before it writes anything, or not at all."""
         text = json.dumps(header, ensure_ascii=False).encode(errors="replace")
         held = [None if tensor is None else dense(tensor) for tensor in tensors]
-        chunks: list[bytes | memoryview] = [struct.pack("<q", len(text)), text, struct.pack("<q", len(held))]
+        chunks: list[bytes | memoryview] = [
+            struct.pack("<q", len(text)),
+            text,
+            struct.pack("<q", len(held)),
+        ]
         for tensor in held:
             if tensor is None:
                 chunks.append(struct.pack("<q", _NO_TENSOR))

@@ -45,7 +45,11 @@ class DataFile:
         for key, tensor in self.tensors.items():
             end = offset + tensor.numel() * tensor.element_size()
             dtype = DTYPES[tensor.dtype][1]
-            header[key] = {"dtype": dtype, "shape": list(tensor.shape), "data_offsets": [offset, end]}
+            header[key] = {
+                "dtype": dtype,
+                "shape": list(tensor.shape),
+                "data_offsets": [offset, end],
+            }
             offset = end
         text = json.dumps(header).encode()
         text += b" " * (-len(text) % 8)

@@ -21,12 +21,19 @@ class _Reader:
         self.args: list[Any] = []
         self.missing = 0
 
-    def storage(self, key: str | None, nbytes: int, device: Any = None, dtype_hint: Any = None) -> Any:
+    def storage(
+        self, key: str | None, nbytes: int, device: Any = None, dtype_hint: Any = None
+    ) -> Any:
         for folder in self.folders if key else []:
             path = folder / "storages" / str(key)
             if path.is_file():
                 stored = torch.load(path, map_location="cpu", weights_only=True)
-                return torch.empty(0, dtype=torch.uint8).set_(stored.untyped()).to(device).untyped_storage()
+                return (
+                    torch.empty(0, dtype=torch.uint8)
+                    .set_(stored.untyped())
+                    .to(device)
+                    .untyped_storage()
+                )
         self.missing += key is not None
         dtype = dtype_hint or torch.float32
         make = torch.randn if dtype.is_floating_point or dtype.is_complex else torch.zeros
@@ -51,13 +58,19 @@ class _Reader:
 def _dynamic_dims(value: Any, sizes: set[int]) -> set[int]:
     """A dump does not say which dims are symbolic, but passes their sizes as integers."""
     if isinstance(value, torch.Tensor):
-        return {dim for dim, size in enumerate(value.shape) if size > 1 and (size in sizes or not sizes)}
+        return {
+            dim for dim, size in enumerate(value.shape) if size > 1 and (size in sizes or not sizes)
+        }
     return {0} if type(value) is int else set()
 
 
 def capture_dump(path: Path, module: Any, load_args: Any, keywords: Mapping[str, Any]) -> Capture:
     # The folder that a dump names is on the machine that wrote it.
-    folders = [path.parent / "checkpoints", path.parent, Path(keywords.get("save_dir") or path.parent)]
+    folders = [
+        path.parent / "checkpoints",
+        path.parent,
+        Path(keywords.get("save_dir") or path.parent),
+    ]
     reader = _Reader(folders)
     load_args(reader)
     sizes = {value for value in reader.args if type(value) is int}
@@ -72,7 +85,8 @@ def capture_dump(path: Path, module: Any, load_args: Any, keywords: Mapping[str,
         names=list(inspect.signature(module.forward).parameters),
         label=path.name,
         dynamic=[_dynamic_dims(value, sizes) if is_symbolic else set() for value in reader.args],
-        has_symbols=is_symbolic or any(word in path.read_text() for word in ("_scalar_dense", "nonzero")),
+        has_symbols=is_symbolic
+        or any(word in path.read_text() for word in ("_scalar_dense", "nonzero")),
         options=options,
         notes=notes,
         autocast={"cuda": torch.float16} if keywords.get("autocast") else active_autocast(),

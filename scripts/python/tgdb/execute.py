@@ -21,13 +21,16 @@ _serials = itertools.count()
 
 # Without these, item and nonzero end a graph, and Python would run what lies between.
 _WHOLE_GRAPH = {"capture_scalar_outputs": True, "capture_dynamic_output_shape_ops": True}
+_WHOLE_GRAPH["suppress_errors"] = False
 
 
 def find_op(name: str) -> Any:
     """An op of the dispatcher, by its path under torch.ops; never any other attribute."""
     namespace, base, *overload = name.split(".")
     packet = getattr(getattr(torch.ops, namespace, None), base, None)
-    names = overload or (packet.overloads() if isinstance(packet, torch._ops.OpOverloadPacket) else [])
+    names = overload or (
+        packet.overloads() if isinstance(packet, torch._ops.OpOverloadPacket) else []
+    )
     for op in (getattr(packet, own, None) for own in names):
         if isinstance(op, torch._ops.OpOverload) and torch._C._dispatch_has_kernel(op.name()):
             return op
@@ -70,43 +73,69 @@ def _graphs_compiled() -> int | None:
 
 def _cannot_trace(error: Exception) -> bool:
     names = ("Unsupported", "UserError", "FailOnRecompileLimitHit")
-    return isinstance(error, tuple(getattr(torch._dynamo.exc, n) for n in names if hasattr(torch._dynamo.exc, n)))
+    return isinstance(
+        error, tuple(getattr(torch._dynamo.exc, n) for n in names if hasattr(torch._dynamo.exc, n))
+    )
 
 
-def call_compiled(call: Callable[[Any], Any], function: Any, options: Mapping[str, Any], notes: list[str]) -> Any:
-    """Gives `call` the compiled function. Whatever would fall back on eager raises instead."""
-    if os.environ.get("TORCHDYNAMO_DISABLE") == "1" or torch._dynamo.config.disable:
-        raise UnavailableError("torch.compile is switched off by TORCHDYNAMO_DISABLE or TORCH_COMPILE_DISABLE")
-    torch.compiler.reset()
-    before = _graphs_compiled()
-    with settings.applied(options, notes) as keywords, torch._dynamo.config.patch(_WHOLE_GRAPH, suppress_errors=False):
-        try:
-            result = call(torch.compile(function, **(keywords | {"fullgraph": True})))
-        except Exception as error:
-            if _cannot_trace(error):
-                raise UnavailableError(f"Dynamo cannot take this graph whole: {headline(error)}") from error
-            if "InvalidCxxCompiler" in str(error):
-                raise UnavailableError("Inductor finds no C++ compiler; install g++, or name one in CXX") from error
-            raise
-    if before is None:
-        notes.append("this PyTorch does not count its graphs, so a fall-back to eager would go unseen")
-    elif before == _graphs_compiled() and "aten" in function.__code__.co_names:
-        raise UnavailableError("torch.compile ran the graph eagerly, without compiling it")
+class CrashError(Exception):
+    """The target raised. Only what the program itself raises is one, never a slip of the bridge."""
+
+    def __init__(self, error: Exception) -> None:
+        # The cause has no numbers, since names such as buf7 change with the graph around them.
+        self.cause = re.sub(r"(?<![A-Z_])\d+", "N", headline(error))[:150]
+        self.detail = (
+            f"{headline(error)[:600]}\n{last_frames(getattr(error, 'inner_exception', error))}"
+        )
+
+
+def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:
+    try:
+        with torch.no_grad():
+            result = call(function)
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+    except Exception as error:
+        if _cannot_trace(error):
+            raise UnavailableError(
+                f"Dynamo cannot take this graph whole: {headline(error)}"
+            ) from error
+        if "InvalidCxxCompiler" in str(error):
+            raise UnavailableError(
+                "Inductor finds no C++ compiler; install g++, or name one in CXX"
+            ) from error
+        raise CrashError(error) from error
     return result
 
 
-def crash_of(error: Exception) -> dict[str, str]:
-    """The cause has no numbers, since names such as buf7 change with the graph around them."""
-    inner = getattr(error, "inner_exception", error)
-    cause = re.sub(r"(?<![A-Z_])\d+", "N", headline(error))
-    return {"cause": cause[:150], "detail": f"{headline(error)[:600]}\n{last_frames(inner)}"}
+def call_compiled(
+    call: Callable[[Any], Any], function: Any, options: Mapping[str, Any], notes: list[str]
+) -> Any:
+    """Gives `call` the compiled function. Whatever would fall back on eager raises instead."""
+    if os.environ.get("TORCHDYNAMO_DISABLE") == "1" or torch._dynamo.config.disable:
+        raise UnavailableError(
+            "torch.compile is switched off by TORCHDYNAMO_DISABLE or TORCH_COMPILE_DISABLE"
+        )
+    torch.compiler.reset()
+    before = _graphs_compiled()
+    with settings.applied(options, notes) as keywords, torch._dynamo.config.patch(_WHOLE_GRAPH):
+        result = call_eagerly(call, torch.compile(function, **(keywords | {"fullgraph": True})))
+    if before is None:
+        notes.append(
+            "this PyTorch does not count its graphs, so a fall-back to eager would go unseen"
+        )
+    elif before == _graphs_compiled() and "aten" in function.__code__.co_names:
+        raise UnavailableError("torch.compile ran the graph eagerly, without compiling it")
+    return result
 
 
 def owners(outputs: Sequence[Any], storages: Mapping[int, torch.Tensor]) -> list[int]:
     """For each output, whose memory it is in: input storage k is k, and output k is -1 - k."""
     known = {storage_key(storage): place for place, storage in storages.items()}
     keys = [storage_key(output) if isinstance(output, torch.Tensor) else None for output in outputs]
-    return [known.setdefault(key, -1 - place) if key else -1 - place for place, key in enumerate(keys)]
+    return [
+        known.setdefault(key, -1 - place) if key else -1 - place for place, key in enumerate(keys)
+    ]
 
 
 def result_tensors(results: Any) -> list[torch.Tensor | None]:

@@ -28,7 +28,9 @@ _DTYPES = dict(
         start=1,
     )
 )
-_FORMATS = dict(enumerate("contiguous_format channels_last channels_last_3d preserve_format".split(), start=1))
+_FORMATS = dict(
+    enumerate("contiguous_format channels_last channels_last_3d preserve_format".split(), start=1)
+)
 _PYTHON_OPS = {op.__name__: op for op in (*SCALAR_OPS, operator.pos, math.trunc)}
 _TOUCHES_FILES = ("from_file", "save", "load")
 
@@ -73,7 +75,9 @@ class _Archive:
             if member not in memories:
                 raw = bytearray(self.read(member)) or bytearray(16)
                 memories[member] = torch.frombuffer(raw, dtype=torch.uint8)
-            sizes, strides = ([size["as_int"] for size in meta[key]] for key in ("sizes", "strides"))
+            sizes, strides = (
+                [size["as_int"] for size in meta[key]] for key in ("sizes", "strides")
+            )
             typed = memories[member].view(_dtype(meta["dtype"]))
             return typed.as_strided(sizes, strides, meta["storage_offset"]["as_int"])
 
@@ -106,7 +110,9 @@ def _argument(union: Mapping[str, Any], values: Mapping[str, Any]) -> Any:
     return conversions[kind](given) if kind in conversions else given
 
 
-def _with_autocast(device: str, dtype: Any, is_on: bool, caches: Any, body: Any, *inputs: Any) -> Any:
+def _with_autocast(
+    device: str, dtype: Any, is_on: bool, caches: Any, body: Any, *inputs: Any
+) -> Any:
     with torch.autocast("cpu", dtype, is_on):
         return body(*inputs)
 
@@ -133,17 +139,26 @@ def _function(target: str) -> Callable[..., Any]:
 def _names_in(union: Mapping[str, Any]) -> list[str | None]:
     kind, given = _only(union)
     items = given if isinstance(given, list) and kind.endswith("s") else [given]
-    return [item.get("name") or item.get("as_name") if isinstance(item, dict) else None for item in items]
+    return [
+        item.get("name") or item.get("as_name") if isinstance(item, dict) else None
+        for item in items
+    ]
 
 
 def _evaluate(graph: Mapping[str, Any], inputs: Sequence[Any]) -> list[Any]:
-    values = {name: value for item, value in zip(graph["inputs"], inputs) if (name := _names_in(item)[0])}
+    values = {
+        name: value for item, value in zip(graph["inputs"], inputs) if (name := _names_in(item)[0])
+    }
     for node in graph["nodes"]:
         is_op = node["target"].startswith("torch.ops.") and "higher_order" not in node["target"]
         given = [(item["name"], _argument(item["arg"], values)) for item in node["inputs"]]
         function = _function(node["target"])
         if is_op:
-            order = [parameter.name for parameter in function._schema.arguments if not parameter.kwarg_only]  # type: ignore[attr-defined]
+            order = [
+                parameter.name
+                for parameter in function._schema.arguments
+                if not parameter.kwarg_only
+            ]  # type: ignore[attr-defined]
             keywords = dict(given)
             positional = []
             while len(positional) < len(order) and order[len(positional)] in keywords:
@@ -183,7 +198,9 @@ def _capture(path: Path) -> Capture:
         inputs=_inputs(archive, module["signature"]["input_specs"]),
         names=names,
         label=path.name,
-        dynamic=[{dim for dim, size in enumerate(own["sizes"]) if "as_expr" in size} for own in types],
+        dynamic=[
+            {dim for dim, size in enumerate(own["sizes"]) if "as_expr" in size} for own in types
+        ],
         has_symbols=bool(archive.program.get("range_constraints") or graph.get("sym_float_values")),
     )
 
@@ -194,4 +211,6 @@ def capture_exported(path: Path) -> Capture:
     except (InputError, UnavailableError):
         raise
     except Exception as error:
-        raise InputError(f"cannot safely read {path} as a .pt2 archive: {headline(error)}") from error
+        raise InputError(
+            f"cannot safely read {path} as a .pt2 archive: {headline(error)}"
+        ) from error

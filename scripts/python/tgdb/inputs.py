@@ -19,13 +19,17 @@ def expression_of(example: Any) -> Any:
 
 
 class Declarations:
-    def __init__(self, names: Names, data: DataFile, tensors: Sequence[torch.Tensor], reads_storage: bool):
+    def __init__(
+        self, names: Names, data: DataFile, tensors: Sequence[torch.Tensor], reads_storage: bool
+    ):
         """With `reads_storage`, the graph may look at memory that its inputs do not cover."""
         self.names, self.data, self.reads_storage = names, data, reads_storage
         self.lines: list[str] = []
         self.symbols: dict[Any, str] = {}
         self.storages: dict[Any, str] = {}
-        self.sharers = collections.Counter((storage_key(tensor), tensor.dtype) for tensor in tensors)
+        self.sharers = collections.Counter(
+            (storage_key(tensor), tensor.dtype) for tensor in tensors
+        )
         self.is_on_gpu = any(tensor.is_cuda for tensor in tensors)
 
     def size(self, example: Any, value: int, name: str | None = None) -> str:
@@ -35,7 +39,9 @@ class Declarations:
             return str(value)
         if expression.is_Symbol and expression not in self.symbols:
             self.symbols[expression] = self.names.new(name or f"s{len(self.symbols)}")
-            self.lines.append(f"{'size' if value >= 0 else 'scalar'} {self.symbols[expression]} = {value}")
+            self.lines.append(
+                f"{'size' if value >= 0 else 'scalar'} {self.symbols[expression]} = {value}"
+            )
         return size_text(expression, self.symbols) or str(value)
 
     def _host_clause(self, tensor: torch.Tensor) -> str:
@@ -48,7 +54,9 @@ class Declarations:
             return None
         if key not in self.storages:
             own = self.storages[key] = self.names.new(f"{name}_storage")
-            declared = f"{own}: {dtype_name(whole.dtype)}[{whole.numel()}]{self._host_clause(tensor)}"
+            declared = (
+                f"{own}: {dtype_name(whole.dtype)}[{whole.numel()}]{self._host_clause(tensor)}"
+            )
             self.lines.append(f"storage {declared} = {self.data.add(own, whole)}")
         return self.storages[key]
 
@@ -63,5 +71,7 @@ class Declarations:
         if tensor.storage_offset() and tensor.numel():
             line += f" offset {tensor.storage_offset()}"
         line += self._host_clause(tensor)
-        self.lines.append(f"{line} in {storage}" if storage else f"{line} = {self.data.add(name, tensor)}")
+        self.lines.append(
+            f"{line} in {storage}" if storage else f"{line} = {self.data.add(name, tensor)}"
+        )
         return name

@@ -79,4 +79,6 @@ def size_text(expression: Any, symbols: Mapping[Any, str]) -> str | None:
         return f"{kind.lower()}({parts[0]}, {parts[1]})"
     if kind not in _OPERATORS:
         return None
-    return _OPERATORS[kind].join(part if re.fullmatch(r"\w+", part) else f"({part})" for part in parts)
+    return _OPERATORS[kind].join(
+        part if re.fullmatch(r"\w+", part) else f"({part})" for part in parts
+    )

@@ -43,7 +43,9 @@ class Script:
             mover = MoveToCpu()
             tree = mover.visit(tree)
             if mover.has_moved or any(map(says_cuda, arguments)):
-                self.notes.append("the script says cuda, but there is no GPU here: it ran on the CPU")
+                self.notes.append(
+                    "the script says cuda, but there is no GPU here: it ran on the CPU"
+                )
             arguments = ["cpu" if says_cuda(word) else word for word in arguments]
         return compile(tree, str(self.path), "exec", dont_inherit=True), arguments
 
@@ -75,7 +77,12 @@ def leaving_no_trace() -> Iterator[None]:
     folder, dtype = os.getcwd(), torch.get_default_dtype()
     torch.compiler.reset()
     try:
-        with settings.restored(), mock.patch.dict(os.environ), torch.enable_grad(), warnings.catch_warnings():
+        with (
+            settings.restored(),
+            mock.patch.dict(os.environ),
+            torch.enable_grad(),
+            warnings.catch_warnings(),
+        ):
             yield
     finally:
         os.chdir(folder)
@@ -114,7 +121,11 @@ def _catching_dumps(script: Script, recorder: Recorder) -> Iterator[None]:
 
 
 def describe_failure(error: BaseException) -> str:
-    return f"exits with {error.code!r}" if isinstance(error, SystemExit) else f"raises {headline(error)}"
+    return (
+        f"exits with {error.code!r}"
+        if isinstance(error, SystemExit)
+        else f"raises {headline(error)}"
+    )
 
 
 def capture_script(script: Script) -> tuple[list[Capture], bool]:
@@ -136,5 +147,7 @@ def capture_script(script: Script) -> tuple[list[Capture], bool]:
             "torch.compile, and then call that with tensors; its arguments go after `--`."
         )
     if failure:
-        script.notes.append(f"the script {describe_failure(failure)}; its graphs until then are kept")
+        script.notes.append(
+            f"the script {describe_failure(failure)}; its graphs until then are kept"
+        )
     return recorder.captures, failure is None

@@ -111,7 +111,9 @@ def _differing(values: Mapping[str, Any]) -> dict[str, Any]:
 def in_effect(compile_keywords: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """The options to save with a graph that is compiled now, and the names of those left out."""
     chosen = _differing(_from_fresh_modules()) | _differing(current())
-    chosen |= {name.replace("-", "_"): v for name, v in (compile_keywords.get("options") or {}).items()}
+    chosen |= {
+        name.replace("-", "_"): v for name, v in (compile_keywords.get("options") or {}).items()
+    }
     for name in COMPILE_ARGUMENTS:
         if compile_keywords.get(name) not in (None, "default"):
             chosen[name] = compile_keywords[name]

@@ -19,7 +19,10 @@ _RENAMED |= {"__lshift__": "bitwise_left_shift", "__rshift__": "bitwise_right_sh
 _RENAMED |= {"__ilshift__": "bitwise_left_shift_", "__irshift__": "bitwise_right_shift_"}
 
 SCALAR_OPS: dict[Callable[..., Any], str] = {
-    **{getattr(operator, name): name for name in "add sub mul neg pow abs eq ne lt le gt ge".split()},
+    **{
+        getattr(operator, name): name
+        for name in "add sub mul neg pow abs eq ne lt le gt ge".split()
+    },
     operator.truediv: "div",
     operator.floordiv: "floor_divide",
     operator.mod: "remainder",
@@ -77,8 +80,12 @@ def spell(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spellin
     if namespace != "aten":
         return Spelling(_name_of(namespace, op, overload), positional, keywords)
     if op in _RENAMED:
-        return Spelling(_RENAMED[op], positional[: 4 if op == "_index_put_impl_" else None], keywords)
+        return Spelling(
+            _RENAMED[op], positional[: 4 if op == "_index_put_impl_" else None], keywords
+        )
     if op.startswith("_foreach_") and op.endswith("_"):
         return Spelling(_name_of(namespace, op[:-1], overload), positional, keywords, list(args[0]))
     written = [keywords.pop(arg.name) for arg in schema.arguments if arg.is_out]
-    return Spelling(_name_of(namespace, op, "default" if written else overload), positional, keywords, written)
+    return Spelling(
+        _name_of(namespace, op, "default" if written else overload), positional, keywords, written
+    )

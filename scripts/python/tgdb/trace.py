@@ -76,7 +76,9 @@ def _with_symbols(capture: Capture, inputs: list[Any]) -> list[Any]:
             is_size = value >= 2
             kind = duck if is_size else shapes.DimDynamic.DYNAMIC
             create = environment.create_symbol if is_size else environment.create_unspecified_symbol
-            return environment.create_symintnode(create(value, source, kind), hint=value, source=source)
+            return environment.create_symintnode(
+                create(value, source, kind), hint=value, source=source
+            )
         return value
 
     return [fake(place, value) for place, value in enumerate(inputs)]

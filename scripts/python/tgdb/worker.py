@@ -71,7 +71,9 @@ def import_graphs(request: Request, tensors: Tensors) -> Reply:
 
 def replay_script(request: Request, tensors: Tensors) -> Reply:
     with leaving_no_trace():
-        return {"complaint": replay(Script(Path(request["path"]), request["arguments"]), request["ran"])}, []
+        return {
+            "complaint": replay(Script(Path(request["path"]), request["arguments"]), request["ran"])
+        }, []
 
 
 def _prepared(request: Request, tensors: Tensors) -> tuple[execute.Program, Any, list[Any]]:
@@ -85,18 +87,10 @@ def run(request: Request, tensors: Tensors) -> Reply:
     """Replies with the function's results, and then the storages in `written`."""
     program, function, inputs = _prepared(request, tensors)
     notes: list[str] = []
-    try:
-        with torch.no_grad():
-            if request["compiles"]:
-                results = execute.call_compiled(lambda f: f(*inputs), function, request["options"], notes)
-            else:
-                results = function(*inputs)
-        if program.device == "cuda":
-            torch.cuda.synchronize()
-    except (InputError, UnavailableError):
-        raise
-    except Exception as error:
-        return {"crash": execute.crash_of(error), "notes": notes}, []
+    if request["compiles"]:
+        results = execute.call_compiled(lambda f: f(*inputs), function, request["options"], notes)
+    else:
+        results = execute.call_eagerly(lambda f: f(*inputs), function)
     finals = [program.storages[place] for place in request["written"]]
     header = {"owners": execute.owners(results, program.storages), "notes": notes}
     return header, execute.result_tensors([results, finals])
@@ -109,14 +103,13 @@ def generated_code(request: Request, tensors: Tensors) -> Reply:
         raise UnavailableError("this PyTorch does not hand out Inductor's code") from error
     _, function, inputs = _prepared(request, tensors)
     notes: list[str] = []
-    try:
-        with torch.no_grad():
-            _, files = execute.call_compiled(lambda f: run_and_get_code(f, *inputs), function, request["options"], notes)
-    except (InputError, UnavailableError):
-        raise
-    except Exception as error:
-        return {"crash": execute.crash_of(error), "notes": notes}, []
-    return {"code": "\n".join(files) or "# Inductor made no code for this graph\n", "notes": notes}, []
+    _, files = execute.call_compiled(
+        lambda f: run_and_get_code(f, *inputs), function, request["options"], notes
+    )
+    return {
+        "code": "\n".join(files) or "# Inductor made no code for this graph\n",
+        "notes": notes,
+    }, []
 
 
 def run_opaque(request: Request, tensors: Tensors) -> Reply:
@@ -124,16 +117,28 @@ def run_opaque(request: Request, tensors: Tensors) -> Reply:
     op = execute.find_op(request["ops"][0])
     try:
         with torch.no_grad():
-            results = [result for result in execute.result_tensors(function(*inputs)) if result is not None]
+            results = [
+                result for result in execute.result_tensors(function(*inputs)) if result is not None
+            ]
     except Exception as error:
         raise InputError(f"eager raises {headline(error)}") from error
     is_blank = "empty" in op.name()
-    return {"is_undetermined": execute.is_undetermined(op)}, [r.zero_() if is_blank else r for r in results]
+    return {"is_undetermined": execute.is_undetermined(op)}, [
+        r.zero_() if is_blank else r for r in results
+    ]
 
 
 JOBS: dict[str, Callable[[Request, Tensors], Reply]] = {
     job.__name__: job
-    for job in (describe, load_python, import_graphs, replay_script, run, generated_code, run_opaque)
+    for job in (
+        describe,
+        load_python,
+        import_graphs,
+        replay_script,
+        run,
+        generated_code,
+        run_opaque,
+    )
 }
 
 
@@ -148,6 +153,8 @@ def serve(stream: io.BufferedRWPair) -> None:
             return
         try:
             channel.send(*JOBS[request["job"]](request, tensors))
+        except execute.CrashError as crash:
+            channel.send({"crash": {"cause": crash.cause, "detail": crash.detail}})
         except InputError as error:
             channel.send({"failure": "input", "message": str(error)})
         except UnavailableError as error:

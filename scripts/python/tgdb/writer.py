@@ -61,7 +61,9 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         self.names, self.data = Names(), DataFile()
         targets = [str(node.target) for node in module.graph.nodes]
         tensors = [value for value in inputs if isinstance(value, torch.Tensor)]
-        self.declared = Declarations(self.names, self.data, tensors, any("as_strided" in t for t in targets))
+        self.declared = Declarations(
+            self.names, self.data, tensors, any("as_strided" in t for t in targets)
+        )
         gradients = [f"grad_output{place}" for place in sorted(capture.gradients)]
         self.input_names = iter([*capture.names, *gradients])
         self.text: dict[Any, Any] = {}  # of each node; a list where it has several results
@@ -118,7 +120,9 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         self.body.append(f"{binders} = auto {call.name}({', '.join(arguments)}){origin}")
         if call.is_custom:
             for own, result in zip(names, results):
-                self.ending.append(f"expect {own} = {self.data.add(f'{own}:recorded', as_tensor(result))}")
+                self.ending.append(
+                    f"expect {own} = {self.data.add(f'{own}:recorded', as_tensor(result))}"
+                )
         return names
 
     def _number(self, node: Any, value: Any) -> str:
@@ -132,7 +136,9 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         if node.target not in SCALAR_OPS:
             return literal(value)
         call = Spelling(SCALAR_OPS[node.target], list(node.args), {})
-        if call.name in ("floor", "ceil", "round") and isinstance(value, int):  # Python's give integers
+        if call.name in ("floor", "ceil", "round") and isinstance(
+            value, int
+        ):  # Python's give integers
             if not isinstance(self.env.get(node.args[0]), float):
                 return self.spelt(node.args[0])
             self.text[node] = self._line(node.name, call, float(value), _origin(node))[0]
@@ -144,24 +150,34 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             return self.text[node.args[0]][node.args[1]]
         is_op = isinstance(node.target, torch._ops.OpOverload)
         is_size = expression_of(node.meta.get("val")) is not None and "sym_" in str(node.target)
-        if isinstance(value, _NUMBERS) and (not is_op or (is_size and not self._is_found_size(node))):
+        if isinstance(value, _NUMBERS) and (
+            not is_op or (is_size and not self._is_found_size(node))
+        ):
             return self._number(node, value)
         if not is_op:
-            raise UnavailableError(f"tgdb has no way to hold {node.target}, which is not an ATen op")
+            raise UnavailableError(
+                f"tgdb has no way to hold {node.target}, which is not an ATen op"
+            )
         call = spell(node.target, node.args, dict(node.kwargs))
         if call.written:
             return self._copied_into(node, call)
         if all(leaf is None for leaf in leaves(value)):
-            raise UnavailableError(f"tgdb has no way to hold {node.target}, which only has side effects")
+            raise UnavailableError(
+                f"tgdb has no way to hold {node.target}, which only has side effects"
+            )
         names = iter(self._line(node.name, call, value, _origin(node)))
-        return torch.fx.node.map_aggregate(value, lambda leaf: "none" if leaf is None else next(names))
+        return torch.fx.node.map_aggregate(
+            value, lambda leaf: "none" if leaf is None else next(names)
+        )
 
     def _is_found_size(self, node: Any) -> bool:
         is_dim = node.target in (torch.ops.aten.sym_size.int, torch.ops.aten.sym_numel.default)
         return is_dim and size_text(expression_of(node.meta["val"]), self.declared.symbols) is None
 
     def _copied_into(self, node: Any, call: Spelling) -> Any:
-        results = self._line(node.name, call, [self.env[target] for target in call.written], _origin(node))
+        results = self._line(
+            node.name, call, [self.env[target] for target in call.written], _origin(node)
+        )
         names = [self.names.new("copy_") for _ in results]
         for name, target, result in zip(names, call.written, results):
             self.body.append(f"{name} = copy_({self.spelt(target)}, {result}){_origin(node)}")
@@ -181,9 +197,15 @@ def write_graph(capture: Capture, path: Path) -> list[str]:
     except UnavailableError:
         raise
     except Exception as error:
-        raise UnavailableError(f"cannot run the trace of {capture.label}: {headline(error)}") from error
+        raise UnavailableError(
+            f"cannot run the trace of {capture.label}: {headline(error)}"
+        ) from error
     header = ["tg 1", f"# {quoted(capture.label)[1:-1]}, traced with PyTorch {torch.__version__}"]
     header.append("target inductor:cuda" if writer.declared.is_on_gpu else "target inductor")
-    header += [f"option {name} = {literal(value)}" for name, value in sorted(capture.options.items())]
-    writer.data.write(path, "\n".join([*header, *writer.declared.lines, *writer.body, *writer.ending, ""]))
+    header += [
+        f"option {name} = {literal(value)}" for name, value in sorted(capture.options.items())
+    ]
+    writer.data.write(
+        path, "\n".join([*header, *writer.declared.lines, *writer.body, *writer.ending, ""])
+    )
     return notes
