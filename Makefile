@@ -72,7 +72,7 @@ sanitize:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-Og -g $(SANITIZERS)' test
 
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
-SHELL_FILES = scripts/setup scripts/demo .ci/run $(shell find scripts tests -name '*.sh')
+SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh')
 TYPED_PYTHON = $(shell find scripts -name '*.py')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(UNIT_SOURCES))
 

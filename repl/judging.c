@@ -3,6 +3,7 @@
 #include "repl/display.h"
 #include "repl/subject.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -27,14 +28,24 @@ static int status_of(const Invocation *call, Verdict verdict) {
                                                                        : STATUS_CLEAN;
 }
 
+/* Noise that a plain comparison would take for a failure, such as a result that is left open. */
+static bool has_large_noise(const Diff *diffs, int count) {
+    for (int place = 0; place < count; place++) {
+        const Comparison *c = &diffs[place].finding.comparison;
+        if (diffs[place].verdict == NOISE && (dtype_is_integral(c->dtype) || !isfinite(c->error)))
+            return true;
+    }
+    return false;
+}
+
 /* A pass on a script's graphs says little if the script itself goes wrong, or has more. */
-static bool doubt_import(Invocation *call, const Subject *subject, Diff *diff) {
+static bool doubt_import(Invocation *call, const Subject *subject, Diff *diffs, Diff *diff) {
     const Loaded *loaded = &subject->loaded;
     Text complaint = {0};
     bool is_own_target = str_equal(diff->on.name, loaded->graphs.items[0].graph->target);
     if (diff->verdict > NOISE || subject->options.number || !is_own_target)
         return true;
-    if (loaded->script &&
+    if (loaded->script && !has_large_noise(diffs, loaded->graphs.count) &&
         !load_replay(&call->session->host, loaded, &subject->options, &complaint, call->diag))
         return false;
     if (complaint.length || loaded->is_partial) {
@@ -104,7 +115,7 @@ static bool diff(Invocation *call, const Subject *subject) {
     int count = subject->loaded.graphs.count;
     Diff *diffs = mem_alloc((size_t)count * sizeof *diffs);
     int worst = diff_each(call, subject, diffs, false);
-    bool ok = worst >= 0 && doubt_import(call, subject, &diffs[worst]);
+    bool ok = worst >= 0 && doubt_import(call, subject, diffs, &diffs[worst]);
     if (ok) {
         show_diffs(call, &subject->loaded, diffs, worst);
         call->status = status_of(call, diffs[worst].verdict);

@@ -20,9 +20,10 @@ bool finding_compare(Finding *finding, const Value *value, Moment moment, const 
 
 const Node *finding_node(const Finding *finding) {
     const Graph *graph = finding->value->graph;
-    for (int id = graph->nodes.count - 1; finding->moment == AS_FINAL_CONTENTS && id >= 0; id--) {
+    bool is_read_at_end = finding->moment == AS_FINAL_CONTENTS || finding->moment == AS_OUTPUT;
+    for (int id = graph->nodes.count - 1; is_read_at_end && id > finding->value->node->id; id--) {
         const Node *node = graph->nodes.items[id];
-        if (node->op->functional && node_result(node)->root == finding->value)
+        if (node->op->functional && node_result(node)->root == finding->value->root)
             return node;
     }
     return finding->value->node;

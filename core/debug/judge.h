@@ -19,7 +19,7 @@ typedef struct Finding {
 /* `value` is the input storage for final contents. */
 bool finding_compare(Finding *finding, const Value *value, Moment moment, const Tensor *got,
                      const Tensor *expected, const Tensor *bounds); /* true when it is wrong */
-const Node *finding_node(const Finding *finding); /* for final contents, the last write */
+const Node *finding_node(const Finding *finding); /* for what is read at the end, the last write */
 
 bool judge(Host *host, const Graph *graph, const Run *run, bool may_skip_half_rounding,
            Finding *finding, Diag *d);

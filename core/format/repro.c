@@ -125,9 +125,12 @@ bool repro_write(const Graph *graph, const char *path, const char *device,
     bool ok = python_print(&code, graph, &(PythonOptions){NULL, print_data, &large}, d);
     text_printf(&out,
                 "\"\"\"Fails while torch.compile and eager disagree on `program`.\"\"\"\n\n%s"
-                "import torch\nimport torch._dynamo\nimport torch._inductor.config\n\n"
+                "import torch\nimport torch._dynamo\nimport torch._inductor.config\n%s\n"
                 "aten = torch.ops.aten\ndevice = \"%s\"\n",
-                large.length ? "import pathlib\n\n" : "", device);
+                large.length ? "import pathlib\n\n" : "",
+                strstr(text_str(&code), "ops.prims.") ? "import torch._inductor.inductor_prims\n"
+                                                      : "",
+                device);
     ok = ok && print_options(&out, graph, d) && write_data(&out, path, &large, data_file, d);
     text_printf(&out, "\n\n%s%s\n\n", large.length ? load_text : "", text_str(&code));
     print_results(&out, graph, tolerances);

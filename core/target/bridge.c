@@ -10,6 +10,9 @@
 
 enum { PATIENT_SECONDS = 900, LOG_TAIL_BYTES = 1500 };
 
+/* Nothing in the user's folder may shadow a module, so that leaves the path before any import. */
+static const char first_line[] =
+    "import sys; sys.path[:] = filter(None, sys.path); exec(sys.argv.pop())";
 static const char bootstrap_text[] = {
 #include "scripts/python/bootstrap.py.inc"
     0};
@@ -56,7 +59,7 @@ static void become_python(Wire *parent, void *context) {
     snprintf(socket, sizeof socket, "%d", fcntl(parent->fd, F_DUPFD, 3));
     dup2(bridge->log, STDOUT_FILENO);
     dup2(bridge->log, STDERR_FILENO);
-    execlp(python, python, "-u", "-c", bootstrap_text, socket, (char *)NULL);
+    execlp(python, python, "-u", "-c", first_line, socket, bootstrap_text, (char *)NULL);
     snprintf(
         message, sizeof message,
         "PyTorch needs Python, but %s cannot be run (%s); install Python 3 and PyTorch, or name "

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import sys
-
-sys.path[:] = [folder for folder in sys.path if folder]  # the user's folder must shadow nothing
-
 import importlib.util
 import json
 import linecache
 import os
 import socket
+import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any

@@ -21,6 +21,7 @@ class Machine:
             **os.environ,
             "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
             "PYTHON": sys.executable,
+            "TGDB_PYTHON": os.environ.get("TGDB_PYTHON") or "python3",
             "TGDB_UNIT_TESTS": str(self.unit_tests),
             "XDG_CACHE_HOME": str(scratch / "cache"),
         }
@@ -32,6 +33,22 @@ class Machine:
         with self._lock:
             if feature not in self._features:
                 self._features.update(self._probe(feature))
+        return self._features[feature] == (feature == requirement)
+
+    def _run(self, *command: str) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(command, env=self.environment, capture_output=True, check=False)
+
+    def _probe(self, feature: str) -> dict[str, bool]:
+        if feature == "unit-tests":
+            return {feature: self.unit_tests.is_dir()}
+        if feature in ("torch", "torch-2.13"):
+            python = self.environment["TGDB_PYTHON"]
+            probe = self._run(
+                "sh", "-c", '"$0" -c "import torch; print(torch.__version__)"', python
+            )
+            return {"torch": probe.returncode == 0, "torch-2.13": probe.stdout.startswith(b"2.13.")}
+        if feature not in self._features:
+            self._features.update(self._probe(feature))
         return self._features[feature] == (feature == requirement)
 
     def _run(self, *command: str) -> subprocess.CompletedProcess[bytes]:

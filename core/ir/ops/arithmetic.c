@@ -211,6 +211,10 @@ static Value *add_scaled(const Call *c) {
     return t_add(c->x[0], t_binary((Prim)c->variant, scaled, c->x[2]));
 }
 
+static Value *multiply_add(const Call *c) {
+    return t_add(t_mul(c->x[0], c->x[1]), c->x[2]);
+}
+
 /* Starts from the nearer end, so that weights of 0 and 1 give the ends exactly. */
 static Value *lerp(const Call *c) {
     require_same_dtypes(c, c->arg[0].value, c->arg[1].value);
@@ -269,6 +273,7 @@ const OpRow arithmetic_ops[] = {
      P_MIN},
     {"sign(Operand self)", sign, ORDERED | OP_IN_PLACE},
     {"sgn(Operand self)", sign, OP_ARITHMETIC},
+    {"prims.fma(Tensor a, Tensor b, Tensor c)", multiply_add, OP_ELEMENTWISE | OP_PROMOTES},
     {"addcmul" SCALED, add_scaled, OP_ARITHMETIC | OP_NO_BOOL, P_MUL},
     {"addcdiv" SCALED, add_scaled, OP_ARITHMETIC | OP_NO_BOOL | OP_NO_INT, P_DIV},
     {"lerp.Scalar|Tensor(Tensor self, Tensor end, Operand weight)", lerp,

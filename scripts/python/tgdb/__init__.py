@@ -58,4 +58,7 @@ def backend(module: Any, example_inputs: Sequence[Any], **keywords: Any) -> Call
         write_graph(capture, path)
         print(f"tgdb: saved {path}", file=sys.stderr)
 
-    return Recorder(on_capture=write).backend_for(keywords)(module, example_inputs)
+    compiled: Callable[..., Any] = Recorder(on_capture=write).backend_for(keywords)(
+        module, example_inputs
+    )
+    return compiled

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -55,13 +57,41 @@ class _Reader:
     unsupported = generator = opaque = const
 
 
-def _dynamic_dims(value: Any, sizes: set[int]) -> set[int]:
-    """A dump does not say which dims are symbolic, but passes their sizes as integers."""
-    if isinstance(value, torch.Tensor):
-        return {
-            dim for dim, size in enumerate(value.shape) if size > 1 and (size in sizes or not sizes)
-        }
-    return {0} if type(value) is int else set()
+def _has_symbol(node: ast.AST) -> bool:
+    return any(isinstance(inner, ast.Name) for inner in ast.walk(node))
+
+
+def _written_symbols(source: str) -> list[set[int]]:
+    """For each input, the dims that the dump's text gives as expressions of symbols."""
+    calls = [
+        node
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Call)
+        and re.fullmatch(r"reader\.(?!storage)\w+", ast.unparse(node.func))
+    ]
+    shapes = [
+        call.args[1] if len(call.args) > 1 else None
+        for call in sorted(calls, key=lambda c: c.lineno)
+    ]
+    return [
+        {dim for dim, size in enumerate(getattr(shape, "elts", [])) if _has_symbol(size)}
+        for shape in shapes
+    ]
+
+
+def _dynamic_dims(inputs: Sequence[Any], source: str) -> list[set[int]]:
+    """Where the text has only numbers, the sizes that are also passed as integers are symbolic."""
+    written = _written_symbols(source)
+    sizes = {value for value in inputs if type(value) is int and value > 1}
+
+    def dims(place: int, value: Any) -> set[int]:
+        if not isinstance(value, torch.Tensor):
+            return {0} if type(value) is int else set()
+        if any(written) and len(written) == len(inputs):
+            return written[place]
+        return {dim for dim, size in enumerate(value.shape) if size in sizes}
+
+    return [dims(*pair) for pair in enumerate(inputs)]
 
 
 def capture_dump(path: Path, module: Any, load_args: Any, keywords: Mapping[str, Any]) -> Capture:
@@ -73,8 +103,8 @@ def capture_dump(path: Path, module: Any, load_args: Any, keywords: Mapping[str,
     ]
     reader = _Reader(folders)
     load_args(reader)
-    sizes = {value for value in reader.args if type(value) is int}
-    is_symbolic = keywords.get("tracing_mode") == "symbolic" or bool(sizes)
+    source = path.read_text(errors="replace")
+    dynamic = _dynamic_dims(reader.args, source)
     options, left_out = settings.in_effect({})
     notes = [f"the setting {name} cannot be saved in a graph" for name in left_out]
     if reader.missing:
@@ -84,9 +114,8 @@ def capture_dump(path: Path, module: Any, load_args: Any, keywords: Mapping[str,
         inputs=reader.args,
         names=list(inspect.signature(module.forward).parameters),
         label=path.name,
-        dynamic=[_dynamic_dims(value, sizes) if is_symbolic else set() for value in reader.args],
-        has_symbols=is_symbolic
-        or any(word in path.read_text() for word in ("_scalar_dense", "nonzero")),
+        dynamic=dynamic,
+        has_symbols=any(dynamic) or any(word in source for word in ("_scalar_dense", "nonzero")),
         options=options,
         notes=notes,
         autocast={"cuda": torch.float16} if keywords.get("autocast") else active_autocast(),

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import importlib
 import itertools
 import linecache
 import os
@@ -24,9 +26,17 @@ _WHOLE_GRAPH = {"capture_scalar_outputs": True, "capture_dynamic_output_shape_op
 _WHOLE_GRAPH["suppress_errors"] = False
 
 
+def _register_prims() -> None:
+    """Those that only Inductor's dumps use."""
+    with contextlib.suppress(ImportError):
+        importlib.import_module("torch._inductor.inductor_prims")
+
+
 def find_op(name: str) -> Any:
     """An op of the dispatcher, by its path under torch.ops; never any other attribute."""
     namespace, base, *overload = name.split(".")
+    if namespace == "prims":
+        _register_prims()
     packet = getattr(getattr(torch.ops, namespace, None), base, None)
     names = overload or (
         packet.overloads() if isinstance(packet, torch._ops.OpOverloadPacket) else []
@@ -58,6 +68,8 @@ class Program:
     def prepare(self) -> tuple[Callable[..., Any], list[Any]]:
         if self.device == "cuda" and not torch.cuda.is_available():
             raise UnavailableError(f"PyTorch {torch.__version__} finds no GPU here")
+        if "torch.ops.prims." in self.source:
+            _register_prims()
         name = f"<graph {next(_serials)}>"
         linecache.cache[name] = (len(self.source), None, self.source.splitlines(True), name)
         namespace: dict[str, Any] = {"__name__": "graph", "device": self.device, "load": self._load}
@@ -82,11 +94,13 @@ class CrashError(Exception):
     """The target raised. Only what the program itself raises is one, never a slip of the bridge."""
 
     def __init__(self, error: Exception) -> None:
+        inner = getattr(error, "inner_exception", error)
+        line = headline(error)
+        if inner is not error and line.endswith(":"):
+            line = f"{type(error).__name__}: {headline(inner)}"
         # The cause has no numbers, since names such as buf7 change with the graph around them.
-        self.cause = re.sub(r"(?<![A-Z_])\d+", "N", headline(error))[:150]
-        self.detail = (
-            f"{headline(error)[:600]}\n{last_frames(getattr(error, 'inner_exception', error))}"
-        )
+        self.cause = re.sub(r"(?<![A-Z_])\d+", "N", line)[:150]
+        self.detail = f"{line[:600]}\n{last_frames(inner, 3)}"
 
 
 def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:

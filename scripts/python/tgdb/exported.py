@@ -1,7 +1,7 @@
 """torch.export's .pt2 archives.
 
-torch.export.load unpickles, evaluates strings and loads shared libraries, so this reads the archive's
-JSON and raw tensors itself. What is pickled is read only with weights_only.
+torch.export.load unpickles, evaluates strings and loads shared libraries, so this reads the
+archive's JSON and raw tensors itself. What is pickled is read only with weights_only.
 """
 
 from __future__ import annotations
@@ -22,15 +22,10 @@ from .errors import InputError, UnavailableError, headline
 from .spelling import SCALAR_OPS
 from .tensors import leaves
 
-_DTYPES = dict(
-    enumerate(
-        "uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64 complex128 bool bfloat16".split(),
-        start=1,
-    )
-)
-_FORMATS = dict(
-    enumerate("contiguous_format channels_last channels_last_3d preserve_format".split(), start=1)
-)
+# As the archive's schema numbers them.
+_DTYPES = {1: "uint8", 2: "int8", 3: "int16", 4: "int32", 5: "int64", 6: "float16", 7: "float32"}
+_DTYPES |= {8: "float64", 10: "complex64", 11: "complex128", 12: "bool", 13: "bfloat16"}
+_FORMATS = {1: "contiguous_format", 2: "channels_last", 3: "channels_last_3d", 4: "preserve_format"}
 _PYTHON_OPS = {op.__name__: op for op in (*SCALAR_OPS, operator.pos, math.trunc)}
 _TOUCHES_FILES = ("from_file", "save", "load")
 
@@ -117,7 +112,7 @@ def _with_autocast(
         return body(*inputs)
 
 
-def _function(target: str) -> Callable[..., Any]:
+def _function(target: str) -> Any:
     *path, last = target.split(".")
     if last == "wrap_with_set_grad_enabled":
         return lambda is_on, body, *inputs: body(*inputs)
@@ -132,8 +127,7 @@ def _function(target: str) -> Callable[..., Any]:
         op = getattr(getattr(getattr(torch.ops, path[2]), path[3], None), last, None)
     if not isinstance(op, torch._ops.OpOverload):
         raise UnavailableError(f"tgdb cannot run {target}; a custom op needs --load-python FILE")
-    function: Callable[..., Any] = op
-    return function
+    return op
 
 
 def _names_in(union: Mapping[str, Any]) -> list[str | None]:
@@ -145,27 +139,25 @@ def _names_in(union: Mapping[str, Any]) -> list[str | None]:
     ]
 
 
+def _call(function: Any, given: Sequence[tuple[str, Any]]) -> Any:
+    """The archive names every argument, but `self` can be passed only by position."""
+    if not isinstance(function, torch._ops.OpOverload):
+        return function(*(value for _, value in given))
+    keywords, positional = dict(given), []
+    for parameter in function._schema.arguments:
+        if parameter.kwarg_only or parameter.name not in keywords:
+            break
+        positional.append(keywords.pop(parameter.name))
+    return function(*positional, **keywords)
+
+
 def _evaluate(graph: Mapping[str, Any], inputs: Sequence[Any]) -> list[Any]:
     values = {
         name: value for item, value in zip(graph["inputs"], inputs) if (name := _names_in(item)[0])
     }
     for node in graph["nodes"]:
-        is_op = node["target"].startswith("torch.ops.") and "higher_order" not in node["target"]
         given = [(item["name"], _argument(item["arg"], values)) for item in node["inputs"]]
-        function = _function(node["target"])
-        if is_op:
-            order = [
-                parameter.name
-                for parameter in function._schema.arguments
-                if not parameter.kwarg_only
-            ]  # type: ignore[attr-defined]
-            keywords = dict(given)
-            positional = []
-            while len(positional) < len(order) and order[len(positional)] in keywords:
-                positional.append(keywords.pop(order[len(positional)]))
-            result = function(*positional, **keywords)
-        else:
-            result = function(*(value for _, value in given))
+        result = _call(_function(node["target"]), given)
         names = [name for output in node["outputs"] for name in _names_in(output)]
         values |= {name: value for name, value in zip(names, leaves(result)) if name}
     return [_argument(output, values) for output in graph["outputs"]]

@@ -1,0 +1,6 @@
+import tgdb
+import torch
+from model import Model
+
+tgdb.save(Model(), (torch.randn(5, 8),), "saved.tg")
+print(torch.compile(lambda x: x.exp().sum(), backend="tgdb")(torch.zeros(300)))
