@@ -14,6 +14,14 @@ def sharing(values):
     return [memory.index(address) for address in memory]
 
 
+def allocate_with_margin(size, stride, dtype):
+    """A kernel that writes past a buffer's end would else damage the heap, and fail only by luck."""
+    used = torch.empty_strided(size, stride, dtype=dtype, device="meta").untyped_storage().nbytes()
+    memory = torch.full([2 * used + 4096], 0xA5, dtype=torch.uint8)
+    margins.append(memory[used:])
+    return torch.empty(0, dtype=dtype).set_(memory.untyped_storage(), 0, size, stride)
+
+
 def results_of(function):
     """The outputs, and then the inputs as it leaves them."""
     torch.manual_seed(0)
@@ -22,7 +30,10 @@ def results_of(function):
         return function(*inputs) + inputs
 
 
+margins = []
+torch._C._dynamo.guards._empty_strided_cpu = allocate_with_margin
 eager, compiled = results_of(program), results_of(torch.compile(program, **COMPILE))
+assert all((margin == 0xA5).all() for margin in margins), "a kernel wrote past a buffer's end"
 for place, (got, expected) in enumerate(zip(compiled, eager)):
     if expected is not None:
         print("checking", RESULTS[place][0])

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PATIENT_SECONDS = 900, LOG_TAIL_BYTES = 1500 };
+enum { PATIENT_SECONDS = 900, QUOTED_BYTES = 1200 };
 
 /* Nothing in the user's folder may shadow a module, so that leaves the path before any import. */
 static const char first_line[] =
@@ -72,21 +72,37 @@ static void become_python(Wire *parent, void *context) {
                  NULL, 0);
 }
 
+/* What was said around the death: the last line before Python's own report, and that report's top.
+ */
+static void quote_log(int log, char *detail) {
+    char text[8 * QUOTED_BYTES] = "";
+    off_t start = lseek(log, 0, SEEK_END) - (off_t)sizeof text + 1;
+    ssize_t length = pread(log, text, sizeof text - 1, start > 0 ? start : 0);
+    char *from = strstr(text, "Fatal Python error"), *end = strstr(text, "\nExtension modules:");
+    if (end)
+        *end = '\0';
+    if (!from)
+        from = length > QUOTED_BYTES ? text + length - QUOTED_BYTES : text;
+    else if (from > text)
+        from--;
+    while (from > text && from[-1] != '\n')
+        from--;
+    snprintf(detail, QUOTED_BYTES, "%.*s", QUOTED_BYTES - 1, from);
+    end = strrchr(detail, '\n');
+    if (end)
+        *end = '\0';
+}
+
 static void note_death(Bridge *bridge, ChildState state, double timeout, Reply *reply) {
     ChildEnd end = child_stop(&bridge->child, state);
     Crash *crash = &reply->crash;
     *crash = (Crash){CRASHED, -1};
     snprintf(crash->cause, sizeof crash->cause, "%s", end.cause);
-    off_t length = lseek(bridge->log, 0, SEEK_END),
-          start = length > LOG_TAIL_BYTES ? length - LOG_TAIL_BYTES : 0;
     if (state == CHILD_HUNG)
         snprintf(crash->detail, sizeof crash->detail,
                  "it ran for more than %g s; --timeout allows longer", timeout);
-    else if (pread(bridge->log, crash->detail, LOG_TAIL_BYTES, start) < 0)
-        crash->detail[0] = '\0';
-    char *listing = strstr(crash->detail, "\nExtension modules:");
-    if (listing)
-        *listing = '\0';
+    else
+        quote_log(bridge->log, crash->detail);
 }
 
 static void receive_reply(Wire *wire, Reply *reply, Diag *d) {

@@ -80,7 +80,7 @@ def _written_symbols(source: str) -> list[set[int]]:
 
 
 def _dynamic_dims(inputs: Sequence[Any], source: str) -> list[set[int]]:
-    """Where the text has only numbers, the sizes that are also passed as integers are symbolic."""
+    """Where the text has only numbers, multiples of the integer inputs count as symbolic."""
     written = _written_symbols(source)
     sizes = {value for value in inputs if type(value) is int and value > 1}
 
@@ -89,7 +89,9 @@ def _dynamic_dims(inputs: Sequence[Any], source: str) -> list[set[int]]:
             return {0} if type(value) is int else set()
         if any(written) and len(written) == len(inputs):
             return written[place]
-        return {dim for dim, size in enumerate(value.shape) if size in sizes}
+        return {
+            dim for dim, size in enumerate(value.shape) if any(size % own == 0 for own in sizes)
+        }
 
     return [dims(*pair) for pair in enumerate(inputs)]
 

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 import torch._dynamo
 
-from . import settings
+from . import margins, settings
 from .errors import UnavailableError, headline, last_frames
 from .tensors import as_tensor, leaves, storage_key
 
@@ -93,14 +93,18 @@ def _cannot_trace(error: Exception) -> bool:
 class CrashError(Exception):
     """The target raised. Only what the program itself raises is one, never a slip of the bridge."""
 
-    def __init__(self, error: Exception) -> None:
-        inner = getattr(error, "inner_exception", error)
-        line = headline(error)
-        if inner is not error and line.endswith(":"):
-            line = f"{type(error).__name__}: {headline(inner)}"
-        # The cause has no numbers, since names such as buf7 change with the graph around them.
-        self.cause = re.sub(r"(?<![A-Z_])\d+", "N", line)[:150]
-        self.detail = f"{line[:600]}\n{last_frames(inner, 3)}"
+    def __init__(self, cause: str, detail: str) -> None:
+        self.cause, self.detail = cause, detail
+
+
+def _crash_from(error: Exception) -> CrashError:
+    inner, line = getattr(error, "inner_exception", error), headline(error)
+    if inner is not error and line.endswith(":"):
+        line = f"{type(error).__name__}: {headline(inner)}"
+    # The cause has no numbers, since names such as buf7 change with the graph around them.
+    return CrashError(
+        re.sub(r"(?<![A-Z_])\d+", "N", line)[:150], f"{line[:600]}\n{last_frames(inner, 3)}"
+    )
 
 
 def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:
@@ -118,7 +122,7 @@ def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:
             raise UnavailableError(
                 "Inductor finds no C++ compiler; install g++, or name one in CXX"
             ) from error
-        raise CrashError(error) from error
+        raise _crash_from(error) from error
     return result
 
 
@@ -131,9 +135,13 @@ def call_compiled(
             "torch.compile is switched off by TORCHDYNAMO_DISABLE or TORCH_COMPILE_DISABLE"
         )
     torch.compiler.reset()
+    if not margins.install():
+        notes.append("with this PyTorch, a write past the end of a buffer can go unseen")
     before = _graphs_compiled()
     with settings.applied(options, notes) as keywords, torch._dynamo.config.patch(_WHOLE_GRAPH):
         result = call_eagerly(call, torch.compile(function, **(keywords | {"fullgraph": True})))
+    if buffer := margins.overrun():
+        raise CrashError("a write past the end of a buffer", f"the buffer is a {buffer}")
     if before is None:
         notes.append(
             "this PyTorch does not count its graphs, so a fall-back to eager would go unseen"
