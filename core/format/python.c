@@ -228,6 +228,12 @@ static bool check_op(const Op *op, Arena *arena, Diag *d) {
                : diag_fail_as(d, FAIL_UNAVAILABLE, "PyTorch has no primitive %s", op->name);
 }
 
+bool op_writes_to_copies(const Op *op) {
+    const Param *last = op->params.count ? &op->params.items[op->params.count - 1] : NULL;
+    return op->prim == P_OPAQUE && last && last->is_keyword &&
+           str_equal(last->name, "written_places");
+}
+
 /* How Python says an op on scalars, with $ for each argument in turn. */
 static const char *scalar_template(const Node *node) {
     static const char *const templates[][2] = {
@@ -281,7 +287,8 @@ static void print_scalar_op(Writer *w, const Node *node, const char *template, N
 /* A scalar op that Python has no word for goes through tensors of rank 0. */
 static void print_operand(Writer *w, const Node *node, int index, Need *need) {
     Arg arg = node->args[index];
-    bool is_written = index == 0 && op_is_opaque_write(node->op) && arg.kind == ARG_VALUE;
+    bool is_written = index == 0 && op_is_opaque_write(node->op) &&
+                      !op_writes_to_copies(node->op) && arg.kind == ARG_VALUE;
     bool is_wrapped = node->op->flags & OP_ELEMENTWISE && node_result(node)->is_scalar &&
                       node->op->params.items[index].type == TYPE_OPERAND && arg.kind != ARG_NONE;
     text_puts(&w->line, is_wrapped ? "torch.scalar_tensor(" : "");
@@ -298,8 +305,12 @@ static void print_operand(Writer *w, const Node *node, int index, Need *need) {
 static void print_call(Writer *w, const Node *node, Need *need) {
     Text path = {0};
     op_print_python_path(&path, node->op);
-    text_printf(&w->line, "%s%s%s%s(", str_starts_with(path.chars, "aten.") ? "" : "torch.ops.",
+    bool is_wrapped = op_writes_to_copies(node->op);
+    if (is_wrapped)
+        text_printf(&w->line, "%s(", identifier(w, "on copies"));
+    text_printf(&w->line, "%s%s%s%s", str_starts_with(path.chars, "aten.") ? "" : "torch.ops.",
                 path.chars, node->overload ? "." : "", node->overload ? node->overload : "");
+    text_puts(&w->line, is_wrapped ? ", " : "(");
     text_free(&path);
     bool needs_keyword = false, has_tensor = false,
          spells_all = str_starts_with(node->op->name, "prims.");
@@ -332,8 +343,9 @@ static bool gives_list(const Node *node) {
 /* An opaque op may give a list of one, or None among its results, which have no names. */
 static bool has_unknown_results(const Node *node) {
     const char *name = node->op->name;
-    return node_prim(node) == P_OPAQUE && (node->results.count > 1 || strstr(name, "backward") ||
-                                           strstr(name, "_foreach") || strstr(name, "split"));
+    return node_prim(node) == P_OPAQUE &&
+           (node->results.count > 1 || op_writes_to_copies(node->op) || strstr(name, "backward") ||
+            strstr(name, "_foreach") || strstr(name, "split"));
 }
 
 static void print_node(Writer *w, const Node *node) {
@@ -396,6 +408,11 @@ static void print_program(Writer *w, const bool *shown) {
     bool *is_written = ARENA_NEW(&w->arena, bool, graph->values.count);
     VEC_EACH(value, graph->values)
         is_written[(*value)->root->id] |= (*value)->node->op->functional != NULL;
+    VEC_EACH(value, graph->values) /* to PyTorch, an opaque op's result may be a view */
+        if (node_prim((*value)->node) == P_OPAQUE)
+            VEC_EACH(operand, (*value)->node->operands)
+                is_written[(*value)->root->id] |=
+                    !(*value)->is_scalar && is_written[(*operand)->root->id];
     text_puts(w->out, "def program(");
     print_parameters(w);
     text_puts(w->out, "):\n");
@@ -420,6 +437,15 @@ static void print_integers(Text *out, const Size *sizes, int count) {
     text_puts(out, "], ");
 }
 
+/* Inductor's freezing takes parameters for constants, and no other argument. */
+static bool is_frozen(const Writer *w, const Value *value) {
+    bool freezes = false;
+    VEC_EACH(option, w->graph->options)
+        freezes |= str_equal(option->name, "freezing") && arg_is_number(option->value) &&
+                   arg_number(option->value).integer;
+    return freezes && value->node->input->role == ROLE_CONST && is_tensor_parameter(w, value);
+}
+
 static void print_input(Writer *w, const Value *value, const PythonOptions *options) {
     Text *out = w->out;
     if (value->is_scalar ? !is_parameter(w, value) : is_inlined_constant(value))
@@ -436,6 +462,9 @@ static void print_input(Writer *w, const Value *value, const PythonOptions *opti
         options->data(out, value, options->context);
     }
     text_puts(out, "\n");
+    if (is_frozen(w, value))
+        text_printf(out, "    %s = torch.nn.Parameter(%s, requires_grad=False)\n",
+                    name_of(w, value), name_of(w, value));
     for (int dim = 0; is_parameter(w, value) && dim < value->rank; dim++)
         if (value->shape[dim].expression)
             text_printf(out, "    torch._dynamo.maybe_mark_dynamic(%s, %d)\n", name_of(w, value),
@@ -475,14 +504,28 @@ bool python_may_set(const Option *option) {
     return may;
 }
 
+static void print_on_copies(Writer *w) {
+    text_printf(w->out,
+                "def %s(op, *args, written_places, **keywords):\n"
+                "    args = list(args)\n"
+                "    for k in written_places:\n"
+                "        is_list = isinstance(args[k], list)\n"
+                "        args[k] = [x.clone() for x in args[k]] if is_list else args[k].clone()\n"
+                "    return [op(*args, **keywords), [args[k] for k in written_places]]\n\n\n",
+                identifier(w, "on copies"));
+}
+
 static bool survey(Writer *w, const bool *shown, Diag *d) {
-    bool needs_filter = false;
+    bool needs_filter = false, needs_copies = false;
     mark_operands(w, shown);
     VEC_EACH(node, w->graph->nodes) {
         if (!(*node)->input && !check_op((*node)->op, &w->arena, d))
             return false;
         needs_filter |= has_unknown_results(*node);
+        needs_copies |= op_writes_to_copies((*node)->op);
     }
+    if (needs_copies)
+        print_on_copies(w);
     if (needs_filter)
         text_printf(w->out,
                     "def %s(results):\n"

@@ -28,4 +28,7 @@ const char *python_device(const Value *input);
 
 /* An opaque op is "ns.name.overload" if it is custom, and else ATen's or of prims. */
 bool op_is_custom(const Op *op);
+/* An opaque op whose last argument is `written_places=[...]` gets copies of the arguments at those
+ * places, and gives the copies after its own results. */
+bool op_writes_to_copies(const Op *op);
 void op_print_python_path(Text *out, const Op *op); /* under torch.ops */

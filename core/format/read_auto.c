@@ -1,6 +1,7 @@
 /* read_auto.c: `y: f32[2] = auto op(...)`, which is how importers write ops. They do not know which
  * ops this tgdb has, so they give the types that PyTorch found, and the choice is made here. */
 #include "format/parser.h"
+#include "format/python.h"
 
 typedef struct Attempt {
     const char *name;
@@ -59,8 +60,8 @@ static Value *in_written_order(Parser *p, Value *value, const Binder *binder) {
 
 /* An opaque op works on copies of its operands, so what an in-place one writes is copied back. */
 static bool is_in_place(const Node *node) {
-    return op_is_opaque_write(node->op) && node->op->params.count > 0 &&
-           node->args[0].kind == ARG_VALUE;
+    return op_is_opaque_write(node->op) && !op_writes_to_copies(node->op) &&
+           node->op->params.count > 0 && node->args[0].kind == ARG_VALUE;
 }
 
 void read_auto_node(Parser *p, const char *name, const Arguments *arguments,

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
-import os
+import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -31,6 +33,11 @@ class Capture:
     # The inputs to differentiate, and by the place of an output, the gradient that reached it.
     trainable: list[int] = dataclasses.field(default_factory=list)
     gradients: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)
+    overwritten: list[int] = dataclasses.field(default_factory=list)  # among the trainable
+    # The inputs that Inductor's `freezing` turns into constants.
+    frozen: list[int] = dataclasses.field(default_factory=list)
+    # The inputs that are Python floats, which Dynamo passes as tensors of rank 0.
+    floats: list[int] = dataclasses.field(default_factory=list)
 
 
 def symbolic_dims(example: Any) -> set[int]:
@@ -58,8 +65,40 @@ def _function_name(module: Any) -> str:
         )
         if found:
             function = re.sub(r"^torch_dynamo_resume_in_(.*)_at_\d+$", r"\1", found[3])
-            return f"{function} at {os.path.basename(found[1])}:{found[2]}"
+            return f"{function} at {Path(found[1]).name}:{found[2]}"
     return "a graph"
+
+
+def _differentiates(module: Any) -> bool:
+    return any(node.target is torch.autograd.grad for node in module.graph.nodes)
+
+
+def _is_wrapped_float(placeholder: Any) -> bool:
+    example = placeholder.meta.get("example_value")
+    return (
+        getattr(placeholder.meta.get("grapharg"), "pass_arg_as_tensor", False)
+        and getattr(example, "dtype", None) == torch.float64
+        and all(user.target == "item" for user in placeholder.users)
+    )
+
+
+def _with_state_as_inputs(module: Any) -> tuple[Any, list[torch.Tensor]]:
+    """Tensors that Dynamo keeps in the module, such as an optimizer's, become its last inputs."""
+    state = {
+        node.name: value
+        for node in module.graph.find_nodes(op="get_attr")
+        if isinstance(value := operator.attrgetter(node.target)(module), torch.Tensor)
+    }
+    if not state:
+        return module, []
+    graph = torch.fx.Graph()
+    inputs = [node for node in module.graph.nodes if node.op == "placeholder"]
+    inputs += [node for node in module.graph.nodes if node.name in state]
+    copies = {node: graph.placeholder(node.name) for node in inputs}
+    for node in inputs:
+        copies[node].meta = copy.copy(node.meta)
+    graph.output(graph.graph_copy(module.graph, copies))
+    return torch.fx.GraphModule(module, graph), [state[n.name] for n in inputs if n.name in state]
 
 
 def _capture_of(module: Any, keywords: Mapping[str, Any]) -> Capture:
@@ -76,6 +115,7 @@ def _capture_of(module: Any, keywords: Mapping[str, Any]) -> Capture:
         has_symbols=any(
             symbolic_dims(x) for n in nodes for x in leaves(n.meta.get("example_value"))
         ),
+        floats=[place for place, node in enumerate(placeholders) if _is_wrapped_float(node)],
         options=options,
         notes=[f"the setting {name} cannot be saved in a graph" for name in left_out],
     )
@@ -90,7 +130,12 @@ class Recorder:
 
     def backend_for(self, keywords: Mapping[str, Any]) -> Callable[..., Any]:
         def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
-            return _RecordedGraph(self, _capture_of(module, keywords)).call
+            module, state = _with_state_as_inputs(module)
+            blank = _capture_of(module, keywords)
+            if blank.options.get("freezing") and not torch.is_grad_enabled():
+                blank.frozen = list(range(len(blank.names) - len(state), len(blank.names)))
+            recorded = _RecordedGraph(self, blank)
+            return lambda *inputs: recorded.call(*inputs, *state)
 
         return backend
 
@@ -115,16 +160,23 @@ class _RecordedGraph:
         capture = dataclasses.replace(
             self.blank, inputs=snapshot(inputs), autocast=active_autocast()
         )
+        if _differentiates(capture.function):
+            capture.trainable = trainable
+        versions = {place: inputs[place]._version for place in trainable}
         outputs = self.blank.function(*inputs)
+        overwritten = [place for place in trainable if inputs[place]._version != versions[place]]
+        capture.frozen = [k for k in capture.frozen if torch.equal(inputs[k], capture.inputs[k])]
         if not self.has_forward:
             self.has_forward = True
             self.recorder.add(capture)
         label = f"{capture.label}, with its backward pass"
-        joint = dataclasses.replace(capture, label=label, trainable=trainable, gradients={})
+        joint = dataclasses.replace(
+            capture, label=label, trainable=trainable, gradients={}, overwritten=overwritten
+        )
         return self._watched(outputs, joint) if trainable else outputs
 
     def _watched(self, outputs: Sequence[Any], joint: Capture) -> Sequence[Any]:
-        """Notes the gradients that reach the outputs. The capture is complete when autograd ends."""
+        """Notes the gradients that reach the outputs. The capture is done when autograd ends."""
 
         def finish() -> None:
             if not self.has_backward:
@@ -142,7 +194,7 @@ class _RecordedGraph:
         watched = list(outputs)
         for place, output in enumerate(outputs):
             if isinstance(output, torch.Tensor) and output.grad_fn is not None:
-                # Through a view of its own, so that gradients from inside the graph are not counted.
+                # Through a view of its own, so that gradients from inside the graph do not count.
                 watched[place] = output.view_as(output)
                 watched[place].register_hook(note(place))
         return tuple(watched)

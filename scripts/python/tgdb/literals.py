@@ -13,8 +13,28 @@ from .errors import UnavailableError
 from .tensors import DTYPES, dtype_name
 
 RESERVED = frozenset(
-    "tg target option size scalar input const storage output expect none true false inf nan _ "
-    "contiguous_format preserve_format channels_last channels_last_3d".split()
+    [
+        "tg",
+        "target",
+        "option",
+        "size",
+        "scalar",
+        "input",
+        "const",
+        "storage",
+        "output",
+        "expect",
+        "none",
+        "true",
+        "false",
+        "inf",
+        "nan",
+        "_",
+        "contiguous_format",
+        "preserve_format",
+        "channels_last",
+        "channels_last_3d",
+    ]
 ) | {name for name, _ in DTYPES.values()}
 
 

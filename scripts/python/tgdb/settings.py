@@ -13,6 +13,7 @@ import importlib.util
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -49,7 +50,9 @@ def is_harmless(name: str, value: Any) -> bool:
 
 def _values_of(module: Any) -> dict[str, Any]:
     names = getattr(module, "_config", {})
-    return {name: getattr(module, name, None) for name in names}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # reading a deprecated setting warns
+        return {name: getattr(module, name, None) for name in names}
 
 
 def current() -> dict[str, Any]:

@@ -5,15 +5,19 @@ from __future__ import annotations
 import dataclasses
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
+from .tensors import leaves
+
 _LEFT_OUT = {"device", "layout", "pin_memory", "generator"}
 
 # Ops that change a tensor's view in place. A name means one view, so they become new views.
-_RENAMED = {f"{name}_": name for name in "t transpose squeeze unsqueeze as_strided detach".split()}
+_RENAMED = {
+    f"{name}_": name for name in ["t", "transpose", "squeeze", "unsqueeze", "as_strided", "detach"]
+}
 _RENAMED |= {"lift_fresh_copy": "clone", "lift_fresh": "alias", "_index_put_impl_": "index_put_"}
 _RENAMED |= {"__lshift__": "bitwise_left_shift", "__rshift__": "bitwise_right_shift"}
 _RENAMED |= {"__ilshift__": "bitwise_left_shift_", "__irshift__": "bitwise_right_shift_"}
@@ -21,7 +25,7 @@ _RENAMED |= {"__ilshift__": "bitwise_left_shift_", "__irshift__": "bitwise_right
 SCALAR_OPS: dict[Callable[..., Any], str] = {
     **{
         getattr(operator, name): name
-        for name in "add sub mul neg pow abs eq ne lt le gt ge".split()
+        for name in ["add", "sub", "mul", "neg", "pow", "abs", "eq", "ne", "lt", "le", "gt", "ge"]
     },
     operator.truediv: "div",
     operator.floordiv: "floor_divide",
@@ -44,7 +48,19 @@ SCALAR_OPS: dict[Callable[..., Any], str] = {
 }
 SCALAR_OPS |= {
     getattr(torch, f"_sym_{name}"): name
-    for name in "sqrt sin cos tan sinh cosh tanh asin acos atan log2".split()
+    for name in [
+        "sqrt",
+        "sin",
+        "cos",
+        "tan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "asin",
+        "acos",
+        "atan",
+        "log2",
+    ]
     if hasattr(torch, f"_sym_{name}")
 }
 
@@ -56,6 +72,7 @@ class Spelling:
     keywords: dict[str, Any]
     # What the op would write to. It is spelt in its functional form, and each result copied there.
     written: list[Any] = dataclasses.field(default_factory=list)
+    keeps_results: bool = False  # those for `written` then follow the op's own
 
     @property
     def is_custom(self) -> bool:
@@ -69,6 +86,29 @@ def _name_of(namespace: str, op: str, overload: str) -> str:
     return f"{op}{suffix}" if namespace == "aten" else f"prims.{op}{suffix}"
 
 
+def _writing_to_copies(call: Spelling, places: list[int]) -> Spelling:
+    """The call then gives the op's own results, and after them each tensor that it wrote."""
+    written = [tensor for place in places for tensor in leaves(call.positional[place])]
+    keywords = call.keywords | {"written_places": places}
+    return Spelling(call.name, call.positional, keywords, written, keeps_results=True)
+
+
+def _written_places(schema: Any, args: Sequence[Any]) -> list[int]:
+    """ATen's ops with a `training` flag write only with it, and batch norms without saying so."""
+    names = [argument.name for argument in schema.arguments]
+    is_training = dict(zip(names, args)).get("training") is True
+    if "training" in names and not is_training and schema.name.startswith("aten::"):
+        return []
+    updates_statistics = is_training and schema.name.endswith("_batch_norm")
+    return [
+        place
+        for place, (argument, given) in enumerate(zip(schema.arguments, args))
+        if given is not None
+        if (argument.alias_info and argument.alias_info.is_write)
+        or (updates_statistics and argument.name in ("running_mean", "running_var"))
+    ]
+
+
 def spell(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelling:
     schema = target._schema
     namespace, op = schema.name.split("::")
@@ -77,8 +117,12 @@ def spell(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spellin
     positional = [arg for arg in args if not isinstance(arg, (torch.device, torch.layout))]
     if namespace == "prims" and op == "device_put":
         return Spelling("alias", positional[:1], {})
+    call = Spelling(_name_of(namespace, op, overload), positional, keywords)
+    places = _written_places(schema, positional)
+    if places and not (namespace == "aten" and op.endswith("_")):
+        return _writing_to_copies(call, places)
     if namespace != "aten":
-        return Spelling(_name_of(namespace, op, overload), positional, keywords)
+        return call
     if op in _RENAMED:
         return Spelling(
             _RENAMED[op], positional[: 4 if op == "_index_put_impl_" else None], keywords

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 from .capture import Capture
 from .errors import UnavailableError, headline
+from .subgraphs import Flattener
 from .tensors import leaves, snapshot
 
 
@@ -28,15 +29,17 @@ def _autocast(capture: Capture) -> Iterator[None]:
         yield
 
 
-def _traceable(capture: Capture) -> Callable[..., Any]:
+def _traceable(capture: Capture, flattened: set[str]) -> Callable[..., Any]:
     is_graph = isinstance(capture.function, torch.fx.GraphModule)
-    # The interpreter hands each node's file and line on to the ops that it becomes.
-    forward = torch.fx.Interpreter(capture.function).run if is_graph else capture.function
+    forward = Flattener(capture.function, flattened).run if is_graph else capture.function
     count = len(capture.inputs)
 
     def function(*values: Any) -> list[Any]:
+        arguments = list(values[:count])
+        for place in capture.overwritten:  # autograd refuses a write to a leaf
+            arguments[place] = arguments[place].clone()
         with _autocast(capture):
-            outputs = leaves(forward(*values[:count]))
+            outputs = leaves(forward(*arguments))
         if not capture.gradients:
             return outputs
         reached = [outputs[place] for place in sorted(capture.gradients)]
@@ -84,14 +87,18 @@ def _with_symbols(capture: Capture, inputs: list[Any]) -> list[Any]:
     return [fake(place, value) for place, value in enumerate(inputs)]
 
 
-def _trace(capture: Capture, is_symbolic: bool) -> Any:
+def _trace(
+    capture: Capture, flattened: set[str], is_symbolic: bool, fixed_floats: Sequence[int] = ()
+) -> Any:
     inputs = all_inputs(capture)
     for place in capture.trainable:
         inputs[place].requires_grad_(True)
     if is_symbolic:
         inputs = _with_symbols(capture, inputs)
+    for place in fixed_floats:
+        inputs[place] = capture.inputs[place].item()
     is_fixed = [not isinstance(value, (torch.Tensor, torch.SymInt)) for value in inputs]
-    function = _traceable(capture)
+    function = _traceable(capture, flattened)
 
     def with_fixed_values(*values: Any) -> Any:
         return function(*(a if fixed else b for fixed, a, b in zip(is_fixed, inputs, values)))
@@ -102,17 +109,35 @@ def _trace(capture: Capture, is_symbolic: bool) -> Any:
         _allow_non_fake_inputs=True,
         _error_on_data_dependent_ops=False,
     )
-    with torch.fx.traceback.preserve_node_meta(), torch.set_grad_enabled(bool(capture.gradients)):
+    with torch.fx.traceback.preserve_node_meta(), torch.set_grad_enabled(bool(capture.trainable)):
         return tracer(*(None if fixed else value for fixed, value in zip(is_fixed, inputs)))
 
 
-def to_aten(capture: Capture, notes: list[str]) -> Any:
+def _trace_with_symbols(capture: Capture, flattened: set[str]) -> Any:
+    """Floats are fixed where an op needs their values, as torch.compile itself does."""
+    if capture.floats:
+        with contextlib.suppress(Exception):
+            return _trace(capture, flattened, is_symbolic=True)
+    return _trace(capture, flattened, is_symbolic=True, fixed_floats=capture.floats)
+
+
+def _most_general_trace(capture: Capture, flattened: set[str], notes: list[str]) -> Any:
     if capture.has_symbols:
         try:
-            return _trace(capture, is_symbolic=True)
+            return _trace_with_symbols(capture, flattened)
         except Exception as error:
             notes.append(f"sizes and scalars are fixed at their present values ({headline(error)})")
     try:
-        return _trace(capture, is_symbolic=False)
+        return _trace(capture, flattened, is_symbolic=False)
     except Exception as error:
         raise UnavailableError(f"cannot trace {capture.label}: {headline(error)}") from error
+
+
+def to_aten(capture: Capture, notes: list[str]) -> Any:
+    flattened: set[str] = set()
+    module = _most_general_trace(capture, flattened, notes)
+    notes += [
+        f"a graph has no {name}: it holds the ops that ran for these inputs"
+        for name in sorted(flattened)
+    ]
+    return module

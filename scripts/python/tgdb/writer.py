@@ -23,7 +23,7 @@ from .spelling import SCALAR_OPS, Spelling, spell
 from .tensors import as_tensor, dtype_name, leaves
 from .trace import all_inputs, to_aten
 
-_TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
+_TORCH_FOLDER = f"{Path(torch.__file__).parent}{os.sep}"
 _NUMBERS = (bool, int, float, complex)
 
 
@@ -34,7 +34,7 @@ def _origin(node: Any) -> str:
     if not own:
         return ""
     file, line = own[-1]
-    return f"  @ {quoted(file.removeprefix(os.getcwd() + os.sep))}:{line}"
+    return f"  @ {quoted(file.removeprefix(str(Path.cwd()) + os.sep))}:{line}"
 
 
 def _type_text(value: Any) -> str:
@@ -42,6 +42,13 @@ def _type_text(value: Any) -> str:
         return dtype_name(as_tensor(value).dtype)
     strides = "" if value.is_contiguous() else f" strides {literal(value.stride())}"
     return f"{dtype_name(value.dtype)}{literal(value.shape)}{strides}"
+
+
+def _shaped_like(value: Any, names: list[str]) -> Any:
+    remaining = iter(names)
+    return torch.fx.node.map_aggregate(
+        value, lambda leaf: "none" if leaf is None else next(remaining)
+    )
 
 
 def _drop_checks(graph: Any) -> None:
@@ -65,7 +72,8 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             self.names, self.data, tensors, any("as_strided" in t for t in targets)
         )
         gradients = [f"grad_output{place}" for place in sorted(capture.gradients)]
-        self.input_names = iter([*capture.names, *gradients])
+        self.input_names = enumerate([*capture.names, *gradients])
+        self.frozen = capture.frozen
         self.text: dict[Any, Any] = {}  # of each node; a list where it has several results
         self.body: list[str] = []
         self.ending: list[str] = []
@@ -98,9 +106,10 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         return value
 
     def _input(self, node: Any, value: Any) -> str:
-        name, example = next(self.input_names), node.meta.get("val")
+        (place, name), example = next(self.input_names), node.meta.get("val")
         if isinstance(value, torch.Tensor):
-            return self.declared.tensor("input", name, value, example)
+            word = "const" if place in self.frozen else "input"
+            return self.declared.tensor(word, name, value, example)
         if isinstance(example, torch.SymInt):
             return self.declared.size(example, value, None if re.fullmatch(r"s\d+", name) else name)
         return "none"  # its value is part of the graph
@@ -160,27 +169,26 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             )
         call = spell(node.target, node.args, dict(node.kwargs))
         if call.written:
-            return self._copied_into(node, call)
+            return self._copied_into(node, call, value)
         if all(leaf is None for leaf in leaves(value)):
             raise UnavailableError(
                 f"tgdb has no way to hold {node.target}, which only has side effects"
             )
-        names = iter(self._line(node.name, call, value, _origin(node)))
-        return torch.fx.node.map_aggregate(
-            value, lambda leaf: "none" if leaf is None else next(names)
-        )
+        return _shaped_like(value, self._line(node.name, call, value, _origin(node)))
 
     def _is_found_size(self, node: Any) -> bool:
         is_dim = node.target in (torch.ops.aten.sym_size.int, torch.ops.aten.sym_numel.default)
         return is_dim and size_text(expression_of(node.meta["val"]), self.declared.symbols) is None
 
-    def _copied_into(self, node: Any, call: Spelling) -> Any:
-        results = self._line(
-            node.name, call, [self.env[target] for target in call.written], _origin(node)
-        )
-        names = [self.names.new("copy_") for _ in results]
-        for name, target, result in zip(names, call.written, results):
+    def _copied_into(self, node: Any, call: Spelling, value: Any) -> Any:
+        own = value if call.keeps_results else None
+        written = [self.env[target] for target in call.written]
+        results = self._line(node.name, call, [own, written], _origin(node))
+        names = [self.names.new("copy_") for _ in written]
+        for name, target, result in zip(names, call.written, results[-len(written) :]):
             self.body.append(f"{name} = copy_({self.spelt(target)}, {result}){_origin(node)}")
+        if call.keeps_results:
+            return _shaped_like(value, results)
         return names[0] if len(names) == 1 else names
 
 
