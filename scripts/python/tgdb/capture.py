@@ -82,7 +82,7 @@ def _is_wrapped_float(placeholder: Any) -> bool:
     )
 
 
-def _with_state_as_inputs(module: Any) -> tuple[Any, list[torch.Tensor]]:
+def with_state_as_inputs(module: Any) -> tuple[Any, list[torch.Tensor]]:
     """Tensors that Dynamo keeps in the module, such as an optimizer's, become its last inputs."""
     state = {
         node.name: value
@@ -130,7 +130,7 @@ class Recorder:
 
     def backend_for(self, keywords: Mapping[str, Any]) -> Callable[..., Any]:
         def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
-            module, state = _with_state_as_inputs(module)
+            module, state = with_state_as_inputs(module)
             blank = _capture_of(module, keywords)
             if blank.options.get("freezing") and not torch.is_grad_enabled():
                 blank.frozen = list(range(len(blank.names) - len(state), len(blank.names)))

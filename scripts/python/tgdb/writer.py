@@ -16,6 +16,7 @@ import torch
 
 from .capture import Capture
 from .datafile import DataFile
+from .dtype_views import keep_in_step
 from .errors import UnavailableError, headline
 from .inputs import Declarations, expression_of
 from .literals import Names, literal, quoted, size_text
@@ -197,6 +198,7 @@ def write_graph(capture: Capture, path: Path) -> list[str]:
     notes = list(capture.notes)
     module = to_aten(capture, notes)
     _drop_checks(module.graph)
+    keep_in_step(module.graph)
     inputs = all_inputs(capture)
     writer = _Writer(module, capture, inputs)
     try:

@@ -1,0 +1,60 @@
+"""Writes to memory that a graph sees as two dtypes.
+
+To tgdb, `view(dtype)` makes a copy. So each write is followed by copies that bring the other side
+up to date. To PyTorch, those copy memory onto itself.
+"""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import torch
+
+_VIEW_DTYPE = torch.ops.aten.view.dtype
+
+
+def _first_alias(node: Any) -> Any:
+    """What the schema says of the first argument's memory, if the result shares it."""
+    schema = getattr(node.target, "_schema", None)
+    return schema.arguments[0].alias_info if schema and schema.arguments and node.args else None
+
+
+def _lineage(node: Any) -> list[Any]:
+    """The node, what it is a view of, and so on to the owner of the memory."""
+    chain = [node]
+    while _first_alias(node) or (node.target is operator.getitem and _first_alias(node.args[0])):
+        node = node.args[0]
+        if not isinstance(node, torch.fx.Node):
+            break
+        chain.append(node)
+    return chain
+
+
+def _is_used_after(view: Any, write: Any) -> bool:
+    aliases = [node for node in view.graph.nodes if view in _lineage(node)]
+    return any(user > write for alias in aliases for user in alias.users)
+
+
+def _copy(graph: Any, target: Any, source: Any) -> None:
+    bits = graph.call_function(_VIEW_DTYPE, (source, target.meta["val"].dtype))
+    graph.call_function(torch.ops.aten.copy_.default, (target, bits))
+
+
+def keep_in_step(graph: Any) -> None:
+    views = [node for node in graph.nodes if node.target is _VIEW_DTYPE]
+    writes = [node for node in graph.nodes if (alias := _first_alias(node)) and alias.is_write]
+    for write in writes if views else []:
+        lineage = _lineage(write)
+        stale = [
+            view
+            for view in views
+            if view < write and view not in lineage and _lineage(view)[-1] is lineage[-1]
+            if _is_used_after(view, write)
+        ]
+        with graph.inserting_before(write.next):
+            for view in lineage:
+                if view in views:
+                    _copy(graph, view.args[0], view)
+            for view in stale:
+                _copy(graph, view, view.args[0])
