@@ -1,4 +1,4 @@
-# Builds build/tgdb. Other targets: test, sanitize, lint, format, clean.
+# Builds build/tgdb. Other targets: test, sanitize, bench, lint, format, clean.
 #   WERROR=1  makes warnings errors
 #   STATIC=1  links the libraries in, for a machine that lacks them
 #   TESTS=lua runs only the tests with that in their path
@@ -71,6 +71,9 @@ sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
 sanitize:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-Og -g $(SANITIZERS)' test
 
+bench: $(BUILD)/tgdb
+	@python3 tests/bench/live_worker.py $(BUILD)/tgdb
+
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
 SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh')
 TYPED_PYTHON = $(shell find scripts -name '*.py')
@@ -112,7 +115,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize format clean
+.PHONY: dependencies test sanitize bench format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

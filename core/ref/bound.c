@@ -270,13 +270,13 @@ Estimate estimate_maybe_rounded(ErrorModel *model, DType dtype, int64_t rounding
 
 Estimate estimate_sum(ErrorModel *model, DType dtype, double total, int64_t count, double magnitude,
                       double carried) {
-    double each = unit_for(model, dtype) * (magnitude + carried + smallest_normal(dtype));
+    double each = unit_for(model, dtype) * (magnitude + smallest_normal(dtype));
+    double local = (double)count * (each + unit_for(model, dtype) * carried);
     if (isnan(carried) || (isfinite(total) && magnitude > dtypes[dtype].largest))
         carried = INFINITY; /* whether it overflows depends on the order */
     else if (!isfinite(total))
         carried = isinf(carried) ? INFINITY : 0;
-    return settle(model, dtype, total, carried, (double)count * each,
-                  each * fmax(1, sqrt((double)count) / 4));
+    return settle(model, dtype, total, carried, local, each * fmax(1, sqrt((double)count) / 4));
 }
 
 Estimate estimate_opaque(ErrorModel *model, DType dtype, double result, double scale) {

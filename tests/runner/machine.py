@@ -47,19 +47,6 @@ class Machine:
                 "sh", "-c", '"$0" -c "import torch; print(torch.__version__)"', python
             )
             return {"torch": probe.returncode == 0, "torch-2.13": probe.stdout.startswith(b"2.13.")}
-        if feature not in self._features:
-            self._features.update(self._probe(feature))
-        return self._features[feature] == (feature == requirement)
-
-    def _run(self, *command: str) -> subprocess.CompletedProcess[bytes]:
-        return subprocess.run(command, env=self.environment, capture_output=True, check=False)
-
-    def _probe(self, feature: str) -> dict[str, bool]:
-        if feature == "unit-tests":
-            return {feature: self.unit_tests.is_dir()}
-        if feature == "torch":
-            probe = self._run("sh", "-c", '"${TGDB_PYTHON:-python3}" -c "import torch"')
-            return {feature: probe.returncode == 0}
         if feature not in ("gpu", "nvrtc"):
             raise BadTestError(f"there is no requirement '{feature}'")
         doctor = self._run("tgdb", "doctor", "--json")
