@@ -109,12 +109,22 @@ static bool add_imported(Host *host, const char *path, const Reply *reply,
     json_array_foreach(graphs, place, entry) {
         if (options->number && options->number != (int)place + 1)
             continue;
-        if (!add_file(host, json_string_value(json_object_get(entry, "path")),
-                      json_string_value(json_object_get(entry, "label")), (int)place + 1, options,
-                      loaded, d))
-            return diag_prefix(d, "cannot read what %s was traced to: ", path);
-        forget_scratch_files(VEC_LAST(loaded->graphs).graph, path);
+        const char *label = json_string_value(json_object_get(entry, "label"));
+        Diag own = {0};
+        if (add_file(host, json_string_value(json_object_get(entry, "path")), label, (int)place + 1,
+                     options, loaded, &own)) {
+            forget_scratch_files(VEC_LAST(loaded->graphs).graph, path);
+        } else if (own.failure == FAIL_UNAVAILABLE && !options->number &&
+                   json_array_size(graphs) > 1) {
+            host_note(host, "graph %zu, %s, is left out: %s", place + 1, label, own.message);
+            loaded->is_partial = true;
+        } else {
+            return diag_fail_as(d, own.failure, "cannot read what %s was traced to: %s", path,
+                                own.message);
+        }
     }
+    if (loaded->graphs.count == 0 && !options->number)
+        return diag_fail_as(d, FAIL_UNAVAILABLE, "none of the graphs of %s can be imported", path);
     return loaded->graphs.count > 0 || diag_fail(d, "there is no graph %d: %s has %zu",
                                                  options->number, path, json_array_size(graphs));
 }

@@ -59,7 +59,11 @@ def cases_in(path: Path) -> list[Case]:
 
 def is_test(path: Path) -> bool:
     folders = path.relative_to(TESTS).parts[:-1]
-    return path.suffix in SUFFIXES and bool(folders) and not {"inputs", "runner"} & set(folders)
+    return (
+        path.suffix in SUFFIXES
+        and bool(folders)
+        and not {"inputs", "runner", "bench"} & set(folders)
+    )
 
 
 def find_tests(filters: list[str]) -> list[Case]:

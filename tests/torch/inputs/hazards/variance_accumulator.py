@@ -1,4 +1,4 @@
-"""Variance accumulated in single precision overflows or underflows where a double accumulator does not."""
+"""Variance accumulated in f32 overflows or underflows where an f64 accumulator does not."""
 
 import torch
 
