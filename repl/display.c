@@ -57,7 +57,7 @@ static void display_place(Text *out, const Finding *finding) {
 }
 
 static void display_reading(Text *out, const char *who, Number number, DType dtype) {
-    text_printf(out, "    %-10s ", who);
+    text_printf(out, "    %-13s ", who);
     number_print(out, number, dtype);
     text_puts(out, "\n");
 }

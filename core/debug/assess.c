@@ -2,6 +2,7 @@
 
 #include "debug/foreign.h"
 #include "ir/define.h"
+#include "target/reference.h"
 
 void assessment_free(Assessment *a) {
     run_free(&a->run);
@@ -97,9 +98,11 @@ bool assess(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) 
             ask_second_opinion(host, graph, a, d));
 }
 
-/* The values between what the run showed and the wrong one. Returns NULL when there are none. */
+/* The values between what the run showed and the wrong one. Returns NULL when there are none.
+ * A target that captures nothing is asked again for what it showed, and never for views alone. */
 static bool *hidden_behind(const Graph *graph, const Assessment *a, Arena *arena) {
     const Value *wrong = a->finding.value;
+    const Request captured = {.captures = true};
     bool *is_read = ARENA_NEW(arena, bool, graph->values.count);
     bool *is_memory_read = ARENA_NEW(arena, bool, graph->values.count);
     bool *hidden = ARENA_NEW(arena, bool, graph->values.count), has_any = false;
@@ -114,12 +117,15 @@ static bool *hidden_behind(const Graph *graph, const Assessment *a, Arena *arena
                 !node->input && !a->run.values[value->id].tensor &&
                 (is_read[value->id] || (node->op->functional && is_memory_read[value->root->id]));
             is_suspect |= hidden[value->id];
-            has_any |= hidden[value->id];
+            has_any |= hidden[value->id] &&
+                       (!a->target->kind->hides_values || request_shows(&captured, value));
         }
         VEC_EACH(operand, node->operands)
             if (is_suspect)
                 is_read[(*operand)->id] = is_memory_read[(*operand)->root->id] = true;
     }
+    for (int id = 0; a->target->kind->hides_values && id < graph->values.count; id++)
+        hidden[id] |= a->run.values[id].tensor != NULL;
     return has_any ? hidden : NULL;
 }
 

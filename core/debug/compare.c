@@ -51,5 +51,6 @@ Comparison compare_tensors(const Tensor *got, const Tensor *expected, const Tens
 }
 
 double comparison_ulps(const Comparison *c) {
-    return c->error / ulp_of(c->dtype, number_magnitude(c->expected));
+    double expected = number_magnitude(c->expected);
+    return c->error / ulp_of(c->dtype, expected > 0 ? expected : number_magnitude(c->got));
 }

@@ -1,7 +1,7 @@
 """What a new small graph costs in a live worker, beside torch.compile alone in a live process.
 
-Usage: live_worker.py TGDB. Both sides compile the same graphs, by turns, each with an empty cache of
-its own. The first graphs warm them up and are not counted.
+Usage: live_worker.py TGDB. Both sides compile the same graphs, by turns, each with an empty cache
+of its own. The first graphs warm them up and are not counted.
 """
 
 import os
