@@ -25,7 +25,8 @@ void text_free(Text *text);
 bool str_equal(const char *a, const char *b); /* NULL equals only NULL */
 bool str_starts_with(const char *string, const char *prefix);
 bool str_ends_with(const char *string, const char *suffix);
-const char *plural(long long count); /* "" or "s" */
+bool str_is_listed(const char *list, const char *word); /* in " a b c " */
+const char *plural(long long count);                    /* "" or "s" */
 
 /* Finds the closest of several candidates to a misspelt word. Start with {.word = ...}. */
 typedef struct Suggestion {

@@ -1,29 +1,11 @@
-#include "format/python.h"
+#include "format/python_writer.h"
 
-#include "base/map.h"
 #include <ctype.h>
-#include <math.h>
 #include <string.h>
 
-enum { MOST_INLINED_CONSTANT = 16, LINE_WIDTH = 96 };
+enum { MOST_INLINED_CONSTANT = 16 };
 
-typedef struct Writer {
-    const Graph *graph;
-    Text *out, line; /* a line is held back, since it may need others before it */
-    Arena arena;
-    Map identifiers, taken, defined;
-    bool *is_operand; /* by value id, of something other than an input */
-} Writer;
-
-static bool is_listed(const char *list, const char *word) {
-    size_t length = strlen(word);
-    for (const char *at = list; (at = strstr(at, word)); at++)
-        if (at > list && at[-1] == ' ' && at[length] == ' ')
-            return true;
-    return false;
-}
-
-static const char *identifier(Writer *w, const char *name) {
+const char *python_identifier(Writer *w, const char *name) {
     static const char reserved[] =
         " False None True and as assert async await break class continue def del elif else except "
         "finally for from global if import in is lambda nonlocal not or pass raise return try "
@@ -35,16 +17,16 @@ static const char *identifier(Writer *w, const char *name) {
     known = arena_printf(&w->arena, "%s%s", str_starts_with(name, "__") ? "v" : "", name);
     for (char *c = known; *c; c++)
         *c = isalnum((unsigned char)*c) ? *c : '_';
-    while (is_listed(reserved, known) || map_get(&w->taken, known))
+    while (str_is_listed(reserved, known) || map_get(&w->taken, known))
         known = arena_printf(&w->arena, "%s_", known);
     map_put(&w->identifiers, &w->arena, name, known);
     map_put(&w->taken, &w->arena, known, known);
     return known;
 }
 
-static const char *name_of(Writer *w, const Value *value) {
-    return identifier(w,
-                      value->name ? value->name : arena_printf(&w->arena, "unused %d", value->id));
+const char *python_name(Writer *w, const Value *value) {
+    return python_identifier(w, value->name ? value->name
+                                            : arena_printf(&w->arena, "unused %d", value->id));
 }
 
 static bool is_inlined_constant(const Value *value) {
@@ -79,12 +61,7 @@ static bool is_parameter(const Writer *w, const Value *value) {
     return !value->has_size || !find_bearer(w, value->size, 0, &dim);
 }
 
-typedef struct Need {
-    Writer *w;
-    int value_count; /* those that the text has defined so far */
-} Need;
-
-static void define_symbol(Size symbol, void *context) {
+void python_define_symbol(Size symbol, void *context) {
     Writer *w = ((Need *)context)->w;
     const char *name = size_symbol_name(symbol);
     int dim;
@@ -93,301 +70,33 @@ static void define_symbol(Size symbol, void *context) {
     map_put(&w->defined, &w->arena, name, w);
     const Value *bearer = find_bearer(w, symbol, ((Need *)context)->value_count, &dim);
     if (bearer)
-        text_printf(w->out, "    %s = %s.size(%d)\n", identifier(w, name), name_of(w, bearer), dim);
+        text_printf(w->out, "    %s = %s.size(%d)\n", python_identifier(w, name),
+                    python_name(w, bearer), dim);
     else
-        text_printf(w->out, "    %s = %lld\n", identifier(w, name), (long long)symbol.value);
-}
-
-/* A size prints as Python already, but for the names of its symbols. */
-static void print_size(Writer *w, Size size, Need *need) {
-    size_each_symbol(size, define_symbol, need);
-    Text text = {0};
-    size_print(&text, size);
-    for (const char *c = text.chars; *c;) {
-        size_t length = 1;
-        bool is_name = isalpha((unsigned char)*c) || *c == '_';
-        while (is_name &&
-               (isalnum((unsigned char)c[length]) || c[length] == '_' || c[length] == '.'))
-            length++;
-        const char *piece = arena_strndup(&w->arena, c, length);
-        text_puts(&w->line, is_name && c[length] != '(' ? identifier(w, piece) : piece);
-        c += length;
-    }
-    text_free(&text);
-}
-
-static void print_real(Text *out, double real, DType dtype) {
-    if (isfinite(real))
-        real_print(out, real, dtype);
-    else
-        text_puts(out, isnan(real) ? "torch.nan" : real > 0 ? "torch.inf" : "-torch.inf");
-}
-
-static void print_number(Text *out, Number number, DType dtype) {
-    if (number.kind <= KIND_INT) {
-        if (number.kind == KIND_BOOL)
-            text_puts(out, number.integer ? "True" : "False");
-        else
-            number_print(out, number, dtype);
-        return;
-    }
-    text_puts(out, number.kind == KIND_COMPLEX ? "complex(" : "");
-    print_real(out, number.re, dtype);
-    if (number.kind == KIND_COMPLEX) {
-        text_puts(out, ", ");
-        print_real(out, number.im, dtype);
-        text_puts(out, ")");
-    }
-}
-
-void python_print_literal(Text *out, Arg arg) {
-    if (arg_is_number(arg))
-        print_number(out, arg_number(arg), F64);
-    else if (arg.kind == ARG_STRING)
-        text_quote(out, arg.string);
-    else if (arg.kind == ARG_DTYPE || arg.kind == ARG_FORMAT)
-        text_printf(out, "torch.%s",
-                    arg.kind == ARG_DTYPE ? dtypes[arg.dtype].torch_name
-                                          : memory_format_names[arg.format]);
-    else
-        text_puts(out, "None");
-}
-
-static void print_arg(Writer *w, Arg arg, Need *need) {
-    if (arg.kind == ARG_VALUE) {
-        if (arg.value->node->input && arg.value->has_size)
-            define_symbol(arg.value->size, need);
-        text_puts(&w->line, name_of(w, arg.value));
-    } else if (arg.kind == ARG_INT) {
-        print_size(w, arg.size, need);
-    } else if (arg.kind == ARG_LIST) {
-        text_puts(&w->line, "[");
-        for (int i = 0; i < arg.count; i++) {
-            text_puts(&w->line, i ? ", " : "");
-            print_arg(w, arg.items[i], need);
-        }
-        text_puts(&w->line, "]");
-    } else {
-        python_print_literal(&w->line, arg);
-    }
-}
-
-const char *python_device(const Value *input) {
-    bool is_on_host = input->node->input->is_on_host;
-    VEC_EACH(view, input->graph->values) /* a storage is wherever its inputs are */
-        is_on_host |=
-            (*view)->root == input && (*view)->node->input && (*view)->node->input->is_on_host;
-    return is_on_host ? "\"cpu\"" : "device";
-}
-
-void python_print_tensor(Text *out, const Value *storage, int indent) {
-    const Tensor *tensor = storage->node->input->data.tensor;
-    size_t line_start = out->length;
-    text_puts(out, tensor->rank ? "torch.tensor([" : "torch.tensor(");
-    for (int64_t i = 0; i < tensor->count; i++) {
-        text_puts(out, i ? "," : "");
-        if (out->length - line_start + 24 > LINE_WIDTH) {
-            line_start = out->length;
-            text_printf(out, "\n%*s", indent + 3, "");
-        }
-        text_puts(out, i ? " " : "");
-        print_number(out, tensor_get(tensor, i), tensor->dtype);
-    }
-    text_printf(out, "%s, dtype=torch.%s, device=%s)", tensor->rank ? "]" : "",
-                dtypes[tensor->dtype].torch_name, python_device(storage));
-    for (int dim = 0; tensor->rank > 1 && dim < tensor->rank; dim++)
-        text_printf(out, "%s%lld%s", dim ? ", " : ".reshape(", (long long)tensor->shape[dim],
-                    dim + 1 == tensor->rank ? ")" : "");
-}
-
-bool op_is_custom(const Op *op) {
-    const char *dot = strchr(op->name, '.');
-    return op->prim == P_OPAQUE && dot && strchr(dot + 1, '.') &&
-           !str_starts_with(op->name, "prims.") && !str_starts_with(op->name, "aten.");
-}
-
-void op_print_python_path(Text *out, const Op *op) {
-    bool has_namespace = op_is_custom(op) || str_starts_with(op->name, "prims.") ||
-                         str_starts_with(op->name, "aten.");
-    text_printf(out, "%s%s", has_namespace ? "" : "aten.", op->name);
-}
-
-static bool check_op(const Op *op, Arena *arena, Diag *d) {
-    static const char refused[] =
-        " from_file save load set_ set set_data resize_ resize_as_ _print print warn "
-        "record_stream _backward backward _make_dep_token ";
-    bool is_harmless = !str_starts_with(op->name, "tg.");
-    for (char *rest = arena_strdup(arena, op->name); op->prim == P_OPAQUE && rest;) {
-        const char *part = strsep(&rest, ".");
-        is_harmless &= *part && !str_starts_with(part, "__") && !is_listed(refused, part);
-    }
-    if (is_harmless)
-        return true;
-    return op->prim == P_OPAQUE
-               ? diag_fail(d, "the opaque op %s is not one that a graph may call", op->name)
-               : diag_fail_as(d, FAIL_UNAVAILABLE, "PyTorch has no primitive %s", op->name);
-}
-
-bool op_writes_to_copies(const Op *op) {
-    const Param *last = op->params.count ? &op->params.items[op->params.count - 1] : NULL;
-    return op->prim == P_OPAQUE && last && last->is_keyword &&
-           str_equal(last->name, "written_places");
-}
-
-/* How Python says an op on scalars, with $ for each argument in turn. */
-static const char *scalar_template(const Node *node) {
-    static const char *const templates[][2] = {
-        {"add", "$ + $"},
-        {"sub", "$ - $"},
-        {"mul", "$ * $"},
-        {"div", "$ / $"},
-        {"pow", "$ ** $"},
-        {"floor_divide", "$ // $"},
-        {"remainder", "$ % $"},
-        {"neg", "-$"},
-        {"abs", "abs($)"},
-        {"eq", "$ == $"},
-        {"ne", "$ != $"},
-        {"lt", "$ < $"},
-        {"le", "$ <= $"},
-        {"gt", "$ > $"},
-        {"ge", "$ >= $"},
-        {"item", "$.item()"},
-        {"sym_size", "$.size($)"},
-        {"_local_scalar_dense", "$.item()"},
-        {"sym_numel", "$.numel()"},
-        {"sym_float", "torch.sym_float($)"},
-        {"sym_int", "torch.sym_int($)"},
-        {"maximum", "torch.sym_max($, $)"},
-        {"minimum", "torch.sym_min($, $)"},
-        {"sqrt", "torch.sym_sqrt($)"},
-    };
-    bool is_plain = node->op->params.count < 3 || arg_is(node->args[2], 1);
-    for (int i = 0; is_plain && node_result(node)->is_scalar && i < COUNT_OF(templates); i++)
-        if (str_equal(node->op->name, templates[i][0]) && node_prim(node) != P_OPAQUE)
-            return templates[i][1];
-    return NULL;
-}
-
-static void print_scalar_op(Writer *w, const Node *node, const char *template, Need *need) {
-    const Arg *arg = node->args;
-    for (const char *c = template; *c; c++) {
-        bool is_compound =
-            *c == '$' && arg->kind != ARG_VALUE &&
-            (arg_number(*arg).re < 0 || (arg->kind == ARG_INT && arg->size.expression));
-        text_puts(&w->line, is_compound ? "(" : "");
-        if (*c == '$')
-            print_arg(w, *arg++, need);
-        else
-            text_append(&w->line, c, 1);
-        text_puts(&w->line, is_compound ? ")" : "");
-    }
-}
-
-/* A scalar op that Python has no word for goes through tensors of rank 0. */
-static void print_operand(Writer *w, const Node *node, int index, Need *need) {
-    Arg arg = node->args[index];
-    bool is_written = index == 0 && op_is_opaque_write(node->op) &&
-                      !op_writes_to_copies(node->op) && arg.kind == ARG_VALUE;
-    bool is_wrapped = node->op->flags & OP_ELEMENTWISE && node_result(node)->is_scalar &&
-                      node->op->params.items[index].type == TYPE_OPERAND && arg.kind != ARG_NONE;
-    text_puts(&w->line, is_wrapped ? "torch.scalar_tensor(" : "");
-    print_arg(w, arg, need);
-    text_puts(&w->line, is_written ? ".clone()" : "");
-    if (is_wrapped) {
-        DType dtype =
-            arg.kind == ARG_VALUE ? arg.value->dtype : dtype_of_scalar(arg_number(arg).kind);
-        bool is_math = node->op->flags & OP_TO_FLOAT && dtype_is_integral(dtype);
-        text_printf(&w->line, ", dtype=torch.%s)", dtypes[is_math ? F64 : dtype].torch_name);
-    }
-}
-
-static void print_call(Writer *w, const Node *node, Need *need) {
-    Text path = {0};
-    op_print_python_path(&path, node->op);
-    bool is_wrapped = op_writes_to_copies(node->op);
-    if (is_wrapped)
-        text_printf(&w->line, "%s(", identifier(w, "on copies"));
-    text_printf(&w->line, "%s%s%s%s", str_starts_with(path.chars, "aten.") ? "" : "torch.ops.",
-                path.chars, node->overload ? "." : "", node->overload ? node->overload : "");
-    text_puts(&w->line, is_wrapped ? ", " : "(");
-    text_free(&path);
-    bool needs_keyword = false, has_tensor = false,
-         spells_all = str_starts_with(node->op->name, "prims.");
-    const char *separator = "";
-    for (int i = 0; i < node->op->params.count; i++) {
-        const Param *param = &node->op->params.items[i];
-        bool is_default =
-            !spells_all && param->has_default && arg_same(param->default_value, node->args[i]);
-        needs_keyword |= param->is_keyword || is_default;
-        if (is_default)
-            continue;
-        text_printf(&w->line, "%s%s%s", separator, needs_keyword ? param->name : "",
-                    needs_keyword ? "=" : "");
-        print_operand(w, node, i, need);
-        separator = ", ";
-    }
-    VEC_EACH(operand, node->operands)
-        has_tensor |= !(*operand)->is_scalar;
-    bool is_scalar = node_result(node)->is_scalar;
-    if (!has_tensor && !is_scalar && !op_is_custom(node->op))
-        text_printf(&w->line, "%sdevice=torch.device(device)", separator);
-    text_puts(&w->line, is_scalar && node_prim(node) != P_OPAQUE ? ").item()" : ")");
-}
-
-static bool gives_list(const Node *node) {
-    return node->results.count > 1 ||
-           is_listed(" split split_with_sizes chunk unbind ", node->op->name);
-}
-
-/* An opaque op may give a list of one, or None among its results, which have no names. */
-static bool has_unknown_results(const Node *node) {
-    const char *name = node->op->name;
-    return node_prim(node) == P_OPAQUE &&
-           (node->results.count > 1 || op_writes_to_copies(node->op) || strstr(name, "backward") ||
-            strstr(name, "_foreach") || strstr(name, "split"));
-}
-
-static void print_node(Writer *w, const Node *node) {
-    Need need = {w, node_result(node)->id};
-    text_puts(&w->line, "    ");
-    VEC_EACH(result, node->results)
-        text_printf(&w->line, "%s%s", result == node->results.items ? "" : ", ",
-                    name_of(w, *result));
-    bool is_filtered = has_unknown_results(node);
-    text_puts(&w->line,
-              (gives_list(node) || is_filtered) && node->results.count == 1 ? ", = " : " = ");
-    text_puts(&w->line, is_filtered ? "tensors_in(" : "");
-    const char *template = scalar_template(node);
-    if (template)
-        print_scalar_op(w, node, template, &need);
-    else
-        print_call(w, node, &need);
-    text_printf(w->out, "%s%s\n", w->line.chars, is_filtered ? ")" : "");
-    text_truncate(&w->line, 0);
+        text_printf(w->out, "    %s = %lld\n", python_identifier(w, name), (long long)symbol.value);
 }
 
 static void print_parameters(Writer *w) {
     const char *separator = "";
     VEC_EACH(value, w->graph->values) {
         if (is_parameter(w, *value)) {
-            text_printf(w->out, "%s%s", separator, name_of(w, *value));
+            text_printf(w->out, "%s%s", separator, python_name(w, *value));
             separator = ", ";
         }
     }
 }
 
 static const char *shown_name(Writer *w, const Value *value) {
-    return identifier(w, arena_printf(&w->arena, "%s at its line", name_of(w, value)));
+    return python_identifier(w, arena_printf(&w->arena, "%s at its line", python_name(w, value)));
 }
 
 static void print_statement(Writer *w, const Node *node, const bool *shown,
                             const bool *is_written) {
     const Value *first = node_result(node);
     if (!node->input) {
-        print_node(w, node);
+        python_print_node(w, node);
     } else if (is_inlined_constant(first)) {
-        text_printf(w->out, "    %s = ", name_of(w, first));
+        text_printf(w->out, "    %s = ", python_name(w, first));
         python_print_tensor(w->out, first, 4);
         text_puts(w->out, "\n");
     }
@@ -396,9 +105,9 @@ static void print_statement(Writer *w, const Node *node, const bool *shown,
         if (value->has_size && value->name && (!node->input || is_parameter(w, value)))
             map_put(&w->defined, &w->arena, value->name, w);
         if (shown && shown[value->id] && value->has_size && node->input)
-            define_symbol(value->size, &(Need){w, 0});
+            python_define_symbol(value->size, &(Need){w, 0});
         if (shown && shown[value->id])
-            text_printf(w->out, "    %s = %s%s\n", shown_name(w, value), name_of(w, value),
+            text_printf(w->out, "    %s = %s%s\n", shown_name(w, value), python_name(w, value),
                         is_written[value->root->id] ? ".clone()" : "");
     }
 }
@@ -419,7 +128,7 @@ static void print_program(Writer *w, const bool *shown) {
     VEC_EACH(node, graph->nodes)
         print_statement(w, *node, shown, is_written);
     VEC_EACH(output, graph->outputs) {
-        print_arg(w, arg_value(*output), &(Need){w, graph->values.count});
+        python_print_arg(w, arg_value(*output), &(Need){w, graph->values.count});
         text_puts(&w->line, ", ");
     }
     VEC_EACH(value, graph->values)
@@ -450,11 +159,11 @@ static void print_input(Writer *w, const Value *value, const PythonOptions *opti
     Text *out = w->out;
     if (value->is_scalar ? !is_parameter(w, value) : is_inlined_constant(value))
         return;
-    text_printf(out, "    %s = ", name_of(w, value));
+    text_printf(out, "    %s = ", python_name(w, value));
     if (value->is_scalar) {
-        print_number(out, tensor_get(value->node->input->data.tensor, 0), F64);
+        python_print_number(out, tensor_get(value->node->input->data.tensor, 0), F64);
     } else if (value_is_view(value)) {
-        text_printf(out, "%s.as_strided(", name_of(w, value->root));
+        text_printf(out, "%s.as_strided(", python_name(w, value->root));
         print_integers(out, value->shape, value->rank);
         print_integers(out, value->strides, value->rank);
         text_printf(out, "%lld)", (long long)value->offset.value);
@@ -464,11 +173,11 @@ static void print_input(Writer *w, const Value *value, const PythonOptions *opti
     text_puts(out, "\n");
     if (is_frozen(w, value))
         text_printf(out, "    %s = torch.nn.Parameter(%s, requires_grad=False)\n",
-                    name_of(w, value), name_of(w, value));
+                    python_name(w, value), python_name(w, value));
     for (int dim = 0; is_parameter(w, value) && dim < value->rank; dim++)
         if (value->shape[dim].expression)
-            text_printf(out, "    torch._dynamo.maybe_mark_dynamic(%s, %d)\n", name_of(w, value),
-                        dim);
+            text_printf(out, "    torch._dynamo.maybe_mark_dynamic(%s, %d)\n",
+                        python_name(w, value), dim);
 }
 
 static void mark_operands(Writer *w, const bool *shown) {
@@ -494,16 +203,6 @@ const bool *python_parameters(const Graph *graph, Arena *arena) {
     return marks;
 }
 
-bool python_may_set(const Option *option) {
-    static const char *const with_text[] = {"precision", "_backend", "_backends", "_space",
-                                            "_flag",     "_ONLY",    "_passes"};
-    bool may = option->value.kind != ARG_STRING && option->value.kind != ARG_LIST;
-    for (int i = 0; i < COUNT_OF(with_text); i++)
-        may |= option->value.kind == ARG_STRING && str_ends_with(option->name, with_text[i]) &&
-               !strpbrk(option->value.string, " /.$;`");
-    return may;
-}
-
 static void print_on_copies(Writer *w) {
     text_printf(w->out,
                 "def %s(op, *args, written_places, **keywords):\n"
@@ -512,16 +211,16 @@ static void print_on_copies(Writer *w) {
                 "        is_list = isinstance(args[k], list)\n"
                 "        args[k] = [x.clone() for x in args[k]] if is_list else args[k].clone()\n"
                 "    return [op(*args, **keywords), [args[k] for k in written_places]]\n\n\n",
-                identifier(w, "on copies"));
+                python_identifier(w, "on copies"));
 }
 
 static bool survey(Writer *w, const bool *shown, Diag *d) {
     bool needs_filter = false, needs_copies = false;
     mark_operands(w, shown);
     VEC_EACH(node, w->graph->nodes) {
-        if (!(*node)->input && !check_op((*node)->op, &w->arena, d))
+        if (!(*node)->input && !python_check_op((*node)->op, &w->arena, d))
             return false;
-        needs_filter |= has_unknown_results(*node);
+        needs_filter |= python_filters_results(*node);
         needs_copies |= op_writes_to_copies((*node)->op);
     }
     if (needs_copies)
@@ -532,7 +231,7 @@ static bool survey(Writer *w, const bool *shown, Diag *d) {
                     "    if not isinstance(results, (tuple, list)):\n"
                     "        return [] if results is None else [results]\n"
                     "    return [tensor for item in results for tensor in tensors_in(item)]\n\n\n",
-                    identifier(w, "tensors in"));
+                    python_identifier(w, "tensors in"));
     return true;
 }
 
