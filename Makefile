@@ -74,6 +74,11 @@ sanitize:
 bench: $(BUILD)/tgdb
 	@python3 tests/bench/live_worker.py $(BUILD)/tgdb
 
+# Needs PyTorch, and the package expecttest beside it. SAMPLES holds flags for sample.py.
+conformance: $(BUILD)/tgdb
+	@"$${TGDB_PYTHON:-python3}" tests/conformance/sample.py $(BUILD)/conformance $(SAMPLES)
+	@$(BUILD)/tgdb lua tests/conformance/judge.lua $(BUILD)/conformance interp cpu
+
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
 SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh')
 TYPED_PYTHON = $(shell find scripts -name '*.py')
@@ -115,7 +120,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize bench format clean
+.PHONY: dependencies test sanitize bench conformance format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -62,7 +62,7 @@ def is_test(path: Path) -> bool:
     return (
         path.suffix in SUFFIXES
         and bool(folders)
-        and not {"inputs", "runner", "bench"} & set(folders)
+        and not {"inputs", "runner", "bench", "conformance"} & set(folders)
     )
 
 
