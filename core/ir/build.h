@@ -93,6 +93,8 @@ Value *t_slice(Value *x, int dim, Size start, Size length, Size step);
 Value *t_narrow(Value *x, int dim, Size start, Size length);
 Value *t_select(Value *x, int dim, Size index);
 Value *t_unsqueeze(Value *x, int dim);
+Value *t_along_channels(Value *vector,
+                        int rank); /* so that it broadcasts along dim 1 of that rank */
 Value *t_squeeze(Value *x, DimSet dims);
 Value *t_strided(Value *flat, const Shape *shape, const Size *strides, Size offset);
 Value *t_reshape(Value *x, const Shape *shape); /* copies where it must */

@@ -132,6 +132,12 @@ Value *t_unsqueeze(Value *x, int dim) {
     return t_view(x, &map);
 }
 
+Value *t_along_channels(Value *vector, int rank) {
+    while (vector->rank < rank - 1)
+        vector = t_unsqueeze(vector, vector->rank);
+    return vector;
+}
+
 Value *t_strided(Value *flat, const Shape *shape, const Size *strides, Size offset) {
     ViewMap map = {.start = {offset}};
     for (int dim = 0; dim < shape->rank; dim++)

@@ -197,6 +197,12 @@ int param_place(const Call *c, const char *name) {
     return -1;
 }
 
+bool is_result_wanted(const Call *c, int result) {
+    Arg mask = c->arg[param_place(c, "output_mask")];
+    require(c, result < mask.count, "output_mask needs a flag for each result");
+    return mask.items[result].flag;
+}
+
 int wrap_dim(const Call *c, int64_t dim, int rank) {
     int count = rank ? rank : 1;
     require(c, dim >= -count && dim < count, "dim %" PRId64 " is out of range [%d, %d]", dim,

@@ -39,6 +39,7 @@ Value *scalar_as_tensor(const Call *c, Arg scalar, DType dtype); /* only halves 
 bool operand_is_size(Arg operand, Size *size);
 
 int param_place(const Call *c, const char *name); /* -1 when this overload has no such one */
+bool is_result_wanted(const Call *c, int result); /* by the argument output_mask */
 static inline bool is_given(const Call *c, int index) {
     return c->arg[index].kind != ARG_NONE;
 }

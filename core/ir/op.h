@@ -58,6 +58,8 @@ typedef enum {
 
     OP_UNDEFINED = 1 << 16, /* PyTorch leaves the contents open, so any will do */
 
+    OP_MASKS_RESULTS = 1 << 17, /* the results that PyTorch gives as None are left out */
+
     OP_FLOATS_ONLY = OP_NO_BOOL | OP_NO_INT | OP_NO_COMPLEX,
     OP_ARITHMETIC = OP_ELEMENTWISE | OP_PROMOTES | OP_IN_PLACE,
     OP_MATH = OP_ARITHMETIC | OP_TO_FLOAT,

@@ -1,0 +1,23 @@
+/* sliding.h: windows that slide over the last dims of a tensor, for convolution and pooling. */
+#pragma once
+#include "ir/define.h"
+
+enum { MAX_SPATIAL = 3 };
+
+typedef struct Sliding {
+    int rank; /* how many dims it slides over */
+    Size kernel[MAX_SPATIAL], stride[MAX_SPATIAL], padding[MAX_SPATIAL], dilation[MAX_SPATIAL];
+    Size count[MAX_SPATIAL]; /* of windows */
+} Sliding;
+
+/* Reads a list with a number for each dim, or one for all. An absent or empty one is `otherwise`.
+ */
+void sliding_arg(const Call *c, const char *name, int rank, int64_t least, const Size *otherwise,
+                 Size *numbers);
+/* Reads stride, padding and dilation; the caller sets the kernel. */
+void sliding_read(const Call *c, Sliding *s, const Size *default_stride);
+/* With `rounds_up`, a last window may hang over the end, as long as it starts in the input. */
+void sliding_count(const Call *c, Sliding *s, const Value *x, bool rounds_up);
+Size sliding_reach(const Sliding *s, int dim); /* from a window's first element to its last */
+/* The leading dims of x, then which window, then where in it. */
+Value *sliding_windows(const Sliding *s, Value *x, Value *fill);
