@@ -86,7 +86,7 @@ Value *t_widen(Value *x) {
 
 Value *t_may_round(Value *x, DType dtype) {
     if (dtype_is_half(dtype))
-        x->leeway = (Leeway){.roundings = 1, .dtype = dtype};
+        x->root->leeway = (Leeway){.roundings = 1, .dtype = dtype}; /* a view is no step */
     return x;
 }
 
