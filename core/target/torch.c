@@ -211,12 +211,18 @@ static void isolate(Graph *graph, void *context) {
         VEC_PUSH(&graph->arena, graph->outputs, *result);
 }
 
+/* Some ops exist only on the device that a graph was traced on, or give other dtypes elsewhere. */
+static const char *home_device(const Node *node) {
+    const char *target = node->results.count ? node->results.items[0]->graph->target : NULL;
+    return target && str_ends_with(target, ":cuda") ? "cuda" : "cpu";
+}
+
 static bool run_opaque(const Node *node, Tensor *const *operands, Tensor **results, void *host,
                        Diag *d) {
     Graph *graph = graph_new();
     Shipment s = {.graph = graph};
     bool ok = graph_try(graph, isolate, &(Isolation){node, operands, graph}, d) &&
-              ship(host, &s, "run_opaque", NULL, false, d);
+              ship(host, &s, "run_opaque", home_device(node), false, d);
     if (ok && !s.reply.header)
         ok = diag_fail_as(d, FAIL_UNAVAILABLE, "eager ended with %s", s.reply.crash.cause);
     for (int i = 0; ok && i < node->results.count && i < s.reply.count; i++)

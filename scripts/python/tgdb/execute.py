@@ -75,6 +75,8 @@ class Program:
         namespace: dict[str, Any] = {"__name__": "graph", "device": self.device, "load": self._load}
         exec(compile(self.source, name, "exec", dont_inherit=True), namespace)
         torch.manual_seed(0)
+        if self.device == "cuda":  # cuDNN's default keeps fewer bits than the graph's f32 says
+            torch.backends.cudnn.allow_tf32 = False
         return namespace["program"], namespace["make_inputs"]()
 
 

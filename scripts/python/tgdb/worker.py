@@ -113,6 +113,8 @@ def generated_code(request: Request, tensors: Tensors) -> Reply:
 
 
 def run_opaque(request: Request, tensors: Tensors) -> Reply:
+    if request["device"] == "cuda" and not torch.cuda.is_available():
+        request = {**request, "device": "cpu"}
     _, function, inputs = _prepared(request, tensors)
     op = execute.find_op(request["ops"][0])
     try:
