@@ -186,6 +186,10 @@ Value *t_reduce(Value *x, Prim combine, DimSet dims) {
                   dims_list(x->graph, dims & dims_below(x->rank)));
 }
 
+Value *t_sum_away(Value *x, DimSet dims) {
+    return t_squeeze(t_reduce(x, P_ADD, dims), dims);
+}
+
 Value *t_mean(Value *x, DimSet dims) {
     if (dtype_is_complex(x->dtype))
         return t_complex(t_mean(t_real(x), dims), t_mean(t_imag(x), dims));

@@ -115,6 +115,7 @@ Value *t_gather(Value *x, Value *const *indices);     /* one index tensor per di
  * place only if they differ in no dim but the `colliding` ones. */
 Value *t_scatter(Value *x, Value *const *indices, Value *source, Prim combine, DimSet colliding);
 Value *t_reduce(Value *x, Prim combine, DimSet dims);
+Value *t_sum_away(Value *x, DimSet dims); /* this one drops them */
 Value *t_mean(Value *x, DimSet dims);
 Value *t_argmax(Value *x, int dim); /* the first largest; NaN is largest */
 Value *t_scan(Value *x, Prim combine, int dim);

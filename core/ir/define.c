@@ -181,7 +181,7 @@ Size found_size(const Call *c, Value **count) {
 /* Each true element is scattered to its rank among them, and each false one to a slot of its own
  * behind those. Should a target count differently, every address is still in range. */
 Value *places_of_true(const Call *c, Value *mask) {
-    Value *ones = t_cast(mask, I64), *count = t_squeeze(t_reduce(ones, P_ADD, 1), 1);
+    Value *ones = t_cast(mask, I64), *count = t_sum_away(ones, 1);
     Size found = found_size(c, &count);
     Value *places = t_addresses(mask), *rank = t_subn(t_scan(ones, P_ADD, 0), 1);
     Value *slots = t_where(mask, rank, t_add(count, places));

@@ -154,9 +154,7 @@ static Value *convolution_backward(const Call *c) {
                                            : weight_gradient(&conv, input, gradient, weight),
                         c->dtype));
     DimSet others = dims_below(gradient->rank) & ~2U;
-    return is_result_wanted(c, 2)
-               ? t_cast(t_squeeze(t_reduce(t_widen(gradient), P_ADD, others), others), c->dtype)
-               : NULL;
+    return is_result_wanted(c, 2) ? t_cast(t_sum_away(t_widen(gradient), others), c->dtype) : NULL;
 }
 
 #define GEOMETRY                                                                                   \

@@ -64,7 +64,7 @@ static Value *softmax(const Call *c) {
 }
 
 static Value *summed_for(Value *terms, DimSet dims, const Value *parameter) {
-    return t_cast(t_squeeze(t_reduce(terms, P_ADD, dims), dims), parameter->dtype);
+    return t_cast(t_sum_away(terms, dims), parameter->dtype);
 }
 
 static Value *layer_norm(const Call *c) {

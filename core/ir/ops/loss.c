@@ -11,7 +11,7 @@ static int64_t reduction_arg(const Call *c) {
 }
 
 static Value *total_of(Value *x) {
-    return t_squeeze(t_reduce(x, P_ADD, dims_below(x->rank)), dims_below(x->rank));
+    return t_sum_away(x, dims_below(x->rank));
 }
 
 static Value *reduced(const Call *c, Value *losses) {

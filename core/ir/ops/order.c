@@ -57,7 +57,7 @@ static Value *insertion_places(const Call *c, Value *boundaries, Value *values, 
     Value *probes = t_unsqueeze(values, values->rank);
     Value *is_before = t_not(is_right ? t_gt(boundaries, probes) : t_ge(boundaries, probes));
     DimSet last = 1U << values->rank;
-    Value *places = t_squeeze(t_reduce(t_cast(is_before, I64), P_ADD, last), last);
+    Value *places = t_sum_away(t_cast(is_before, I64), last);
     return t_cast(places, c->arg[2].flag ? I32 : I64);
 }
 

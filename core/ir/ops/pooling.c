@@ -89,14 +89,13 @@ static Value *window_sizes(const Call *c, Sliding s, const Value *x) {
         s.padding[dim] = size_of(0);
     }
     Value *ones = flat_windows(&s, t_expand(t_number(x, 1), &counted), t_number(x, 0));
-    return t_squeeze(t_reduce(ones, P_ADD, 1U << s.rank), 1U << s.rank);
+    return t_sum_away(ones, 1U << s.rank);
 }
 
 static Value *average_pool(const Call *c) {
     Sliding s = pooling_of(c, c->x[0]);
     Value *x = t_widen(c->x[0]);
-    Value *sums = t_squeeze(t_reduce(flat_windows(&s, x, t_number(x, 0)), P_ADD, 1U << x->rank),
-                            1U << x->rank);
+    Value *sums = t_sum_away(flat_windows(&s, x, t_number(x, 0)), 1U << x->rank);
     return t_cast(t_div(sums, window_sizes(c, s, x)), c->dtype);
 }
 
