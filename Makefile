@@ -74,10 +74,9 @@ sanitize:
 bench: $(BUILD)/tgdb
 	@python3 tests/bench/live_worker.py $(BUILD)/tgdb
 
-# Needs PyTorch, and the package expecttest beside it. SAMPLES holds flags for sample.py.
+# Needs PyTorch, and the package expecttest beside it. FLAGS go to tests/conformance/run.py.
 conformance: $(BUILD)/tgdb
-	@"$${TGDB_PYTHON:-python3}" tests/conformance/sample.py $(BUILD)/conformance $(SAMPLES)
-	@$(BUILD)/tgdb lua tests/conformance/judge.lua $(BUILD)/conformance interp cpu
+	@python3 tests/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
 
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
 SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh')

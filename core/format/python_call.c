@@ -143,8 +143,7 @@ static void print_call(Writer *w, const Node *node, Need *need) {
 }
 
 static bool gives_list(const Node *node) {
-    return node->results.count > 1 ||
-           str_is_listed(" split split_with_sizes chunk unbind ", node->op->name);
+    return node->results.count > 1 || node->op->flags & OP_GIVES_LIST;
 }
 
 /* An opaque op may give a list of one, or None among its results, which have no names. */

@@ -105,7 +105,9 @@ static int find_param(const Op *op, const char *keyword, int position, Diag *why
 static int match(const Op *op, const Arguments *arguments, Arg *bound, Diag *why) {
     bool is_given[MAX_PARAMS] = {0};
     for (int i = 0; i < arguments->values.count; i++) {
-        int place = find_param(op, arguments->keywords.items[i], i, why);
+        int place = arguments->are_in_schema_order && i < op->params.count
+                        ? i
+                        : find_param(op, arguments->keywords.items[i], i, why);
         if (place < 0)
             return i;
         const Param *param = &op->params.items[place];

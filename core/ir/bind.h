@@ -5,6 +5,7 @@
 typedef struct Arguments {
     VEC(Arg) values;
     VEC(const char *) keywords; /* NULL for one given by position */
+    bool are_in_schema_order;   /* those by position go on into the keyword-only parameters */
 } Arguments;
 
 void arguments_add(Arguments *arguments, Arena *arena, const char *keyword, Arg value);

@@ -90,6 +90,24 @@ Value *t_may_round(Value *x, DType dtype) {
     return x;
 }
 
+static Value *with_leeway(Value *x, Leeway leeway) {
+    Value *step = t_copy(x);
+    step->leeway = leeway;
+    return step;
+}
+
+Value *t_may_err(Value *x, double ulps) {
+    return with_leeway(x, (Leeway){.ulps = ulps});
+}
+
+Value *t_any_zero(Value *x) {
+    return dtype_is_integral(x->dtype) ? x : with_leeway(x, (Leeway){.has_open_zero_sign = true});
+}
+
+Value *t_open_where(Value *condition, Value *x) {
+    return t_where(condition, with_leeway(x, (Leeway){.is_open = true}), x);
+}
+
 Value *t_where(Value *condition, Value *a, Value *b) {
     return T_PRIM(a->graph, P_WHERE, arg_value(condition), arg_value(a), arg_value(b));
 }
@@ -128,14 +146,14 @@ static Value *filling(const Value *x, int dim, Size length, Value *fill) {
 }
 
 Value *t_pad(Value *x, int dim, Size before, Size after, Value *fill) {
-    Size zero = size_of(0), start = before.value < 0 ? size_sub(zero, before) : zero;
-    Size end = after.value < 0 ? size_add(x->shape[dim], after) : x->shape[dim];
+    Size zero = size_of(0), start = size_is_negative(before) ? size_sub(zero, before) : zero;
+    Size end = size_is_negative(after) ? size_add(x->shape[dim], after) : x->shape[dim];
     Value *parts[3];
     int count = 0;
-    if (before.value > 0)
+    if (size_less(zero, before))
         parts[count++] = filling(x, dim, before, fill);
     parts[count++] = t_narrow(x, dim, start, size_sub(end, start));
-    if (after.value > 0)
+    if (size_less(zero, after))
         parts[count++] = filling(x, dim, after, fill);
     return count == 1 ? parts[0] : t_cat(parts, count, dim);
 }

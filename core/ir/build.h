@@ -20,6 +20,10 @@ Value *t_cast(Value *x, DType dtype);
 Value *t_widen(Value *x); /* f16 and bf16 to f32 */
 /* Notes that some of PyTorch's kernels round this step to `dtype`, if that is f16 or bf16. */
 Value *t_may_round(Value *x, DType dtype);
+/* These too change no value, and only tell the reference what a correct target may give. */
+Value *t_may_err(Value *x, double ulps);         /* for a function that libraries approximate */
+Value *t_any_zero(Value *x);                     /* a zero may have either sign */
+Value *t_open_where(Value *condition, Value *x); /* there, PyTorch promises nothing */
 Value *t_where(Value *condition, Value *a, Value *b);
 Value *t_check(Value *x, Value *holds, const char *otherwise); /* x, or a run-time error */
 Value *t_is_nan(Value *x);

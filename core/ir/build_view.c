@@ -152,7 +152,7 @@ static Value *add_reshape(Value *x, const Shape *shape) {
 
 Value *t_reshape(Value *x, const Shape *shape) {
     Shape own = value_shape(x);
-    return shape_equal(&own, shape) ? x : add_reshape(x, shape);
+    return shape_same(&own, shape) ? x : add_reshape(x, shape);
 }
 
 Value *t_flatten(Value *x) {

@@ -156,6 +156,14 @@ ValueList define_op(Graph *graph, const Op *op, const Arg *args, FoundSizes *fou
     return results;
 }
 
+ValueList t_call(const Call *c, const char *name, const Arg *args, int count) {
+    Arguments arguments = {.are_in_schema_order = true};
+    for (int i = 0; i < count; i++)
+        arguments_add(&arguments, &c->graph->arena, NULL, args[i]);
+    Binding binding = bind_call(c->graph, name, &arguments);
+    return define_op(c->graph, binding.op, binding.args, c->found);
+}
+
 void yield(const Call *c, Value *result) {
     VEC_PUSH(&c->graph->arena, *c->results, result);
 }

@@ -21,6 +21,14 @@ ValueList define_op(Graph *graph, const Op *op, const Arg *args, FoundSizes *fou
 
 #define require(c, ...) graph_require((c)->graph, __VA_ARGS__)
 
+/* Builds another op's definition here, with its own promotion and its rounding to f16 or bf16. The
+ * arguments follow its signature, keyword-only ones too, and may stop early. `name` may end in an
+ * overload. T_CALL gives the first result. */
+ValueList t_call(const Call *c, const char *name, const Arg *args, int count);
+#define T_CALL_ALL(c, name, ...)                                                                   \
+    t_call(c, name, (const Arg[]){__VA_ARGS__}, COUNT_OF(((const Arg[]){__VA_ARGS__})))
+#define T_CALL(c, name, ...) (T_CALL_ALL(c, name, __VA_ARGS__).items[0])
+
 /* For ops with several results: each but the last is yielded, and the last is returned. */
 void yield(const Call *c, Value *result);
 /* The count in an i64 tensor of rank 0, as a new symbolic size. Use *count from then on: it fails
@@ -43,8 +51,8 @@ bool is_result_wanted(const Call *c, int result); /* by the argument output_mask
 static inline bool is_given(const Call *c, int index) {
     return c->arg[index].kind != ARG_NONE;
 }
-static inline int64_t int_arg(const Call *c, int index) {
-    return c->arg[index].size.value;
+static inline int64_t int_arg(const Call *c, int index) { /* a size is arg[index].size */
+    return size_fixed(c->arg[index].size);
 }
 static inline DType dtype_arg(const Call *c, int index, DType otherwise) {
     return is_given(c, index) ? c->arg[index].dtype : otherwise;

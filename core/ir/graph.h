@@ -17,7 +17,10 @@ typedef struct Node Node;
 typedef struct Leeway {
     int64_t roundings; /* how often a target may round to `dtype` while it computes the step */
     DType dtype;
-    bool has_open_ties; /* of a sort: equal elements may come in any order */
+    double ulps;             /* an error besides, in ulps of the step's own dtype */
+    bool has_open_ties;      /* of a sort: equal elements may come in any order */
+    bool has_open_zero_sign; /* a zero may have either sign */
+    bool is_open;            /* any result will do */
 } Leeway;
 
 struct Value {

@@ -106,15 +106,44 @@ static const Op *enter(Op op) {
     return entered;
 }
 
+static void enter_with_derived_forms(Op op) {
+    const Op *plain = enter(op);
+    if (op.flags & OP_HAS_COPY) {
+        op.name = arena_printf(&table.arena, "%s_copy", plain->name);
+        op.flags &= ~(unsigned)(OP_VIEW | OP_FALSE_VIEW | OP_HAS_COPY);
+        enter(op);
+    } else if (op.flags & OP_IN_PLACE) {
+        op.name = arena_printf(&table.arena, "%s_", plain->name);
+        op.functional = plain;
+        enter(op);
+    }
+}
+
+static void enter_alias(const char *family, const char *text) {
+    const char *name = take_until(&text, " ");
+    take(&text, " = ");
+    const Op *first = map_get(&table.by_name, text);
+    assert(first);
+    for (const Op *original = first; original; original = original->next_overload) {
+        Op op = *original;
+        op.name = name;
+        op.family = family;
+        op.next_overload = NULL;
+        op.flags &= ~(unsigned)OP_HAS_COPY;
+        enter_with_derived_forms(op);
+    }
+}
+
 static void enter_family(const char *family, const OpRow *rows) {
     for (const OpRow *row = rows; row->signature; row++) {
         Op op = {
             .family = family, .define = row->define, .flags = row->flags, .variant = row->variant};
-        parse_signature(&op, row->signature);
-        op.functional = enter(op);
-        op.name = arena_printf(&table.arena, "%s_", op.name);
-        if (op.flags & OP_IN_PLACE)
-            enter(op);
+        if (row->define) {
+            parse_signature(&op, row->signature);
+            enter_with_derived_forms(op);
+        } else {
+            enter_alias(family, row->signature);
+        }
     }
 }
 

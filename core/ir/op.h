@@ -59,6 +59,8 @@ typedef enum {
     OP_UNDEFINED = 1 << 16, /* PyTorch leaves the contents open, so any will do */
 
     OP_MASKS_RESULTS = 1 << 17, /* the results that PyTorch gives as None are left out */
+    OP_GIVES_LIST = 1 << 18,    /* PyTorch gives a list, even of one */
+    OP_HAS_COPY = 1 << 19,      /* of a view: NAME_copy exists too, and gives new tensors */
 
     OP_FLOATS_ONLY = OP_NO_BOOL | OP_NO_INT | OP_NO_COMPLEX,
     OP_ARITHMETIC = OP_ELEMENTWISE | OP_PROMOTES | OP_IN_PLACE,
@@ -71,7 +73,8 @@ typedef Value *Definition(const Call *c);
 /* The signature is ATen's: "sum.dim_IntList(Tensor self, int[1]? dim, *, DType? dtype=none)".
  * Several overloads may share a row ("add.Tensor|Scalar"); none named means "default". Types are
  * Tensor, Scalar, Operand (either), int, float, bool, str, DType, Format and Any. `?` allows none;
- * `[]` makes a list, and `[2]` also lets one integer stand for two. */
+ * `[]` makes a list, and `[2]` also lets one integer stand for two.
+ * A row {"arccos = acos"} gives another name to all the forms of an op further up. */
 typedef struct OpRow {
     const char *signature;
     Definition *define;

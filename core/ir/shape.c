@@ -27,6 +27,13 @@ bool shape_equal(const Shape *a, const Shape *b) {
     return a->rank == b->rank;
 }
 
+bool shape_same(const Shape *a, const Shape *b) {
+    for (int dim = 0; a->rank == b->rank && dim < a->rank; dim++)
+        if (!size_same(a->dim[dim], b->dim[dim]))
+            return false;
+    return a->rank == b->rank;
+}
+
 Shape shape_without(const Shape *shape, DimSet dims) {
     Shape rest = {0};
     for (int dim = 0; dim < shape->rank; dim++)

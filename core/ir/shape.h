@@ -1,6 +1,6 @@
 /* shape.h: lists of sizes by value, for working out a result's shape and strides. */
 #pragma once
-#include "ir/size.h"
+#include "ir/guard.h"
 #include "tensor/layout.h"
 
 typedef struct Shape {
@@ -27,6 +27,7 @@ Shape shape_from(const Size *dims, int rank);
 Size shape_count(const Shape *shape);
 Size shape_count_in(const Shape *shape, DimSet dims);
 bool shape_equal(const Shape *a, const Shape *b); /* in present values */
+bool shape_same(const Shape *a, const Shape *b);  /* for every value of the symbols */
 Shape shape_without(const Shape *shape, DimSet dims);
 Shape shape_with_ones(const Shape *shape, DimSet dims);
 /* PyTorch's broadcasting. False when they do not fit. */

@@ -1,6 +1,7 @@
 #include "ir/size.h"
 
 #include "base/map.h"
+#include "ir/guard.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,6 +130,19 @@ const char *size_symbol_name(Size size) {
     return atom && atom->kind == SYMBOL ? atom->text : NULL;
 }
 
+static void fix_symbol(Size symbol, void *unused) {
+    (void)unused;
+    size_fixed(symbol);
+}
+
+/* For a result that has outgrown the limits. */
+static Size without_expression(Size a, Size b, int64_t value) {
+    Size operands[] = {a, b};
+    for (int i = 0; i < COUNT_OF(operands); i++)
+        size_each_symbol(operands[i], fix_symbol, NULL);
+    return size_of(value);
+}
+
 Size size_add(Size a, Size b) {
     int64_t value = saturated_add(a.value, b.value);
     if (!a.expression && !b.expression)
@@ -136,7 +150,7 @@ Size size_add(Size a, Size b) {
     Polynomial sum = polynomial_of(a), other = polynomial_of(b);
     for (int i = 0; i < other.count; i++)
         add_term(&sum, other.terms[i]);
-    return intern(&sum, value);
+    return sum.count > MAX_TERMS ? without_expression(a, b, value) : intern(&sum, value);
 }
 
 Size size_sub(Size a, Size b) {
@@ -155,20 +169,28 @@ static bool multiply_terms(const Term *a, const Term *b, Term *product) {
     return !*x && !*y;
 }
 
+static Polynomial multiply(const Polynomial *left, const Polynomial *right) {
+    const Polynomial outgrown = {MAX_TERMS + 1};
+    Polynomial product = {0};
+    if (left->count > MAX_TERMS)
+        return outgrown;
+    for (int i = 0; i < left->count; i++) {
+        for (int j = 0; j < right->count; j++) {
+            Term term;
+            if (!multiply_terms(&left->terms[i], &right->terms[j], &term))
+                return outgrown;
+            add_term(&product, term);
+        }
+    }
+    return product;
+}
+
 Size size_mul(Size a, Size b) {
     int64_t value = saturated_mul(a.value, b.value);
     if (!a.expression && !b.expression)
         return size_of(value);
-    Polynomial left = polynomial_of(a), right = polynomial_of(b), product = {0};
-    for (int i = 0; i < left.count; i++) {
-        for (int j = 0; j < right.count; j++) {
-            Term term;
-            if (!multiply_terms(&left.terms[i], &right.terms[j], &term))
-                return size_of(value);
-            add_term(&product, term);
-        }
-    }
-    return intern(&product, value);
+    Polynomial left = polynomial_of(a), right = polynomial_of(b), product = multiply(&left, &right);
+    return product.count > MAX_TERMS ? without_expression(a, b, value) : intern(&product, value);
 }
 
 static int64_t floor_quotient(int64_t a, int64_t b) {
@@ -235,7 +257,7 @@ static Size compound(AtomKind kind, Size a, Size b, int64_t value) {
     text_puts(&text, is_call ? ", " : kind == MOD ? " % " : " // ");
     (is_call ? size_print : print_operand)(&text, b);
     text_puts(&text, ")");
-    Size size = text.length > MAX_ATOM_TEXT ? size_of(value)
+    Size size = text.length > MAX_ATOM_TEXT ? without_expression(a, b, value)
                                             : size_of_atom((Atom){kind, value, text.chars, a, b});
     text_free(&text);
     return size;
@@ -291,4 +313,65 @@ void size_each_symbol(Size size, void (*visit)(Size symbol, void *context), void
             size_each_symbol((*atom)->b, visit, context);
         }
     }
+}
+
+void size_each_atom(Size size, void (*visit)(Size atom, void *context), void *context) {
+    for (int i = 0; size.expression && i < size.expression->count; i++)
+        for (const Atom *const *atom = size.expression->terms[i].factors; *atom; atom++)
+            visit(size_of_atom(**atom), context);
+}
+
+/* The term with `least + atom` in place of each atom, where the new atoms range from 0 up. */
+static Polynomial shifted_term(const Term *term) {
+    Polynomial product = polynomial_of(size_of(term->coefficient));
+    for (const Atom *const *atom = term->factors; *atom; atom++) {
+        bool is_general = (*atom)->value >= LEAST_GENERAL_SIZE;
+        Polynomial factor =
+            polynomial_of(size_of(is_general ? LEAST_GENERAL_SIZE : (*atom)->value));
+        add_term(&factor, (Term){is_general, {*atom}});
+        product = multiply(&product, &factor);
+    }
+    return product;
+}
+
+bool size_is_never_negative(Size size) {
+    Polynomial sum = {0};
+    for (int i = 0; size.expression && i < size.expression->count; i++) {
+        Polynomial term = shifted_term(&size.expression->terms[i]);
+        if (term.count > MAX_TERMS)
+            return false;
+        for (int k = 0; k < term.count; k++)
+            add_term(&sum, term.terms[k]);
+    }
+    bool is_sure = size.value >= 0 && sum.count <= MAX_TERMS;
+    for (int i = 0; is_sure && i < sum.count; i++)
+        is_sure = sum.terms[i].coefficient > 0;
+    return is_sure;
+}
+
+Size size_positive_terms(Size size) {
+    Polynomial all = polynomial_of(size), positive = {0};
+    int64_t value = 0;
+    for (const Term *term = all.terms; term < all.terms + all.count; term++) {
+        int64_t own = term->coefficient;
+        if (own < 0)
+            continue;
+        for (const Atom *const *atom = term->factors; *atom; atom++)
+            own = saturated_mul(own, (*atom)->value);
+        value = saturated_add(value, own);
+        add_term(&positive, *term);
+    }
+    return intern(&positive, value);
+}
+
+int64_t size_typical(Size size) {
+    const int64_t typical_atom = 600;
+    int64_t total = size.expression ? 0 : size.value;
+    for (int i = 0; size.expression && i < size.expression->count; i++) {
+        int64_t own = size.expression->terms[i].coefficient;
+        for (const Atom *const *atom = size.expression->terms[i].factors; *atom; atom++)
+            own = saturated_mul(own, typical_atom);
+        total = saturated_add(total, own);
+    }
+    return size.expression && total < LEAST_GENERAL_SIZE ? LEAST_GENERAL_SIZE : total;
 }

@@ -1,8 +1,8 @@
 /* size.h: integers that may be expressions of symbols, such as 2*n + 1.
  *
  * Every size has a present value, and all decisions (does it broadcast, can it be a view) are taken
- * on that. The expression only keeps the value out of generated text, so that another value of n
- * finds the same kernels in the cache. Lowering runs anew for each value, so no guard can be wrong.
+ * on that; see guard.h. The expression keeps the value out of generated text, so that another value
+ * of n finds the same kernels in the cache.
  *
  * Expressions are interned for the life of the process: sizes are plain values with no owner.
  * Arithmetic saturates, so an overflow shows as a size that is too large. */
@@ -34,6 +34,15 @@ Size size_min(Size a, Size b);
 Size size_max(Size a, Size b);
 /* True when `divisor` divides `size` for every value of the symbols. */
 bool size_divide_exactly(Size size, Size divisor, Size *quotient);
+
+/* An atom is a symbol, or a quotient, remainder, min or max. One that is at least this now is taken
+ * to be free to have any such value, and a smaller one to stay as it is. */
+enum { LEAST_GENERAL_SIZE = 2 };
+bool size_is_never_negative(Size size); /* false also where that is too hard to show */
+void size_each_atom(Size size, void (*visit)(Size atom, void *context), void *context);
+Size size_positive_terms(Size size);
+/* What to tune for: its value if each symbol were some hundreds, whatever they are now. */
+int64_t size_typical(Size size);
 
 void size_print(Text *out, Size size);
 void size_each_symbol(Size size, void (*visit)(Size symbol, void *context), void *context);

@@ -56,6 +56,11 @@ static Value *take_complex_apart(const Node *node, Value *const *x) {
     return shaped_like(node, x[0]->node->operands.items[node->args[1].flag]);
 }
 
+static Value *drop_idle_choice(const Node *node, Value *const *x) {
+    const Value *first = node->operands.items[1], *second = node->operands.items[2];
+    return made_by(first, P_COPY) == second || first == second ? shaped_like(node, x[1]) : NULL;
+}
+
 static Value *merge_reshapes(const Node *node, Value *const *x) {
     Value *original = made_by(x[0], P_RESHAPE);
     Shape shape = value_shape(node_result(node));
@@ -101,6 +106,7 @@ static const struct {
     {{"take-complex-apart", false, "a part of complex(a, b) to a or b"},
      {P_PART},
      take_complex_apart},
+    {{"drop-idle-choice", false, "where(c, x, x) to x"}, {P_WHERE}, drop_idle_choice},
     {{"merge-reshapes", false, "two reshapes to one"}, {P_RESHAPE}, merge_reshapes},
     {{"merge-views", false, "two views to one"}, {P_VIEW}, merge_views},
 };

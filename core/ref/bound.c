@@ -260,12 +260,28 @@ Estimate estimate_rounded(DType dtype, Estimate x) {
     return (Estimate){{rounded}, x.bound + distance(rounded, x.value.real)};
 }
 
-Estimate estimate_maybe_rounded(ErrorModel *model, DType dtype, int64_t roundings, Estimate x) {
+/* A float that a target may have rounded to `dtype` up to so many times, or never. */
+static Estimate maybe_rounded(ErrorModel *model, DType dtype, int64_t roundings, Estimate x) {
     double real = x.value.real;
     double last = fmax(cast_error(dtype, x, real), distance(cast_real(real, dtype), real));
     double earlier = (double)(roundings - 1) * ldexp(fabs(real), -dtypes[dtype].precision);
     double added = fmax(last - x.bound, 0) + earlier;
     return settle(model, F32, real, x.bound, added, isfinite(added) ? added : 0);
+}
+
+Estimate estimate_with_leeway(ErrorModel *model, DType dtype, const Leeway *leeway, Estimate x) {
+    if (leeway->is_open)
+        return (Estimate){x.value, dtype == BOOL ? 1 : INFINITY};
+    if (leeway->roundings > 0)
+        x = maybe_rounded(model, leeway->dtype, leeway->roundings, x);
+    if (leeway->ulps > 0 && dtype_is_float(dtype)) {
+        double added = 2 * leeway->ulps * unit_for(model, dtype) *
+                       (fabs(x.value.real) + smallest_normal(dtype));
+        x = settle(model, dtype, x.value.real, x.bound, added, added / 2);
+    }
+    if (leeway->has_open_zero_sign && x.value.real == 0)
+        x.bound = fmax(x.bound, SIGN_OPEN);
+    return x;
 }
 
 Estimate estimate_sum(ErrorModel *model, DType dtype, double total, int64_t count, double magnitude,

@@ -28,8 +28,7 @@ Estimate estimate_arithmetic(ErrorModel *model, Prim prim, DType dtype, Estimate
 Estimate estimate_cast(ErrorModel *model, DType from, DType to, Estimate x);
 Estimate estimate_either(DType dtype, Estimate taken, Estimate other); /* the choice is in doubt */
 Estimate estimate_rounded(DType dtype, Estimate x);                    /* to a real dtype */
-/* A float that a target may have rounded to `dtype` up to so many times, or never. */
-Estimate estimate_maybe_rounded(ErrorModel *model, DType dtype, int64_t roundings, Estimate x);
+Estimate estimate_with_leeway(ErrorModel *model, DType dtype, const Leeway *leeway, Estimate x);
 
 /* A sum of `count` floats in any order. `magnitude` adds up their absolute values, and `carried`
  * their bounds. */

@@ -112,12 +112,13 @@ static void round_array(const Array *array) {
             store_set(array->store, at, estimate_rounded(part, store_get(array->store, at)));
 }
 
-static void grant_roundings(const Evaluation *e, Leeway leeway) {
+static void grant_leeway(const Evaluation *e, const Leeway *leeway) {
     Store *store = e->result.store;
-    for (int64_t at = 0; leeway.roundings > 0 && store->bounds && at < store->count; at++) {
-        Estimate x = store_get(store, at);
-        store_set(store, at, estimate_maybe_rounded(e->model, leeway.dtype, leeway.roundings, x));
-    }
+    DType dtype = dtype_part(e->result.dtype);
+    bool has_any =
+        leeway->roundings > 0 || leeway->ulps > 0 || leeway->has_open_zero_sign || leeway->is_open;
+    for (int64_t at = 0; has_any && store->bounds && at < store->count; at++)
+        store_set(store, at, estimate_with_leeway(e->model, dtype, leeway, store_get(store, at)));
 }
 
 static bool run_primitive(Ref *ref, const Node *node, Diag *d) {
@@ -128,7 +129,7 @@ static bool run_primitive(Ref *ref, const Node *node, Diag *d) {
         ok = array_of(ref, node->operands.items[i], &operands[i], d);
     ok = ok && evaluator_of(node_prim(node))(&e);
     if (ok && ref->outer)
-        grant_roundings(&e, node_result(node)->leeway);
+        grant_leeway(&e, &node_result(node)->leeway);
     else if (ok)
         round_array(&e.result);
     free(operands);

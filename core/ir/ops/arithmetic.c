@@ -159,7 +159,8 @@ static Value *literal_power(const Call *c) {
 }
 
 static Value *power(const Call *c) {
-    if (dtype_is_integral(c->dtype) && c->arg[1].kind == ARG_INT && int_arg(c, 1) < 0) {
+    if (dtype_is_integral(c->dtype) && c->arg[1].kind == ARG_INT &&
+        size_is_negative(c->arg[1].size)) {
         require(c, operands_are_scalars(c->arg, 2), "an integer has no negative integer power");
         return t_binary(P_POW, t_cast(c->x[0], F64), t_cast(c->x[1], F64));
     }

@@ -31,7 +31,7 @@ static Value *reshape(const Call *c) {
 
 static Value *view(const Call *c) {
     Value *result = reshape(c);
-    require(c, result->root == c->x[0]->root || c->graph->is_lowered,
+    require(c, result->root == c->x[0]->root || c->graph->is_lowered || !(c->op->flags & OP_VIEW),
             "the strides of '%s' do not allow this view; use reshape", value_name(c->x[0]));
     return result;
 }
@@ -146,10 +146,10 @@ static Value *slice(const Call *c) {
 static Value *narrow(const Call *c) {
     int dim = existing_dim(c, 1);
     Size size = c->x[0]->shape[dim], length = c->arg[3].size;
-    Size start = int_arg(c, 2) < 0 ? size_add(c->arg[2].size, size) : c->arg[2].size;
+    Size start = size_is_negative(c->arg[2].size) ? size_add(c->arg[2].size, size) : c->arg[2].size;
     require(c, start.value >= 0 && length.value >= 0 && size_add(start, length).value <= size.value,
             "%" PRId64 " elements from %" PRId64 " on do not fit in a dim of %" PRId64,
-            length.value, int_arg(c, 2), size.value);
+            length.value, c->arg[2].size.value, size.value);
     return t_narrow(c->x[0], dim, start, length);
 }
 
@@ -158,16 +158,17 @@ static Value *yield_pieces(const Call *c, int dim, Size piece, int64_t count) {
     require(c, count <= most_results, "gives more than %" PRId64 " results", most_results);
     for (int64_t i = 0; i < count; i++) {
         Size start = size_mul(piece, size_of(i)), rest = size_sub(c->x[0]->shape[dim], start);
-        yield(c, t_narrow(c->x[0], dim, start, rest.value < piece.value ? rest : piece));
+        yield(c, t_narrow(c->x[0], dim, start, size_less(rest, piece) ? rest : piece));
     }
     return NULL;
 }
 
 static Value *split(const Call *c) {
     int dim = existing_dim(c, 2);
-    int64_t size = c->x[0]->shape[dim].value, piece = int_arg(c, 1);
-    require(c, piece > 0 || (piece == 0 && size == 0), "split_size must be positive");
-    return yield_pieces(c, dim, c->arg[1].size, size == 0 ? 1 : (size - 1) / piece + 1);
+    Size size = c->x[0]->shape[dim], piece = c->arg[1].size;
+    require(c, piece.value > 0 || (piece.value == 0 && size.value == 0),
+            "split_size must be positive");
+    return yield_pieces(c, dim, piece, size.value ? (size.value - 1) / piece.value + 1 : 1);
 }
 
 static Value *chunk(const Call *c) {
@@ -196,7 +197,7 @@ static Value *split_with_sizes(const Call *c) {
 
 static Value *unbind(const Call *c) {
     int dim = existing_dim(c, 1);
-    yield_pieces(c, dim, size_of(1), c->x[0]->shape[dim].value);
+    yield_pieces(c, dim, size_of(1), size_fixed(c->x[0]->shape[dim]));
     VEC_EACH(piece, *c->results)
         *piece = t_squeeze(*piece, 1U << dim);
     return NULL;
@@ -225,44 +226,48 @@ static Value *as_strided(const Call *c) {
     return strided_by_args(c, t_storage(c->x[0]), 1);
 }
 
+enum { WITH_COPY = OP_VIEW | OP_HAS_COPY };
+
 const OpRow view_ops[] = {
-    {"view(Tensor self, int[] size)", view, OP_VIEW},
+    {"view(Tensor self, int[] size)", view, WITH_COPY},
     {"_unsafe_view(Tensor self, int[] size)", view, OP_VIEW},
     {"view_as(Tensor self, Tensor other)", view, OP_VIEW},
     {"reshape(Tensor self, int[] shape)", reshape, OP_VIEW},
     {"reshape_as(Tensor self, Tensor other)", reshape, OP_VIEW},
     {"flatten.using_ints(Tensor self, int start_dim=0, int end_dim=-1)", flatten, OP_VIEW},
     {"unflatten.int(Tensor self, int dim, int[] sizes)", unflatten, OP_VIEW},
-    {"alias(Tensor self)", alias, OP_VIEW},
-    {"detach(Tensor self)", alias, OP_VIEW},
+    {"alias(Tensor self)", alias, WITH_COPY},
+    {"detach(Tensor self)", alias, WITH_COPY},
     {"lift_fresh(Tensor self)", alias, OP_VIEW},
     {"lift_fresh_copy(Tensor self)", alias},
-    {"permute(Tensor self, int[] dims)", permute, OP_VIEW},
-    {"transpose.int(Tensor self, int dim0, int dim1)", transpose, OP_VIEW},
-    {"t(Tensor self)", matrix_transpose, OP_VIEW},
+    {"permute(Tensor self, int[] dims)", permute, WITH_COPY},
+    {"transpose.int(Tensor self, int dim0, int dim1)", transpose, WITH_COPY},
+    {"t(Tensor self)", matrix_transpose, WITH_COPY},
     {"swapaxes(Tensor self, int axis0, int axis1)", transpose, OP_VIEW},
     {"mT(Tensor self)", transpose_last_two, OP_VIEW},
     {"numpy_T(Tensor self)", reverse_dims, OP_VIEW},
     {"movedim.int(Tensor self, int source, int destination)", movedim, OP_VIEW},
-    {"expand(Tensor self, int[] size, *, bool implicit=false)", expand, OP_VIEW},
+    {"expand(Tensor self, int[] size, *, bool implicit=false)", expand, WITH_COPY},
     {"expand_as(Tensor self, Tensor other)", expand, OP_VIEW},
     {"broadcast_to(Tensor self, int[] size)", expand, OP_VIEW},
-    {"squeeze(Tensor self)", squeeze, OP_VIEW, false},
-    {"squeeze.dim(Tensor self, int dim)", squeeze, OP_VIEW, true},
-    {"squeeze.dims(Tensor self, int[] dim)", squeeze, OP_VIEW, true},
-    {"unsqueeze(Tensor self, int dim)", unsqueeze, OP_VIEW},
-    {"select.int(Tensor self, int dim, int index)", select_view, OP_VIEW},
+    {"squeeze(Tensor self)", squeeze, WITH_COPY, false},
+    {"squeeze.dim(Tensor self, int dim)", squeeze, WITH_COPY, true},
+    {"squeeze.dims(Tensor self, int[] dim)", squeeze, WITH_COPY, true},
+    {"unsqueeze(Tensor self, int dim)", unsqueeze, WITH_COPY},
+    {"select.int(Tensor self, int dim, int index)", select_view, WITH_COPY},
     {"slice.Tensor(Tensor self, int dim=0, int? start=none, int? end=none, int step=1)", slice,
-     OP_VIEW},
-    {"narrow(Tensor self, int dim, int start, int length)", narrow, OP_VIEW},
-    {"split.Tensor(Tensor self, int split_size, int dim=0)", split, OP_VIEW},
-    {"split.sizes(Tensor self, int[] split_size, int dim=0)", split_with_sizes, OP_VIEW},
-    {"split_with_sizes(Tensor self, int[] split_sizes, int dim=0)", split_with_sizes, OP_VIEW},
-    {"chunk(Tensor self, int chunks, int dim=0)", chunk, OP_VIEW},
-    {"unbind.int(Tensor self, int dim=0)", unbind, OP_VIEW},
-    {"diagonal(Tensor self, int offset=0, int dim1=0, int dim2=1)", diagonal, OP_VIEW},
-    {"unfold(Tensor self, int dimension, int size, int step)", unfold, OP_VIEW},
+     WITH_COPY},
+    {"narrow(Tensor self, int dim, int start, int length)", narrow, WITH_COPY},
+    {"split.Tensor(Tensor self, int split_size, int dim=0)", split, WITH_COPY | OP_GIVES_LIST},
+    {"split.sizes(Tensor self, int[] split_size, int dim=0)", split_with_sizes,
+     OP_VIEW | OP_GIVES_LIST},
+    {"split_with_sizes(Tensor self, int[] split_sizes, int dim=0)", split_with_sizes,
+     WITH_COPY | OP_GIVES_LIST},
+    {"chunk(Tensor self, int chunks, int dim=0)", chunk, OP_VIEW | OP_GIVES_LIST},
+    {"unbind.int(Tensor self, int dim=0)", unbind, WITH_COPY | OP_GIVES_LIST},
+    {"diagonal(Tensor self, int offset=0, int dim1=0, int dim2=1)", diagonal, WITH_COPY},
+    {"unfold(Tensor self, int dimension, int size, int step)", unfold, WITH_COPY},
     {"as_strided(Tensor self, int[] size, int[] stride, int? storage_offset=none)", as_strided,
-     OP_VIEW | OP_READS_STORAGE},
+     WITH_COPY | OP_READS_STORAGE},
     {0},
 };

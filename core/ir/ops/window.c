@@ -7,17 +7,21 @@ Size index_arg(const Call *c, int index, Size size) {
     require(c, given.value >= -size.value && given.value < size.value,
             "index %" PRId64 " is out of range for a dim of size %" PRId64, given.value,
             size.value);
-    return given.value < 0 ? size_add(given, size) : given;
+    return size_is_negative(given) ? size_add(given, size) : given;
 }
 
 static Size clamped(Size size, Size low, Size high) {
-    return size.value < low.value ? low : size.value > high.value ? high : size;
+    const int64_t beyond_any_size = (int64_t)1 << 60; /* Python's way to say "to the end" */
+    if (size.value >= beyond_any_size)
+        return high;
+    return size_less(size, low) ? low : size_less(high, size) ? high : size;
 }
 
 static Size bound_arg(const Call *c, int index, Size size, Size otherwise) {
     if (!is_given(c, index))
         return otherwise;
-    return int_arg(c, index) < 0 ? size_add(c->arg[index].size, size) : c->arg[index].size;
+    Size given = c->arg[index].size;
+    return size_is_negative(given) ? size_add(given, size) : given;
 }
 
 Value *slice_by_args(const Call *c, Value *x, int first) {
@@ -27,8 +31,8 @@ Value *slice_by_args(const Call *c, Value *x, int first) {
     require(c, step.value > 0, "the step must be positive");
     Size start = clamped(bound_arg(c, first + 1, size, zero), zero, size);
     Size span = size_sub(clamped(bound_arg(c, first + 2, size, size), start, size), start);
-    if (step.value > span.value)
-        return t_narrow(x, dim, start, size_of(span.value > 0));
+    if (step.value > INT32_MAX && step.value > span.value) /* the stride would overflow */
+        return t_narrow(x, dim, start, size_of(size_less(zero, span)));
     return t_slice(x, dim, start, size_floordiv(size_add(span, size_offset(step, -1)), step), step);
 }
 
@@ -37,12 +41,12 @@ Value *diagonal_by_args(const Call *c, Value *x, int first) {
     require(c, rows != columns, "needs two different dims");
     Size offset = c->arg[first].size;
     ViewMap map = {0};
-    map.start[offset.value < 0 ? rows : columns] =
-        offset.value < 0 ? size_sub(size_of(0), offset) : offset;
+    bool is_below = size_is_negative(offset);
+    map.start[is_below ? rows : columns] = is_below ? size_sub(size_of(0), offset) : offset;
     Size height = size_sub(x->shape[rows], map.start[rows]);
     Size width = size_sub(x->shape[columns], map.start[columns]);
-    Size length = height.value < width.value ? height : width;
-    if (length.value <= 0)
+    Size length = size_less(height, width) ? height : width;
+    if (!size_less(size_of(0), length))
         length = map.start[rows] = map.start[columns] = size_of(0);
     for (int dim = 0; dim < x->rank; dim++)
         if (dim != rows && dim != columns)

@@ -1,0 +1,72 @@
+#include "ir/guard.h"
+
+static Guards *recording;
+
+Guards *guards_record(Guards *into) {
+    Guards *before = recording;
+    recording = into;
+    return before;
+}
+
+static void add(Size size, Relation relation) {
+    if (!recording || !size.expression)
+        return;
+    VEC_EACH(guard, *recording)
+        if (guard->relation == relation && size_same(guard->size, size))
+            return;
+    VEC_PUSH(recording->arena, *recording, (Guard){size, relation});
+}
+
+static void note_atom(Size atom, void *unused) {
+    (void)unused;
+    if (atom.value < LEAST_GENERAL_SIZE)
+        add(size_offset(atom, -atom.value), IS_ZERO);
+    else
+        add(size_offset(atom, -LEAST_GENERAL_SIZE), AT_LEAST_ZERO);
+}
+
+static bool is_surely_at_least_zero(Size size) {
+    bool is_sure = size_is_never_negative(size);
+    if (is_sure && recording)
+        size_each_atom(size, note_atom, NULL);
+    return is_sure;
+}
+
+bool size_surely_less(Size a, Size b) {
+    return a.value < b.value && is_surely_at_least_zero(size_offset(size_sub(b, a), -1));
+}
+
+bool size_less(Size a, Size b) {
+    bool is_less = a.value < b.value;
+    if (recording && (a.expression || b.expression)) {
+        Size margin = is_less ? size_offset(size_sub(b, a), -1) : size_sub(a, b);
+        if (!is_surely_at_least_zero(margin))
+            add(margin, AT_LEAST_ZERO);
+    }
+    return is_less;
+}
+
+bool size_equal(Size a, Size b) {
+    if (recording && !size_same(a, b) && !size_surely_less(a, b) && !size_surely_less(b, a))
+        add(size_sub(a, b), a.value == b.value ? IS_ZERO : IS_NOT_ZERO);
+    return a.value == b.value;
+}
+
+int64_t size_fixed(Size size) {
+    size_equal(size, size_of(size.value));
+    return size.value;
+}
+
+void guards_note_dim(Size dim) {
+    if (size_less(dim, size_of(LEAST_GENERAL_SIZE)))
+        size_fixed(dim);
+}
+
+void guard_print(Text *out, const Guard *guard) {
+    static const char *const signs[][2] = {{">=", "<="}, {"==", "=="}, {"!=", "!="}};
+    Size gain = size_positive_terms(guard->size), loss = size_sub(gain, guard->size);
+    bool is_turned = !gain.expression;
+    size_print(out, is_turned ? loss : gain);
+    text_printf(out, " %s ", signs[guard->relation][is_turned]);
+    size_print(out, is_turned ? gain : loss);
+}
