@@ -31,7 +31,7 @@ from tgdb.tensors import DTYPES, leaves, snapshot
 from tgdb.writer import write_graph
 
 MOST_ELEMENTS = 50_000
-MOST_SECONDS = 300  # for one operator
+MOST_SECONDS = 120  # for one operator
 
 
 def capture_of(function, sample):
@@ -70,10 +70,12 @@ def extreme_values(dtype):
     return [torch.iinfo(dtype).min, torch.iinfo(dtype).max, 0]
 
 
-def with_extremes(capture, is_elementwise):
-    """Other integer operands may be indices or counts, which eager does not always check."""
+def with_extremes(op, capture):
+    """Other operands may be indices that eager does not check, or degrees that it counts up to."""
     first = capture.inputs[0]
-    for x in capture.inputs if first.is_floating_point() or is_elementwise else [first]:
+    is_elementwise = type(op).__name__ in ("UnaryUfuncInfo", "BinaryUfuncInfo")
+    are_all_data = (first.is_floating_point() or is_elementwise) and "polynomial" not in op.name
+    for x in capture.inputs if are_all_data else [first]:
         if x.dtype == first.dtype:
             choices = torch.tensor(extreme_values(x.dtype), dtype=x.dtype)
             drawn = choices[torch.randint(len(choices), x.shape)]
@@ -101,7 +103,6 @@ def recipes(op, dtype, count):
     samples = [s for s in samples if sum(x.numel() for x in tensors_of(s)) <= MOST_ELEMENTS]
     random.shuffle(samples)
     full = [s for s in samples if any(x.numel() > 1 for x in tensors_of(s))]
-    is_elementwise = type(op).__name__ in ("UnaryUfuncInfo", "BinaryUfuncInfo")
 
     def some():
         return random.sample(full, min(len(full), (count + 1) // 2))
@@ -111,7 +112,7 @@ def recipes(op, dtype, count):
     for s in some():
         yield "strided", lambda s=s: capture_of(op.op, s.noncontiguous())
     for s in some() if dtype != torch.bool and not dtype.is_complex else []:
-        yield "extreme", lambda s=s: with_extremes(capture_of(op.op, s), is_elementwise)
+        yield "extreme", lambda s=s: with_extremes(op, capture_of(op.op, s))
     for s in some() if op.inplace_variant and dtype in (torch.float32, torch.int32) else []:
         yield "in-place", lambda s=s: capture_of(op.inplace_variant, s)
     has_backward = op.supports_autograd and dtype in (torch.float32, torch.bfloat16)
