@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -132,6 +133,12 @@ Mapping *mapping_open(const char *path, Diag *d) {
     Mapping *mapping = map_descriptor(fd, path, d);
     close(fd);
     return mapping;
+}
+
+void mapping_page_out(const char *bytes, size_t length) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), before = (uintptr_t)bytes % page;
+    if (length >= page)
+        madvise((char *)bytes - before, length + before, MADV_DONTNEED);
 }
 
 void mapping_release(Mapping *mapping) {

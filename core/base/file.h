@@ -32,7 +32,8 @@ typedef struct Mapping {
 } Mapping;
 
 Mapping *mapping_open(const char *path, Diag *d);
-void mapping_release(Mapping *mapping); /* accepts NULL */
+void mapping_page_out(const char *bytes, size_t length); /* of a part of one; it stays readable */
+void mapping_release(Mapping *mapping);                  /* accepts NULL */
 
 char *path_folder(Arena *arena, const char *path);
 const char *path_base(const char *path);

@@ -61,6 +61,13 @@ static bool rerun_showing_operands(Host *host, Graph *graph, Assessment *a, Diag
     return ok;
 }
 
+static bool has_found_sizes(const Graph *graph) {
+    VEC_EACH(value, graph->values)
+        if ((*value)->is_found || (*value)->node->found_sizes.count)
+            return true;
+    return false;
+}
+
 static bool weigh_results(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) {
     if (!run_same_results(&a->run, truth) && !weigh(host, graph, a, d))
         return false;
@@ -69,6 +76,25 @@ static bool weigh_results(Host *host, Graph *graph, const Run *truth, Assessment
         return false;
     if (a->verdict < BUG)
         check_aliasing(graph, a);
+    return true;
+}
+
+/* Sizes that come from data were found with the reference's draws, and are part of the graph. */
+static bool weigh_with_own_draws(Host *host, Graph *graph, Assessment *a, Diag *d) {
+    Run truth;
+    RefOptions options = {.opaque = &host->opaque, .draws = a->run.draws};
+    bool ok = reference_run(graph, &(Request){0}, &options, &truth, d) &&
+              weigh_results(host, graph, &truth, a, d);
+    run_free(&truth);
+    bool may_be_sizes = ok ? a->verdict == BUG && *a->finding.mismatch : d->failure == FAIL_INPUT;
+    if (!may_be_sizes || !has_found_sizes(graph))
+        return ok;
+    diag_clear(d);
+    a->verdict = UNSURE;
+    a->finding = (Finding){0};
+    text_printf(&a->note,
+                "%s draws other random numbers, and a size in the graph may depend on them",
+                a->target->name);
     return true;
 }
 
@@ -88,7 +114,8 @@ static bool run_and_weigh(Host *host, Graph *graph, const Run *truth, Assessment
         weigh_failed_check(a);
         return true;
     default:
-        return weigh_results(host, graph, truth, a, d);
+        return a->run.draws ? weigh_with_own_draws(host, graph, a, d)
+                            : weigh_results(host, graph, truth, a, d);
     }
 }
 

@@ -120,6 +120,14 @@ static bool blame(Host *host, Graph *graph, const DiffOptions *options, Assessme
            read_other_side(host, graph, other, diff, d);
 }
 
+static bool excuse_draws(const DiffOptions *options, Diff *diff) {
+    diff->verdict = options->has_tolerance ? UNSURE : NOISE;
+    text_puts(&diff->note, "the two draw different random numbers, so ");
+    text_puts(&diff->note, options->has_tolerance ? "a tolerance between them means nothing"
+                                                  : "each was judged on its own draws");
+    return true;
+}
+
 static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
                      const Run *const runs[2], Diff *diff, Diag *d) {
     bool is_suspect = sides[0].verdict > NOISE || sides[1].verdict > NOISE;
@@ -133,6 +141,9 @@ static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Asses
                         node_name(finding_node(&sides[0].finding)));
         return true;
     }
+    if (runs[0]->draws || runs[1]->draws)
+        return is_suspect ? blame(host, graph, options, sides, diff, d)
+                          : excuse_draws(options, diff);
     Survey between = survey(graph, options, runs[0], runs[1], d);
     if (is_suspect && (!options->has_tolerance || between.has_wrong)) {
         bool ok = blame(host, graph, options, sides, diff, d);

@@ -67,7 +67,8 @@ static Data recorded_data(Tensor *tensor) {
 }
 
 static Value *add_recorded_input(Surgeon *s, Graph *to, const Value *old) {
-    Input input = {old->is_scalar ? ROLE_SCALAR : ROLE_INPUT};
+    Input input = {old->is_scalar ? ROLE_SCALAR : ROLE_INPUT,
+                   .is_on_host = !old->is_scalar && old->node->is_on_host};
     input.data = recorded_data(s->recorded.values[old->id].tensor);
     Layout layout = value_layout(old);
     Placement placement = {.strides = shape_from(old->strides, old->rank)};

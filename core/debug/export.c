@@ -40,7 +40,7 @@ static bool find_tolerances(Host *host, const Graph *graph, Tolerance *tolerance
     Results results = {0};
     bool ok =
         reference_run(graph, &(Request){0}, &(RefOptions){.opaque = &host->opaque}, &truth, d) &&
-        spread_of_results(host, graph, &results, d);
+        spread_of_results(host, graph, NULL, &results, d);
     VEC_EACH(result, results)
         if (ok)
             tolerances[result->value->id] =

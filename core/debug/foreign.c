@@ -61,7 +61,7 @@ void check_aliasing(const Graph *graph, Assessment *a) {
 static bool find_suspect(Host *host, const Graph *graph, const Run *truth, const Run *run,
                          Finding *suspect, Diag *d) {
     Results results = {0};
-    bool ok = spread_of_results(host, graph, &results, d), is_outside = false;
+    bool ok = spread_of_results(host, graph, run->draws, &results, d), is_outside = false;
     VEC_EACH(result, results)
         if (ok && !is_outside)
             is_outside =

@@ -39,7 +39,7 @@ static bool check_expectation(Host *host, const Graph *graph, const Run *run,
     if (!finding_compare(finding, expectation->value, moment, got, expectation->data.tensor, NULL))
         return true;
     Tensor *tolerance = NULL;
-    bool ok = spread_tolerances(host, graph, &expectation->value, 1, place >= 0, &tolerance, d);
+    bool ok = spread_tolerance(host, graph, expectation->value, place >= 0, &tolerance, d);
     for (int64_t i = 0; ok && i < tolerance->count; i++)
         ((double *)tolerance->bytes)[i] *= 2; /* both have their own errors */
     if (ok)

@@ -81,7 +81,8 @@ bool judge(Host *host, const Graph *graph, const Run *run, bool may_skip_half_ro
     RefOptions options = {.wanted = is_shown,
                           .tracks_bounds = true,
                           .may_skip_half_rounding = may_skip_half_rounding,
-                          .opaque = &host->opaque};
+                          .opaque = &host->opaque,
+                          .draws = run->draws};
     Trial t = {ref_begin(graph, &options), finding, d};
     const Node *node;
     while (ref_step(t.ref, &node, d) && node_passes(&t, node, run))

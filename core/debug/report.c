@@ -161,6 +161,17 @@ static json_t *report_kernel(const Program *program, const Kernel *kernel) {
     return json;
 }
 
+static json_t *report_guards(const Guards *guards) {
+    json_t *list = json_array();
+    VEC_EACH(guard, *guards) {
+        Text text = {0};
+        guard_print(&text, guard);
+        json_array_append_new(list, report_text(text.chars));
+        text_free(&text);
+    }
+    return list;
+}
+
 json_t *report_lowering(const Lowering *lowering) {
     json_t *kernels = json_array(), *rewrites = json_array();
     for (int i = 0; lowering->program && i < lowering->program->kernels.count; i++)
@@ -173,8 +184,9 @@ json_t *report_lowering(const Lowering *lowering) {
                                 report_text(rewrite->source ? node_name(rewrite->source) : NULL)));
     Text text = {0};
     lowering_print(&text, lowering);
-    json_t *json = json_pack("{s:s, s:o, s:o, s:o}", "pass", pass_names[lowering->pass], "text",
-                             report_text(text.chars), "kernels", kernels, "rewrites", rewrites);
+    json_t *json = json_pack("{s:s, s:o, s:o, s:o, s:o}", "pass", pass_names[lowering->pass],
+                             "text", report_text(text.chars), "kernels", kernels, "rewrites",
+                             rewrites, "guards", report_guards(&lowering->guards));
     text_free(&text);
     return json;
 }

@@ -16,6 +16,7 @@ typedef struct Reader {
     Value *const *values;
     int count;
     bool are_final;
+    Tensor *const *draws;
     Arena arena;
 } Reader;
 
@@ -38,7 +39,8 @@ static bool read_all(Reader *r, uint64_t seed, Tensor **tensors, Tensor **bounds
                           .tracks_bounds = true,
                           .may_skip_half_rounding = true,
                           .perturbation_seed = seed,
-                          .opaque = &r->host->opaque};
+                          .opaque = &r->host->opaque,
+                          .draws = r->draws};
     Ref *ref = ref_begin(r->graph, &options);
     const Node *node;
     while (ref_step(ref, &node, d) && read_if_due(r, ref, node, tensors, bounds, d))
@@ -107,9 +109,8 @@ static bool add_deviations(Reader *r, uint64_t seed, Tensor *const *centres, Ele
     return ok;
 }
 
-bool spread_tolerances(Host *host, const Graph *graph, Value *const *values, int count,
-                       bool are_final, Tensor **tolerances, Diag *d) {
-    Reader r = {host, graph, values, count, are_final};
+static bool find_tolerances(Reader r, Tensor **tolerances, Diag *d) {
+    int count = r.count;
     Tensor **centres = ARENA_NEW(&r.arena, Tensor *, count);
     Element **elements = ARENA_NEW(&r.arena, Element *, count);
     double *scales = ARENA_NEW(&r.arena, double, count);
@@ -131,7 +132,13 @@ bool spread_tolerances(Host *host, const Graph *graph, Value *const *values, int
     return ok;
 }
 
-bool spread_of_results(Host *host, const Graph *graph, Results *results, Diag *d) {
+bool spread_tolerance(Host *host, const Graph *graph, Value *value, bool is_final,
+                      Tensor **tolerance, Diag *d) {
+    return find_tolerances((Reader){host, graph, &value, 1, is_final}, tolerance, d);
+}
+
+bool spread_of_results(Host *host, const Graph *graph, Tensor *const *draws, Results *results,
+                       Diag *d) {
     Arena *arena = &results->arena;
     const bool *is_mutated = graph_mutated_inputs(graph, arena);
     for (int i = 0; i < graph->outputs.count; i++)
@@ -144,7 +151,8 @@ bool spread_of_results(Host *host, const Graph *graph, Results *results, Diag *d
     Tensor **tolerances = ARENA_NEW(arena, Tensor *, results->count);
     for (int i = 0; i < results->count; i++)
         values[i] = results->items[i].value;
-    bool ok = spread_tolerances(host, graph, values, results->count, true, tolerances, d);
+    bool ok =
+        find_tolerances((Reader){host, graph, values, results->count, true, draws}, tolerances, d);
     for (int i = 0; i < results->count; i++)
         results->items[i].tolerance = tolerances[i];
     return ok;

@@ -6,10 +6,10 @@
 #pragma once
 #include "debug/judge.h"
 
-/* `values` are read just after their lines, or at the end with `are_final`. Each tolerance is a new
- * f64 tensor of the value's shape. */
-bool spread_tolerances(Host *host, const Graph *graph, Value *const *values, int count,
-                       bool are_final, Tensor **tolerances, Diag *d);
+/* `value` is read just after its line, or at the end with `is_final`. The tolerance is a new f64
+ * tensor of its shape. */
+bool spread_tolerance(Host *host, const Graph *graph, Value *value, bool is_final,
+                      Tensor **tolerance, Diag *d);
 
 /* An output, or an input storage that is written to. */
 typedef struct Result {
@@ -25,7 +25,8 @@ typedef struct Results {
     int count, capacity;
 } Results;
 
-/* Every result of the graph, into a zeroed list. */
-bool spread_of_results(Host *host, const Graph *graph, Results *results, Diag *d);
+/* Every result of the graph, into a zeroed list. `draws` are those of RefOptions. */
+bool spread_of_results(Host *host, const Graph *graph, Tensor *const *draws, Results *results,
+                       Diag *d);
 const Tensor *run_result(const Run *run, const Result *result);
 void results_free(Results *results);

@@ -77,6 +77,74 @@ static void write_block(Writer *w, const Block *block) {
     }
 }
 
+static void write_line(Writer *w, const char *line) {
+    begin_line(w);
+    text_printf(w->out, "%s\n", line);
+}
+
+static void spread_over_threads(Writer *w) {
+    Size work = shape_count(&w->kernel->space);
+    text_printf(w->out, "#pragma omp parallel for collapse(%d)", w->kernel->nest->rows.count);
+    if (work.expression) {
+        text_puts(w->out, " if (");
+        write_size(w, work);
+        text_printf(w->out, " >= %d)", LEAST_THREADED_WORK);
+    }
+    text_puts(w->out, "\n");
+}
+
+/* Opens a loop over the rows of a tile, and writes `start` in it with the row's sum so far. */
+static void open_tile_row(Writer *w, const Block *start) {
+    begin_line(w);
+    text_puts(w->out, "for (int64_t slot = 0; slot < width; slot++)");
+    open_block(w);
+    write_line(w, arena_printf(&w->scratch, "int64_t i%d = tile + slot;",
+                               VEC_LAST(w->kernel->nest->rows)->id));
+    VEC_EACH(instr, *start) {
+        if ((*instr)->kind == I_ACCUMULATOR)
+            write_line(w, arena_printf(&w->scratch, "%s v%d = sums[slot];",
+                                       register_type((*instr)->dtype), (*instr)->id));
+        else
+            write_block(w, &(Block){instr, 1});
+    }
+}
+
+/* The tiles are outermost, so that what one reads stays in the cache for all the other rows. */
+static void open_tiles(Writer *w) {
+    const Block *rows = &w->kernel->nest->rows;
+    begin_line(w);
+    text_puts(w->out, "for (int64_t tile = 0; tile < ");
+    write_size(w, VEC_LAST(*rows)->size);
+    text_printf(w->out, "; tile += %d)", w->kernel->tile);
+    open_block(w);
+    open_nested_loops(w, &(Block){rows->items, rows->count - 1});
+    begin_line(w);
+    text_printf(w->out, "int64_t width = tg_min(%d, ", w->kernel->tile);
+    write_size(w, VEC_LAST(*rows)->size);
+    text_puts(w->out, " - tile);\n");
+}
+
+static void write_tiled_product(Writer *w) {
+    const Block *body = &w->kernel->nest->body;
+    Block before = {body->items};
+    while (body->items[before.count]->kind != I_LOOP)
+        before.count++;
+    const Block *loop = &body->items[before.count]->body;
+    const Instr *sum = VEC_LAST(*loop)->in[0];
+    open_tiles(w);
+    int depth = w->depth;
+    write_line(w, arena_printf(&w->scratch, "%s sums[%d] = {0};", register_type(sum->dtype),
+                               w->kernel->tile));
+    open_nested_loops(w, &w->kernel->nest->inner);
+    text_puts(w->out, "#pragma omp simd\n");
+    open_tile_row(w, &before);
+    write_block(w, loop);
+    write_line(w, arena_printf(&w->scratch, "sums[slot] = v%d;", sum->id));
+    close_blocks(w, depth);
+    open_tile_row(w, &before);
+    write_block(w, &(Block){body->items + before.count + 1, body->count - before.count - 1});
+}
+
 static void write_body(Writer *w) {
     const Kernel *kernel = w->kernel;
     const Block *rows = &kernel->nest->rows;
@@ -86,12 +154,15 @@ static void write_body(Writer *w) {
         open_shared_loop(w, rows, "row",
                          arena_printf(&w->scratch, "tg_first_row(%d)", kernel->lanes),
                          arena_printf(&w->scratch, "tg_row_step(%d)", kernel->lanes));
-    } else {
-        if (kernel->is_threaded)
-            text_printf(w->out, "#pragma omp parallel for collapse(%d)\n", rows->count);
-        open_nested_loops(w, rows);
+    } else if (kernel->is_threaded) {
+        spread_over_threads(w);
     }
-    write_block(w, &kernel->nest->body);
+    if (w->device == DEVICE_CPU && !kernel->tile)
+        open_nested_loops(w, rows);
+    if (kernel->tile)
+        write_tiled_product(w);
+    else
+        write_block(w, &kernel->nest->body);
     close_blocks(w, 0);
 }
 

@@ -24,7 +24,17 @@ void define_name(Parser *p, Name name, Arg meaning) {
         value_set_name(meaning.value, name.text);
 }
 
+static Home parse_home(Parser *p) {
+    if (lexer_take(&p->lexer, "cpu"))
+        return HOME_HOST;
+    if (!lexer_take(&p->lexer, "device"))
+        lexer_fail_expected(&p->lexer, "'cpu' or 'device'");
+    return HOME_DEVICE;
+}
+
 void parse_origin(Parser *p, Node *node) {
+    if (!node->input && lexer_take(&p->lexer, "on"))
+        node_set_home(node, parse_home(p));
     if (!lexer_take(&p->lexer, "@"))
         return;
     node->origin.file = lexer_string(&p->lexer);

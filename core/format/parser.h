@@ -27,7 +27,7 @@ typedef struct Name {
 Name parse_name(Parser *p);
 void define_name(Parser *p, Name name, Arg meaning);
 DType parse_dtype(Parser *p);
-void parse_origin(Parser *p, Node *node);
+void parse_origin(Parser *p, Node *node); /* and before it, `on cpu` or `on device` after a call */
 
 /* read_node.c */
 /* One name on the left of a node's `=`. */
@@ -42,6 +42,7 @@ typedef struct Binder {
 typedef VEC(Binder) Binders;
 
 void read_node(Parser *p);
+Value *call_on(Parser *p, const char *op, Value *x, const char *keyword, Arg other);
 Node *add_opaque(Parser *p, const char *name, const Arguments *arguments, const Binders *binders);
 
 /* read_auto.c: adds tgdb's own op if that gives the written types, and else an opaque one. */

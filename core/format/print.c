@@ -120,6 +120,8 @@ static void print_call(Printer *p, const Node *node) {
     text_puts(p->out, "(");
     print_arguments(p->out, node);
     text_puts(p->out, ")");
+    if (node->home)
+        text_puts(p->out, node->home == HOME_HOST ? " on cpu" : " on device");
 }
 
 static void print_node(Printer *p, const Node *node) {

@@ -124,6 +124,8 @@ static void print_call(Writer *w, const Node *node, Need *need) {
     const char *separator = "";
     for (int i = 0; i < node->op->params.count; i++) {
         const Param *param = &node->op->params.items[i];
+        if (param->is_seed)
+            continue;
         bool is_default =
             !spells_all && param->has_default && arg_same(param->default_value, node->args[i]);
         needs_keyword |= param->is_keyword || is_default;
@@ -137,8 +139,9 @@ static void print_call(Writer *w, const Node *node, Need *need) {
     VEC_EACH(operand, node->operands)
         has_tensor |= !(*operand)->is_scalar;
     bool is_scalar = node_result(node)->is_scalar;
-    if (!has_tensor && !is_scalar && !op_is_custom(node->op))
-        text_printf(&w->line, "%sdevice=torch.device(device)", separator);
+    if (node->home || (!has_tensor && !is_scalar && !op_is_custom(node->op)))
+        text_printf(&w->line, "%sdevice=torch.device(%s)", separator,
+                    node->home == HOME_HOST ? "\"cpu\"" : "device");
     text_puts(&w->line, is_scalar && node_prim(node) != P_OPAQUE ? ").item()" : ")");
 }
 

@@ -25,13 +25,6 @@ static void try_own_op(Graph *graph, void *context) {
     graph_require(graph, fits, "gives other types");
 }
 
-static Value *call_on(Parser *p, const char *name, Value *x, const char *keyword, Arg other) {
-    Arguments arguments = {0};
-    arguments_add(&arguments, &p->scratch, NULL, arg_value(x));
-    arguments_add(&arguments, &p->scratch, keyword, other);
-    return node_result(graph_call(p->graph, name, &arguments, NULL));
-}
-
 static Value *permuted(Parser *p, Value *x, const DimOrder *order, bool is_inverse) {
     Shape dims = {.rank = x->rank};
     for (int place = 0; place < x->rank; place++)

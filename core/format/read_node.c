@@ -1,6 +1,8 @@
 /* read_node.c: the statement that calls an op: names and types, `=`, the call. */
 #include "format/parser.h"
 
+#include <string.h>
+
 static bool is_new_size_name(Parser *p) {
     Token token = p->lexer.token, after = lexer_peek(&p->lexer);
     return token.kind == T_NAME && (token_is(after, ",") || token_is(after, "]")) &&
@@ -89,6 +91,35 @@ static void check_written_type(Parser *p, Binder *binder, const Value *value) {
     value->node->is_typed = true;
 }
 
+Value *call_on(Parser *p, const char *name, Value *x, const char *keyword, Arg other) {
+    Arguments arguments = {0};
+    arguments_add(&arguments, &p->scratch, NULL, arg_value(x));
+    arguments_add(&arguments, &p->scratch, keyword, other);
+    return node_result(graph_call(p->graph, name, &arguments, NULL));
+}
+
+/* A node writes to one tensor at most, so _foreach_add_ is _foreach_add and a copy_ for each. */
+static bool is_foreach_write(const char *name) {
+    return strstr(name, "_foreach_") && (str_ends_with(name, "_") || strstr(name, "_."));
+}
+
+static const char *functional_name(Parser *p, const char *name) {
+    if (!is_foreach_write(name))
+        return name;
+    const char *mark = str_ends_with(name, "_") ? strrchr(name, '_') : strstr(name, "_.");
+    return arena_printf(&p->scratch, "%.*s%s", (int)(mark - name), name, mark + 1);
+}
+
+static Value *written_back(Parser *p, const Node *node, int place) {
+    graph_require(p->graph, node->args[0].kind == ARG_LIST, "there is no list to write to");
+    Value *self = node->args[0].items[place].value, *result = node->results.items[place];
+    graph_require(p->graph, dtype_kind(result->dtype) <= dtype_kind(self->dtype),
+                  "a %s result cannot be written to %s", dtype_name(result->dtype),
+                  value_type_text(self));
+    value_set_serial_name(result, value_name(self));
+    return call_on(p, "copy_", self, NULL, arg_value(result));
+}
+
 void read_node(Parser *p) {
     Binders binders = parse_binders(p);
     lexer_expect(&p->lexer, "=");
@@ -104,8 +135,9 @@ void read_node(Parser *p) {
         read_auto_node(p, op.text, &arguments, &binders);
         return;
     }
+    int first = p->graph->nodes.count;
     Node *node = is_opaque ? add_opaque(p, op.text, &arguments, &binders)
-                           : graph_call(p->graph, op.text, &arguments, &found);
+                           : graph_call(p->graph, functional_name(p, op.text), &arguments, &found);
     if (node->results.count != binders.count)
         lexer_fail(&p->lexer, binders.items[0].name.at, "%s gives %d result%s, but %d %s named",
                    op.text, node->results.count, plural(node->results.count), binders.count,
@@ -113,7 +145,11 @@ void read_node(Parser *p) {
     for (int i = 0; i < binders.count; i++) {
         if (binders.items[i].type_at)
             check_written_type(p, &binders.items[i], node->results.items[i]);
-        define_name(p, binders.items[i].name, arg_value(node->results.items[i]));
+        bool is_written = !is_opaque && is_foreach_write(op.text);
+        define_name(p, binders.items[i].name,
+                    arg_value(is_written ? written_back(p, node, i) : node->results.items[i]));
     }
     parse_origin(p, node);
+    for (int id = first; id < p->graph->nodes.count; id++)
+        p->graph->nodes.items[id]->origin = node->origin;
 }

@@ -80,6 +80,8 @@ static bool print_options(Text *out, const Graph *graph, Diag *d) {
             python_print_literal(&keywords, option->value);
         }
     }
+    if (graph_is_random(graph))
+        text_puts(out, "torch._inductor.config.fallback_random = True  # draws what eager draws\n");
     text_printf(out, "COMPILE = dict(fullgraph=True%s)\n", text_str(&keywords));
     text_free(&keywords);
     return ok;

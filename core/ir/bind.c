@@ -135,8 +135,20 @@ static Arg as_integer(Arg arg) {
     return arg.kind == ARG_VALUE ? arg_size(value_as_size(arg.value, arg.value->graph)) : arg;
 }
 
+/* A seed that is left out is one that the graph has not used, and is then saved with the graph. */
+static Arg seed_for(Graph *graph, Arg given) {
+    if (given.kind == ARG_NONE)
+        return arg_int(++graph->last_seed);
+    given = as_integer(given);
+    if (given.size.value > graph->last_seed && given.size.value < INT64_MAX / 2)
+        graph->last_seed = given.size.value;
+    return given;
+}
+
 /* Integers become sizes, and a lone integer becomes the list that it stands for. */
 static Arg normalize(Graph *graph, const Param *param, Arg arg) {
+    if (param->is_seed)
+        return seed_for(graph, arg);
     if (param->type != TYPE_INT || arg.kind == ARG_NONE)
         return arg_copy(&graph->arena, arg, NULL, NULL);
     if (!param->is_list)

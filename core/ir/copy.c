@@ -9,6 +9,7 @@ Graph *graph_new_like(const Graph *model) {
     graph->oracle = model->oracle;
     graph->is_lowered = model->is_lowered;
     graph->last_serial = model->last_serial;
+    graph->last_seed = model->last_seed;
     VEC_EACH(option, model->options)
         VEC_PUSH(arena, graph->options,
                  (Option){arena_strdup(arena, option->name),
@@ -83,6 +84,8 @@ Node *graph_copy_node(Graph *graph, const Node *node, ValueMap *replace, void *c
     copy->overload = arena_strdup(&graph->arena, node->overload);
     copy->origin = (Origin){arena_strdup(&graph->arena, node->origin.file), node->origin.line};
     copy->is_typed = node->is_typed;
+    if (node->home)
+        node_set_home(copy, node->home);
     for (int i = 0; i < node->results.count; i++)
         value_copy_identity(copy->results.items[i], node->results.items[i]);
     if (!graph->is_lowered)

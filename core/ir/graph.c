@@ -80,8 +80,19 @@ Node *graph_append(Graph *graph, const Op *op, const Arg *args) {
     Node *node = ARENA_NEW(&graph->arena, Node, 1);
     *node = (Node){.id = graph->nodes.count, .op = op, .args = args, .source = node};
     collect_operands(graph, node, arg_list(args, op->params.count));
+    node_set_home(node, HOME_UNSAID);
     VEC_PUSH(&graph->arena, graph->nodes, node);
     return node;
+}
+
+void node_set_home(Node *node, Home home) {
+    int tensors = 0, on_host = 0;
+    VEC_EACH(operand, node->operands) {
+        tensors += !(*operand)->is_scalar;
+        on_host += !(*operand)->is_scalar && (*operand)->node->is_on_host;
+    }
+    node->home = home;
+    node->is_on_host = home == HOME_UNSAID ? tensors > 0 && on_host == tensors : home == HOME_HOST;
 }
 
 static void check_shape(Graph *graph, const Shape *shape) {
@@ -175,6 +186,13 @@ const Arg *graph_option(const Graph *graph, const char *name) {
     return NULL;
 }
 
+bool graph_is_random(const Graph *graph) {
+    VEC_EACH(node, graph->nodes)
+        if ((*node)->op->flags & OP_RANDOM)
+            return true;
+    return false;
+}
+
 int graph_op_count(const Graph *graph) {
     int count = 0;
     VEC_EACH(node, graph->nodes)
@@ -238,6 +256,18 @@ bool value_looks_channels_last(const Value *value) {
     return true;
 }
 
+bool value_is_surely_row_major(const Value *value) {
+    Size stride = size_of(1);
+    for (int dim = value->rank - 1; dim >= 0; dim--) {
+        if (value->shape[dim].value == 1)
+            continue;
+        if (!size_same(value->strides[dim], stride))
+            return false;
+        stride = size_mul(stride, value->shape[dim]);
+    }
+    return true;
+}
+
 bool value_is_dense(const Value *value) {
     Shape shape = value_shape(value);
     DimOrder order = value_order(value);
@@ -251,6 +281,13 @@ bool value_is_dense(const Value *value) {
 bool value_same_type(const Value *a, const Value *b) {
     Shape first = value_shape(a), second = value_shape(b);
     return a->dtype == b->dtype && shape_equal(&first, &second);
+}
+
+bool tensor_has_type_of(const Tensor *tensor, const Value *value) {
+    bool fits = tensor->dtype == value->dtype && tensor->rank == value->rank;
+    for (int dim = 0; fits && dim < value->rank; dim++)
+        fits = tensor->shape[dim] == value->shape[dim].value;
+    return fits;
 }
 
 void value_print_type(Text *out, const Value *value) {

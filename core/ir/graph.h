@@ -23,6 +23,11 @@ typedef struct Leeway {
     bool is_open;            /* any result will do */
 } Leeway;
 
+static inline bool leeway_is_given(const Leeway *leeway) { /* ties aside */
+    return leeway->roundings > 0 || leeway->ulps > 0 || leeway->has_open_zero_sign ||
+           leeway->is_open;
+}
+
 struct Value {
     Graph *graph;
     Node *node;
@@ -57,6 +62,9 @@ typedef struct Origin {
     int line;
 } Origin;
 
+/* Where PyTorch is told to put a node's results. The built-in targets keep all on one device. */
+typedef enum { HOME_UNSAID, HOME_HOST, HOME_DEVICE } Home;
+
 struct Node {
     int id; /* its place in graph->nodes */
     const Op *op;
@@ -67,8 +75,10 @@ struct Node {
     const Input *input;    /* of an input */
     const char *overload;  /* as written, or NULL */
     bool is_typed;         /* the file gave its types */
-    Origin origin;         /* in the user's program */
-    const Node *source;    /* in a lowered graph, the source node it came from; else itself */
+    Home home;
+    bool is_on_host;    /* as its home says, or else as all its tensors are */
+    Origin origin;      /* in the user's program */
+    const Node *source; /* in a lowered graph, the source node it came from; else itself */
 };
 
 /* What functionalize leaves of mutation: when the graph ends, `input` holds `contents`. */
@@ -105,9 +115,10 @@ struct Graph {
     const char *target; /* the default for --on, or NULL */
     const char *path;   /* where it was read from, or NULL */
     Oracle oracle;
-    bool is_lowered; /* rewrites may have changed strides, so `view` copies when it must */
-    int last_serial; /* the largest N in any name of the form stem.N */
-    Graph *outer;    /* of the body of an op: the graph that the op is in */
+    bool is_lowered;   /* rewrites may have changed strides, so `view` copies when it must */
+    int last_serial;   /* the largest N in any name of the form stem.N */
+    int64_t last_seed; /* of its random ops */
+    Graph *outer;      /* of the body of an op: the graph that the op is in */
     jmp_buf *on_failure;
     Diag *diag;
 };
@@ -129,6 +140,7 @@ Node *graph_append(Graph *graph, const Op *op, const Arg *args); /* keeps `args`
 Value *node_add_fresh(Graph *graph, Node *node, DType dtype, const Shape *shape,
                       const DimOrder *order); /* NULL order: row-major */
 Value *node_add_view(Node *node, Value *of, const Shape *shape, const Size *strides, Size offset);
+void node_set_home(Node *node, Home home);
 Tensor *graph_own(Graph *graph, Tensor *tensor); /* takes the reference; NULL rethrows */
 void value_set_name(Value *value, const char *name);
 void value_set_serial_name(Value *value, const char *stem); /* stem.N, new in its graph */
@@ -136,6 +148,7 @@ void value_set_serial_name(Value *value, const char *stem); /* stem.N, new in it
 Value *graph_find(const Graph *graph, const char *name);           /* NULL when absent */
 bool graph_suggest(const Graph *graph, const char *name, Diag *d); /* fails: no such value */
 const Arg *graph_option(const Graph *graph, const char *name);
+bool graph_is_random(const Graph *graph);
 int graph_op_count(const Graph *graph); /* nodes other than inputs */
 /* Marks each input storage that the graph writes to; indexed by value id. */
 bool *graph_mutated_inputs(const Graph *graph, Arena *arena);
@@ -163,8 +176,10 @@ Layout value_layout(const Value *value); /* in present values */
 DimOrder value_order(const Value *value);
 /* Its strides rise in channels-last order, gaps allowed. Where both formats fit, it is not. */
 bool value_looks_channels_last(const Value *value);
+bool value_is_surely_row_major(const Value *value); /* whatever the symbols are */
 bool value_is_dense(const Value *value); /* no gaps and no repeats, in any order of dims */
 bool value_same_type(const Value *a, const Value *b); /* dtype and present shape */
+bool tensor_has_type_of(const Tensor *tensor, const Value *value);
 void value_print_type(Text *out, const Value *value); /* f32[n, 3]; a scalar is a bare dtype */
 /* For messages; lives as long as the graph. */
 const char *value_type_text(const Value *value);

@@ -11,9 +11,16 @@ Guards *guards_record(Guards *into) {
 static void add(Size size, Relation relation) {
     if (!recording || !size.expression)
         return;
-    VEC_EACH(guard, *recording)
-        if (guard->relation == relation && size_same(guard->size, size))
+    VEC_EACH(guard, *recording) {
+        if (guard->relation != relation)
+            continue;
+        if (size_same(guard->size, size))
             return;
+        if (relation == AT_LEAST_ZERO && size_differs_by_a_constant(guard->size, size)) {
+            guard->size = size.value < guard->size.value ? size : guard->size;
+            return;
+        }
+    }
     VEC_PUSH(recording->arena, *recording, (Guard){size, relation});
 }
 
@@ -26,14 +33,15 @@ static void note_atom(Size atom, void *unused) {
 }
 
 static bool is_surely_at_least_zero(Size size) {
-    bool is_sure = size_is_never_negative(size);
-    if (is_sure && recording)
+    if (recording)
         size_each_atom(size, note_atom, NULL);
-    return is_sure;
+    return size_is_never_negative(size);
 }
 
 bool size_surely_less(Size a, Size b) {
-    return a.value < b.value && is_surely_at_least_zero(size_offset(size_sub(b, a), -1));
+    if (!a.expression && !b.expression)
+        return a.value < b.value;
+    return is_surely_at_least_zero(size_offset(size_sub(b, a), -1));
 }
 
 bool size_less(Size a, Size b) {

@@ -17,6 +17,7 @@ static Node *append_input(Graph *graph, Input input, Value *storage) {
     input.data = graph_copy_data(graph, input.data);
     Node *node = graph_append(graph, op_of_prim(P_INPUT), args);
     node->input = arena_copy(&graph->arena, &input, 1, sizeof input);
+    node->is_on_host |= input.is_on_host;
     return node;
 }
 

@@ -82,6 +82,13 @@ static void parse_name(Op *op, const char **text) {
     op->overloads = take(text, ".") ? take_until(text, "(") : "default";
 }
 
+static void add_seed(Op *op) {
+    const char *text = "int? seed=none)";
+    Param seed = parse_param(&text);
+    seed.is_keyword = seed.is_seed = true;
+    VEC_PUSH(&table.arena, op->params, seed);
+}
+
 static void parse_signature(Op *op, const char *text) {
     parse_name(op, &text);
     op->parameters = text++;
@@ -90,6 +97,8 @@ static void parse_signature(Op *op, const char *text) {
         VEC_PUSH(&table.arena, op->params, parse_param(&text));
         VEC_LAST(op->params).is_keyword = is_keyword;
     }
+    if (op->flags & OP_RANDOM && !strstr(op->parameters, " seed"))
+        add_seed(op);
     assert(op->params.count <= MAX_PARAMS);
 }
 
@@ -138,12 +147,14 @@ static void enter_family(const char *family, const OpRow *rows) {
     for (const OpRow *row = rows; row->signature; row++) {
         Op op = {
             .family = family, .define = row->define, .flags = row->flags, .variant = row->variant};
-        if (row->define) {
-            parse_signature(&op, row->signature);
-            enter_with_derived_forms(op);
-        } else {
+        if (!row->define) {
             enter_alias(family, row->signature);
+            continue;
         }
+        parse_signature(&op, row->signature);
+        if (str_ends_with(op.name, "_") && !str_ends_with(op.name, "__"))
+            op.functional = VEC_LAST(table.all);
+        enter_with_derived_forms(op);
     }
 }
 

@@ -61,6 +61,9 @@ typedef enum {
     OP_MASKS_RESULTS = 1 << 17, /* the results that PyTorch gives as None are left out */
     OP_GIVES_LIST = 1 << 18,    /* PyTorch gives a list, even of one */
     OP_HAS_COPY = 1 << 19,      /* of a view: NAME_copy exists too, and gives new tensors */
+    /* Its last result is drawn at random, and any others follow from that one. Unless it has a
+     * `seed`, it gets that keyword, which is tgdb's own. */
+    OP_RANDOM = 1 << 20,
 
     OP_FLOATS_ONLY = OP_NO_BOOL | OP_NO_INT | OP_NO_COMPLEX,
     OP_ARITHMETIC = OP_ELEMENTWISE | OP_PROMOTES | OP_IN_PLACE,
@@ -74,7 +77,8 @@ typedef Value *Definition(const Call *c);
  * Several overloads may share a row ("add.Tensor|Scalar"); none named means "default". Types are
  * Tensor, Scalar, Operand (either), int, float, bool, str, DType, Format and Any. `?` allows none;
  * `[]` makes a list, and `[2]` also lets one integer stand for two.
- * A row {"arccos = acos"} gives another name to all the forms of an op further up. */
+ * A row {"arccos = acos"} gives another name to all the forms of an op further up.
+ * A row named NAME_ is the in-place form of the row above, where ATen's two differ in more. */
 typedef struct OpRow {
     const char *signature;
     Definition *define;
@@ -99,7 +103,8 @@ typedef struct Param {
     const char *name;
     ParamType type;
     bool is_list, is_optional, has_optional_items, is_keyword, has_default;
-    int repeats; /* the N of int[N] */
+    bool is_seed; /* the keyword that OP_RANDOM adds */
+    int repeats;  /* the N of int[N] */
     Arg default_value;
 } Param;
 

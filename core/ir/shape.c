@@ -139,18 +139,16 @@ DimOrder order_following(const Shape *shape, const Layout *operands, int count) 
 }
 
 /* Takes the innermost dims left that form one evenly spaced run of elements. */
-static int64_t take_run(const Shape *shape, const Size *strides, int *dim, Size *stride) {
-    int64_t length = 1;
+static Size take_run(const Shape *shape, const Size *strides, int *dim, Size *stride) {
+    Size length = size_of(1);
     for (; *dim >= 0; --*dim) {
-        int64_t size = shape->dim[*dim].value, expected;
-        if (size == 1)
+        if (shape->dim[*dim].value == 1)
             continue;
-        if (length == 1)
+        if (length.value == 1)
             *stride = strides[*dim];
-        else if (__builtin_mul_overflow(stride->value, length, &expected) ||
-                 strides[*dim].value != expected)
+        else if (!size_equal(strides[*dim], size_mul(*stride, length)))
             break;
-        length *= size;
+        length = size_mul(length, shape->dim[*dim]);
     }
     return length;
 }
@@ -163,13 +161,13 @@ bool strides_for_view(const Shape *shape, const Size *strides, const Shape *want
     int dim = shape->rank - 1, next = wanted->rank - 1;
     while (dim >= 0) {
         Size stride = size_of(1);
-        int64_t length = take_run(shape, strides, &dim, &stride), covered = 1;
-        for (; next >= 0 && (covered < length || wanted->dim[next].value == 1); next--) {
+        Size length = take_run(shape, strides, &dim, &stride), covered = size_of(1);
+        for (; next >= 0 && (size_less(covered, length) || wanted->dim[next].value == 1); next--) {
             found->dim[next] = stride;
             stride = size_mul(stride, wanted->dim[next]);
-            covered *= wanted->dim[next].value;
+            covered = size_mul(covered, wanted->dim[next]);
         }
-        if (covered != length)
+        if (!size_equal(covered, length))
             return false;
     }
     return true;

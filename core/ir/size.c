@@ -349,6 +349,15 @@ bool size_is_never_negative(Size size) {
     return is_sure;
 }
 
+bool size_differs_by_a_constant(Size a, Size b) {
+    Polynomial first = polynomial_of(a), second = polynomial_of(b);
+    for (int i = 0; i < second.count; i++) {
+        second.terms[i].coefficient = saturated_mul(second.terms[i].coefficient, -1);
+        add_term(&first, second.terms[i]);
+    }
+    return first.count == 0 || (first.count == 1 && !first.terms[0].factors[0]);
+}
+
 Size size_positive_terms(Size size) {
     Polynomial all = polynomial_of(size), positive = {0};
     int64_t value = 0;

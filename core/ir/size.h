@@ -40,6 +40,7 @@ bool size_divide_exactly(Size size, Size divisor, Size *quotient);
 enum { LEAST_GENERAL_SIZE = 2 };
 bool size_is_never_negative(Size size); /* false also where that is too hard to show */
 void size_each_atom(Size size, void (*visit)(Size atom, void *context), void *context);
+bool size_differs_by_a_constant(Size a, Size b);
 Size size_positive_terms(Size size);
 /* What to tune for: its value if each symbol were some hundreds, whatever they are now. */
 int64_t size_typical(Size size);

@@ -47,13 +47,15 @@ static Instr *constant_element(NestBuilder *b, const Node *node, int part) {
 static Instr *cat_element(NestBuilder *b, const Node *node, Point point, int part) {
     int dim = (int)node->args[1].size.value, rank = node_result(node)->rank;
     Index along = point.at[dim];
-    int64_t low, high;
-    index_range(along, &low, &high);
+    Range range = index_range(along);
     Instr *chosen = NULL;
     Size start = size_of(0);
     VEC_EACH(operand, node->operands) {
         Size length = (*operand)->shape[dim];
-        if (length.value > 0 && start.value <= high && start.value + length.value > low) {
+        bool is_out_of_reach =
+            size_surely_less(range.high, start) ||
+            size_surely_less(size_offset(size_add(start, length), -1), range.low);
+        if (length.value > 0 && !is_out_of_reach) {
             Index within = index_add(b->arena, along, index_constant(start), size_of(-1));
             point.at[dim] = index_clamp(b, within, length);
             Instr *next = element_of(b, *operand, &point, rank, part);
@@ -70,15 +72,12 @@ static Instr *cat_element(NestBuilder *b, const Node *node, Point point, int par
 }
 
 static Index checked_index(NestBuilder *b, Instr *index, Size size) {
-    int64_t low, high;
-    if (index->kind == I_CONSTANT && index->number.integer >= 0 &&
-        index->number.integer < size.value)
-        return index_constant(size_of(index->number.integer));
-    index_range(index->index, &low, &high);
-    if (index->kind == I_INDEX && low >= 0 && high < size.value)
-        return index->index;
+    Index known =
+        index->kind == I_CONSTANT ? index_constant(size_of(index->number.integer)) : index->index;
+    if ((index->kind == I_CONSTANT || index->kind == I_INDEX) && index_is_surely_below(known, size))
+        return known;
     return index_of(b->arena, nest_add(b, (Instr){I_BOUND, .dtype = I64, .in = {index},
-                                                  .size = size, .high = size.value - 1}));
+                                                  .size = size, .range = range_below(size)}));
 }
 
 Point element_indices(NestBuilder *b, const Node *node, const Point *point, int rank) {
@@ -96,9 +95,8 @@ static Instr *element_at(NestBuilder *b, const Value *root, Index address, int p
 static Instr *operand_element(NestBuilder *b, const Node *node, int index, Index address,
                               int part) {
     const Value *operand = node->operands.items[index], *result = node_result(node);
-    Layout layout = value_layout(operand);
-    int64_t count = layout_count(&layout);
-    if (count == 1 || (count == value_count(result).value && layout_is_row_major(&layout)))
+    int64_t count = value_count(operand).value;
+    if (count == 1 || (count == value_count(result).value && value_is_surely_row_major(operand)))
         return element_at(
             b, operand->root,
             index_add(b->arena, index_constant(operand->offset), address, size_of(count > 1)),

@@ -30,9 +30,10 @@ typedef struct State {
 } State;
 
 static bool same_layout(const Value *a, const Value *b) {
-    bool is_same = value_same_type(a, b) && a->offset.value == b->offset.value;
+    bool is_same = a->dtype == b->dtype && a->rank == b->rank && size_equal(a->offset, b->offset);
     for (int dim = 0; is_same && dim < a->rank; dim++)
-        is_same = a->shape[dim].value <= 1 || a->strides[dim].value == b->strides[dim].value;
+        is_same = size_equal(a->shape[dim], b->shape[dim]) &&
+                  (a->shape[dim].value <= 1 || size_equal(a->strides[dim], b->strides[dim]));
     return is_same;
 }
 
@@ -55,10 +56,10 @@ static Value *use(Value *old, void *context) {
 }
 
 static Value *contents_after_write(Sweep *sweep, const Value *self, Value *written) {
-    if (!value_is_view(written) && value_count(self).value == value_count(self->root).value &&
-        same_layout(written, self))
+    bool is_whole = size_equal(value_count(self), value_count(self->root));
+    if (is_whole && !value_is_view(written) && same_layout(written, self))
         return written;
-    if (value_is_dense(self) && value_count(self).value == value_count(self->root).value) {
+    if (is_whole && value_is_dense(self)) {
         DimOrder order = value_order(self);
         return t_copy_in_order(written, &order);
     }

@@ -45,14 +45,18 @@ static bool is_free(const Node *node) {
     return node->input || value_is_view(node_result(node));
 }
 
+/* Choices must not follow a symbol's present value, or each value would need a build of its own. */
+static double typical(Size size) {
+    return (double)size_typical(size);
+}
+
 static double reads_by(const Node *reader, const Value *operand) {
-    double own = (double)value_count(operand).value;
-    double results = (double)value_count(node_result(reader)).value;
+    double own = typical(value_count(operand)), results = typical(value_count(node_result(reader)));
     if (node_prim(reader) == P_MATMUL)
-        return results * (double)reader->operands.items[0]->shape[operand->rank - 1].value;
+        return results * typical(reader->operands.items[0]->shape[operand->rank - 1]);
     if (node_prim(reader) == P_SCATTER && operand != reader->operands.items[0]) {
         Shape written = node_index_shape(reader);
-        return (double)shape_count(&written).value;
+        return typical(shape_count(&written));
     }
     return is_elementwise_work(node_prim(reader)) ? results : own;
 }
@@ -94,7 +98,7 @@ static bool try_inline(Fusion *f, const Node *node) {
         facts->reads_memory |=
             of->is_inlined ? of->reads_memory : !is_passed_by_value((*operand)->root);
     }
-    bool is_repeated = facts->readers > 1 || facts->reads > (double)value_count(value).value;
+    bool is_repeated = facts->readers > 1 || facts->reads > typical(value_count(value));
     int most = !is_repeated          ? MOST_INLINED
                : facts->reads_memory ? MOST_REPEATED
                                      : MOST_REPEATED_FREE;
@@ -119,18 +123,17 @@ typedef struct Producer {
 
 static bool is_in_space(const Kernel *kernel, const Value *member) {
     Shape shape = value_shape(member), row = kernel_row_shape(kernel);
-    return shape_equal(&shape, &row) || shape_equal(&shape, &kernel->space);
+    return shape_same(&shape, &row) || shape_same(&shape, &kernel->space);
 }
 
 static unsigned ways_of_reading(const Node *node, const Value *operand) {
     Prim prim = node_prim(node);
-    Layout layout = value_layout(operand);
-    int64_t count = layout_count(&layout);
+    Size count = value_count(operand);
     bool is_direct = !value_is_view(operand) &&
                      (prim_is_elementwise(prim) || prim == P_REDUCE || prim == P_ARGMAX);
-    bool is_in_order = prim_is_elementwise(prim) && layout_is_row_major(&layout) &&
-                       count == value_count(operand->root).value &&
-                       count == value_count(node_result(node)).value;
+    bool is_in_order = prim_is_elementwise(prim) && value_is_surely_row_major(operand) &&
+                       size_same(count, value_count(operand->root)) &&
+                       size_same(count, value_count(node_result(node)));
     return (is_direct ? AT_SAME_POINT : 0) | (is_in_order ? AT_SAME_ADDRESS : 0);
 }
 
@@ -164,9 +167,9 @@ static bool has_begun(const Kernel *kernel, const Node *source) {
 static bool fits_space(const Kernel *kernel, const Node *node) {
     Shape shape = value_shape(is_reduction(node) ? node->operands.items[0] : node_result(node));
     Shape row = kernel_row_shape(kernel);
-    if (!is_reduction(node) && shape_equal(&shape, &row))
+    if (!is_reduction(node) && shape_same(&shape, &row))
         return true;
-    if (kernel->kind != KERNEL_MAP || !shape_equal(&shape, &kernel->space))
+    if (kernel->kind != KERNEL_MAP || !shape_same(&shape, &kernel->space))
         return false;
     DimSet inner = is_reduction(node) ? node_dims(node) : kernel->inner;
     bool has_reduction = false;
@@ -174,7 +177,7 @@ static bool fits_space(const Kernel *kernel, const Node *node) {
         has_reduction |= is_reduction(*member);
     /* Elementwise work in the kernel of a full reduction would run on one core. */
     bool is_starved =
-        inner == dims_below(shape.rank) && shape_count(&shape).value > LONGEST_LONE_ROW;
+        inner == dims_below(shape.rank) && typical(shape_count(&shape)) > LONGEST_LONE_ROW;
     return (!has_reduction || inner == kernel->inner) &&
            (!is_starved || has_begun(kernel, node->source));
 }
@@ -188,9 +191,10 @@ static Kernel *kernel_to_join(Fusion *f, const Node *node, bool only_to_finish) 
     bool has_room = has_begun(kernel, node->source) ||
                     (!only_to_finish && kernel->members.count < MOST_MEMBERS);
     /* While a kernel has no inner dims, its rows may still change. */
-    bool fits = (latest.ways & AT_SAME_POINT && fits_space(kernel, node)) ||
-                (latest.ways & AT_SAME_ADDRESS && kernel->inner &&
-                 kernel_has_one_per_row(kernel, node_result(node)));
+    bool fits =
+        (latest.ways & AT_SAME_POINT && fits_space(kernel, node)) ||
+        (latest.ways & AT_SAME_ADDRESS && kernel->inner &&
+         size_same(value_count(node_result(node)), shape_count_in(&kernel->space, ~kernel->inner)));
     bool may_join = has_room && !kernel_is_ordered(kernel) && fits;
     if (!may_join ||
         !lowering_decide(f->lowering, &rules[JOIN_KERNEL], node_name(node), node->source))

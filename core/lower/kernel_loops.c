@@ -19,7 +19,7 @@ static void add_variables(Loops *l) {
         if (size.value == 1 || (is_inner && kernel->kind == KERNEL_SORT))
             continue;
         Instr *variable = nest_new(&l->b, (Instr){I_VARIABLE, .dtype = I64, .is_inner = is_inner,
-                                                  .size = size, .high = size.value - 1});
+                                                  .size = size, .range = range_below(size)});
         VEC_PUSH(l->b.arena, *(is_inner ? &nest->inner : &nest->rows), variable);
         l->point.at[dim] = index_of(l->b.arena, variable);
     }

@@ -37,13 +37,20 @@ Size index_factor(Index index, const Instr *atom) {
     return size_of(0);
 }
 
-void index_range(Index index, int64_t *low, int64_t *high) {
-    *low = *high = index.offset.value;
+Range index_range(Index index) {
+    Range sum = {index.offset, index.offset};
     for (const Term *term = index.terms; index.count-- > 0; term++) {
-        int64_t factor = term->factor.value;
-        *low += factor * (factor < 0 ? term->atom->high : term->atom->low);
-        *high += factor * (factor < 0 ? term->atom->low : term->atom->high);
+        Range own = term->atom->range;
+        bool is_falling = size_is_negative(term->factor);
+        sum.low = size_add(sum.low, size_mul(term->factor, is_falling ? own.high : own.low));
+        sum.high = size_add(sum.high, size_mul(term->factor, is_falling ? own.low : own.high));
     }
+    return sum;
+}
+
+bool index_is_surely_below(Index index, Size size) {
+    Range range = index_range(index);
+    return size_surely_less(size_of(-1), range.low) && size_surely_less(range.high, size);
 }
 
 /* Prints the sign, and returns the size without it. */

@@ -17,6 +17,14 @@ typedef struct Index {
     Term *terms;
 } Index;
 
+typedef struct Range {
+    Size low, high; /* both included */
+} Range;
+
+static inline Range range_below(Size size) {
+    return (Range){size_of(0), size_offset(size, -1)};
+}
+
 typedef enum {
     I_VARIABLE,    /* of a loop, from 0 to below `size` */
     I_QUOTIENT,    /* index / size */
@@ -57,8 +65,8 @@ struct Instr {
     Size size;
     Number number;
     int buffer;
-    int check;         /* its place in the nest's checks */
-    int64_t low, high; /* of an atom, at the present sizes */
+    int check;   /* its place in the nest's checks */
+    Range range; /* of an atom */
     union {
         Block body;
         struct {
@@ -90,7 +98,8 @@ static inline Index index_constant(Size size) {
 Index index_of(Arena *arena, const Instr *atom);
 Index index_add(Arena *arena, Index a, Index b, Size times); /* a + b * times */
 Size index_factor(Index index, const Instr *atom);
-void index_range(Index index, int64_t *low, int64_t *high); /* at the present sizes */
+Range index_range(Index index);
+bool index_is_surely_below(Index index, Size size); /* and not negative, whatever the symbols are */
 
 /* How a dialect writes the pieces of an index. */
 typedef struct IndexSpelling {

@@ -34,7 +34,7 @@ static void merge(Arena *arena, Nest *nest, const Instr *slow, Instr *fast) {
             (*instr)->keys.index = without(arena, (*instr)->keys.index, slow);
     }
     fast->size = size_mul(fast->size, slow->size);
-    fast->high = fast->size.value - 1;
+    fast->range = range_below(fast->size);
 }
 
 static void merge_among(Lowering *lowering, Kernel *kernel, Block *variables) {

@@ -88,19 +88,45 @@ static bool verify(const Lowering *lowering, Diag *d) {
     return ok || diag_prefix(d, "the verifier rejects what %s made: ", pass_names[lowering->pass]);
 }
 
-bool lowering_run(Lowering *lowering, Diag *d) {
-    lowering->diag = d;
+static void note_dims(const Graph *graph) {
+    VEC_EACH(value, graph->values)
+        for (int dim = 0; dim < (*value)->rank; dim++)
+            guards_note_dim((*value)->shape[dim]);
+}
+
+static bool run_passes(Lowering *lowering, Diag *d) {
     for (Pass pass = 0; pass <= lowering->options.last_pass && pass < PASS_EMIT; pass++) {
         lowering->pass = pass;
         activity_set(-1, false, pass_names[pass]);
         if (!interrupt_check(d) || (pass < PASS_FUSE && !sweep_user_rules(lowering)) ||
             !pass_info(pass)->run(lowering) || !verify(lowering, d))
             return false;
+        if (pass < PASS_FUSE)
+            note_dims(lowering->graph);
     }
     return true;
 }
 
+bool lowering_run(Lowering *lowering, Diag *d) {
+    lowering->diag = d;
+    lowering->guards.arena = &lowering->arena;
+    Guards *outer = guards_record(&lowering->guards);
+    bool ok = run_passes(lowering, d);
+    guards_record(outer);
+    return ok;
+}
+
+static void print_guards(Text *out, const Guards *guards) {
+    VEC_EACH(guard, *guards) {
+        text_puts(out, guard == guards->items ? "// One build serves all sizes with " : ", ");
+        guard_print(out, guard);
+    }
+    text_puts(out, guards->count ? "\n\n" : "");
+}
+
 void lowering_print(Text *out, const Lowering *lowering) {
+    if (lowering->pass == PASS_EMIT)
+        print_guards(out, &lowering->guards);
     if (lowering->program)
         program_print(out, lowering->program);
     else

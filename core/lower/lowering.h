@@ -85,6 +85,7 @@ struct Lowering {
     Value **of_source; /* by source value id: what holds it in `graph`, or NULL */
     bool *is_kept;     /* by source value id: computed even if no output needs it */
     VEC(Rewrite) log;
+    Guards guards;           /* all sizes that meet them give the same kernels */
     struct Program *program; /* from the fuse pass on */
     Diag *diag;              /* while a pass runs */
 };

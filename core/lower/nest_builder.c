@@ -60,23 +60,21 @@ Instr *nest_remember(NestBuilder *b, Tag tag, Index index, Instr *instr) {
     return instr;
 }
 
-static Index atom(NestBuilder *b, InstrKind kind, Index of, Size size, int64_t low, int64_t high) {
+static Index atom(NestBuilder *b, InstrKind kind, Index of, Size size, Range range) {
     Tag tag = {-1 - (int64_t)kind, size};
     Instr *known = nest_recall(b, tag, of);
     if (!known)
-        known = nest_remember(b, tag, of,
-                              nest_add(b, (Instr){kind, .dtype = I64, .index = of, .size = size,
-                                                  .low = low, .high = high}));
+        known = nest_remember(
+            b, tag, of,
+            nest_add(b, (Instr){kind, .dtype = I64, .index = of, .size = size, .range = range}));
     return index_of(b->arena, known);
 }
 
 Index index_clamp(NestBuilder *b, Index index, Size size) {
-    int64_t low, high;
-    index_range(index, &low, &high);
-    if (low >= 0 && high < size.value)
+    if (index_is_surely_below(index, size))
         return index;
     return size.value == 1 ? index_constant(size_of(0))
-                           : atom(b, I_CLAMP, index, size, 0, size.value - 1);
+                           : atom(b, I_CLAMP, index, size, range_below(size));
 }
 
 /* Splits index into whole * divisor + rest, moving to `whole` all that the divisor divides. */
@@ -97,27 +95,37 @@ static void split(NestBuilder *b, Index index, Size divisor, Index *whole, Index
     rest->offset = size_sub(index.offset, size_mul(whole->offset, divisor));
 }
 
+/* Of what is never negative. With symbols it may be wider than need be. */
+static Range quotient_range(Range range, Size divisor) {
+    Size count;
+    if (!range.low.expression && !range.high.expression && !divisor.expression)
+        return (Range){size_floordiv(range.low, divisor), size_floordiv(range.high, divisor)};
+    if (size_surely_less(range.high, divisor))
+        return range_below(size_of(1));
+    if (size_divide_exactly(size_offset(range.high, 1), divisor, &count))
+        return range_below(count);
+    return (Range){size_of(0), range.high};
+}
+
 /* Returns index % divisor and leaves index / divisor in `index`, which is never negative. Division
  * stays in the kernel only where the ranges of the terms cannot settle it. */
 static Index take_remainder(NestBuilder *b, Index *index, Size divisor) {
     Index whole, rest;
     split(b, *index, divisor, &whole, &rest);
-    int64_t low, high;
-    index_range(rest, &low, &high);
-    if (low < 0) {
+    Range range = index_range(rest);
+    if (!size_surely_less(size_of(-1), range.low)) {
         rest = *index;
         whole = index_constant(size_of(0));
-        index_range(rest, &low, &high);
-        low = low < 0 ? 0 : low;
+        range = index_range(rest);
+        range.low = size_surely_less(size_of(-1), range.low) ? range.low : size_of(0);
     }
-    low /= divisor.value;
-    high /= divisor.value;
-    if (low == high) {
-        *index = index_add(b->arena, whole, index_constant(size_of(low)), size_of(1));
-        return index_add(b->arena, rest, index_constant(divisor), size_of(-low));
+    range = quotient_range(range, divisor);
+    if (size_same(range.low, range.high)) {
+        *index = index_add(b->arena, whole, index_constant(range.low), size_of(1));
+        return index_add(b->arena, rest, index_constant(divisor), size_sub(size_of(0), range.low));
     }
-    *index = index_add(b->arena, whole, atom(b, I_QUOTIENT, rest, divisor, low, high), size_of(1));
-    return atom(b, I_REMAINDER, rest, divisor, 0, divisor.value - 1);
+    *index = index_add(b->arena, whole, atom(b, I_QUOTIENT, rest, divisor, range), size_of(1));
+    return atom(b, I_REMAINDER, rest, divisor, range_below(divisor));
 }
 
 Point point_at_address(NestBuilder *b, const Value *root, Index address) {

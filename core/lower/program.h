@@ -33,6 +33,8 @@ typedef struct KernelParam {
     Number number;
 } KernelParam;
 
+enum { LEAST_THREADED_WORK = 1 << 20 }; /* points of a kernel's space */
+
 struct Kernel {
     int id;
     const char *name;
@@ -47,8 +49,9 @@ struct Kernel {
     /* loops */
     Nest *nest;
     /* schedule */
-    int lanes;        /* how many threads share a row's inner loops */
-    bool is_threaded; /* on a CPU, rows are spread over threads */
+    int lanes; /* how many threads share a row's inner loops */
+    int tile;  /* unless 0, so many neighbouring rows go through their one inner loop together */
+    bool is_threaded; /* on a CPU, rows are spread over threads when there is enough work */
     /* emit */
     const char *source;
     VEC(KernelParam) params;

@@ -133,6 +133,12 @@ static void print_buffers(const Printer *p, const BufferList *list) {
     }
 }
 
+static const char *how_rows_run(const Kernel *kernel) {
+    if (kernel->tile)
+        return kernel->is_threaded ? " in tiles across threads" : " in tiles";
+    return kernel->is_threaded ? " across threads" : "";
+}
+
 void kernel_print(Text *out, const Program *program, const Kernel *kernel) {
     if (kernel->source) {
         text_puts(out, kernel->source);
@@ -147,8 +153,7 @@ void kernel_print(Text *out, const Program *program, const Kernel *kernel) {
     if (kernel->nest) {
         bool has_rows = kernel->nest->rows.count > 0;
         if (has_rows)
-            print_loop_header(&p, &kernel->nest->rows, 1,
-                              kernel->is_threaded ? " across threads" : "");
+            print_loop_header(&p, &kernel->nest->rows, 1, how_rows_run(kernel));
         print_block(&p, &kernel->nest->body, 1 + has_rows);
         return;
     }

@@ -3,44 +3,83 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool fail_memory(int64_t count, Diag *d) {
     return diag_fail(d, "not enough memory for the reference to hold %" PRId64 " elements", count);
 }
 
-bool store_add_bounds(Store *store, Diag *d) {
-    if (!store->bounds)
-        store->bounds = mem_try_alloc((size_t)store->count, sizeof(double));
-    return store->bounds || fail_memory(store->count, d);
+Cell tensor_cell(const Tensor *tensor, int64_t at) {
+    if (tensor->dtype == F32) {
+        float real;
+        memcpy(&real, tensor->bytes + at * (int64_t)sizeof real, sizeof real);
+        return (Cell){.real = real};
+    }
+    if (!dtype_is_complex(tensor->dtype))
+        return cell_of(tensor_get(tensor, at));
+    Number number = tensor_get(tensor, at / 2);
+    return (Cell){.real = at % 2 ? number.im : number.re};
 }
 
-Store *store_new(int64_t count, bool has_bounds, Diag *d) {
+static void drop_tensor(Store *store) {
+    if (store->tensor)
+        tensor_page_out(store->tensor);
+    tensor_release(store->tensor);
+    store->tensor = NULL;
+}
+
+bool store_make_writable(Store *store, bool has_bounds, Diag *d) {
+    if (!store->cells) {
+        store->cells = mem_try_alloc((size_t)store->count, sizeof(Cell));
+        if (!store->cells)
+            return fail_memory(store->count, d);
+        for (int64_t at = 0; store->tensor && at < store->count; at++)
+            store->cells[at] = tensor_cell(store->tensor, at);
+        drop_tensor(store);
+    }
+    if (has_bounds && !store->bounds)
+        store->bounds = mem_try_alloc((size_t)store->count, sizeof(double));
+    return !has_bounds || store->bounds || fail_memory(store->count, d);
+}
+
+static Store *new_store(Store model, bool is_writable, bool has_bounds, Diag *d) {
     Store *store = mem_alloc(sizeof *store);
-    *store = (Store){1, mem_try_alloc((size_t)count, sizeof(Cell)), NULL, count};
-    if ((store->cells || fail_memory(count, d)) && (!has_bounds || store_add_bounds(store, d)))
+    *store = model;
+    store->references = 1;
+    if (!is_writable || store_make_writable(store, has_bounds, d))
         return store;
     store_release(store);
     return NULL;
 }
 
-Store *store_from_tensor(const Tensor *tensor, Diag *d) {
-    int parts = dtype_parts(tensor->dtype);
-    Store *store = store_new(tensor->count * parts, false, d);
-    for (int64_t i = 0; store && i < tensor->count; i++) {
-        Number number = tensor_get(tensor, i);
-        store->cells[i * parts] = cell_of(number);
-        if (parts == 2)
-            store->cells[i * parts + 1].real = number.im;
-    }
+Store *store_new(int64_t count, bool has_bounds, Diag *d) {
+    return new_store((Store){.count = count}, true, has_bounds, d);
+}
+
+Store *store_from_tensor(Tensor *tensor, Diag *d) {
+    const int64_t most_copied = 1 << 16;
+    Store model = {.tensor = tensor_share(tensor),
+                   .count = tensor->count * dtype_parts(tensor->dtype)};
+    return new_store(model, model.count <= most_copied, false, d);
+}
+
+Store *store_share(Store *store) {
+    store->references++;
     return store;
 }
 
 void store_release(Store *store) {
     if (!store || --store->references > 0)
         return;
+    drop_tensor(store);
     free(store->cells);
     free(store->bounds);
     free(store);
+}
+
+bool array_fills_its_store(const Array *array) {
+    return array->layout.offset == 0 && layout_is_row_major(&array->layout) &&
+           layout_count(&array->layout) * dtype_parts(array->dtype) == array->store->count;
 }
 
 void array_copy(const Array *to, const Array *from) {

@@ -6,21 +6,29 @@
 typedef struct Store {
     int references;
     Cell *cells;
+    Tensor
+        *tensor; /* in place of cells: a large input is read where it lies, until it is written */
     double *bounds; /* NULL when bounds are not tracked, or all are 0 */
     int64_t count;  /* of cells */
 } Store;
 
 Store *store_new(int64_t count, bool has_bounds, Diag *d);
-Store *store_from_tensor(const Tensor *tensor, Diag *d);
-bool store_add_bounds(Store *store, Diag *d);
+Store *store_from_tensor(Tensor *tensor, Diag *d);
+bool store_make_writable(Store *store, bool has_bounds, Diag *d);
+Store *store_share(Store *store);
 void store_release(Store *store); /* accepts NULL */
 
+Cell tensor_cell(const Tensor *tensor, int64_t at);
+
+static inline Cell store_cell(const Store *store, int64_t at) {
+    return store->cells ? store->cells[at] : tensor_cell(store->tensor, at);
+}
 static inline Estimate store_get(const Store *store, int64_t at) {
-    return (Estimate){store->cells[at], store->bounds ? store->bounds[at] : 0};
+    return (Estimate){store_cell(store, at), store->bounds ? store->bounds[at] : 0};
 }
 static inline void store_set(Store *store, int64_t at, Estimate x) {
     store->cells[at] = x.value;
-    if (store->bounds)
+    if (store->bounds && store->bounds[at] != x.bound) /* pages of zeros then take no memory */
         store->bounds[at] = x.bound;
 }
 
@@ -35,6 +43,7 @@ static inline void array_move(const Array *to, int64_t to_at, const Array *from,
     for (int parts = dtype_parts(to->dtype), part = 0; part < parts; part++)
         store_set(to->store, to_at * parts + part, store_get(from->store, from_at * parts + part));
 }
+bool array_fills_its_store(const Array *array);      /* in row-major order */
 void array_copy(const Array *to, const Array *from); /* broadcasts `from` */
 void array_mark_open(const Array *array, int64_t at);
 

@@ -2,9 +2,7 @@
 #include "ref/array.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct Dims {
     int64_t rows, inner, columns;
@@ -26,21 +24,28 @@ static Dgemm *blas_dgemm(void) {
     return dgemm;
 }
 
+static void add_scaled_row(int64_t length, double factor, const double *restrict row,
+                           double *restrict sums) {
+    enum { LANES = 8 }; /* a fixed count, which a compiler turns into vectors even at -O2 */
+    int64_t j = 0;
+    for (; j + LANES <= length; j += LANES)
+        for (int lane = 0; lane < LANES; lane++)
+            sums[j + lane] += factor * row[j + lane];
+    for (; j < length; j++)
+        sums[j] += factor * row[j];
+}
+
 /* c += a b, all row-major. */
-static void multiply_add(Dims n, const double *restrict a, const double *restrict b,
-                         double *restrict c) {
+static void multiply_add(Dims n, const double *a, const double *b, double *c) {
     enum { ROW_MAJOR = 101, AS_IS = 111, WORTH_BLAS = 1 << 22 };
-    bool fits_blas = n.rows <= INT_MAX && n.inner <= INT_MAX && n.columns <= INT_MAX;
-    if (fits_blas && (double)n.rows * (double)n.inner * (double)n.columns >= WORTH_BLAS &&
-        blas_dgemm()) {
+    if (n.rows * n.inner * n.columns >= WORTH_BLAS && blas_dgemm()) {
         blas_dgemm()(ROW_MAJOR, AS_IS, AS_IS, (int)n.rows, (int)n.columns, (int)n.inner, 1, a,
                      (int)n.inner, b, (int)n.columns, 1, c, (int)n.columns);
         return;
     }
-    for (int64_t i = 0; i < n.rows && !interrupt_pending(); i++)
+    for (int64_t i = 0; i < n.rows; i++)
         for (int64_t k = 0; k < n.inner; k++)
-            for (int64_t j = 0; j < n.columns; j++)
-                c[i * n.columns + j] += a[i * n.inner + k] * b[k * n.columns + j];
+            add_scaled_row(n.columns, a[i * n.inner + k], b + k * n.columns, c + i * n.columns);
 }
 
 typedef struct Matrix {
@@ -58,49 +63,82 @@ static Matrix matrix_at(const Array *array, int64_t offset) {
                      offset}};
 }
 
-typedef enum { VALUES, MAGNITUDES, BOUNDS, REACHES } Aspect;
+/* Products are taken tile by tile, so that their scratch memory is small and stays in the cache. */
+enum { TILE = 384 };
 
-/* Returns whether any element is not zero. */
-static bool pack(const Matrix *matrix, Aspect aspect, double *packed) {
-    bool has_any = false;
-    WALK(walk, &matrix->layout, 1) {
-        Estimate x = store_get(matrix->store, walk.at[0]);
-        double magnitude = isfinite(x.value.real) ? fabs(x.value.real) : 0;
-        *packed = (const double[]){x.value.real, magnitude, x.bound, magnitude + x.bound}[aspect];
-        has_any |= *packed++ != 0;
+static int64_t at_most_a_tile(int64_t size) {
+    return size < TILE ? size : TILE;
+}
+
+static Matrix tile_of(const Matrix *matrix, int64_t row, int64_t column) {
+    Matrix tile = *matrix;
+    tile.layout.shape[0] = at_most_a_tile(matrix->layout.shape[0] - row);
+    tile.layout.shape[1] = at_most_a_tile(matrix->layout.shape[1] - column);
+    tile.layout.offset += row * matrix->layout.strides[0] + column * matrix->layout.strides[1];
+    return tile;
+}
+
+/* A tile, row-major. The magnitudes and bounds are filled only when bounds are tracked. */
+typedef struct Packed {
+    double *values, *magnitudes, *bounds;
+    bool has_bounds;
+} Packed;
+
+static void pack(const Matrix *tile, bool tracks_bounds, Packed *packed) {
+    const Layout *layout = &tile->layout;
+    int64_t next = 0;
+    packed->has_bounds = false;
+    for (int64_t i = 0; i < layout->shape[0]; i++) {
+        int64_t at = layout->offset + i * layout->strides[0];
+        for (int64_t j = 0; j < layout->shape[1]; j++, next++, at += layout->strides[1]) {
+            Estimate x = store_get(tile->store, at);
+            packed->values[next] = x.value.real;
+            if (!tracks_bounds)
+                continue;
+            packed->magnitudes[next] = isfinite(x.value.real) ? fabs(x.value.real) : 0;
+            packed->bounds[next] = x.bound;
+            packed->has_bounds |= x.bound != 0;
+        }
     }
-    return has_any;
 }
 
 typedef struct Workspace {
-    Dims n;
-    double *a, *b, *total, *magnitude, *carried;
+    Packed a, b, sums;
+    bool tracks_bounds;
 } Workspace;
 
-static void add_product(const Workspace *w, const Matrix *a, Aspect of_a, const Matrix *b,
-                        Aspect of_b, double *into) {
-    if ((of_a == BOUNDS && !a->store->bounds) || (of_b == BOUNDS && !b->store->bounds))
-        return;
-    bool has_a = pack(a, of_a, w->a), has_b = pack(b, of_b, w->b);
-    if ((has_a && has_b) || of_a == VALUES)
-        multiply_add(w->n, w->a, w->b, into);
+static void add_tile_product(Workspace *w, const Matrix *a, const Matrix *b) {
+    Dims n = {a->layout.shape[0], a->layout.shape[1], b->layout.shape[1]};
+    pack(a, w->tracks_bounds, &w->a);
+    pack(b, w->tracks_bounds, &w->b);
+    multiply_add(n, w->a.values, w->b.values, w->sums.values);
+    if (w->tracks_bounds)
+        multiply_add(n, w->a.magnitudes, w->b.magnitudes, w->sums.magnitudes);
+    if (w->b.has_bounds) {
+        multiply_add(n, w->a.magnitudes, w->b.bounds, w->sums.bounds);
+        for (int64_t i = 0; i < n.inner * n.columns; i++)
+            w->b.magnitudes[i] += w->b.bounds[i];
+    }
+    if (w->a.has_bounds)
+        multiply_add(n, w->a.bounds, w->b.magnitudes, w->sums.bounds);
 }
 
-static void multiply_floats(const Evaluation *e, const Workspace *w, const Matrix *a,
-                            const Matrix *b, int64_t first) {
-    int64_t count = w->n.rows * w->n.columns;
-    for (int64_t i = 0; i < count; i++)
-        w->total[i] = w->magnitude[i] = w->carried[i] = 0;
-    add_product(w, a, VALUES, b, VALUES, w->total);
-    if (e->result.store->bounds) {
-        add_product(w, a, MAGNITUDES, b, MAGNITUDES, w->magnitude);
-        add_product(w, a, BOUNDS, b, REACHES, w->carried);
-        add_product(w, a, MAGNITUDES, b, BOUNDS, w->carried);
+static void multiply_tile(const Evaluation *e, Workspace *w, const Matrix matrices[3], int64_t row,
+                          int64_t column) {
+    Matrix result = tile_of(&matrices[2], row, column);
+    int64_t inner = matrices[0].layout.shape[1], next = 0;
+    for (int64_t i = 0; i < layout_count(&result.layout); i++)
+        w->sums.values[i] = w->sums.magnitudes[i] = w->sums.bounds[i] = 0;
+    for (int64_t k = 0; k < inner && !interrupt_pending(); k += TILE) {
+        Matrix a = tile_of(&matrices[0], row, k), b = tile_of(&matrices[1], k, column);
+        add_tile_product(w, &a, &b);
     }
-    for (int64_t i = 0; i < count; i++)
-        store_set(e->result.store, first + i,
-                  estimate_sum(e->model, e->result.dtype, w->total[i], w->n.inner + 1,
-                               w->magnitude[i], w->carried[i]));
+    WALK(walk, &result.layout, 1) {
+        store_set(e->result.store, walk.at[0],
+                  estimate_sum(e->model, e->result.dtype, w->sums.values[next], inner + 1,
+                               w->sums.magnitudes[next], w->sums.bounds[next]));
+        next++;
+    }
 }
 
 static void multiply_integers(const Evaluation *e, Dims n, const Matrix *a, const Matrix *b,
@@ -119,29 +157,33 @@ static void multiply_integers(const Evaluation *e, Dims n, const Matrix *a, cons
     }
 }
 
+static Packed new_packed(Arena *arena, int64_t rows, int64_t columns) {
+    int64_t count = at_most_a_tile(rows) * at_most_a_tile(columns);
+    return (Packed){ARENA_NEW(arena, double, count), ARENA_NEW(arena, double, count),
+                    ARENA_NEW(arena, double, count)};
+}
+
 bool evaluate_matmul(const Evaluation *e) {
     Layout batches[] = {e->operands[0].layout, e->operands[1].layout, e->result.layout};
     int rank = batches[0].rank;
     Dims n = {batches[0].shape[rank - 2], batches[0].shape[rank - 1], batches[1].shape[rank - 1]};
-    int64_t results = n.rows * n.columns;
-    double *memory =
-        mem_try_alloc((size_t)((n.rows + n.columns) * n.inner + 3 * results), sizeof(double));
-    if (!memory)
-        return diag_fail(e->diag, "not enough memory for the product");
-    Workspace w = {n, memory, memory + n.rows * n.inner};
-    w.total = w.b + n.inner * n.columns;
-    w.magnitude = w.total + results;
-    w.carried = w.magnitude + results;
+    Arena arena = {0};
+    Workspace w = {new_packed(&arena, n.rows, n.inner), new_packed(&arena, n.inner, n.columns),
+                   new_packed(&arena, n.rows, n.columns), e->result.store->bounds != NULL};
     for (int k = 0; k < 3; k++)
         batches[k].rank -= 2;
     WALK(walk, batches, 3) {
-        Matrix a = matrix_at(&e->operands[0], walk.at[0]),
-               b = matrix_at(&e->operands[1], walk.at[1]);
-        if (dtype_is_integral(e->result.dtype))
-            multiply_integers(e, n, &a, &b, walk.at[2]);
-        else
-            multiply_floats(e, &w, &a, &b, walk.at[2]);
+        Matrix matrices[] = {matrix_at(&e->operands[0], walk.at[0]),
+                             matrix_at(&e->operands[1], walk.at[1]),
+                             matrix_at(&e->result, walk.at[2])};
+        if (dtype_is_integral(e->result.dtype)) {
+            multiply_integers(e, n, &matrices[0], &matrices[1], walk.at[2]);
+            continue;
+        }
+        for (int64_t row = 0; row < n.rows; row += TILE)
+            for (int64_t column = 0; column < n.columns; column += TILE)
+                multiply_tile(e, &w, matrices, row, column);
     }
-    free(memory);
+    arena_release(&arena);
     return interrupt_check(e->diag);
 }

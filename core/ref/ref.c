@@ -84,7 +84,7 @@ static bool writable_array(Ref *ref, const Value *value, Array *array, Diag *d) 
         int64_t cells = value_count(value).value * dtype_parts(value->dtype);
         ref->stores[value->id] = store_new(cells, has_bounds, d);
     }
-    return array_of(ref, value, array, d) && (!has_bounds || store_add_bounds(array->store, d));
+    return array_of(ref, value, array, d) && store_make_writable(array->store, has_bounds, d);
 }
 
 static Evaluator *evaluator_of(Prim prim) {
@@ -115,13 +115,28 @@ static void round_array(const Array *array) {
 static void grant_leeway(const Evaluation *e, const Leeway *leeway) {
     Store *store = e->result.store;
     DType dtype = dtype_part(e->result.dtype);
-    bool has_any =
-        leeway->roundings > 0 || leeway->ulps > 0 || leeway->has_open_zero_sign || leeway->is_open;
-    for (int64_t at = 0; has_any && store->bounds && at < store->count; at++)
+    for (int64_t at = 0; leeway_is_given(leeway) && store->bounds && at < store->count; at++)
         store_set(store, at, estimate_with_leeway(e->model, dtype, leeway, store_get(store, at)));
 }
 
+/* In a body nothing is written twice, so a cast that changes no cell needs no memory of its own. */
+static bool shares_operand(Ref *ref, const Node *node, Diag *d) {
+    const Value *result = node_result(node);
+    if (!ref->outer || node_prim(node) != P_CAST || leeway_is_given(&result->leeway))
+        return false;
+    const Value *x = node->operands.items[0];
+    Array array;
+    bool keeps_cells = dtype_is_float(x->dtype) == dtype_is_float(result->dtype) &&
+                       dtype_holds(result->dtype, x->dtype);
+    if (!keeps_cells || !array_of(ref, x, &array, d) || !array_fills_its_store(&array))
+        return false;
+    ref->stores[result->id] = store_share(array.store);
+    return true;
+}
+
 static bool run_primitive(Ref *ref, const Node *node, Diag *d) {
+    if (shares_operand(ref, node, d))
+        return true;
     Array *operands = mem_alloc((size_t)node->operands.count * sizeof *operands);
     Evaluation e = {node, operands, .model = ref->model, .diag = d};
     bool ok = writable_array(ref, node_result(node), &e.result, d);
@@ -149,6 +164,7 @@ static Ref *begin_body(Ref *outer, const Graph *body, const ValueList *results, 
         wanted[(*result)->id] = true;
     RefOptions options = outer->options;
     options.wanted = wanted;
+    options.draws = NULL;
     Ref *inner = begin(body, &options, results);
     inner->outer = outer;
     inner->model = outer->model;
@@ -157,24 +173,49 @@ static Ref *begin_body(Ref *outer, const Graph *body, const ValueList *results, 
 
 /* An in-place op may be handed a view of the very memory that it writes, so that is copied first.
  */
-static bool deliver(Ref *ref, const Value *result, Array from, Diag *d) {
-    Array to, spare = {from.dtype, layout_dense(from.layout.rank, from.layout.shape)};
-    if (!writable_array(ref, result, &to, d))
-        return false;
-    if (from.store == to.store) {
+static bool copy_result(const Array *to, Array from, Diag *d) {
+    Array spare = {from.dtype, layout_dense(from.layout.rank, from.layout.shape)};
+    if (from.store == to->store) {
         int64_t cells = layout_count(&spare.layout) * dtype_parts(from.dtype);
-        spare.store = store_new(cells, ref->options.tracks_bounds, d);
+        spare.store = store_new(cells, to->store->bounds != NULL, d);
         if (!spare.store)
             return false;
         array_copy(&spare, &from);
         from = spare;
     }
-    array_copy(&to, &from);
+    array_copy(to, &from);
+    store_release(spare.store);
+    return true;
+}
+
+/* Takes over the body's memory where that is laid out alike, and nobody else's. */
+static bool deliver(Ref *ref, const Value *result, Ref *inner, const Value *computed, Diag *d) {
+    Array from, to = {result->dtype, value_layout(result)};
+    if (!array_of(inner, computed, &from, d))
+        return false;
+    bool takes_over = result->node->results.count == 1 && !value_is_view(result) &&
+                      !computed->root->stands_for && from.store->references == 1 &&
+                      array_fills_its_store(&from) && layout_is_row_major(&to.layout);
+    if (takes_over) {
+        ref->stores[result->id] = from.store;
+        inner->stores[computed->root->id] = NULL;
+    }
+    if (!writable_array(ref, result, &to, d) || (!takes_over && !copy_result(&to, from, d)))
+        return false;
     round_array(&to);
     if (result->node->op->flags & OP_UNDEFINED)
         array_bound_opaque(&to, true, ref->model);
-    store_release(spare.store);
     return true;
+}
+
+/* Puts what a foreign target drew in the place of the body's own draw. */
+static bool run_with_draw(Ref *inner, const Value *drawn, const Tensor *given, Diag *d) {
+    bool is_usable = tensor_has_type_of(given, drawn) && !drawn->root->stands_for;
+    const Node *node;
+    while (ref_step(inner, &node, d))
+        if (is_usable && node == drawn->node && !ref_adopt(inner, drawn, given, d))
+            return false;
+    return !d->failure;
 }
 
 static bool run_composite(Ref *ref, const Node *node, Diag *d) {
@@ -182,12 +223,12 @@ static bool run_composite(Ref *ref, const Node *node, Diag *d) {
     if (!node_expand(node, &body, d))
         return false;
     Ref *inner = begin_body(ref, body.graph, &body.results, &body.graph->arena);
-    bool ok = run_to_end(inner, d);
+    const Tensor *given = ref->options.draws ? ref->options.draws[node->id] : NULL;
+    bool ok = given ? run_with_draw(inner, VEC_LAST(body.results), given, d) : run_to_end(inner, d);
     for (int i = 0; ok && i < node->results.count; i++) {
         const Value *result = node->results.items[i];
-        Array from;
         if (!value_is_view(result) || node->op->functional)
-            ok = array_of(inner, body.results.items[i], &from, d) && deliver(ref, result, from, d);
+            ok = deliver(ref, result, inner, body.results.items[i], d);
     }
     ref_end(inner);
     graph_release(body.graph);
@@ -203,19 +244,14 @@ bool opaque_run(const OpaqueRunner *runner, const Node *node, Tensor *const *ope
         return false;
     for (int i = 0; i < node->results.count; i++) {
         const Value *value = node->results.items[i];
-        Layout layout = value_layout(value);
-        bool fits =
-            results[i] && results[i]->dtype == value->dtype && results[i]->rank == value->rank;
-        for (int dim = 0; fits && dim < value->rank; dim++)
-            fits = results[i]->shape[dim] == layout.shape[dim];
-        if (!fits)
+        if (!results[i] || !tensor_has_type_of(results[i], value))
             return diag_fail(d, "%s does not give the written type %s", node->op->name,
                              value_type_text(value));
     }
     return true;
 }
 
-static bool store_opaque_result(Ref *ref, const Value *result, const Tensor *tensor, bool is_open,
+static bool store_opaque_result(Ref *ref, const Value *result, Tensor *tensor, bool is_open,
                                 Diag *d) {
     Store *store = ref->stores[result->id] = store_from_tensor(tensor, d);
     Array array;
@@ -306,14 +342,15 @@ Tensor *ref_read(Ref *ref, const Value *value, Diag *d) {
     Tensor *tensor = tensor_new(value->dtype, value->rank, array.layout.shape, d);
     if (!tensor)
         return NULL;
-    const Cell *cells = array.store->cells;
+    const Store *store = array.store;
     int64_t next = 0;
     WALK(walk, &array.layout, 1) {
         int64_t at = walk.at[0];
-        tensor_set(tensor, next++,
-                   dtype_is_complex(value->dtype)
-                       ? number_complex(cells[2 * at].real, cells[2 * at + 1].real)
-                       : cell_number(cells[at], value->dtype));
+        tensor_set(
+            tensor, next++,
+            dtype_is_complex(value->dtype)
+                ? number_complex(store_cell(store, 2 * at).real, store_cell(store, 2 * at + 1).real)
+                : cell_number(store_cell(store, at), value->dtype));
     }
     return tensor;
 }

@@ -23,6 +23,7 @@ typedef struct RefOptions {
     bool may_skip_half_rounding; /* the bounds allow a target to keep f32 in place of f16 or bf16 */
     uint64_t perturbation_seed;  /* unless 0, imitates some correct target; needs tracks_bounds */
     const OpaqueRunner *opaque;  /* may be NULL */
+    Tensor *const *draws; /* by node id: what a random op gives, if not its own; may be NULL */
 } RefOptions;
 
 typedef struct Ref Ref;

@@ -8,7 +8,8 @@ typedef struct Executor {
     const Peer *peer;
     Arena scratch;
     void **slots;
-    void *failure; /* where a kernel leaves the number of a failed check */
+    const Step **last_step; /* by slot: after which it is released; NULL keeps it to the end */
+    void *failure;          /* where a kernel leaves the number of a failed check */
 } Executor;
 
 bool execution_crash(Execution *x, const char *cause, const char *detail) {
@@ -42,16 +43,43 @@ static bool upload_tensor(Executor *e, int64_t buffer, Tensor *tensor) {
     return ok;
 }
 
-static bool prepare_memory(Executor *e) {
+/* Memory is taken, and an input fetched, on first use. */
+static bool provide(Executor *e, int64_t buffer) {
+    const PlanBuffer *wanted = &e->x->plan->buffers.items[buffer];
+    return e->slots[wanted->slot] ||
+           (e->backend->allocate(e->x, bytes_of(wanted), &e->slots[wanted->slot]) &&
+            (wanted->input < 0 ||
+             upload_tensor(e, buffer,
+                           e->peer->input(wanted->input, e->peer->context, e->x->diag))));
+}
+
+static void release_slot(Executor *e, int slot) {
+    if (e->slots[slot])
+        e->backend->release(e->x, e->slots[slot], bytes_of(&e->x->plan->buffers.items[slot]));
+    e->slots[slot] = NULL;
+}
+
+static int buffer_count(const Step *step) {
+    return step->reads.count + step->writes.count;
+}
+
+static int64_t buffer_at(const Plan *plan, const Step *step, int place) { /* reads, then writes */
+    return plan->words.items[step->reads.first + place].integer;
+}
+
+static void find_last_steps(Executor *e) {
     const Plan *plan = e->x->plan;
-    for (int id = 0; id < plan->buffers.count; id++) {
-        const PlanBuffer *buffer = &plan->buffers.items[id];
-        if (buffer->slot == id && !e->backend->allocate(e->x, bytes_of(buffer), &e->slots[id]))
-            return false;
-        if (buffer->input >= 0 &&
-            !upload_tensor(e, id, e->peer->input(buffer->input, e->peer->context, e->x->diag)))
-            return false;
+    e->last_step = ARENA_NEW(&e->scratch, const Step *, plan->buffers.count);
+    VEC_EACH(step, plan->steps)
+        for (int i = 0; i < buffer_count(step); i++)
+            e->last_step[plan->buffers.items[buffer_at(plan, step, i)].slot] = step;
+    for (int i = 0; i < plan->facts.after.count; i++) {
+        const PlanView *result = &plan->views.items[plan->facts.after.first + i];
+        e->last_step[plan->buffers.items[result->buffer].slot] = NULL;
     }
+}
+
+static bool clear_failure(Executor *e) {
     int32_t none = 0;
     return e->backend->allocate(e->x, sizeof none, &e->failure) &&
            e->backend->upload(e->x, e->failure, &none, sizeof none);
@@ -64,9 +92,10 @@ static Tensor *read_view(Executor *e, const PlanView *view) {
     Tensor *whole =
         is_whole ? tensor_new(buffer->dtype, view->layout.rank, view->layout.shape, e->x->diag)
                  : tensor_new(buffer->dtype, 1, &buffer->count, e->x->diag);
-    bool ok = whole && (buffer->count == 0 ||
-                        e->backend->download(e->x, whole->bytes, address_of(e, view->buffer),
-                                             bytes_of(buffer)));
+    bool ok =
+        whole && provide(e, view->buffer) &&
+        (buffer->count == 0 ||
+         e->backend->download(e->x, whole->bytes, address_of(e, view->buffer), bytes_of(buffer)));
     Tensor *picked = ok ? tensor_gather(whole, &view->layout, e->x->diag) : NULL;
     tensor_release(whole);
     return picked;
@@ -121,7 +150,7 @@ static bool note_failed_check(Executor *e, const Step *step) {
 
 static bool run_kernel(Executor *e, const Step *step) {
     const Word *words = e->x->plan->words.items + step->reads.first;
-    int buffers = step->reads.count + step->writes.count, count = buffers + step->params.count;
+    int buffers = buffer_count(step), count = buffers + step->params.count;
     Word *arguments = ARENA_NEW(&e->scratch, Word, count + 1);
     for (int i = 0; i < count; i++)
         arguments[i] = i < buffers ? (Word){address_of(e, words[i].integer)} : words[i];
@@ -131,13 +160,28 @@ static bool run_kernel(Executor *e, const Step *step) {
            (!has_checks || note_failed_check(e, step));
 }
 
+static bool run_step(Executor *e, const Step *step) {
+    const Plan *plan = e->x->plan;
+    activity_set(step->node, true, step->kernel);
+    for (int i = 0; i < buffer_count(step); i++)
+        if (!provide(e, buffer_at(plan, step, i)))
+            return false;
+    activity_set(step->node, step->is_opaque || e->x->program, step->kernel);
+    if (!(step->is_opaque ? run_opaque : run_kernel)(e, step) || !read_views(e, step->observed))
+        return false;
+    for (int i = 0; i < buffer_count(step); i++) {
+        int slot = plan->buffers.items[buffer_at(plan, step, i)].slot;
+        if (e->last_step[slot] == step)
+            release_slot(e, slot);
+    }
+    return true;
+}
+
 static bool run_steps(Executor *e) {
     Execution *x = e->x;
     VEC_EACH(step, x->plan->steps) {
         x->step = step;
-        activity_set(step->node, step->is_opaque || x->program, step->kernel);
-        if (!interrupt_check(x->diag) || !(step->is_opaque ? run_opaque : run_kernel)(e, step) ||
-            !read_views(e, step->observed))
+        if (!interrupt_check(x->diag) || !run_step(e, step))
             return false;
     }
     x->step = NULL;
@@ -151,12 +195,12 @@ bool execute(Execution *x, const Backend *backend, const Peer *peer) {
     e.slots = ARENA_NEW(&e.scratch, void *, plan->buffers.count);
     run_init(x->run, plan->facts.output_count, plan->facts.value_count);
     activity_set(-1, true, "the build");
-    if (backend->load(x) && prepare_memory(&e) && read_views(&e, plan->facts.before) &&
+    find_last_steps(&e);
+    if (backend->load(x) && clear_failure(&e) && read_views(&e, plan->facts.before) &&
         run_steps(&e))
         read_views(&e, plan->facts.after);
     for (int id = 0; id < plan->buffers.count; id++)
-        if (e.slots[id])
-            backend->release(x, e.slots[id], bytes_of(&plan->buffers.items[id]));
+        release_slot(&e, id);
     if (e.failure)
         backend->release(x, e.failure, sizeof(int32_t));
     backend->unload(x);

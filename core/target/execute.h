@@ -4,8 +4,7 @@
 
 /* Where inputs come from, and who runs opaque nodes. Both name things by source ids. */
 typedef struct Peer {
-    Tensor *(*input)(int value, void *context,
-                     Diag *d); /* a new reference; asked in buffer order */
+    Tensor *(*input)(int value, void *context, Diag *d); /* a new reference */
     bool (*opaque)(int node, Tensor *const *operands, int operand_count, Tensor **results,
                    int result_count, void *context, Diag *d);
     void *context;

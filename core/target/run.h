@@ -29,6 +29,9 @@ typedef struct Run {
     /* By output, whose memory it is in: an input storage's value id, or -1 - k for that of output
      * k. NULL when the target does not tell. */
     int *owners;
+    /* By node id: the last result of each random op, borrowed from `values`. NULL when the target
+     * draws what the reference does. */
+    Tensor **draws;
     Crash crash;
 } Run;
 

@@ -99,6 +99,17 @@ static bool has_crashed(Host *host, const Reply *reply, Run *run) {
     return run->crash.kind != NO_CRASH;
 }
 
+static bool is_drawn(const Value *value) {
+    return value->node->op->flags & OP_RANDOM && value == VEC_LAST(value->node->results);
+}
+
+static void note_draws(const Graph *graph, Run *run) {
+    run->draws = ARENA_NEW(&run->arena, Tensor *, graph->nodes.count);
+    VEC_EACH(value, graph->values)
+        if (is_drawn(*value))
+            run->draws[(*value)->node->id] = run->values[(*value)->id].tensor;
+}
+
 static bool unpack(Shipment *s, Run *run, Diag *d) {
     const Graph *graph = s->graph;
     const bool *is_mutated = graph_mutated_inputs(graph, &s->arena);
@@ -124,6 +135,8 @@ static bool unpack(Shipment *s, Run *run, Diag *d) {
             s->reply.count, places.count);
     for (int i = 0; i < places.count; i++)
         *places.items[i] = tensor_share(s->reply.tensors[i]);
+    if (graph_is_random(graph))
+        note_draws(graph, run);
     return true;
 }
 
@@ -133,7 +146,7 @@ static bool run(Host *host, const Target *target, Graph *graph, const Request *r
     Request shown = {request->captures && !target->kind->hides_values, request->probed};
     s.shown = ARENA_NEW(&s.arena, bool, graph->values.count);
     VEC_EACH(value, graph->values)
-        s.shown[(*value)->id] = request_shows(&shown, *value);
+        s.shown[(*value)->id] = request_shows(&shown, *value) || is_drawn(*value);
     bool ok = ship(host, &s, "run", target_variant(target), target->kind == &inductor_target, d) &&
               (has_crashed(host, &s.reply, result) || unpack(&s, result, d));
     shipment_free(&s);

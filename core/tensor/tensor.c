@@ -67,6 +67,11 @@ void tensor_release(Tensor *tensor) {
     free(tensor);
 }
 
+void tensor_page_out(const Tensor *tensor) {
+    if (tensor->mapping)
+        mapping_page_out(tensor->bytes, tensor_byte_count(tensor));
+}
+
 size_t tensor_byte_count(const Tensor *tensor) {
     return (size_t)tensor->count * (size_t)dtypes[tensor->dtype].bytes;
 }
@@ -173,6 +178,7 @@ void tensor_send(Wire *wire, const Tensor *tensor) {
     wire_put_int(wire, tensor->rank);
     wire_put(wire, tensor->shape, (size_t)tensor->rank * sizeof *tensor->shape);
     wire_put(wire, tensor->bytes, tensor_byte_count(tensor));
+    tensor_page_out(tensor);
 }
 
 Tensor *tensor_receive(Wire *wire, Diag *d) {

@@ -24,6 +24,9 @@ Tensor *tensor_in_file(DType dtype, int rank, const int64_t *shape, Mapping *fil
 Tensor *tensor_share(Tensor *tensor); /* accepts NULL */
 void tensor_release(Tensor *tensor);  /* accepts NULL */
 
+/* If its bytes lie in a file, gives their memory back until they are next read. */
+void tensor_page_out(const Tensor *tensor);
+
 size_t tensor_byte_count(const Tensor *tensor);
 Number tensor_get(const Tensor *tensor, int64_t index);
 void tensor_set(Tensor *tensor, int64_t index, Number number);

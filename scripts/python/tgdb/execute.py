@@ -54,7 +54,10 @@ def is_undetermined(op: Any) -> bool:
 
 @dataclasses.dataclass
 class Program:
-    """The text defines `program`, and `make_inputs`, which gets each storage from `load`."""
+    """The text defines `program`, and `make_inputs`, which gets each storage from `load`.
+
+    The program may write to `data`.
+    """
 
     source: str
     device: str
@@ -62,7 +65,7 @@ class Program:
     storages: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)
 
     def _load(self, place: int, device: str | None = None) -> torch.Tensor:
-        self.storages[place] = self.data[place].to(device or self.device, copy=True)
+        self.storages[place] = self.data[place].to(device or self.device)
         return self.storages[place]
 
     def prepare(self) -> tuple[Callable[..., Any], list[Any]]:

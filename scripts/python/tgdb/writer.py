@@ -75,6 +75,11 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         gradients = [f"grad_output{place}" for place in sorted(capture.gradients)]
         self.input_names = enumerate([*capture.names, *gradients])
         self.frozen = capture.frozen
+        self.declared.is_on_gpu |= any(
+            getattr(leaf, "is_cuda", False)
+            for node in module.graph.nodes
+            for leaf in leaves(node.meta.get("val"))
+        )
         self.text: dict[Any, Any] = {}  # of each node; a list where it has several results
         self.body: list[str] = []
         self.ending: list[str] = []
@@ -121,13 +126,13 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             return text
         return self._line("number", Spelling("mul", [output, True], {}), value, "")[0]
 
-    def _line(self, name: str, call: Spelling, value: Any, origin: str) -> list[str]:
+    def _line(self, name: str, call: Spelling, value: Any, ending: str) -> list[str]:
         results = [leaf for leaf in leaves(value) if leaf is not None]
         names = [self.names.new(name) for _ in results]
         arguments = [self.spelt(argument) for argument in call.positional]
         arguments += [f"{keyword}={self.spelt(given)}" for keyword, given in call.keywords.items()]
         binders = ", ".join(f"{own}: {_type_text(result)}" for own, result in zip(names, results))
-        self.body.append(f"{binders} = auto {call.name}({', '.join(arguments)}){origin}")
+        self.body.append(f"{binders} = auto {call.name}({', '.join(arguments)}){ending}")
         if call.is_custom:
             for own, result in zip(names, results):
                 self.ending.append(
@@ -168,6 +173,10 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             raise UnavailableError(
                 f"tgdb has no way to hold {node.target}, which is not an ATen op"
             )
+        home = self._home(node)
+        if home and node.target is torch.ops.prims.device_put.default:
+            moved = Spelling("_to_copy", [node.args[0]], {})
+            return self._line(node.name, moved, value, home + _origin(node))[0]
         call = spell(node.target, node.args, dict(node.kwargs))
         if call.written:
             return self._copied_into(node, call, value)
@@ -175,7 +184,17 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             raise UnavailableError(
                 f"tgdb has no way to hold {node.target}, which only has side effects"
             )
-        return _shaped_like(value, self._line(node.name, call, value, _origin(node)))
+        return _shaped_like(value, self._line(node.name, call, value, home + _origin(node)))
+
+    def _home(self, node: Any) -> str:
+        """Only a graph that uses a GPU has two places. An op without tensors is on it unless told."""
+        devices = [x for x in [*node.args, *node.kwargs.values()] if isinstance(x, torch.device)]
+        if not devices or not self.declared.is_on_gpu:
+            return ""
+        if devices[0].type == "cpu":
+            return " on cpu"
+        has_tensor = any(isinstance(self.env[x], torch.Tensor) for x in node.all_input_nodes)
+        return " on device" if has_tensor else ""
 
     def _is_found_size(self, node: Any) -> bool:
         is_dim = node.target in (torch.ops.aten.sym_size.int, torch.ops.aten.sym_numel.default)
