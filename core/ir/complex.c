@@ -1,6 +1,6 @@
 /* complex.c: complex arithmetic in terms of real arithmetic, so that it needs no semantics, error
  * bounds or generated text of its own. */
-#include "ir/build.h"
+#include "ir/pointwise.h"
 
 #include <math.h>
 
@@ -50,9 +50,58 @@ static Value *scaled(Value *z, double factor) {
     return t_complex(re, t_muln(p.im, factor));
 }
 
-static _Noreturn void lack(Prim prim, const Value *z) {
-    graph_unsupported(z->graph, "tgdb lacks %s for %s", prim_short_name(prim),
-                      dtype_name(z->dtype));
+/* Libraries keep the error small beside the whole number, and not beside each part. */
+static Value *accurate_as_a_whole(Value *re, Value *im) {
+    Value *length = t_binary(P_HYPOT, re, im);
+    re = t_may_err_by(re, length, 4);
+    return t_complex(re, t_may_err_by(im, length, 4));
+}
+
+static Value *complex_expm1(Parts z) {
+    Value *half_sine = t_unary(P_SIN, t_muln(z.im, 0.5));
+    Value *grown = t_mul(t_unary(P_EXPM1, z.re), t_unary(P_COS, z.im));
+    Value *re = t_sub(grown, t_muln(t_square(half_sine), 2));
+    return t_complex(re, t_mul(t_exp(z.re), t_unary(P_SIN, z.im)));
+}
+
+/* Near 0, the squared length of 1 + z is found without adding the 1. */
+static Value *complex_log1p(Parts z) {
+    Value *moved = t_addn(z.re, 1), *far = t_log(t_binary(P_HYPOT, moved, z.im));
+    Value *excess = t_add(t_mul(z.re, t_addn(z.re, 2)), t_square(z.im));
+    Value *is_near = t_ltn(t_binary(P_HYPOT, z.re, z.im), 0.5);
+    Value *re = t_where(is_near, t_muln(t_log1p(excess), 0.5), far);
+    return accurate_as_a_whole(re, t_binary(P_ATAN2, z.im, moved));
+}
+
+/* Kahan's forms, in the roots of 1 - z and 1 + z, keep to the right side of each branch cut. */
+static Value *inverse_sine(Prim prim, Parts z) {
+    Parts less = parts_of(complex_sqrt((Parts){t_one_minus(z.re), t_neg(z.im)}));
+    Parts more = parts_of(complex_sqrt((Parts){t_addn(z.re, 1), z.im}));
+    Value *cross = t_mul(less.re, more.im);
+    Value *im = t_unary(P_ASINH, t_sub(cross, t_mul(less.im, more.re)));
+    im = t_copysign(im, z.im);
+    if (prim == P_ACOS)
+        return t_complex(t_muln(t_binary(P_ATAN2, less.re, more.re), 2), t_neg(im));
+    Value *along = t_mul(less.re, more.re);
+    return t_complex(t_binary(P_ATAN2, z.re, t_sub(along, t_mul(less.im, more.im))), im);
+}
+
+static Value *complex_acosh(Parts z) {
+    Parts angle = parts_of(inverse_sine(P_ACOS, z));
+    Value *re = t_abs(angle.im);
+    return t_complex(re, t_copysign(angle.re, z.im));
+}
+
+/* Half the logarithm of (1 + z) / (1 - z), arranged so that no square overflows. */
+static Value *complex_atanh(Parts z) {
+    Value *x = t_abs(z.re), *less = t_one_minus(x), *more = t_addn(x, 1);
+    Value *to_pole = t_binary(P_HYPOT, less, z.im), *to_other = t_binary(P_HYPOT, more, z.im);
+    Value *far = t_muln(t_log1p(t_div(t_muln(t_div(x, to_pole), 4), to_pole)), 0.25);
+    Value *near = t_muln(t_sub(t_log(to_other), t_log(to_pole)), 0.5);
+    Value *re = t_copysign(t_where(t_ltn(to_pole, 0.5), near, far), z.re);
+    Value *y = t_div(z.im, to_other), *along = t_mul(less, t_div(more, to_other));
+    Value *turn = t_binary(P_ATAN2, t_muln(y, 2), t_sub(along, t_mul(y, z.im)));
+    return t_complex(re, t_muln(turn, 0.5));
 }
 
 Value *complex_unary(Prim prim, Value *x) {
@@ -63,6 +112,10 @@ Value *complex_unary(Prim prim, Value *x) {
         return t_unary(P_COSH, times_i(x, 1));
     case P_TAN:
         return times_i(t_tanh(times_i(x, 1)), -1);
+    case P_ASINH:
+        return times_i(t_unary(P_ASIN, times_i(x, 1)), -1);
+    case P_ATAN:
+        return times_i(t_unary(P_ATANH, times_i(x, 1)), -1);
     case P_LOG2:
         return scaled(t_log(x), M_LOG2E);
     case P_LOG10:
@@ -90,8 +143,19 @@ Value *complex_unary(Prim prim, Value *x) {
         return hyperbolic(z, P_COSH, P_SINH);
     case P_TANH:
         return complex_tanh(z);
+    case P_EXPM1:
+        return complex_expm1(z);
+    case P_LOG1P:
+        return complex_log1p(z);
+    case P_ASIN:
+    case P_ACOS:
+        return inverse_sine(prim, z);
+    case P_ACOSH:
+        return complex_acosh(z);
+    case P_ATANH:
+        return complex_atanh(z);
     default:
-        lack(prim, x);
+        graph_fail(x->graph, "is not defined for %s", dtype_name(x->dtype));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "ref/scalar.h"
 
+#include "ref/special.h"
 #include <math.h>
 
 static int64_t wrapping_add(int64_t a, int64_t b) {
@@ -50,6 +51,15 @@ static double nan_max(double a, double b) {
 
 static double nan_min(double a, double b) {
     return isnan(a) || isnan(b) ? NAN : b > a ? a : b;
+}
+
+/* The sign is that of the last remainder, as in PyTorch. */
+static int64_t euclid(int64_t a, int64_t b) {
+    return a == 0 ? b : euclid(truncated_mod(b, a), a);
+}
+
+static double shift_float(double a, double exponent) {
+    return ldexp(a, (int)fmin(fmax(exponent, -4096), 4096));
 }
 
 #define POINTWISE(id, name, arity, domain, result, on_floats, on_integers, ...)                    \

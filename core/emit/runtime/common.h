@@ -20,6 +20,55 @@ TG_HELPER int64_t tg_pow(int64_t base, int64_t exponent) {
     return (int64_t)result;
 }
 
+TG_HELPER int64_t tg_gcd(int64_t a, int64_t b) {
+    while (a != 0) {
+        int64_t rest = tg_mod(b, a);
+        b = a;
+        a = rest;
+    }
+    return b;
+}
+
+TG_HELPER double tg_ldexp(double x, double exponent) {
+    return ldexp(x, exponent > 4096 ? 4096 : exponent > -4096 ? (int)exponent : -4096);
+}
+
+/* The y >= 0 with erf(y) = p and erfc(y) = q, by Newton's method on the smaller of the two. */
+TG_HELPER double tg_erf_root(double p, double q) {
+    if (q <= 0)
+        return q == 0 ? -log(q) : sqrt(q);
+    double depth = -log(q), y = p <= q ? p : sqrt(depth - log(3.14 * depth) / 2);
+    for (int step = 0; step < 5; step++) {
+        double slope = 1.1283791670955126 * exp(-y * y), rest = erfc(y);
+        if (rest > 0)
+            y += p <= q ? (p - erf(y)) / slope : log(rest / q) * (rest / slope);
+    }
+    return q == q ? y : q;
+}
+
+TG_HELPER double tg_erfinv(double x) {
+    return copysign(tg_erf_root(fabs(x), 1 - fabs(x)), x);
+}
+
+TG_HELPER double tg_erfcinv(double x) {
+    return x > 1 ? -tg_erf_root(x - 1, 2 - x) : tg_erf_root(1 - x, x);
+}
+
+/* Defines a polynomial by its recurrence, which gives degree k + 1 from `now` and `before`. */
+#define TG_DEFINE_POLYNOMIAL(name, recurrence)                                                     \
+    TG_HELPER double name(double x, double degree) {                                               \
+        double before = 0, now = 1;                                                                \
+        for (int k = 0; k < degree && degree <= 65536; k++) {                                      \
+            double next = recurrence;                                                              \
+            before = now;                                                                          \
+            now = next;                                                                            \
+        }                                                                                          \
+        return now;                                                                                \
+    }
+TG_DEFINE_POLYNOMIAL(tg_hermite, 2 * (x * now - k * before))
+TG_DEFINE_POLYNOMIAL(tg_laguerre, ((2 * k + 1 - x) * now - k * before) / (k + 1))
+TG_DEFINE_POLYNOMIAL(tg_legendre, ((2 * k + 1) * x * now - k * before) / (k + 1))
+
 /* What does not fit, NaN included, gives the most negative integer, as on x86-64. */
 TG_HELPER int32_t tg_to_i32(double x) {
     return x > -2147483649.0 && x < 2147483648.0 ? (int32_t)x : -2147483647 - 1;

@@ -1,8 +1,7 @@
-/* arithmetic.c: the four operations, division's roundings, powers and clamps. */
-#include "ir/define.h"
+/* arithmetic.c: the four operations, division's roundings, and powers. */
+#include "ir/ops/arithmetic.h"
 
-/* Arithmetic on two sizes stays symbolic. NULL when the operands are anything else. */
-static Value *on_sizes(const Call *c, Size (*operation)(Size, Size)) {
+Value *on_sizes(const Call *c, Size (*operation)(Size, Size)) {
     Size a, b;
     if (!operand_is_size(c->arg[0], &a) || !operand_is_size(c->arg[1], &b))
         return NULL;
@@ -128,6 +127,10 @@ static Value *neg(const Call *c) {
     return t_neg(c->x[0]);
 }
 
+static Value *positive(const Call *c) {
+    return c->x[0];
+}
+
 static Value *absolute(const Call *c) {
     require(c, !c->op->functional || !dtype_is_complex(c->dtype), "cannot work in place on %s",
             dtype_name(c->dtype));
@@ -170,39 +173,27 @@ static Value *power(const Call *c) {
     return shortcut ? shortcut : t_binary(P_POW, c->x[0], c->x[1]);
 }
 
-static Value *extreme(const Call *c) {
-    Value *size = on_sizes(c, c->variant == P_MAX ? size_max : size_min);
-    return size ? size : t_binary((Prim)c->variant, c->x[0], c->x[1]);
+static Value *float_power(const Call *c) {
+    DType dtype = dtype_is_complex(promoted_dtype(c->arg, 2)) ? C128 : F64;
+    require(c, !c->op->functional || c->x[0]->dtype == dtype,
+            "its %s result cannot be written to %s", dtype_name(dtype), dtype_name(c->dtype));
+    Arg operands[2];
+    for (int i = 0; i < 2; i++)
+        operands[i] = c->x[i] ? arg_value(t_cast(c->x[i], dtype)) : c->arg[i];
+    return t_cast(t_call(c, "pow", operands, 2).items[0], dtype);
 }
 
-/* A NaN gives way to the other operand. */
-static Value *extreme_of_numbers(const Call *c) {
-    Value *a = c->x[0], *b = c->x[1], *plain = t_binary((Prim)c->variant, a, b);
-    Value *unless_b_is_nan = t_where(t_is_nan(b), a, plain);
-    return t_where(t_is_nan(a), b, unless_b_is_nan);
+static Value *common_divisor(const Call *c) {
+    Value *a = t_abs(c->x[0]);
+    return t_binary(P_GCD, a, t_abs(c->x[1]));
 }
 
-static Value *clamp_one_side(const Call *c) {
-    require_fits(c, c->arg[1], c->dtype);
-    return extreme(c);
-}
-
-static Value *clamp(const Call *c) {
-    require_fits(c, c->arg[1], c->dtype);
-    require_fits(c, c->arg[2], c->dtype);
-    require(c, c->x[1] || c->x[2], "needs a min or a max");
-    Value *raised = c->x[1] ? t_max(c->x[1], c->x[0]) : c->x[0];
-    return c->x[2] ? t_min(c->x[2], raised) : raised;
-}
-
-static Value *sign(const Call *c) {
-    Value *x = c->x[0];
-    if (dtype_is_complex(x->dtype)) {
-        Value *length = t_abs(x), *re = t_div(t_real(x), length);
-        return t_where(t_eqn(length, 0), t_number(x, 0), t_complex(re, t_div(t_imag(x), length)));
-    }
-    Value *positive = t_cast(t_gtn(x, 0), x->dtype);
-    return t_sub(positive, t_cast(t_ltn(x, 0), x->dtype));
+/* As in C, the product of narrow integers is an i32. */
+static Value *common_multiple(const Call *c) {
+    DType wide = dtype_promote(c->dtype, I32);
+    Value *common = t_cast(common_divisor(c), wide), *rest = t_div(t_cast(c->x[0], wide), common);
+    Value *multiple = t_abs(t_mul(rest, t_cast(c->x[1], wide)));
+    return t_cast(t_where(t_eqn(common, 0), common, multiple), c->dtype);
 }
 
 static Value *add_scaled(const Call *c) {
@@ -234,7 +225,7 @@ static Value *lerp(const Call *c) {
 
 enum {
     NARROW = OP_ARITHMETIC | OP_NARROW_SCALARS,
-    ORDERED = OP_ELEMENTWISE | OP_PROMOTES | OP_NO_COMPLEX,
+    INTEGRAL = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_FLOAT | OP_NO_COMPLEX,
 };
 
 const OpRow arithmetic_ops[] = {
@@ -253,27 +244,16 @@ const OpRow arithmetic_ops[] = {
     {"remainder.Tensor|Scalar|Scalar_Tensor" BINARY, floored_remainder, NARROW},
     {"fmod.Tensor|Scalar" BINARY, truncated_remainder, NARROW},
     {"neg(Operand self)", neg, OP_ARITHMETIC | OP_NO_BOOL},
+    {"positive(Tensor self)", positive, OP_VIEW | OP_NO_BOOL},
     {"abs(Operand self)", absolute, OP_ARITHMETIC | OP_NO_BOOL},
     {"reciprocal(Operand self)", reciprocal, OP_MATH},
     {"square(Operand self)", square, OP_ARITHMETIC},
     {"pow.Tensor_Tensor|Tensor_Scalar|Scalar|Tensor(Operand self, Operand exponent)", power,
      NARROW},
-    {"maximum" BINARY, extreme, ORDERED, P_MAX},
-    {"minimum" BINARY, extreme, ORDERED, P_MIN},
-    {"max.other" BINARY, extreme, ORDERED, P_MAX},
-    {"min.other" BINARY, extreme, ORDERED, P_MIN},
-    {"clamp.default|Tensor(Operand self, Operand? min=none, Operand? max=none)", clamp,
-     ORDERED | OP_IN_PLACE},
-    {"clip.default|Tensor(Operand self, Operand? min=none, Operand? max=none)", clamp,
-     ORDERED | OP_IN_PLACE},
-    {"fmax" BINARY, extreme_of_numbers, ORDERED, P_MAX},
-    {"fmin" BINARY, extreme_of_numbers, ORDERED, P_MIN},
-    {"clamp_min.default|Tensor(Operand self, Operand min)", clamp_one_side, ORDERED | OP_IN_PLACE,
-     P_MAX},
-    {"clamp_max.default|Tensor(Operand self, Operand max)", clamp_one_side, ORDERED | OP_IN_PLACE,
-     P_MIN},
-    {"sign(Operand self)", sign, ORDERED | OP_IN_PLACE},
-    {"sgn(Operand self)", sign, OP_ARITHMETIC},
+    {"float_power.Tensor_Tensor|Tensor_Scalar|Scalar(Operand self, Operand exponent)", float_power,
+     OP_ELEMENTWISE | OP_IN_PLACE},
+    {"gcd(Tensor self, Tensor other)", common_divisor, INTEGRAL},
+    {"lcm(Tensor self, Tensor other)", common_multiple, INTEGRAL},
     {"prims.fma(Tensor a, Tensor b, Tensor c)", multiply_add, OP_ELEMENTWISE | OP_PROMOTES},
     {"addcmul" SCALED, add_scaled, OP_ARITHMETIC | OP_NO_BOOL, P_MUL},
     {"addcdiv" SCALED, add_scaled, OP_ARITHMETIC | OP_NO_BOOL | OP_NO_INT, P_DIV},

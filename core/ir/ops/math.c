@@ -1,5 +1,6 @@
-/* math.c: rounding, and the functions of libm. */
+/* math.c: rounding, angles, and the functions of libm. */
 #include "ir/define.h"
+#include "ir/pointwise.h"
 
 #include <math.h>
 
@@ -29,6 +30,36 @@ static Value *frac(const Call *c) {
 
 static Value *rsqrt(const Call *c) {
     return t_reciprocal(t_may_round(t_sqrt(c->x[0]), c->dtype));
+}
+
+static Value *sinc(const Call *c) {
+    Value *x = c->x[0], *turned = t_muln(x, M_PI);
+    return t_number_where(t_eqn(x, 0), 1, t_div(t_unary(P_SIN, turned), turned));
+}
+
+static Value *to_radians(const Call *c) {
+    return t_muln(c->x[0], M_PI / 180);
+}
+
+static Value *to_degrees(const Call *c) {
+    return t_muln(c->x[0], 180 / M_PI);
+}
+
+static Value *angle(const Call *c) {
+    Value *x = c->x[0];
+    if (dtype_is_complex(c->dtype)) {
+        Value *im = t_imag(x);
+        return t_binary(P_ATAN2, im, t_real(x));
+    }
+    Value *of_number = t_number_where(t_ltn(x, 0), M_PI, t_number(x, 0));
+    return t_where(t_is_nan(x), x, of_number);
+}
+
+static Value *polar(const Call *c) {
+    require_same_dtypes(c, c->x[0], c->x[1]);
+    require(c, !dtype_is_half(c->dtype), "is not defined for %s", dtype_name(c->dtype));
+    Value *re = t_mul(c->x[0], t_unary(P_COS, c->x[1]));
+    return t_complex(re, t_mul(c->x[0], t_unary(P_SIN, c->x[1])));
 }
 
 enum { ROUNDS = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_COMPLEX, REAL_MATH = OP_MATH | OP_NO_COMPLEX };
@@ -68,5 +99,10 @@ const OpRow math_ops[] = {
     {"atan2(Operand self, Operand other)", binary, REAL_MATH, P_ATAN2},
     {"hypot(Operand self, Operand other)", binary, OP_ARITHMETIC | OP_FLOATS_ONLY, P_HYPOT},
     {"copysign.Tensor|Scalar(Operand self, Operand other)", binary, REAL_MATH, P_COPYSIGN},
+    {"sinc(Tensor self)", sinc, OP_MATH},
+    {"deg2rad(Tensor self)", to_radians, REAL_MATH},
+    {"rad2deg(Tensor self)", to_degrees, REAL_MATH},
+    {"angle(Tensor self)", angle, OP_MATH & ~OP_IN_PLACE},
+    {"polar(Tensor abs, Tensor angle)", polar, OP_ELEMENTWISE | OP_FLOATS_ONLY},
     {0},
 };

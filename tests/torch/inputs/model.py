@@ -14,7 +14,7 @@ class Model(torch.nn.Module):
     def forward(self, x):
         self.calls += 1
         hidden = self.linear(x).relu()
-        spread = self.conv(hidden[:, None]).var(-1) + torch.special.bessel_j0(x[:, :1])
+        spread = self.conv(hidden[:, None]).var(-1) + torch.linalg.pinv(x[:, :1].T)
         return hidden.reshape(-1, 3).softmax(-1) * x.shape[0], spread
 
 
