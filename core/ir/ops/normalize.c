@@ -1,107 +1,205 @@
-/* normalize.c: softmax and the norms. */
-#include "ir/define.h"
+/* normalize.c: layer, RMS and group norm, and their gradients. */
+#include "ir/ops/layer.h"
 
-#include <math.h>
+/* The trailing dims of the input that the argument normalized_shape covers. */
+typedef struct Rows {
+    DimSet dims, others;
+    Shape row, per_row;
+} Rows;
 
-/* The variant is true for the logarithm. */
-static Value *softmax_in(const Call *c, Value *x, DType dtype) {
-    DimSet dims = dims_arg(c, 1, x);
-    require(c, dtype_is_float(dtype), "needs floats, got %s", dtype_name(dtype));
-    if (value_count(x).value == 0)
-        return t_cast(x, dtype);
-    x = t_widen(x);
-    Value *shifted = t_sub(x, t_reduce(x, P_MAX, dims)), *weights = t_exp(shifted);
-    Value *total = t_reduce(weights, P_ADD, dims);
-    if (c->variant)
-        return t_cast(t_sub(shifted, t_may_round(t_log(t_may_round(total, dtype)), dtype)), dtype);
-    if (!dims_have(dims, x->rank ? x->rank - 1 : 0)) /* then eager keeps them in its result */
-        t_may_round(weights, dtype);
-    return t_cast(t_div(weights, total), dtype);
-}
-
-static Value *raw_softmax(const Call *c) {
-    require(c, !c->arg[2].flag || c->dtype == F16, "half_to_float needs f16");
-    return softmax_in(c, c->x[0], c->arg[2].flag ? F32 : c->dtype);
-}
-
-static Value *softmax(const Call *c) {
-    DType dtype = dtype_arg(c, 2, c->dtype);
-    return softmax_in(c, t_cast(c->x[0], dtype), dtype);
-}
-
-/* A row that is masked out entirely gives zeros, where softmax gives NaN. */
-static Value *safe_softmax(const Call *c) {
-    Value *plain = softmax(c), *is_masked = t_eqn(t_widen(c->x[0]), -INFINITY);
-    Value *is_row_masked = t_reduce(is_masked, P_MUL, dims_arg(c, 1, plain));
-    return t_where(is_row_masked, t_number(plain, 0), plain);
-}
-
-/* The trailing dims that the argument normalized_shape covers. */
-static DimSet normalized_dims(const Call *c) {
-    Value *x = c->x[0];
-    Shape wanted = shape_arg(c, 1);
+static Rows rows_of(const Call *c) {
+    const Value *x = tensor_named(c, "input");
+    Shape shape = value_shape(x), wanted = shape_arg(c, param_place(c, "normalized_shape"));
     int first = x->rank - wanted.rank;
     Shape trailing = first < 0 ? (Shape){0} : shape_from(x->shape + first, wanted.rank);
     require(c, wanted.rank > 0 && shape_equal(&trailing, &wanted),
             "%s does not end in the shape %s", value_type_text(x), shape_text(c->graph, &wanted));
-    return dims_below(x->rank) & ~dims_below(first);
+    DimSet dims = dims_below(x->rank) & ~dims_below(first);
+    return (Rows){dims, dims_below(first), trailing, shape_with_ones(&shape, dims)};
 }
 
-/* Applies the weight or bias in argument `index`, if there is one. */
-static Value *affine(const Call *c, Value *x, Prim prim, int index) {
-    if (!c->x[index])
-        return x;
-    Shape wanted = shape_arg(c, 1), given = value_shape(c->x[index]);
-    require(c, shape_equal(&wanted, &given), "'%s' must have shape %s, but is %s",
-            c->op->params.items[index].name, shape_text(c->graph, &wanted),
-            value_type_text(c->x[index]));
-    if (c->x[index]->dtype != x->dtype)
-        require_same_dtypes(c, c->x[0], c->x[index]);
-    return t_binary(prim, x, t_widen(c->x[index]));
-}
-
-static Value *inverse_deviation(Value *centred, DimSet dims, Value *epsilon) {
-    return t_reciprocal(t_sqrt(t_add(t_mean(t_square(centred), dims), epsilon)));
+static Value *weighted(Value *x, Value *weight) {
+    return weight ? t_mul(x, weight) : x;
 }
 
 /* The variant is true when the statistics are results too. */
 static Value *layer_norm(const Call *c) {
-    DimSet dims = normalized_dims(c);
-    Value *x = t_widen(c->x[0]), *mean = t_mean(x, dims), *centred = t_sub(x, mean);
-    Value *scale = inverse_deviation(centred, dims, scalar_arg(c, 4));
-    yield(c, t_cast(affine(c, affine(c, t_mul(centred, scale), P_MUL, 2), P_ADD, 3), c->dtype));
+    Rows rows = rows_of(c);
+    DType of_statistics = dtype_of_parameters(c, &c->x[2], 2);
+    Value *x = t_widen(c->x[0]), *mean = t_mean(x, rows.dims);
+    /* For f16 and bf16, eager scales x and the mean apart, and rounds each product. */
+    Value *centred = t_sub(x, dtype_is_half(c->dtype) ? t_may_err(mean, 1) : mean);
+    Value *scale = inverse_deviation(t_mean(t_square(centred), rows.dims), scalar_arg(c, 4));
+    Value *y = weighted(t_mul(centred, scale), tensor_of_shape(c, "weight", &rows.row));
+    Value *bias = tensor_of_shape(c, "bias", &rows.row);
+    /* On a CPU, a missing bias is added as 0, which turns -0 into 0. */
+    yield(c, t_cast(bias ? t_add(y, bias) : t_any_zero(y), c->dtype));
     if (!c->variant)
         return NULL;
-    DType of_statistics = c->x[2] ? c->x[2]->dtype : c->x[3] ? c->x[3]->dtype : c->dtype;
-    Shape shape = value_shape(mean);
-    if (value_count(x).value == 0) /* eager's mean of nothing is 0 here */
-        mean = t_expand(t_number(x, 0), &shape);
-    yield(c, t_cast(mean, of_statistics));
+    yield(c, t_cast(saved_mean(x, mean), of_statistics));
     return t_cast(scale, of_statistics);
 }
 
-static Value *rms_norm(const Call *c) {
-    if (dtype_is_complex(c->dtype))
-        graph_unsupported(c->graph, "tgdb lacks it for %s", dtype_name(c->dtype));
-    Value *x = t_widen(c->x[0]);
-    Value *epsilon = is_given(c, 3) ? scalar_arg(c, 3) : t_number(x, ulp_of(x->dtype, 1));
-    Value *scaled = t_mul(x, inverse_deviation(x, normalized_dims(c), epsilon));
-    return t_cast(affine(c, scaled, P_MUL, 2), c->dtype);
+static Value *summed_for(Value *terms, DimSet dims, const Value *parameter) {
+    return t_cast(t_sum_away(terms, dims), parameter->dtype);
 }
 
+static Value *incoming_gradient(const Call *c) {
+    Shape shape = value_shape(c->x[1]);
+    require_same_dtypes(c, c->x[0], c->x[1]);
+    return tensor_of_shape(c, "grad_out", &shape);
+}
+
+static Value *layer_norm_backward(const Call *c) {
+    Rows rows = rows_of(c);
+    Value *gradient = incoming_gradient(c), *x = t_widen(c->x[1]);
+    Value *weight = c->x[5], *bias = c->x[6];
+    Value *scale = t_widen(t_reshape(c->x[4], &rows.per_row));
+    Value *mean = t_widen(t_reshape(c->x[3], &rows.per_row));
+    /* Eager expands this product, and so loses digits where the mean is far from zero. */
+    Value *normal = t_sub(t_mul(x, scale), t_mul(mean, scale));
+    Value *pulled = weighted(gradient, tensor_of_shape(c, "weight", &rows.row));
+    Value *along = t_mul(normal, t_mean(t_mul(pulled, normal), rows.dims));
+    Value *rest = t_sub(t_sub(pulled, t_mean(pulled, rows.dims)), along);
+    if (is_result_wanted(c, 0))
+        yield(c, t_cast(t_mul(rest, scale), c->dtype));
+    if (is_result_wanted(c, 1) && weight)
+        yield(c, summed_for(t_mul(gradient, normal), rows.others, weight));
+    return is_result_wanted(c, 2) && bias ? summed_for(gradient, rows.others, bias) : NULL;
+}
+
+static Value *rms_weight(const Call *c, const Rows *rows, DType dtype) {
+    Value *weight = tensor_of_shape(c, "weight", &rows->row);
+    return weight ? t_cast(weight, dtype) : NULL;
+}
+
+/* The variant is true when the inverse deviation is a result too. */
+static Value *rms_norm(const Call *c) {
+    Rows rows = rows_of(c);
+    Value *x = t_widen(c->x[0]);
+    Value *epsilon =
+        is_given(c, 3) ? scalar_arg(c, 3) : t_number(x, ulp_of(dtype_part(x->dtype), 1));
+    Value *power = t_add(t_mean(t_square(x), rows.dims), epsilon);
+    Value *scale = T_CALL(c, "rsqrt", arg_value(power));
+    Value *y = weighted(t_mul(x, scale), rms_weight(c, &rows, x->dtype));
+    yield(c, in_format_of(c->x[0], t_cast(y, c->dtype)));
+    return c->variant ? scale : NULL;
+}
+
+static Value *rms_norm_backward(const Call *c) {
+    Rows rows = rows_of(c);
+    Value *gradient = incoming_gradient(c), *scale = t_widen(t_reshape(c->x[3], &rows.per_row));
+    Value *normal = t_mul(t_widen(c->x[1]), scale);
+    Value *pulled = weighted(gradient, rms_weight(c, &rows, gradient->dtype));
+    Value *along = t_mul(normal, t_mean(t_mul(pulled, normal), rows.dims));
+    if (is_result_wanted(c, 0))
+        yield(c, t_cast(t_mul(t_sub(pulled, along), scale), c->dtype));
+    if (is_result_wanted(c, 1) && c->x[4])
+        yield(c, summed_for(t_mul(gradient, normal), rows.others, c->x[4]));
+    return NULL;
+}
+
+/* Group norm sees its input with these four dims. */
+enum { SAMPLES = 1 << 0, GROUPS = 1 << 1, MEMBERS = 1 << 2, PLACES = 1 << 3 };
+
+static Shape grouped_shape(const Call *c, Size samples, Size channels, Size places, Size groups) {
+    require(c, groups.value > 0 && channels.value % groups.value == 0,
+            "the number of groups must divide the number of channels");
+    return SHAPE(samples, groups, size_floordiv(channels, groups), places);
+}
+
+static Shape grouped_shape_by_args(const Call *c) {
+    const Arg *sizes = &c->arg[param_place(c, "N")];
+    return grouped_shape(c, sizes[0].size, sizes[1].size, sizes[2].size, sizes[3].size);
+}
+
+static Value *per_member(const Call *c, const char *name, const Shape *grouped) {
+    Shape channels = SHAPE(shape_count_in(grouped, GROUPS | MEMBERS));
+    Shape spread = shape_with_ones(grouped, SAMPLES | PLACES);
+    Value *vector = tensor_of_shape(c, name, &channels);
+    return vector ? t_reshape(vector, &spread) : NULL;
+}
+
+/* The variant is true when the statistics are results too. */
+static Value *normalize_groups(const Call *c, const Shape *grouped) {
+    DType of_statistics = dtype_of_parameters(c, &c->x[param_place(c, "weight")], 2);
+    Value *x = t_reshape(t_widen(c->x[0]), grouped), *mean = t_mean(x, MEMBERS | PLACES);
+    Value *variance = t_mean(t_square(t_sub(x, mean)), MEMBERS | PLACES);
+    Value *scale = inverse_deviation(variance, scalar_arg(c, param_place(c, "eps")));
+    Value *weight = per_member(c, "weight", grouped), *bias = per_member(c, "bias", grouped);
+    Value *y = t_cast(standardized(x, mean, scale, weight, bias, x->dtype), c->dtype);
+    Shape shape = value_shape(c->x[0]);
+    yield(c, in_format_of(c->x[0], t_reshape(y, &shape)));
+    if (!c->variant)
+        return NULL;
+    yield(c, t_cast(t_squeeze(saved_mean(x, mean), MEMBERS | PLACES), of_statistics));
+    return t_cast(t_squeeze(scale, MEMBERS | PLACES), of_statistics);
+}
+
+static Value *native_group_norm(const Call *c) {
+    Shape grouped = grouped_shape_by_args(c);
+    return normalize_groups(c, &grouped);
+}
+
+static Value *group_norm(const Call *c) {
+    Shape shape = value_shape(c->x[0]);
+    require(c, shape.rank >= 2, "needs a batch and channels, got %s", value_type_text(c->x[0]));
+    Size places = shape_count_in(&shape, dims_below(shape.rank) & ~3U);
+    Shape grouped = grouped_shape(c, shape.dim[0], shape.dim[1], places, c->arg[1].size);
+    return normalize_groups(c, &grouped);
+}
+
+/* Like eager's kernels, it sums the products with x first and removes the mean afterwards. */
+static Value *group_norm_backward(const Call *c) {
+    Shape grouped = grouped_shape_by_args(c), shape = value_shape(c->x[1]);
+    Shape per_group = shape_with_ones(&grouped, MEMBERS | PLACES);
+    Value *gradient = t_reshape(incoming_gradient(c), &grouped);
+    Value *x = t_reshape(t_widen(c->x[1]), &grouped), *weight = per_member(c, "weight", &grouped);
+    Value *mean = t_widen(t_reshape(c->x[2], &per_group));
+    Value *scale = t_widen(t_reshape(c->x[3], &per_group));
+    Value *total = t_reduce(gradient, P_ADD, PLACES);
+    Value *along = t_sub(t_reduce(t_mul(gradient, x), P_ADD, PLACES), t_mul(total, mean));
+    if (is_result_wanted(c, 0)) {
+        Value *share = t_div(scale, t_size(x, shape_count_in(&grouped, MEMBERS | PLACES)));
+        Value *slope =
+            t_mul(t_reduce(weighted(along, weight), P_ADD, MEMBERS), t_mul(t_square(scale), share));
+        Value *level = t_mul(t_reduce(weighted(total, weight), P_ADD, MEMBERS), share);
+        Value *direct = t_mul(gradient, weighted(scale, weight));
+        Value *rest = t_add(t_sub(direct, t_mul(slope, x)), t_sub(t_mul(slope, mean), level));
+        yield(c, in_format_of(c->x[1], t_reshape(t_cast(rest, c->dtype), &shape)));
+    }
+    const Value *parameter = c->x[4] ? c->x[4] : c->x[1];
+    if (is_result_wanted(c, 1))
+        yield(c, t_flatten(summed_for(t_mul(along, scale), SAMPLES, parameter)));
+    return is_result_wanted(c, 2) ? t_flatten(summed_for(total, SAMPLES, parameter)) : NULL;
+}
+
+#define ROWS "Tensor input, int[] normalized_shape, "
+#define GROUPING "int N, int C, int HxW, int group, "
+
+enum { RMS = OP_NO_BOOL | OP_NO_INT | OP_OWN_ORDER, BACKWARD = OP_FLOATS_ONLY | OP_MASKS_RESULTS };
+
 const OpRow normalize_ops[] = {
-    {"_softmax(Tensor self, int dim, bool half_to_float)", raw_softmax, 0, false},
-    {"_log_softmax(Tensor self, int dim, bool half_to_float)", raw_softmax, 0, true},
-    {"softmax.int(Tensor self, int dim, DType? dtype=none)", softmax, 0, false},
-    {"log_softmax.int(Tensor self, int dim, DType? dtype=none)", softmax, 0, true},
-    {"_safe_softmax(Tensor self, int dim, DType? dtype=none)", safe_softmax, 0, false},
-    {"native_layer_norm(Tensor input, int[] normalized_shape, Tensor? weight, Tensor? bias, "
-     "float eps)",
-     layer_norm, OP_FLOATS_ONLY, true},
-    {"layer_norm(Tensor input, int[] normalized_shape, Tensor? weight=none, Tensor? bias=none, "
-     "float eps=1e-05, bool cudnn_enable=true)",
+    {"native_layer_norm(" ROWS "Tensor? weight, Tensor? bias, float eps)", layer_norm,
+     OP_FLOATS_ONLY, true},
+    {"layer_norm(" ROWS "Tensor? weight=none, Tensor? bias=none, float eps=1e-05, "
+     "bool cudnn_enable=true)",
      layer_norm, OP_FLOATS_ONLY, false},
-    {"rms_norm(Tensor input, int[] normalized_shape, Tensor? weight=none, float? eps=none)",
-     rms_norm, OP_NO_BOOL | OP_NO_INT},
+    {"native_layer_norm_backward(Tensor grad_out, " ROWS "Tensor mean, Tensor rstd, "
+     "Tensor? weight, Tensor? bias, bool[] output_mask)",
+     layer_norm_backward, BACKWARD},
+    {"rms_norm(" ROWS "Tensor? weight=none, float? eps=none)", rms_norm, RMS, false},
+    {"_fused_rms_norm(" ROWS "Tensor? weight, float? eps)", rms_norm, RMS, true},
+    {"_fused_rms_norm_backward(Tensor grad_out, " ROWS "Tensor rstd, Tensor? weight, "
+     "bool[] output_mask)",
+     rms_norm_backward, BACKWARD},
+    {"native_group_norm(Tensor input, Tensor? weight, Tensor? bias, " GROUPING "float eps)",
+     native_group_norm, OP_FLOATS_ONLY | OP_OWN_ORDER, true},
+    {"group_norm(Tensor input, int num_groups, Tensor? weight=none, Tensor? bias=none, "
+     "float eps=1e-05, bool cudnn_enabled=true)",
+     group_norm, OP_FLOATS_ONLY | OP_OWN_ORDER, false},
+    {"native_group_norm_backward(Tensor grad_out, Tensor input, Tensor mean, Tensor rstd, "
+     "Tensor? weight, " GROUPING "bool[] output_mask)",
+     group_norm_backward, BACKWARD | OP_OWN_ORDER},
     {0},
 };

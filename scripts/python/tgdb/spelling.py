@@ -22,6 +22,14 @@ _RENAMED |= {"lift_fresh_copy": "clone", "lift_fresh": "alias", "_index_put_impl
 _RENAMED |= {"__lshift__": "bitwise_left_shift", "__rshift__": "bitwise_right_shift"}
 _RENAMED |= {"__ilshift__": "bitwise_left_shift_", "__irshift__": "bitwise_right_shift_"}
 
+# Batch norms that update their running statistics, and the ops that give the new ones instead.
+_FUNCTIONAL_NORMS = {
+    "native_batch_norm": "_native_batch_norm_legit_functional",
+    "_native_batch_norm_legit": "_native_batch_norm_legit_functional",
+    "_batch_norm_with_update": "_batch_norm_with_update_functional",
+    "cudnn_batch_norm": "_batch_norm_with_update_functional",
+}
+
 SCALAR_OPS: dict[Callable[..., Any], str] = {
     **{
         getattr(operator, name): name
@@ -93,6 +101,12 @@ def _writing_to_copies(call: Spelling, places: list[int]) -> Spelling:
     return Spelling(call.name, call.positional, keywords, written, keeps_results=True)
 
 
+def _functional_norm(op: str, args: list[Any]) -> Spelling:
+    """The running statistics are the fourth and fifth arguments, and cuDNN's flag the sixth."""
+    kept = args[:5] + args[6:] if op == "cudnn_batch_norm" else args
+    return Spelling(_FUNCTIONAL_NORMS[op], kept, {}, args[3:5], keeps_results=True)
+
+
 def _written_places(schema: Any, args: Sequence[Any]) -> list[int]:
     """ATen's ops with a `training` flag write only with it, and batch norms without saying so."""
     names = [argument.name for argument in schema.arguments]
@@ -119,6 +133,8 @@ def spell(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spellin
         return Spelling("alias", positional[:1], {})
     call = Spelling(_name_of(namespace, op, overload), positional, keywords)
     places = _written_places(schema, positional)
+    if namespace == "aten" and op in _FUNCTIONAL_NORMS and places == [3, 4] and not keywords:
+        return _functional_norm(op, positional)
     if places and not (namespace == "aten" and op.endswith("_")):
         return _writing_to_copies(call, places)
     if namespace != "aten":

@@ -1,0 +1,73 @@
+#include "ir/ops/layer.h"
+
+#include <math.h>
+
+Value *tensor_named(const Call *c, const char *name) {
+    int place = param_place(c, name);
+    return place < 0 ? NULL : c->x[place];
+}
+
+Value *tensor_of_shape(const Call *c, const char *name, const Shape *shape) {
+    Value *x = tensor_named(c, name);
+    if (!x)
+        return NULL;
+    Shape given = value_shape(x);
+    require(c, shape_equal(shape, &given), "'%s' must have shape %s, but is %s", name,
+            shape_text(c->graph, shape), value_type_text(x));
+    return t_widen(x);
+}
+
+DType dtype_of_parameters(const Call *c, Value *const *parameters, int count) {
+    const Value *first = NULL;
+    for (int i = 0; i < count; i++) {
+        first = first ? first : parameters[i];
+        if (first)
+            require_same_dtypes(c, first, parameters[i]);
+    }
+    if (first && first->dtype != dtype_arithmetic(c->dtype))
+        require_same_dtypes(c, c->x[0], first);
+    return first ? first->dtype : c->dtype;
+}
+
+Value *inverse_deviation(Value *variance, Value *epsilon) {
+    return t_reciprocal(t_sqrt(t_add(variance, epsilon)));
+}
+
+/* Some kernels subtract the mean first, and others fold all into one factor and one shift, which
+ * loses more digits. They part ways at an infinite factor, and in the sign of a zero. */
+Value *standardized(Value *x, Value *mean, Value *inverse, Value *weight, Value *bias,
+                    DType of_steps) {
+    Value *factor = weight ? t_mul(inverse, weight) : inverse;
+    Value *shift = t_open_where(t_eqn(t_abs(factor), INFINITY), t_mul(mean, factor));
+    Value *scaled = t_sub(t_mul(x, factor), shift);
+    if (dtype_is_half(of_steps))
+        scaled->leeway = (Leeway){.roundings = 3, .dtype = of_steps};
+    return t_any_zero(bias ? t_add(scaled, bias) : scaled);
+}
+
+Value *saved_mean(const Value *x, Value *mean) {
+    Shape shape = value_shape(mean);
+    if (value_count(x).value == 0)
+        return t_filled(x->graph, mean->dtype, &shape, 0);
+    return t_open_where(t_eqn(t_abs(mean), INFINITY), mean);
+}
+
+Value *in_format_of(const Value *input, Value *result) {
+    if (!value_looks_channels_last(input))
+        return result;
+    DimOrder order = order_channels_last(input->rank);
+    return t_copy_in_order(result, &order);
+}
+
+Value *t_filled(Graph *graph, DType dtype, const Shape *shape, double number) {
+    Arg literal = dtype_is_integral(dtype) ? arg_int((int64_t)number) : arg_float(number);
+    return t_copy(t_expand(t_const(graph, literal, dtype), shape));
+}
+
+Value *t_unspecified(Graph *graph, DType dtype, const Shape *shape) {
+    return t_open_where(t_const(graph, arg_bool(true), BOOL), t_filled(graph, dtype, shape, 0));
+}
+
+Value *t_or_zero(Value *condition, Value *x) {
+    return t_where(condition, x, t_number(x, 0));
+}

@@ -1,0 +1,29 @@
+/* layer.h: what the layers of neural networks share: norms, attention, embeddings and losses. */
+#pragma once
+#include "ir/define.h"
+
+/* For definitions that serve several signatures. NULL when it is none, or there is no such one. */
+Value *tensor_named(const Call *c, const char *name);
+static inline Arg arg_named(const Call *c, const char *name) {
+    return c->arg[param_place(c, name)];
+}
+/* The same, widened for arithmetic, after checking its shape. */
+Value *tensor_of_shape(const Call *c, const char *name, const Shape *shape);
+
+/* The dtype that the parameters of a norm share; some may be NULL. It is the input's, or f32 beside
+ * an input in f16 or bf16. */
+DType dtype_of_parameters(const Call *c, Value *const *parameters, int count);
+Value *inverse_deviation(Value *variance, Value *epsilon);
+/* The mean of x as a norm gives it out: 0 for nothing, and open where it is infinite, since a
+ * running mean turns to NaN after an infinity. */
+Value *saved_mean(const Value *x, Value *mean);
+/* (x - mean) * inverse * weight + bias, where the last two may be NULL. Kernels may do each step in
+ * the dtype `of_steps`. */
+Value *standardized(Value *x, Value *mean, Value *inverse, Value *weight, Value *bias,
+                    DType of_steps);
+/* For OP_OWN_ORDER: a row-major result, made channels-last if `input` looks so. */
+Value *in_format_of(const Value *input, Value *result);
+
+Value *t_filled(Graph *graph, DType dtype, const Shape *shape, double number);
+Value *t_unspecified(Graph *graph, DType dtype, const Shape *shape); /* any contents will do */
+Value *t_or_zero(Value *condition, Value *x);
