@@ -1,5 +1,5 @@
 /* activation.c: the activation functions of neural networks. */
-#include "ir/define.h"
+#include "ir/ops/layer.h"
 
 #include <math.h>
 
@@ -28,12 +28,47 @@ static Value *gelu(const Call *c) {
         curve = t_tanh(t_muln(cubic, M_SQRT1_2 * M_2_SQRTPI));
     }
     Value *half = t_muln(x, 0.5);
-    return t_mul(half, t_addn(curve, 1));
+    return t_any_zero(t_mul(half, t_addn(curve, 1))); /* oneDNN gives 0 for -0 */
 }
 
 static Value *leaky_relu(const Call *c) {
     Value *x = c->x[0];
     return t_where(t_gtn(x, 0), x, t_mul(x, scalar_arg(c, 1)));
+}
+
+static Value *rrelu(const Call *c) {
+    if (arg_named(c, "training").flag)
+        graph_unsupported(c->graph, "tgdb lacks its random slopes while training");
+    int lower = param_place(c, "lower");
+    Value *x = c->x[0], *slope = t_muln(t_add(scalar_arg(c, lower), scalar_arg(c, lower + 1)), 0.5);
+    return t_where(t_gtn(x, 0), x, t_mul(x, slope));
+}
+
+/* The variant is true when the weight is one number, or a vector along the channels. */
+static Value *prelu(const Call *c) {
+    Value *x = c->x[0], *weight = c->x[1];
+    require_same_dtypes(c, c->arg[0].value, c->arg[1].value);
+    if (c->variant) {
+        int64_t count = value_count(weight).value;
+        require(c, weight->rank <= 1 && (count == 1 || (x->rank > 1 && count == x->shape[1].value)),
+                "needs one weight, or one for each channel");
+        weight = count == 1 ? t_reshape(weight, &(Shape){0}) : t_along_channels(weight, x->rank);
+    }
+    return t_where(t_gtn(x, 0), x, t_mul(x, weight));
+}
+
+static Value *hardshrink(const Call *c) {
+    Value *x = c->x[0];
+    return t_where(t_le(t_abs(x), t_step(c, scalar_arg(c, 1))), t_number(x, 0), x);
+}
+
+static Value *softshrink(const Call *c) {
+    require(c, !arg_is_number(c->arg[1]) || arg_number(c->arg[1]).re >= 0,
+            "lambd cannot be negative");
+    require_fits(c, c->arg[1], c->dtype);
+    Value *x = c->x[0], *limit = t_step(c, scalar_arg(c, 1));
+    Value *shrunk = t_sub(x, t_binary(P_COPYSIGN, limit, x));
+    return t_any_zero(t_where(t_le(t_abs(x), limit), t_number(x, 0), shrunk));
 }
 
 static Value *exponential_unit(Value *x, Value *alpha, Value *scale, Value *input_scale) {
@@ -67,9 +102,11 @@ static Value *mish(const Call *c) {
     return t_mul(c->x[0], t_tanh(t_log1p(t_exp(c->x[0]))));
 }
 
+/* The variant is true when the exponential is a result too, as it is on a CPU. */
 static Value *log_sigmoid(const Call *c) {
-    Value *x = c->x[0], *below = t_minn(x, 0);
-    return t_sub(below, t_log1p(t_exp(t_neg(t_abs(x)))));
+    Value *x = c->x[0], *below = t_minn(x, 0), *decay = t_exp(t_neg(t_abs(x)));
+    yield(c, t_sub(below, t_log1p(decay)));
+    return c->variant ? decay : NULL;
 }
 
 static Value *hardtanh(const Call *c) {
@@ -114,6 +151,8 @@ static Value *glu(const Call *c) {
     return t_mul(t_narrow(x, dim, size_of(0), half), gate);
 }
 
+#define SLOPES "Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=false)"
+
 enum {
     ON_FLOATS = OP_ARITHMETIC | OP_FLOATS_ONLY,
     ON_REALS = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_COMPLEX,
@@ -133,6 +172,13 @@ const OpRow activation_ops[] = {
      ON_FLOATS & ~OP_IN_PLACE},
     {"mish(Tensor self)", mish, ON_FLOATS},
     {"log_sigmoid(Tensor self)", log_sigmoid, OP_PROMOTES | OP_FLOATS_ONLY},
+    {"log_sigmoid_forward(Tensor self)", log_sigmoid, OP_PROMOTES | OP_FLOATS_ONLY, true},
+    {"rrelu(Tensor self, " SLOPES, rrelu, ON_FLOATS},
+    {"rrelu_with_noise(Tensor self, Tensor noise, " SLOPES, rrelu, ON_FLOATS},
+    {"prelu(Tensor self, Tensor weight)", prelu, ON_FLOATS & ~OP_IN_PLACE, true},
+    {"_prelu_kernel(Tensor self, Tensor weight)", prelu, ON_FLOATS & ~OP_IN_PLACE, false},
+    {"hardshrink(Tensor self, Scalar lambd=0.5)", hardshrink, ON_FLOATS & ~OP_IN_PLACE},
+    {"softshrink(Tensor self, Scalar lambd=0.5)", softshrink, ON_FLOATS & ~OP_IN_PLACE},
     {"hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1)", hardtanh, ON_REALS},
     {"hardsigmoid(Tensor self)", hardsigmoid, ON_FLOATS},
     {"hardswish(Tensor self)", hardswish, ON_FLOATS},

@@ -58,10 +58,14 @@ static Value *epsilon_of(const Call *c) {
     return scalar_arg(c, place < 0 ? param_place(c, "epsilon") : place);
 }
 
+static Value *inverse_of(const Call *c, const Batch *b, Value *variance) {
+    Value *deviation = stored(b, t_sqrt(stored(b, t_add(variance, epsilon_of(c)))));
+    return stored(b, t_reciprocal(deviation));
+}
+
 static Moments running_moments(const Call *c, const Batch *b) {
     require(c, b->running_var, "needs the running statistics when it is not training");
-    Value *deviation = stored(b, t_sqrt(stored(b, t_add(b->running_var, epsilon_of(c)))));
-    return (Moments){b->running_mean, NULL, stored(b, t_reciprocal(deviation))};
+    return (Moments){b->running_mean, NULL, inverse_of(c, b, b->running_var)};
 }
 
 /* Kernels give an inverse deviation of 0 or of infinity when there is no deviation at all. */
@@ -70,9 +74,8 @@ static Moments moments_of(const Call *c, const Batch *b, DimSet dims) {
     Shape shape = value_shape(b->x);
     Moments m = {stored(b, t_mean(b->x, dims))};
     m.squares = stored(b, t_reduce(t_square(t_sub(b->x, m.mean)), P_ADD, dims));
-    Value *variance = t_div(m.squares, t_size(b->x, shape_count_in(&shape, dims)));
-    m.inverse = t_open_where(t_eqn(t_add(variance, epsilon), 0),
-                             stored(b, inverse_deviation(variance, epsilon)));
+    Value *variance = stored(b, t_div(m.squares, t_size(b->x, shape_count_in(&shape, dims))));
+    m.inverse = t_open_where(t_eqn(t_add(variance, epsilon), 0), inverse_of(c, b, variance));
     return m;
 }
 

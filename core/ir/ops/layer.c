@@ -29,10 +29,6 @@ DType dtype_of_parameters(const Call *c, Value *const *parameters, int count) {
     return first ? first->dtype : c->dtype;
 }
 
-Value *inverse_deviation(Value *variance, Value *epsilon) {
-    return t_reciprocal(t_sqrt(t_add(variance, epsilon)));
-}
-
 /* Some kernels subtract the mean first, and others fold all into one factor and one shift, which
  * loses more digits. They part ways at an infinite factor, and in the sign of a zero. */
 Value *standardized(Value *x, Value *mean, Value *inverse, Value *weight, Value *bias,

@@ -13,7 +13,6 @@ Value *tensor_of_shape(const Call *c, const char *name, const Shape *shape);
 /* The dtype that the parameters of a norm share; some may be NULL. It is the input's, or f32 beside
  * an input in f16 or bf16. */
 DType dtype_of_parameters(const Call *c, Value *const *parameters, int count);
-Value *inverse_deviation(Value *variance, Value *epsilon);
 /* The mean of x as a norm gives it out: 0 for nothing, and open where it is infinite, since a
  * running mean turns to NaN after an infinity. */
 Value *saved_mean(const Value *x, Value *mean);
@@ -27,3 +26,7 @@ Value *in_format_of(const Value *input, Value *result);
 Value *t_filled(Graph *graph, DType dtype, const Shape *shape, double number);
 Value *t_unspecified(Graph *graph, DType dtype, const Shape *shape); /* any contents will do */
 Value *t_or_zero(Value *condition, Value *x);
+/* A step that eager may round to the call's dtype. */
+static inline Value *t_step(const Call *c, Value *x) {
+    return t_may_round(x, c->dtype);
+}

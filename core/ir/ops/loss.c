@@ -1,107 +1,198 @@
-/* loss.c: loss functions and their gradients. */
-#include "ir/define.h"
+/* loss.c: the losses that go element by element, and their gradients. */
+#include "ir/ops/loss.h"
 
-enum { UNREDUCED, MEAN, SUM };
-
-static int64_t reduction_arg(const Call *c) {
+LossReduction loss_reduction(const Call *c) {
     int64_t reduction = int_arg(c, param_place(c, "reduction"));
     require(c, reduction >= UNREDUCED && reduction <= SUM,
             "the reduction is 0 (none), 1 (mean) or 2 (sum)");
-    return reduction;
+    return (LossReduction)reduction;
 }
 
-static Value *total_of(Value *x) {
+Value *loss_total(Value *x) {
     return t_sum_away(x, dims_below(x->rank));
 }
 
-static Value *reduced(const Call *c, Value *losses) {
-    if (reduction_arg(c) == UNREDUCED)
+Value *loss_reduced(const Call *c, Value *losses) {
+    if (loss_reduction(c) == UNREDUCED)
         return losses;
-    Value *total = total_of(t_may_round(losses, c->dtype));
-    return reduction_arg(c) == SUM
-               ? total
-               : t_div(t_may_round(total, c->dtype), t_size(total, value_count(losses)));
+    Value *total = loss_total(t_step(c, losses));
+    return loss_reduction(c) == SUM ? total
+                                    : t_div(t_step(c, total), t_size(total, value_count(losses)));
+}
+
+Value *loss_share(const Call *c, const Value *like, Size count) {
+    if (loss_reduction(c) != MEAN)
+        return t_number(like, 1);
+    return t_step(c, t_reciprocal(t_size(like, count)));
 }
 
 static Value *difference(const Call *c, int first) {
-    return t_may_round(t_sub(c->x[first], c->x[first + 1]), c->dtype);
+    return t_step(c, t_sub(c->x[first], c->x[first + 1]));
+}
+
+/* Finishes a backward op, given the slope of each loss. */
+static Value *times_gradient(const Call *c, Value *slope) {
+    Value *share = loss_share(c, slope, value_count(c->x[1]));
+    return t_mul(t_step(c, t_mul(share, t_step(c, slope))), c->x[0]);
+}
+
+static Value *rounded_arg(const Call *c, const char *name) {
+    return t_step(c, scalar_arg(c, param_place(c, name)));
 }
 
 static Value *squared_error(const Call *c) {
-    return reduced(c, t_square(difference(c, 0)));
+    return loss_reduced(c, t_square(difference(c, 0)));
 }
 
 static Value *squared_error_backward(const Call *c) {
-    Value *scale = t_number(c->x[1], 2);
-    if (reduction_arg(c) == MEAN)
-        scale = t_div(scale, t_size(scale, value_count(c->x[1])));
-    return t_mul(t_may_round(t_mul(t_may_round(scale, c->dtype), difference(c, 1)), c->dtype),
-                 c->x[0]);
+    return times_gradient(c, t_muln(difference(c, 1), 2));
 }
 
-/* The class of each row, with 0 in place of an ignored one, and the weight that it carries. */
-typedef struct Targets {
-    Value *is_counted, *classes, *weights;
-} Targets;
-
-/* `first` is the place of the scores; the targets and the weights follow. */
-static Targets targets_of(const Call *c, int first) {
-    Value *scores = c->x[first], *target = c->x[first + 1], *weight = c->x[first + 2];
-    require(c, (scores->rank == 1 || scores->rank == 2) && target->rank == scores->rank - 1,
-            "needs scores of rank 1 or 2, and a class for each row");
-    require(c,
-            target->dtype == I64 &&
-                (target->rank == 0 || target->shape[0].value == scores->shape[0].value),
-            "needs an i64 class for each row");
-    require(c,
-            !weight ||
-                (weight->rank == 1 && weight->shape[0].value == scores->shape[target->rank].value),
-            "needs a weight for each class");
-    require_same_dtypes(c, scores, weight);
-    Targets t = {t_not(t_eq(target, t_size(target, c->arg[param_place(c, "ignore_index")].size)))};
-    t.classes = t_where(t.is_counted, target, t_number(target, 0));
-    Value *each = weight ? t_widen(t_gather(weight, &t.classes))
-                         : t_const(c->graph, arg_int(1), dtype_arithmetic(c->dtype));
-    t.weights = t_where(t.is_counted, each, t_number(each, 0));
-    return t;
+static Value *absolute_error(const Call *c) {
+    return loss_reduced(c, t_abs(difference(c, 0)));
 }
 
-static Value *negative_log_likelihood(const Call *c) {
-    Targets t = targets_of(c, 0);
-    int last = c->x[0]->rank - 1;
-    Value *picked = t_widen(
-        t_select(t_take_along(c->x[0], t_unsqueeze(t.classes, last), last), last, size_of(0)));
-    Value *losses = t_where(t.is_counted, t_neg(t_mul(picked, t.weights)), t_number(picked, 0));
-    Value *weight = t_may_round(total_of(t.weights), c->dtype);
-    if (reduction_arg(c) != UNREDUCED)
-        losses = t_may_round(total_of(t_may_round(losses, c->dtype)), c->dtype);
-    yield(c, t_cast(reduction_arg(c) == MEAN ? t_div(losses, weight) : losses, c->dtype));
-    return t_cast(reduction_arg(c) == UNREDUCED && last > 0 ? t_number(weight, 0) : weight,
-                  c->dtype);
+static bool is_known_below(Arg arg, double limit) {
+    return arg_is_number(arg) && arg_number(arg).re < limit;
 }
 
-static Value *negative_log_likelihood_backward(const Call *c) {
-    Targets t = targets_of(c, 1);
-    int last = c->x[1]->rank - 1;
-    Value *gradient = t_widen(c->x[0]);
-    if (reduction_arg(c) == MEAN)
-        gradient = t_may_round(t_div(gradient, t_widen(c->x[6])), c->dtype);
-    Value *each = t_unsqueeze(t_mul(t.weights, t_neg(gradient)), last);
-    Value *is_class = t_eq(t_unsqueeze(t.classes, last), t_iota(c->graph, c->x[1]->shape[last]));
-    return t_cast(
-        t_where(t_and(is_class, t_unsqueeze(t.is_counted, last)), each, t_number(each, 0)),
-        c->dtype);
+static Value *smooth_l1(const Call *c) {
+    require(c, !is_known_below(c->arg[3], 0), "beta cannot be negative");
+    Value *error = t_abs(difference(c, 0)), *beta = rounded_arg(c, "beta");
+    Value *curved = t_div(t_step(c, t_mul(t_muln(error, 0.5), error)), beta);
+    return loss_reduced(c, t_where(t_lt(error, beta), curved, t_sub(error, t_muln(beta, 0.5))));
 }
 
-#define CLASSES "Tensor self, Tensor target, Tensor? weight, int reduction, int ignore_index"
+/* With beta 0, kernels disagree on the slope at the corner. */
+static Value *smooth_l1_backward(const Call *c) {
+    Value *error = difference(c, 1), *beta = rounded_arg(c, "beta");
+    Value *slope = t_minn(t_maxn(t_div(error, beta), -1), 1);
+    return times_gradient(c, t_open_where(t_and(t_eqn(error, 0), t_eqn(beta, 0)), slope));
+}
+
+static Value *huber(const Call *c) {
+    require(c, !is_known_below(c->arg[3], 0) && !arg_is(c->arg[3], 0), "delta must be positive");
+    Value *error = t_abs(difference(c, 0)), *delta = rounded_arg(c, "delta");
+    Value *straight = t_mul(delta, t_step(c, t_sub(error, t_muln(delta, 0.5))));
+    return loss_reduced(c, t_where(t_lt(error, delta), t_mul(t_muln(error, 0.5), error), straight));
+}
+
+static Value *huber_backward(const Call *c) {
+    Value *delta = rounded_arg(c, "delta");
+    return times_gradient(c, t_min(t_max(difference(c, 1), t_neg(delta)), delta));
+}
+
+/* An operand that may not enlarge the losses. */
+static Value *fitted_to(Value *losses, Value *operand) {
+    Shape shape = value_shape(losses);
+    return t_expand(operand, &shape);
+}
+
+static Value *weighted(const Call *c, Value *losses) {
+    Value *weight = tensor_named(c, "weight");
+    return weight ? t_mul(t_step(c, losses), fitted_to(losses, weight)) : losses;
+}
+
+static Value *probability(Value *x) {
+    return t_check(x, t_and(t_gen(x, 0), t_len(x, 1)), "a probability is not between 0 and 1");
+}
+
+static Value *binary_cross_entropy(const Call *c) {
+    const double lowest_log = -100;
+    Shape shape = value_shape(c->x[0]);
+    require_same_dtypes(c, c->arg[0].value, c->arg[1].value);
+    Value *x = probability(c->x[0]), *target = probability(t_reshape(c->x[1], &shape));
+    Value *if_false = t_step(c, t_maxn(t_log1p(t_neg(x)), lowest_log));
+    Value *if_true = t_step(c, t_maxn(t_log(x), lowest_log));
+    Value *losses = t_sub(t_step(c, t_mul(t_step(c, t_subn(target, 1)), if_false)),
+                          t_step(c, t_mul(target, if_true)));
+    return loss_reduced(c, weighted(c, losses));
+}
+
+static Value *binary_cross_entropy_backward(const Call *c) {
+    const double least_variance = 1e-12F;
+    Shape shape = value_shape(c->x[1]);
+    Value *x = c->x[1], *error = t_step(c, t_sub(x, t_reshape(c->x[2], &shape)));
+    Value *variance = t_step(c, t_mul(t_step(c, t_one_minus(x)), x));
+    Value *slope = t_div(error, t_maxn(variance, least_variance));
+    return times_gradient(c, weighted(c, slope));
+}
+
+static Value *binary_cross_entropy_of_logits(const Call *c) {
+    Value *x = c->x[0], *target = c->x[1], *boost = c->x[3];
+    Value *log_chance = t_step(c, T_CALL(c, "log_sigmoid", arg_value(x)));
+    if (boost) {
+        Value *extra = t_step(c, t_mul(t_step(c, t_subn(boost, 1)), target));
+        log_chance = t_step(c, t_mul(log_chance, fitted_to(x, t_step(c, t_addn(extra, 1)))));
+    }
+    Value *linear = t_step(c, t_mul(t_step(c, t_one_minus(target)), fitted_to(target, x)));
+    return loss_reduced(c, weighted(c, t_sub(linear, log_chance)));
+}
+
+static Value *odds_against(const Call *c, Value *x, Value *target) {
+    return t_step(c, t_exp(t_step(c, t_mul(t_neg(x), fitted_to(x, target)))));
+}
+
+static Value *soft_margin(const Call *c) {
+    return loss_reduced(c, t_log1p(odds_against(c, c->x[0], c->x[1])));
+}
+
+static Value *soft_margin_backward(const Call *c) {
+    Value *odds = odds_against(c, c->x[1], c->x[2]);
+    Value *pull = t_step(c, t_mul(t_neg(c->x[2]), odds));
+    return times_gradient(c, t_div(pull, t_step(c, t_addn(odds, 1))));
+}
+
+static Value *divergence(const Call *c) {
+    Value *x = c->x[0], *target = c->x[1];
+    if (c->arg[3].flag)
+        return loss_reduced(c, t_mul(t_step(c, t_exp(target)), t_step(c, t_sub(target, x))));
+    Value *own = t_mul(target, t_step(c, t_log(target)));
+    own = t_step(c, t_or_zero(t_not(t_eqn(target, 0)), own));
+    return loss_reduced(c, t_sub(own, t_step(c, t_mul(target, x))));
+}
+
+static Value *hinge_embedding(const Call *c) {
+    Value *x = c->x[0], *target = c->x[1];
+    Value *shortfall = t_step(c, t_maxn(t_sub(rounded_arg(c, "margin"), x), 0));
+    return loss_reduced(c, t_add(t_or_zero(t_not(t_eqn(target, 1)), shortfall),
+                                 t_or_zero(t_not(t_eqn(target, -1)), x)));
+}
+
+static Value *margin_ranking(const Call *c) {
+    require(c, c->x[0]->rank == c->x[1]->rank && c->x[0]->rank == c->x[2]->rank,
+            "needs three tensors of one rank");
+    Value *lead = t_step(c, t_mul(c->x[2], difference(c, 0)));
+    return loss_reduced(c, t_maxn(t_sub(rounded_arg(c, "margin"), lead), 0));
+}
+
+#define PAIR "Tensor self, Tensor target, "
+#define BACKWARD "_backward(Tensor grad_output, " PAIR
+
+enum { LOSS = OP_ELEMENTWISE | OP_PROMOTES | OP_FLOATS_ONLY };
 
 const OpRow loss_ops[] = {
-    {"mse_loss(Tensor self, Tensor target, int reduction=1)", squared_error,
-     OP_PROMOTES | OP_FLOATS_ONLY},
-    {"mse_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction)",
-     squared_error_backward, OP_PROMOTES | OP_FLOATS_ONLY},
-    {"nll_loss_forward(" CLASSES ")", negative_log_likelihood, OP_FLOATS_ONLY},
-    {"nll_loss_backward(Tensor grad_output, " CLASSES ", Tensor total_weight)",
-     negative_log_likelihood_backward, OP_FLOATS_ONLY},
+    {"mse_loss(" PAIR "int reduction=1)", squared_error, LOSS},
+    {"mse_loss" BACKWARD "int reduction)", squared_error_backward, LOSS & ~OP_ELEMENTWISE},
+    {"l1_loss(" PAIR "int reduction=1)", absolute_error, LOSS},
+    {"smooth_l1_loss(" PAIR "int reduction=1, float beta=1.0)", smooth_l1, LOSS},
+    {"smooth_l1_loss" BACKWARD "int reduction, float beta)", smooth_l1_backward,
+     LOSS & ~OP_ELEMENTWISE},
+    {"huber_loss(" PAIR "int reduction=1, float delta=1.0)", huber, LOSS},
+    {"huber_loss" BACKWARD "int reduction, float delta)", huber_backward, LOSS & ~OP_ELEMENTWISE},
+    {"binary_cross_entropy(" PAIR "Tensor? weight=none, int reduction=1)", binary_cross_entropy,
+     LOSS},
+    {"binary_cross_entropy" BACKWARD "Tensor? weight=none, int reduction=1)",
+     binary_cross_entropy_backward, LOSS},
+    {"binary_cross_entropy_with_logits(" PAIR
+     "Tensor? weight=none, Tensor? pos_weight=none, int reduction=1)",
+     binary_cross_entropy_of_logits, LOSS},
+    {"soft_margin_loss(" PAIR "int reduction=1)", soft_margin, LOSS},
+    {"soft_margin_loss" BACKWARD "int reduction)", soft_margin_backward, LOSS},
+    {"kl_div(" PAIR "int reduction=1, *, bool log_target=false)", divergence, LOSS},
+    {"hinge_embedding_loss(" PAIR "float margin=1.0, int reduction=1)", hinge_embedding, LOSS},
+    {"margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, "
+     "int reduction=1)",
+     margin_ranking, LOSS},
     {0},
 };

@@ -18,6 +18,10 @@ static Rows rows_of(const Call *c) {
     return (Rows){dims, dims_below(first), trailing, shape_with_ones(&shape, dims)};
 }
 
+static Value *inverse_deviation(Value *variance, Value *epsilon) {
+    return t_reciprocal(t_sqrt(t_add(variance, epsilon)));
+}
+
 static Value *weighted(Value *x, Value *weight) {
     return weight ? t_mul(x, weight) : x;
 }
