@@ -17,15 +17,19 @@ static Convolution convolution_of(const Call *c, const Value *input, const Value
     int64_t groups = conv.groups.value;
     require(c, groups > 0 && weight->shape[0].value % groups == 0,
             "the groups do not divide the weight");
+    require(c, weight->shape[0].value > 0, "the weight's first dim cannot be empty");
     require(c,
             input->shape[1].value ==
                 (conv.is_transposed ? weight->shape[0].value : weight->shape[1].value * groups),
             "the channels of %s do not fit the weight %s", value_type_text(input),
             value_type_text(weight));
-    if (value_count(weight).value == 0)
-        graph_unsupported(c->graph, "tgdb lacks convolutions with an empty weight");
-    for (int dim = 0; dim < conv.sliding.rank; dim++)
+    bool is_empty = input->shape[0].value == 0 || input->shape[1].value == 0;
+    for (int dim = 0; dim < conv.sliding.rank; dim++) {
         conv.sliding.kernel[dim] = weight->shape[2 + dim];
+        require(c, weight->shape[2 + dim].value > 0, "the kernel cannot be empty");
+        require(c, is_empty || input->shape[2 + dim].value > 0,
+                "only the batch or the channels may be empty");
+    }
     sliding_read(c, &conv.sliding, NULL);
     return conv;
 }
@@ -37,61 +41,62 @@ static Size product_from(const Value *x, int first) {
 
 /* [batch, groups, channels of a group * places in a window, windows] */
 static Value *columns_of(const Convolution *conv, Value *x) {
-    Value *windows = sliding_windows(&conv->sliding, x, t_number(x, 0));
-    for (int dim = 0; dim < conv->sliding.rank; dim++)
-        windows = t_move_dim(windows, 2 + conv->sliding.rank + dim, 2 + dim);
-    Shape kernel = shape_from(conv->sliding.kernel, conv->sliding.rank);
+    const Sliding *s = &conv->sliding;
+    Value *windows = sliding_swap(s, sliding_windows(s, x, t_number(x, 0)));
+    Shape kernel = shape_from(s->kernel, s->rank);
     Shape shape = SHAPE(x->shape[0], conv->groups,
                         size_mul(size_floordiv(x->shape[1], conv->groups), shape_count(&kernel)),
-                        product_from(windows, 2 + conv->sliding.rank));
+                        product_from(windows, 2 + s->rank));
     return t_reshape(windows, &shape);
 }
 
-static Value *correlate(const Convolution *conv, Value *x, Value *weight) {
+/* [batch, groups, channels of a group, elements of a plane] */
+static Value *in_groups(const Convolution *conv, Value *x) {
+    Shape shape = SHAPE(x->shape[0], conv->groups, size_floordiv(x->shape[1], conv->groups),
+                        product_from(x, 2));
+    return t_reshape(x, &shape);
+}
+
+/* [batch, groups, filters of a group, elements of a filter] */
+static Value *filters_of(const Convolution *conv, Value *weight, Size batch) {
     Shape rows =
         SHAPE(conv->groups, size_floordiv(weight->shape[0], conv->groups), product_from(weight, 1));
-    Shape batched = SHAPE(x->shape[0], rows.dim[0], rows.dim[1], rows.dim[2]);
-    Shape result = SHAPE(x->shape[0], weight->shape[0]);
+    Shape batched = SHAPE(batch, rows.dim[0], rows.dim[1], rows.dim[2]);
+    return t_expand(t_reshape(weight, &rows), &batched);
+}
+
+/* Some kernels multiply the padding's zeros and others skip them, which only matters to a row with
+ * an infinity or a NaN. */
+static Value *times_columns(const Convolution *conv, Value *rows, Value *columns) {
+    Value *product = t_matmul(rows, columns);
+    bool is_padded = false;
     for (int dim = 0; dim < conv->sliding.rank; dim++)
-        result.dim[result.rank++] = conv->sliding.count[dim];
-    Value *filters = t_expand(t_reshape(weight, &rows), &batched);
-    return t_reshape(t_matmul(filters, columns_of(conv, x)), &result);
+        is_padded |= conv->sliding.padding[dim].value > 0;
+    if (!is_padded || dtype_is_integral(rows->dtype))
+        return product;
+    Value *may_skip = has_non_finite(rows, 1U << (rows->rank - 1));
+    return t_open_where(t_and(may_skip, t_is_nan(product)), product);
 }
 
-/* Puts `gap - 1` zeros after each element. */
-static Value *spread_out(Value *x, int dim, Size gap) {
-    Shape shape = value_shape(x);
-    shape.dim[dim] = size_mul(shape.dim[dim], gap);
-    return t_reshape(
-        t_pad(t_unsqueeze(x, dim + 1), dim + 1, size_of(0), size_offset(gap, -1), t_number(x, 0)),
-        &shape);
+static Value *correlate(const Convolution *conv, Value *x, Value *weight) {
+    Shape result = resized_shape(x, conv->sliding.rank, conv->sliding.count);
+    result.dim[1] = weight->shape[0];
+    Value *filters = filters_of(conv, weight, x->shape[0]);
+    return t_reshape(times_columns(conv, filters, columns_of(conv, x)), &result);
 }
 
-/* Swaps the roles of the channels within each group, and mirrors the window. */
-static Value *turned_around(const Convolution *conv, Value *weight) {
-    Size inputs = size_floordiv(weight->shape[0], conv->groups), places = product_from(weight, 2);
-    Shape grouped = SHAPE(conv->groups, inputs, weight->shape[1], places),
-          shape = value_shape(weight);
-    shape.dim[0] = size_mul(conv->groups, weight->shape[1]);
-    shape.dim[1] = inputs;
-    Value *swapped = t_transpose(t_reshape(weight, &grouped), 1, 2);
-    return t_reshape(t_slice(swapped, 3, size_offset(places, -1), places, size_of(-1)), &shape);
-}
-
-/* The transpose of `correlate`, with a result of the given spatial sizes. */
+/* The transpose of `correlate`, with a result of the given spatial sizes. Eager on a CPU keeps the
+ * windows, and their sums, in the tensors' dtype. */
 static Value *correlate_transposed(const Convolution *conv, Value *x, Value *weight,
                                    const Size *sizes) {
-    Convolution plain = *conv;
-    for (int dim = 0; dim < conv->sliding.rank; dim++) {
-        Size reach = sliding_reach(&conv->sliding, dim), padding = conv->sliding.padding[dim];
-        x = spread_out(x, 2 + dim, conv->sliding.stride[dim]);
-        x = t_pad(x, 2 + dim, reach, size_add(sizes[dim], padding), t_number(x, 0));
-        x = t_narrow(x, 2 + dim, padding, size_add(sizes[dim], reach));
-        plain.sliding.stride[dim] = size_of(1);
-        plain.sliding.padding[dim] = size_of(0);
-        plain.sliding.count[dim] = sizes[dim];
-    }
-    return correlate(&plain, x, turned_around(conv, weight));
+    const Sliding *s = &conv->sliding;
+    Value *filters = t_transpose(filters_of(conv, weight, x->shape[0]), 2, 3);
+    Value *columns = t_matmul(filters, in_groups(conv, x));
+    Shape shape = SHAPE(x->shape[0], size_mul(conv->groups, weight->shape[1]));
+    for (int dim = 0; dim < 2 * s->rank; dim++)
+        shape.dim[shape.rank++] = dim < s->rank ? s->kernel[dim] : s->count[dim - s->rank];
+    Value *windows = t_reshape(as_summands(columns, x->dtype, sliding_overlap(s)), &shape);
+    return sliding_fold(s, sliding_swap(s, windows), sizes);
 }
 
 static void transposed_sizes(const Call *c, const Sliding *s, const Value *x, Size *sizes) {
@@ -108,53 +113,88 @@ static void transposed_sizes(const Call *c, const Sliding *s, const Value *x, Si
     }
 }
 
-static Value *convolution(const Call *c) {
-    Convolution conv = convolution_of(c, c->x[0], c->x[1]);
-    Size sizes[MAX_SPATIAL];
-    if (conv.is_transposed)
-        transposed_sizes(c, &conv.sliding, c->x[0], sizes);
-    else
-        sliding_count(c, &conv.sliding, c->x[0], false);
-    Value *sum = conv.is_transposed ? correlate_transposed(&conv, c->x[0], c->x[1], sizes)
-                                    : correlate(&conv, c->x[0], c->x[1]);
-    if (!c->x[2])
-        return t_cast(sum, c->dtype);
-    require_same_dtypes(c, c->x[0], c->x[2]);
-    require(c, c->x[2]->rank == 1 && c->x[2]->shape[0].value == sum->shape[1].value,
-            "the bias needs one number for each channel");
-    return t_cast(t_add(t_may_round(sum, c->dtype), t_along_channels(t_widen(c->x[2]), sum->rank)),
-                  c->dtype);
+/* Counts the windows, and gives the shape of the result. */
+static Shape measure(const Call *c, Convolution *conv, const Value *input, const Value *weight) {
+    Sliding *s = &conv->sliding;
+    Shape shape = value_shape(input);
+    if (conv->is_transposed) {
+        transposed_sizes(c, s, input, shape.dim + 2);
+        for (int dim = 0; dim < s->rank; dim++)
+            s->count[dim] = input->shape[2 + dim];
+    } else {
+        sliding_count(c, s, input, false);
+        shape = resized_shape(input, s->rank, s->count);
+    }
+    shape.dim[1] =
+        conv->is_transposed ? size_mul(weight->shape[1], conv->groups) : weight->shape[0];
+    return shape;
 }
 
-/* Of a correlation that takes `x` to something whose gradient is `gradient`. */
+/* No kernel gives channels-last volumes in f64. */
+static Value *finish(Value *sum, const Value *input, const Value *weight) {
+    int spatial = input->rank - 2;
+    bool is_asked =
+        is_channels_last_batch(input, spatial) || is_channels_last_batch(weight, spatial);
+    return in_format(t_cast(sum, input->dtype), is_asked && !(spatial == 3 && input->dtype == F64));
+}
+
+static Value *convolution(const Call *c) {
+    Value *input = c->x[0], *weight = c->x[1], *bias = c->x[2];
+    Convolution conv = convolution_of(c, input, weight);
+    Shape shape = measure(c, &conv, input, weight);
+    require_same_dtypes(c, input, bias);
+    require(c, !bias || (bias->rank == 1 && bias->shape[0].value == shape.dim[1].value),
+            "the bias needs one number for each channel");
+    if (input->shape[1].value == 0) /* then eager gives no channels either */
+        shape.dim[1] = size_of(0);
+    if (shape_count(&shape).value == 0)
+        return t_copy(zeros_of(input, &shape));
+    Value *sum = conv.is_transposed ? correlate_transposed(&conv, input, weight, shape.dim + 2)
+                                    : correlate(&conv, input, weight);
+    if (bias)
+        sum = t_add(t_may_round(sum, c->dtype), t_along_channels(t_widen(bias), sum->rank));
+    return finish(sum, input, weight);
+}
+
+/* Of a correlation that takes `x` to something whose gradient is `gradient`. Eager on a CPU rounds
+ * the total after each sample of the batch. */
 static Value *weight_gradient(const Convolution *conv, Value *x, Value *gradient,
                               const Value *weight) {
-    Size rows = size_floordiv(weight->shape[0], conv->groups), windows = product_from(gradient, 2);
-    Shape grouped = SHAPE(x->shape[0], conv->groups, rows, windows), shape = value_shape(weight);
-    Shape left = SHAPE(conv->groups, rows, size_mul(x->shape[0], windows));
-    Shape right = SHAPE(conv->groups, product_from(weight, 1), left.dim[2]);
-    Value *gradients = t_reshape(t_move_dim(t_reshape(gradient, &grouped), 0, 2), &left);
-    Value *columns = t_reshape(t_move_dim(columns_of(conv, x), 0, 2), &right);
-    return t_reshape(t_matmul(gradients, t_transpose(columns, 1, 2)), &shape);
+    Value *rows = merge_last_dims(t_move_dim(in_groups(conv, gradient), 0, 2), 2);
+    Value *columns = merge_last_dims(t_move_dim(columns_of(conv, x), 0, 2), 2);
+    if (x->shape[0].value > 1) {
+        rows = as_summands(rows, x->dtype, x->shape[0].value + 1);
+        columns = t_widen(columns);
+    }
+    Shape shape = value_shape(weight);
+    return t_reshape(times_columns(conv, rows, t_transpose(columns, 1, 2)), &shape);
+}
+
+static Value *bias_gradient(Value *gradient) {
+    Value *of_samples = t_sum_away(t_widen(gradient), dims_below(gradient->rank) & ~dims_below(2));
+    Value *terms = as_summands(of_samples, gradient->dtype, gradient->shape[0].value);
+    return t_copy(t_cast(t_sum_away(terms, 1), gradient->dtype));
 }
 
 static Value *convolution_backward(const Call *c) {
     Value *gradient = c->x[0], *input = c->x[1], *weight = c->x[2];
     Convolution conv = convolution_of(c, input, weight);
-    require(c, gradient->rank == input->rank, "the gradient must have the input's rank");
-    for (int dim = 0; dim < conv.sliding.rank; dim++)
-        conv.sliding.count[dim] = (conv.is_transposed ? input : gradient)->shape[2 + dim];
-    if (is_result_wanted(c, 0))
-        yield(c, t_cast(conv.is_transposed
-                            ? correlate(&conv, gradient, weight)
-                            : correlate_transposed(&conv, gradient, weight, input->shape + 2),
-                        c->dtype));
-    if (is_result_wanted(c, 1))
-        yield(c, t_cast(conv.is_transposed ? weight_gradient(&conv, gradient, input, weight)
-                                           : weight_gradient(&conv, input, gradient, weight),
-                        c->dtype));
-    DimSet others = dims_below(gradient->rank) & ~2U;
-    return is_result_wanted(c, 2) ? t_cast(t_sum_away(t_widen(gradient), others), c->dtype) : NULL;
+    Shape shape = measure(c, &conv, input, weight);
+    if (value_count(weight).value == 0)
+        graph_unsupported(c->graph, "tgdb lacks the gradients of a convolution without channels");
+    require_gradient(c, gradient, &shape);
+    if (is_result_wanted(c, 0)) {
+        Value *sum = conv.is_transposed
+                         ? correlate(&conv, gradient, weight)
+                         : correlate_transposed(&conv, gradient, weight, input->shape + 2);
+        yield(c, finish(sum, input, weight));
+    }
+    if (is_result_wanted(c, 1)) {
+        Value *sum = conv.is_transposed ? weight_gradient(&conv, gradient, input, weight)
+                                        : weight_gradient(&conv, input, gradient, weight);
+        yield(c, finish(sum, input, weight));
+    }
+    return is_result_wanted(c, 2) ? bias_gradient(gradient) : NULL;
 }
 
 #define GEOMETRY                                                                                   \
@@ -163,9 +203,12 @@ static Value *convolution_backward(const Call *c) {
 
 const OpRow convolution_ops[] = {
     {"convolution(Tensor input, Tensor weight, Tensor? bias, " GEOMETRY ")", convolution,
-     OP_NO_BOOL},
+     OP_NO_BOOL | OP_OWN_ORDER},
+    {"_convolution(Tensor input, Tensor weight, Tensor? bias, " GEOMETRY
+     ", bool benchmark, bool deterministic, bool cudnn_enabled, bool allow_tf32)",
+     convolution, OP_NO_BOOL | OP_OWN_ORDER},
     {"convolution_backward(Tensor grad_output, Tensor input, Tensor weight, int[]? "
      "bias_sizes, " GEOMETRY ", bool[] output_mask)",
-     convolution_backward, OP_FLOATS_ONLY | OP_MASKS_RESULTS},
+     convolution_backward, OP_FLOATS_ONLY | OP_MASKS_RESULTS | OP_OWN_ORDER},
     {0},
 };

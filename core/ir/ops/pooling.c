@@ -1,15 +1,12 @@
 /* pooling.c: maxima and means over windows. The variant is the number of dims pooled. */
-#include "ir/ops/sliding.h"
+#include "ir/ops/pooling.h"
 
+#include "ir/ops/sliding.h"
 #include <math.h>
 
-static Sliding pooling_of(const Call *c, const Value *x) {
-    Sliding s = {c->variant};
-    require(c, x->rank == s.rank + 1 || x->rank == s.rank + 2, "needs rank %d or %d", s.rank + 1,
-            s.rank + 2);
-    require(c, x->rank > s.rank + 1 || x->shape[0].value > 0, "only the batch may be empty");
-    for (int dim = 1; dim < x->rank; dim++)
-        require(c, x->shape[dim].value > 0, "only the batch may be empty");
+static Sliding pooling_of(const Call *c, const Value *x, int spatial) {
+    Sliding s = {spatial};
+    require_planes(c, x, spatial);
     sliding_arg(c, "kernel_size", s.rank, 1, NULL, s.kernel);
     sliding_read(c, &s, s.kernel);
     for (int dim = 0; dim < s.rank; dim++)
@@ -21,65 +18,129 @@ static Sliding pooling_of(const Call *c, const Value *x) {
 
 /* Each window as one last dim. */
 static Value *flat_windows(const Sliding *s, Value *x, Value *fill) {
-    Value *windows = sliding_windows(s, x, fill);
-    Shape shape = shape_from(windows->shape, x->rank), kernel = shape_from(s->kernel, s->rank);
-    shape.dim[shape.rank++] = shape_count(&kernel);
-    return t_reshape(windows, &shape);
+    return merge_last_dims(sliding_windows(s, x, fill), s->rank);
 }
 
-static Value *spatial_addresses(const Value *x, int rank) {
-    Shape plane = shape_from(x->shape + x->rank - rank, rank);
-    return t_reshape(t_iota(x->graph, shape_count(&plane)), &plane);
-}
-
-/* Eager takes the first largest element but the last NaN, and never the padding. */
-static Value *max_pool(const Call *c) {
-    Sliding s = pooling_of(c, c->x[0]);
-    Value *x = t_widen(c->x[0]), *addresses = spatial_addresses(x, s.rank);
-    Value *values = flat_windows(&s, x, t_number(x, -INFINITY));
+/* Eager takes the first largest element, but the last NaN. */
+Largest largest_in_windows(Value *values, Value *places) {
+    int last = values->rank - 1;
     Shape shape = value_shape(values);
-    Value *places = t_expand(flat_windows(&s, addresses, t_number(addresses, -1)), &shape);
-    DimSet last = 1U << x->rank;
-    Value *largest = t_reduce(values, P_MAX, last);
-    Value *chosen = t_take_along(places, t_argmax(values, x->rank), x->rank);
-    Value *first_inside =
-        t_take_along(places, t_argmax(t_cast(t_gen(places, 0), U8), x->rank), x->rank);
-    Value *last_nan =
-        t_reduce(t_where(t_is_nan(values), places, t_number(places, -1)), P_MAX, last);
-    chosen = t_where(t_is_nan(largest), last_nan, t_where(t_ltn(chosen, 0), first_inside, chosen));
-    yield(c, t_cast(t_squeeze(largest, last), c->dtype));
-    return t_squeeze(chosen, last);
+    places = t_expand(places, &shape);
+    Value *largest = t_reduce(values, P_MAX, 1U << last);
+    Value *chosen = t_take_along(places, t_argmax(values, last), last);
+    Value *nans = t_where(t_is_nan(values), places, t_number(places, -1));
+    chosen = t_where(t_is_nan(largest), t_reduce(nans, P_MAX, 1U << last), chosen);
+    return (Largest){t_squeeze(largest, 1U << last), t_squeeze(chosen, 1U << last)};
 }
 
-/* The leading dims as one, and the spatial ones as another. */
-static Value *as_planes(Value *x, int rank) {
-    Shape shape = value_shape(x);
-    DimSet leading = dims_below(x->rank - rank);
-    Shape planes = SHAPE(shape_count_in(&shape, leading), shape_count_in(&shape, ~leading));
-    return t_reshape(x, &planes);
+/* The place in its plane of each window's first element behind the padding. */
+static Value *first_inside(const Sliding *s, const Value *x) {
+    Value *place = t_const(x->graph, arg_int(0), I64);
+    for (int dim = 0; dim < s->rank; dim++) {
+        Value *start = sliding_starts(s, x->graph, dim), *gap = t_size(start, s->dilation[dim]);
+        Value *behind = t_binary(P_FMOD, t_add(t_binary(P_FMOD, start, gap), gap), gap);
+        Value *rows_before = t_mul(place, t_size(place, x->shape[x->rank - s->rank + dim]));
+        place = t_add(rows_before, t_max(start, behind));
+    }
+    return place;
 }
 
-/* Adds each gradient to the element of its plane that `places` names. */
-static Value *gather_backward(const Value *input, Value *gradients, Value *places, int rank) {
-    Shape shape = value_shape(input);
-    Value *zeros = as_planes(t_expand(t_number(gradients, 0), &shape), rank);
-    Shape written = value_shape(places);
-    Value *indices[] = {t_positions(input->graph, &written, 0), places};
-    return t_reshape(t_scatter(zeros, indices, gradients, P_ADD, 2), &shape);
+static Largest largest_of(const Sliding *s, Value *input) {
+    Value *x = t_widen(input);
+    Arg lowest = dtype_is_float(x->dtype) ? arg_float(-INFINITY) : arg_int(dtypes[x->dtype].min);
+    Shape plane = shape_from(x->shape + x->rank - s->rank, s->rank);
+    Value *addresses = t_reshape(t_iota(x->graph, shape_count(&plane)), &plane);
+    Value *values = flat_windows(s, x, t_const(x->graph, lowest, x->dtype));
+    Largest found = largest_in_windows(values, flat_windows(s, addresses, t_number(addresses, -1)));
+    Value *place = t_where(t_ltn(found.place, 0), first_inside(s, x), found.place);
+    return (Largest){t_cast(found.value, input->dtype), place};
+}
+
+static Value *max_pool(const Call *c) {
+    Sliding s = pooling_of(c, c->x[0], c->variant);
+    return largest_of(&s, c->x[0]).value;
+}
+
+static Value *max_pool_with_indices(const Call *c) {
+    Sliding s = pooling_of(c, c->x[0], c->variant);
+    Largest found = largest_of(&s, c->x[0]);
+    yield(c, found.value);
+    return found.place;
+}
+
+static int dims_of_kernel(const Call *c) {
+    require(c, c->arg[1].count == 2 || c->arg[1].count == 3, "'kernel_size' needs 2 or 3 numbers");
+    return c->arg[1].count;
+}
+
+/* An offset is a row-major place in the window, where an index is one in the plane. */
+static Value *max_pool_with_offsets(const Call *c) {
+    Value *x = c->x[0];
+    Sliding s = pooling_of(c, x, dims_of_kernel(c));
+    Largest found = largest_of(&s, x);
+    Value *rest = found.place, *offset = t_number(rest, 0);
+    Size weight = size_of(1);
+    for (int dim = s.rank; dim-- > 0;) {
+        Value *size = t_size(rest, x->shape[x->rank - s.rank + dim]);
+        Value *along = dim ? t_binary(P_FMOD, rest, size) : rest;
+        Value *from_start = t_sub(along, sliding_starts(&s, c->graph, dim));
+        Value *steps = t_div(from_start, t_size(rest, s.dilation[dim]));
+        offset = t_add(offset, t_mul(steps, t_size(rest, weight)));
+        weight = size_mul(weight, s.kernel[dim]);
+        rest = t_div(rest, size);
+    }
+    yield(c, found.value);
+    return t_cast(offset, I8);
+}
+
+static Value *offsets_to_indices(const Call *c) {
+    Sliding s = {dims_of_kernel(c)};
+    Size sizes[MAX_SPATIAL], weight = size_of(1);
+    Value *rest = t_cast(c->x[0], I64), *index = t_number(rest, 0);
+    require(c, rest->rank >= s.rank, "needs at least rank %d", s.rank);
+    sliding_arg(c, "kernel_size", s.rank, 1, NULL, s.kernel);
+    sliding_arg(c, "input_size", s.rank, 1, NULL, sizes);
+    sliding_read(c, &s, NULL);
+    for (int dim = 0; dim < s.rank; dim++)
+        s.count[dim] = rest->shape[rest->rank - s.rank + dim];
+    for (int dim = s.rank; dim-- > 0;) {
+        Value *kernel = t_size(rest, s.kernel[dim]);
+        Value *steps = dim ? t_binary(P_FMOD, rest, kernel) : rest;
+        Value *from_start = t_mul(steps, t_size(rest, s.dilation[dim]));
+        Value *along = t_add(sliding_starts(&s, c->graph, dim), from_start);
+        index = t_add(index, t_mul(along, t_size(rest, weight)));
+        weight = size_mul(weight, sizes[dim]);
+        rest = t_div(rest, kernel);
+    }
+    return index;
+}
+
+void require_indices_of(const Call *c, const Value *indices, const Value *values) {
+    Shape own = value_shape(indices), wanted = value_shape(values);
+    require(c, indices->dtype == I64 && shape_equal(&own, &wanted),
+            "the indices must be i64 of shape %s, but are %s", shape_text(c->graph, &wanted),
+            value_type_text(indices));
+}
+
+Value *largest_backward(const Call *c, const Size *counts, int64_t overlap) {
+    Value *gradient = c->x[0], *input = c->x[1], *indices = c->x[param_place(c, "indices")];
+    Shape pooled = resized_shape(input, c->variant, counts), shape = value_shape(input);
+    require_gradient(c, gradient, &pooled);
+    require_indices_of(c, indices, gradient);
+    Value *terms = as_summands(gradient, c->dtype, overlap);
+    return t_cast(scatter_in_planes(&shape, c->variant, terms, indices, P_ADD), c->dtype);
 }
 
 static Value *max_pool_backward(const Call *c) {
-    Sliding s = pooling_of(c, c->x[1]);
-    Shape given = value_shape(c->x[0]), chosen = value_shape(c->x[7]);
-    require(c, shape_equal(&given, &chosen) && given.rank == c->x[1]->rank,
-            "the gradient and the indices differ in shape");
-    return gather_backward(c->x[1], as_planes(c->x[0], s.rank), as_planes(c->x[7], s.rank), s.rank);
+    Sliding s = pooling_of(c, c->x[1], c->variant);
+    Value *sums = largest_backward(c, s.count, sliding_overlap(&s));
+    return in_format(sums, is_channels_last_batch(c->x[1], s.rank));
 }
 
 /* Padding counts only if asked to, and what hangs over its end never does. */
 static Value *window_sizes(const Call *c, Sliding s, const Value *x) {
     int divisor = param_place(c, "divisor_override");
-    if (is_given(c, divisor)) {
+    if (divisor >= 0 && is_given(c, divisor)) {
         require(c, int_arg(c, divisor) != 0, "the divisor cannot be 0");
         return t_size(x, c->arg[divisor].size);
     }
@@ -92,79 +153,68 @@ static Value *window_sizes(const Call *c, Sliding s, const Value *x) {
     return t_sum_away(ones, 1U << s.rank);
 }
 
+static Sliding averaging_of(const Call *c, const Value *x) {
+    require(c, dtype_is_float(x->dtype) || x->dtype == I64, "is not defined for %s",
+            dtype_name(x->dtype));
+    return pooling_of(c, x, c->variant);
+}
+
 static Value *average_pool(const Call *c) {
-    Sliding s = pooling_of(c, c->x[0]);
+    Sliding s = averaging_of(c, c->x[0]);
     Value *x = t_widen(c->x[0]);
     Value *sums = t_sum_away(flat_windows(&s, x, t_number(x, 0)), 1U << x->rank);
     return t_cast(t_div(sums, window_sizes(c, s, x)), c->dtype);
 }
 
-/* Shares that fall on padding go to the first element, as zeros. */
 static Value *average_pool_backward(const Call *c) {
-    Sliding s = pooling_of(c, c->x[1]);
-    Value *gradient = t_widen(c->x[0]), *addresses = spatial_addresses(c->x[1], s.rank);
-    Value *places = flat_windows(&s, addresses, t_number(addresses, -1));
-    Value *each =
-        t_unsqueeze(t_div(gradient, window_sizes(c, s, t_widen(c->x[1]))), gradient->rank);
-    Value *shares = t_where(t_ltn(places, 0), t_number(each, 0), each);
-    Shape shape = value_shape(shares);
-    places = as_planes(t_expand(t_maxn(places, 0), &shape), s.rank + 1);
-    return t_cast(gather_backward(c->x[1], as_planes(shares, s.rank + 1), places, s.rank),
-                  c->dtype);
+    Value *input = c->x[1];
+    Sliding s = averaging_of(c, input);
+    Shape shape = resized_shape(input, s.rank, s.count);
+    require_gradient(c, c->x[0], &shape);
+    Value *shares = t_div(t_widen(c->x[0]), window_sizes(c, s, t_widen(input)));
+    shares = as_summands(shares, c->dtype, sliding_overlap(&s));
+    for (int dim = 0; dim < s.rank; dim++)
+        shape.dim[shape.rank++] = s.kernel[dim];
+    Value *windows = t_expand(with_trailing_dims(shares, s.rank), &shape);
+    Value *sums = sliding_fold(&s, windows, input->shape + input->rank - s.rank);
+    return in_format(t_cast(sums, c->dtype), s.rank == 2 && is_channels_last_batch(input, 2));
 }
 
-/* Window k runs from floor(k * size / count) to below ceil((k + 1) * size / count). */
-static Value *adaptive_mean(Value *x, int dim, Size count) {
-    x = t_unsqueeze(t_move_dim(x, dim, x->rank - 1), x->rank - 1);
-    Size size = x->shape[x->rank - 1];
-    Value *k = t_unsqueeze(t_iota(x->graph, count), 1), *place = t_iota(x->graph, size);
-    Value *windows = t_size(k, count), *elements = t_size(k, size);
-    Value *is_inside = t_and(t_lt(t_mul(k, elements), t_mul(t_addn(place, 1), windows)),
-                             t_lt(t_mul(place, windows), t_mul(t_addn(k, 1), elements)));
-    DimSet last = 1U << (x->rank - 1);
-    Value *sums = t_reduce(t_where(is_inside, x, t_number(x, 0)), P_ADD, last);
-    Value *means = t_squeeze(t_div(sums, t_reduce(t_cast(is_inside, x->dtype), P_ADD, 2)), last);
-    return t_move_dim(means, means->rank - 1, dim);
-}
+#define WINDOW(n)                                                                                  \
+    "(Tensor self, int[" #n "] kernel_size, int[" #n "] stride=[], int[" #n "] padding=[0], "
+#define MAX_ARGS(n) WINDOW(n) "int[" #n "] dilation=[1], bool ceil_mode=false)"
+#define MEAN_ARGS(n) WINDOW(n) "bool ceil_mode=false, bool count_include_pad=true"
+#define DIVISOR ", int? divisor_override=none)"
+#define BACKWARD(n)                                                                                \
+    "(Tensor grad_output, Tensor self, int[" #n "] kernel_size, int[" #n "] stride, int[" #n       \
+    "] padding, "
+#define MAX_BACKWARD(n) BACKWARD(n) "int[" #n "] dilation, bool ceil_mode, Tensor indices)"
+#define MEAN_BACKWARD(n)                                                                           \
+    BACKWARD(n) "bool ceil_mode, bool count_include_pad, int? divisor_override)"
 
-static Value *adaptive_average_pool(const Call *c) {
-    Value *x = t_widen(c->x[0]);
-    Size counts[MAX_SPATIAL];
-    require(c, x->rank == c->variant + 1 || x->rank == c->variant + 2, "needs rank %d or %d",
-            c->variant + 1, c->variant + 2);
-    require(c, c->arg[1].count == c->variant, "output_size needs %d numbers", c->variant);
-    sliding_arg(c, "output_size", c->variant, 0, NULL, counts);
-    for (int dim = x->rank - c->variant; dim < x->rank; dim++) {
-        require(c, x->shape[dim].value > 0, "only the batch may be empty");
-        x = adaptive_mean(x, dim, counts[dim - (x->rank - c->variant)]);
-    }
-    return t_cast(x, c->dtype);
-}
-
-#define MAX_ARGS(n)                                                                                \
-    "(Tensor self, int[" #n "] kernel_size, int[" #n "] stride=[], int[" #n                        \
-    "] padding=[0], int[" #n "] dilation=[1], bool ceil_mode=false)"
-#define MEAN_ARGS(n)                                                                               \
-    "(Tensor self, int[" #n "] kernel_size, int[" #n "] stride=[], int[" #n                        \
-    "] padding=[0], bool ceil_mode=false, bool count_include_pad=true, int? "                      \
-    "divisor_override=none)"
-#define BACKWARD                                                                                   \
-    "(Tensor grad_output, Tensor self, int[] kernel_size, int[] stride, int[] padding, "
-#define MAX_BACKWARD BACKWARD "int[] dilation, bool ceil_mode, Tensor indices)"
-#define MEAN_BACKWARD BACKWARD "bool ceil_mode, bool count_include_pad, int? divisor_override)"
-
-enum { POOLS = OP_FLOATS_ONLY | OP_KEEPS_FORMAT };
+enum { REAL = OP_NO_BOOL | OP_NO_COMPLEX, POOLS = REAL | OP_KEEPS_FORMAT };
 
 const OpRow pooling_ops[] = {
-    {"max_pool2d_with_indices" MAX_ARGS(2), max_pool, POOLS, 2},
-    {"max_pool3d_with_indices" MAX_ARGS(3), max_pool, POOLS, 3},
-    {"max_pool2d_with_indices_backward" MAX_BACKWARD, max_pool_backward, POOLS, 2},
-    {"max_pool3d_with_indices_backward" MAX_BACKWARD, max_pool_backward, POOLS, 3},
-    {"avg_pool2d" MEAN_ARGS(2), average_pool, POOLS, 2},
-    {"avg_pool3d" MEAN_ARGS(3), average_pool, POOLS, 3},
-    {"avg_pool2d_backward" MEAN_BACKWARD, average_pool_backward, POOLS, 2},
-    {"avg_pool3d_backward" MEAN_BACKWARD, average_pool_backward, POOLS, 3},
-    {"_adaptive_avg_pool2d(Tensor self, int[2] output_size)", adaptive_average_pool, POOLS, 2},
-    {"_adaptive_avg_pool3d(Tensor self, int[3] output_size)", adaptive_average_pool, POOLS, 3},
+    {"max_pool1d" MAX_ARGS(1), max_pool, REAL, 1},
+    {"max_pool2d" MAX_ARGS(2), max_pool, POOLS, 2},
+    {"max_pool3d" MAX_ARGS(3), max_pool, POOLS, 3},
+    {"max_pool1d_with_indices" MAX_ARGS(1), max_pool_with_indices, REAL, 1},
+    {"max_pool2d_with_indices" MAX_ARGS(2), max_pool_with_indices, POOLS, 2},
+    {"max_pool3d_with_indices" MAX_ARGS(3), max_pool_with_indices, POOLS, 3},
+    {"max_pool2d_with_indices_backward" MAX_BACKWARD(2), max_pool_backward,
+     OP_FLOATS_ONLY | OP_OWN_ORDER, 2},
+    {"max_pool3d_with_indices_backward" MAX_BACKWARD(3), max_pool_backward,
+     OP_FLOATS_ONLY | OP_OWN_ORDER, 3},
+    {"prims._low_memory_max_pool_with_offsets(Tensor self, int[] kernel_size, int[] stride, int[] "
+     "padding, int[] dilation, bool ceil_mode)",
+     max_pool_with_offsets, POOLS},
+    {"prims._low_memory_max_pool_offsets_to_indices(Tensor self, int[] kernel_size, int[] "
+     "input_size, int[] stride, int[] padding, int[] dilation)",
+     offsets_to_indices, POOLS | OP_NO_FLOAT},
+    {"avg_pool1d" MEAN_ARGS(1) ")", average_pool, REAL, 1},
+    {"avg_pool2d" MEAN_ARGS(2) DIVISOR, average_pool, POOLS, 2},
+    {"avg_pool3d" MEAN_ARGS(3) DIVISOR, average_pool, REAL, 3},
+    {"avg_pool2d_backward" MEAN_BACKWARD(2), average_pool_backward, REAL | OP_OWN_ORDER, 2},
+    {"avg_pool3d_backward" MEAN_BACKWARD(3), average_pool_backward, REAL | OP_OWN_ORDER, 3},
     {0},
 };

@@ -1,8 +1,6 @@
 /* sliding.h: windows that slide over the last dims of a tensor, for convolution and pooling. */
 #pragma once
-#include "ir/define.h"
-
-enum { MAX_SPATIAL = 3 };
+#include "ir/ops/planes.h"
 
 typedef struct Sliding {
     int rank; /* how many dims it slides over */
@@ -21,3 +19,11 @@ void sliding_count(const Call *c, Sliding *s, const Value *x, bool rounds_up);
 Size sliding_reach(const Sliding *s, int dim); /* from a window's first element to its last */
 /* The leading dims of x, then which window, then where in it. */
 Value *sliding_windows(const Sliding *s, Value *x, Value *fill);
+/* The transpose of that: adds each window back where it lies in planes of the given sizes. */
+Value *sliding_fold(const Sliding *s, Value *windows, const Size *sizes);
+int64_t sliding_overlap(const Sliding *s); /* the most windows that hold one element */
+/* Swaps "which window" with "where in it", the two groups of dims at the end. */
+Value *sliding_swap(const Sliding *s, Value *windows);
+/* Where each window starts along a dim, the padding being below 0. Broadcasts against the result.
+ */
+Value *sliding_starts(const Sliding *s, Graph *graph, int dim);

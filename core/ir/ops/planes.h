@@ -1,0 +1,36 @@
+/* planes.h: what the ops on images share. Their tensors have perhaps a batch dim, then channels,
+ * then from one to three spatial dims; a plane is one channel of one sample. */
+#pragma once
+#include "ir/define.h"
+
+enum { MAX_SPATIAL = 3 };
+
+void require_planes(const Call *c, const Value *x, int spatial); /* only the batch may be empty */
+void require_gradient(const Call *c, const Value *gradient, const Shape *shape); /* and its dtype */
+Shape resized_shape(const Value *x, int spatial, const Size *sizes);
+Value *zeros_of(const Value *like, const Shape *shape);
+Value *merge_last_dims(Value *x, int count);
+
+/* For OP_OWN_ORDER: x as a new tensor, channels-last or row-major. */
+Value *in_format(Value *x, bool is_channels_last);
+bool is_channels_last_batch(const Value *x, int spatial);
+
+/* Widens the terms of sums that some kernels keep in `dtype`, rounding up to so many times. */
+Value *as_summands(Value *terms, DType dtype, int64_t roundings);
+
+/* Indexes one dim of x. The dims of `places` take its place. */
+Value *pick_along(Value *x, int dim, Value *places);
+/* The transpose of that: sums into a dim of the given size. */
+Value *add_along(Value *x, int dim, Value *places, Size size);
+/* Zeros of the given shape, with each value combined in at its row-major place in its plane. */
+Value *scatter_in_planes(const Shape *shape, int spatial, Value *values, Value *places,
+                         Prim combine);
+/* Appends dims of size 1, so that x broadcasts against a tensor with `count` more dims behind. */
+Value *with_trailing_dims(Value *x, int count);
+Value *clamp_place(Value *place, Size size); /* to [0, size - 1] */
+Value *is_place_inside(Value *place, Size size);
+Value *has_non_finite(Value *x, DimSet dims); /* keeps the dims */
+
+static inline Size size_ceildiv(Size a, Size b) {
+    return size_floordiv(size_add(a, size_offset(b, -1)), b);
+}
