@@ -54,6 +54,11 @@ Value *as_summands(Value *terms, DType dtype, int64_t roundings) {
     return step;
 }
 
+Value *zero_with_error(const Value *like, DType dtype, int ulps) {
+    Value *one = t_number(like, 1);
+    return t_sub(as_summands(t_may_err(one, ulps), dtype, 2 * (int64_t)ulps + 1), one);
+}
+
 Value *with_trailing_dims(Value *x, int count) {
     while (count-- > 0)
         x = t_unsqueeze(x, x->rank);

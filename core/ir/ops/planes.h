@@ -17,6 +17,8 @@ bool is_channels_last_batch(const Value *x, int spatial);
 
 /* Widens the terms of sums that some kernels keep in `dtype`, rounding up to so many times. */
 Value *as_summands(Value *terms, DType dtype, int64_t roundings);
+/* Zero, with the error of so many ulps of 1 in `dtype`: added, it grants an absolute error. */
+Value *zero_with_error(const Value *like, DType dtype, int ulps);
 
 /* Indexes one dim of x. The dims of `places` take its place. */
 Value *pick_along(Value *x, int dim, Value *places);

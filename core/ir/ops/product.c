@@ -1,5 +1,5 @@
 /* product.c: products of vectors and matrices. */
-#include "ir/define.h"
+#include "ir/ops/planes.h"
 
 static Value *with_batch(Value *matrices, const Shape *batch) {
     Shape shape = *batch;
@@ -31,8 +31,24 @@ static Value *product_of_ranks(const Call *c, int first) {
     return a->rank == b->rank && a->rank > 1 ? t_matmul(a, b) : general_product(c, a, b);
 }
 
+static DType result_dtype(const Call *c, const Value *factor) {
+    int place = param_place(c, "out_dtype");
+    DType dtype = place < 0 ? factor->dtype : c->arg[place].dtype;
+    require(c, dtype == factor->dtype || dtype == dtype_arithmetic(factor->dtype),
+            "out_dtype must be the factors' dtype, or f32 for f16 and bf16");
+    return dtype;
+}
+
 static Value *product(const Call *c) {
-    return t_cast(product_of_ranks(c, 0), c->dtype);
+    return t_cast(product_of_ranks(c, 0), result_dtype(c, c->x[0]));
+}
+
+static Value *product_of_bytes(const Call *c) {
+    require_rank(c, 0, 2);
+    require_rank(c, 1, 2);
+    require(c, (c->dtype == I8 || c->dtype == U8) && c->x[1]->dtype == I8,
+            "needs an i8 or u8 matrix, and an i8 one");
+    return t_matmul(t_cast(c->x[0], I32), t_cast(c->x[1], I32));
 }
 
 static Value *matmul(const Call *c) {
@@ -47,18 +63,59 @@ static Value *with_bias(const Call *c, Value *sum, Value *bias) {
     return t_add(bias, sum);
 }
 
-static Value *scaled_by_arg(const Call *c, Value *x, int index) {
-    if (arg_is(c->arg[index], 1))
+static Value *scaled_by(const Call *c, Value *x, const char *name) {
+    int place = param_place(c, name);
+    if (arg_is(c->arg[place], 1))
         return x;
-    return t_may_round(t_mul(x, t_may_round(scalar_arg(c, index), c->dtype)), c->dtype);
+    return t_may_round(t_mul(x, t_may_round(scalar_arg(c, place), c->dtype)), c->dtype);
 }
 
 /* With beta 0 the bias is not read at all, so a NaN in it does not spread. */
+static Value *plus_scaled_bias(const Call *c, Value *sum, Value *bias) {
+    Value *biased = with_bias(c, sum, bias);
+    Arg beta = c->arg[param_place(c, "beta")];
+    if (beta.kind == ARG_VALUE)
+        return t_where(t_eqn(operand_in(c, beta, sum->dtype), 0), sum, biased);
+    Number held = number_cast(arg_number(beta), dtype_is_integral(sum->dtype) ? F64 : sum->dtype);
+    return held.re == 0 && held.im == 0 ? sum : biased;
+}
+
+static Value *scaled_bias(const Call *c) {
+    return scaled_by(c, t_widen(c->x[0]), "beta");
+}
+
 static Value *scaled_product_plus_bias(const Call *c) {
+    DType dtype = result_dtype(c, c->x[1]);
+    if (c->dtype != dtype)
+        require_same_dtypes(c, c->x[0], c->x[1]);
+    Value *sum = scaled_by(c, product_of_ranks(c, 1), "alpha");
+    return t_cast(plus_scaled_bias(c, sum, scaled_bias(c)), dtype);
+}
+
+static Value *activated_product(const Call *c) {
+    return T_CALL(c, c->arg[5].flag ? "gelu" : "relu", arg_value(scaled_product_plus_bias(c)));
+}
+
+/* Eager rounds the total after each product of the batch. */
+static Value *summed_products_plus_bias(const Call *c) {
     require_same_dtypes(c, c->x[0], c->x[1]);
-    Value *sum = scaled_by_arg(c, product_of_ranks(c, 1), 4);
-    Value *biased = with_bias(c, sum, scaled_by_arg(c, t_widen(c->x[0]), 3));
-    return t_cast(arg_is(c->arg[3], 0) ? sum : biased, c->dtype);
+    Value *products = scaled_by(c, product_of_ranks(c, 1), "alpha");
+    int64_t count = products->shape[0].value;
+    Value *sum = t_sum_away(as_summands(products, c->dtype, count + 1), 1);
+    return t_cast(plus_scaled_bias(c, sum, as_summands(scaled_bias(c), c->dtype, count + 1)),
+                  c->dtype);
+}
+
+static Value *outer_plus_bias(const Call *c) {
+    require_rank(c, 1, 1);
+    require_rank(c, 2, 1);
+    for (int place = 3; place < 5; place++) {
+        Kind kind = dtype_kind(promoted_dtype(&c->arg[place], 1));
+        require(c, kind != KIND_BOOL || c->dtype == BOOL, "a bool scale needs bool tensors");
+        require(c, kind <= KIND_INT || !dtype_is_integral(c->dtype), "integers need a whole scale");
+    }
+    Value *column = t_unsqueeze(scaled_by(c, c->x[1], "alpha"), 1);
+    return plus_scaled_bias(c, t_may_round(t_mul(column, c->x[2]), c->dtype), scaled_bias(c));
 }
 
 static Value *linear(const Call *c) {
@@ -85,13 +142,29 @@ const OpRow product_ops[] = {
     {"mv(Tensor self, Tensor vec)", product, OP_NO_BOOL, 21},
     {"mm(Tensor self, Tensor mat2)", product, OP_NO_BOOL, 22},
     {"bmm(Tensor self, Tensor mat2)", product, OP_NO_BOOL, 33},
+    {"mm.dtype(Tensor self, Tensor mat2, DType out_dtype)", product, OP_NO_BOOL, 22},
+    {"bmm.dtype(Tensor self, Tensor mat2, DType out_dtype)", product, OP_NO_BOOL, 33},
+    {"_int_mm(Tensor self, Tensor mat2)", product_of_bytes},
     {"matmul(Tensor self, Tensor other)", matmul, OP_NO_BOOL},
     {"addmv(Tensor self, Tensor mat, Tensor vec" SCALES, scaled_product_plus_bias, ACCUMULATES, 21},
     {"addmm(Tensor self, Tensor mat1, Tensor mat2" SCALES, scaled_product_plus_bias, ACCUMULATES,
      22},
     {"baddbmm(Tensor self, Tensor batch1, Tensor batch2" SCALES, scaled_product_plus_bias,
      ACCUMULATES, 33},
+    {"addmm.dtype(Tensor self, Tensor mat1, Tensor mat2, DType out_dtype" SCALES,
+     scaled_product_plus_bias, OP_NO_BOOL, 22},
+    {"baddbmm.dtype(Tensor self, Tensor batch1, Tensor batch2, DType out_dtype" SCALES,
+     scaled_product_plus_bias, OP_NO_BOOL, 33},
+    {"_addmm_activation(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, "
+     "bool use_gelu=false)",
+     activated_product, OP_NO_BOOL, 22},
+    {"addbmm(Tensor self, Tensor batch1, Tensor batch2" SCALES, summed_products_plus_bias,
+     ACCUMULATES, 33},
+    {"addr(Tensor self, Tensor vec1, Tensor vec2" SCALES, outer_plus_bias,
+     OP_PROMOTES | OP_IN_PLACE},
     {"linear(Tensor input, Tensor weight, Tensor? bias=none)", linear, OP_NO_BOOL},
     {"outer(Tensor self, Tensor vec2)", outer, OP_PROMOTES},
+    {"ger = outer"},
+    {"linalg_matmul = matmul"},
     {0},
 };
