@@ -63,13 +63,19 @@ static const char *scalar_template(const Node *node) {
         {"sym_size", "$.size($)"},
         {"_local_scalar_dense", "$.item()"},
         {"sym_numel", "$.numel()"},
+        {"sym_stride", "$.stride($)"},
+        {"sym_storage_offset", "$.storage_offset()"},
+        {"sym_is_contiguous", "$.is_contiguous(memory_format=$)"},
+        {"equal", "torch.equal($, $)"},
+        {"allclose", "torch.allclose($, $, $, $, $)"},
         {"sym_float", "torch.sym_float($)"},
         {"sym_int", "torch.sym_int($)"},
         {"maximum", "torch.sym_max($, $)"},
         {"minimum", "torch.sym_min($, $)"},
         {"sqrt", "torch.sym_sqrt($)"},
     };
-    bool is_plain = node->op->params.count < 3 || arg_is(node->args[2], 1);
+    bool is_plain =
+        node->op->flags & OP_SCALAR || node->op->params.count < 3 || arg_is(node->args[2], 1);
     for (int i = 0; is_plain && node_result(node)->is_scalar && i < COUNT_OF(templates); i++)
         if (str_equal(node->op->name, templates[i][0]) && node_prim(node) != P_OPAQUE)
             return templates[i][1];

@@ -1,64 +1,36 @@
 /* arrange.c: new tensors whose elements come from fixed places in others. */
 #include "ir/ops/window.h"
 
-static Value **promoted_list(const Call *c) {
-    Arg list = c->arg[0];
-    require(c, list.count > 0, "needs at least one tensor");
-    DType dtype = list.items[0].value->dtype;
-    for (int i = 1; i < list.count; i++)
-        dtype = dtype_promote(dtype, list.items[i].value->dtype);
-    Value **parts = ARENA_NEW(&c->graph->arena, Value *, list.count);
-    for (int i = 0; i < list.count; i++)
-        parts[i] = t_cast(list.items[i].value, dtype);
-    return parts;
-}
-
-/* For old programs' sake, PyTorch lets a tensor of shape [0] join anything. */
-static Value *cat(const Call *c) {
-    Value **parts = promoted_list(c);
-    int count = 0;
-    for (int i = 0; i < c->arg[0].count; i++) {
-        require(c, parts[i]->rank > 0, "cannot join a tensor of rank 0; use stack");
-        if (parts[i]->rank > 1 || parts[i]->shape[0].value > 0)
-            parts[count++] = parts[i];
-    }
-    return count ? t_cat(parts, count, dim_arg(c, 1, parts[0])) : parts[0];
-}
-
-static Value *stack(const Call *c) {
-    Value **parts = promoted_list(c);
-    int rank = parts[0]->rank, dim = wrap_dim(c, int_arg(c, 1), rank + 1);
-    for (int i = 0; i < c->arg[0].count; i++) {
-        require(c, parts[i]->rank == rank, "needs tensors of one shape");
-        parts[i] = t_unsqueeze(parts[i], dim);
-    }
-    return t_cat(parts, c->arg[0].count, dim);
-}
-
-static Value *flip(const Call *c) {
-    Value *x = c->x[0];
-    DimSet dims = c->arg[1].count ? dims_arg(c, 1, x) : 0;
+static Value *flipped(Value *x, DimSet dims) {
     for (int dim = 0; dim < x->rank; dim++)
         if (dims_have(dims, dim))
             x = t_slice(x, dim, size_offset(x->shape[dim], -1), x->shape[dim], size_of(-1));
     return x;
 }
 
-static Value *repeat(const Call *c) {
+static Value *flip(const Call *c) {
+    return flipped(c->x[0], c->arg[1].count ? dims_arg(c, 1, c->x[0]) : 0);
+}
+
+/* The variant is the dim. */
+static Value *flip_one(const Call *c) {
+    require(c, c->x[0]->rank > c->variant, "needs rank %d or more", c->variant + 1);
+    return flipped(c->x[0], 1U << c->variant);
+}
+
+static Value *rot90(const Call *c) {
     Value *x = c->x[0];
-    Shape repeats = shape_arg(c, 1), shape = repeats;
-    require(c, repeats.rank >= x->rank, "needs a count for each of the %d dims", x->rank);
-    ViewMap map = {0};
-    for (int dim = 0; dim < repeats.rank; dim++) {
-        int from = dim - (repeats.rank - x->rank);
-        if (!size_same(repeats.dim[dim], size_of(1)))
-            view_add_dim(c->graph, &map, repeats.dim[dim], -1, size_of(0));
-        if (from >= 0) {
-            view_add_dim(c->graph, &map, x->shape[from], from, size_of(1));
-            shape.dim[dim] = size_mul(shape.dim[dim], x->shape[from]);
-        }
-    }
-    return t_reshape(t_view(x, &map), &shape);
+    Arg plane = c->arg[2];
+    require(c, plane.count == 2 && x->rank >= 2, "needs two dims to turn in");
+    DimSet both = dims_arg(c, 2, x);
+    int from = wrap_dim(c, plane.items[0].size.value, x->rank);
+    int to = wrap_dim(c, plane.items[1].size.value, x->rank);
+    int64_t turns = (int_arg(c, 1) % 4 + 4) % 4;
+    if (turns == 0)
+        return t_copy(x);
+    DimOrder order = value_order(x);
+    x = t_copy_in_order(flipped(x, turns == 2 ? both : 1U << (turns == 1 ? to : from)), &order);
+    return turns == 2 ? x : t_transpose(x, from, to);
 }
 
 static Value *rolled(Value *x, int dim, Size shift) {
@@ -80,18 +52,6 @@ static Value *roll(const Call *c) {
     for (int i = 0; i < dims.count; i++)
         x = rolled(x, wrap_dim(c, dims.items[i].size.value, x->rank), shifts.items[i].size);
     return x;
-}
-
-/* The variant is true for the upper triangle. */
-static Value *triangle(const Call *c) {
-    Value *x = c->x[0];
-    require(c, x->rank >= 2, "needs a matrix or a batch of them, got %s", value_type_text(x));
-    Shape plane = shape_from(x->shape + x->rank - 2, 2);
-    Value *columns = t_positions(c->graph, &plane, 1);
-    Value *above = t_sub(columns, t_positions(c->graph, &plane, 0));
-    Value *diagonal = t_size(above, c->arg[1].size);
-    Value *is_kept = c->variant ? t_ge(above, diagonal) : t_le(above, diagonal);
-    return t_where(is_kept, x, t_number(x, 0));
 }
 
 static Value *constant_pad(const Call *c) {
@@ -118,8 +78,7 @@ static Value *slice_scatter(const Call *c) {
 }
 
 static Value *select_scatter(const Call *c) {
-    require(c, c->x[0]->rank > 0, "needs a tensor with at least one dim");
-    int dim = dim_arg(c, 2, c->x[0]);
+    int dim = existing_dim(c, 2);
     return replace_part(c,
                         t_select(t_addresses(c->x[0]), dim, index_arg(c, 3, c->x[0]->shape[dim])));
 }
@@ -137,14 +96,29 @@ static Value *as_strided_scatter(const Call *c) {
     return t_strided(written, &shape, self->strides, self->offset);
 }
 
+/* Gives the memory of a copy of self another shape. What that adds to it is undefined. */
+static Value *resize(const Call *c) {
+    Value *x = c->x[0];
+    Shape own = value_shape(x), shape = c->x[1] ? value_shape(c->x[1]) : shape_arg(c, 1);
+    DimOrder order = value_order(x);
+    if (shape_equal(&own, &shape) && !is_given(c, 2))
+        return t_copy_in_order(x, &order);
+    Value *flat = t_flatten(t_permute(x, &order)), *zero = t_number(x, 0);
+    Value *undefined = t_open_where(t_const(c->graph, arg_bool(true), BOOL), zero);
+    if (is_given(c, 2) && c->arg[2].format == PRESERVE_FORMAT)
+        graph_unsupported(c->graph, "tgdb lacks resizing with preserve_format");
+    order = format_arg(c, 2, t_expand(zero, &shape), CONTIGUOUS_FORMAT);
+    flat = t_pad(flat, 0, size_of(0), size_sub(shape_count(&shape), flat->shape[0]), undefined);
+    return t_strided(t_copy(flat), &shape, strides_dense(&shape, &order).dim, size_of(0));
+}
+
 const OpRow arrange_ops[] = {
-    {"cat(Tensor[] tensors, int dim=0)", cat, OP_KEEPS_FORMAT},
-    {"stack(Tensor[] tensors, int dim=0)", stack},
     {"flip(Tensor self, int[] dims)", flip, OP_ELEMENTWISE},
-    {"repeat(Tensor self, int[] repeats)", repeat},
+    {"prims.rev(Tensor a, int[] dims)", flip, OP_ELEMENTWISE},
+    {"flipud(Tensor self)", flip_one, OP_ELEMENTWISE, 0},
+    {"fliplr(Tensor self)", flip_one, OP_ELEMENTWISE, 1},
+    {"rot90(Tensor self, int k=1, int[] dims=[0, 1])", rot90, OP_OWN_ORDER},
     {"roll(Tensor self, int[1] shifts, int[1] dims=[])", roll, OP_KEEPS_FORMAT},
-    {"triu(Tensor self, int diagonal=0)", triangle, OP_IN_PLACE, true},
-    {"tril(Tensor self, int diagonal=0)", triangle, OP_IN_PLACE, false},
     {"constant_pad_nd(Tensor self, int[] pad, Scalar value=0)", constant_pad, OP_KEEPS_FORMAT},
     {"slice_scatter(Tensor self, Tensor src, int dim=0, int? start=none, int? end=none, int "
      "step=1)",
@@ -155,5 +129,11 @@ const OpRow arrange_ops[] = {
     {"as_strided_scatter(Tensor self, Tensor src, int[] size, int[] stride, "
      "int? storage_offset=none)",
      as_strided_scatter, OP_OWN_ORDER | OP_READS_STORAGE},
+    {"prims.as_strided_scatter(Tensor self, Tensor src, int[] size, int[] stride, "
+     "int storage_offset)",
+     as_strided_scatter, OP_OWN_ORDER | OP_READS_STORAGE},
+    {"resize(Tensor self, int[] size, *, Format? memory_format=none)", resize, OP_OWN_ORDER},
+    {"resize_as(Tensor self, Tensor the_template, *, Format? memory_format=none)", resize,
+     OP_OWN_ORDER},
     {0},
 };

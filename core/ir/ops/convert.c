@@ -1,10 +1,16 @@
-/* convert.c: copies and casts, crossings between tensors and scalars, and complex parts. */
-#include "ir/define.h"
+/* convert.c: copies and casts, and crossings between tensors and scalars. */
+#include "ir/ops/window.h"
 
 #include <inttypes.h>
 
 static Value *clone(const Call *c) {
     DimOrder order = format_arg(c, 1, c->x[0], PRESERVE_FORMAT);
+    return t_copy_in_order(c->x[0], &order);
+}
+
+static Value *copy_with_strides(const Call *c) {
+    Shape shape = value_shape(c->x[0]);
+    DimOrder order = order_of_strides(c, &shape, 1);
     return t_copy_in_order(c->x[0], &order);
 }
 
@@ -47,9 +53,24 @@ static Value *convert_element_type(const Call *c) {
     return t_cast(c->x[0], c->arg[1].dtype);
 }
 
+static Value *cast_in_own_order(Value *x, DType dtype) {
+    DimOrder order = value_order(x);
+    return t_unpermute(t_cast(t_permute(x, &order), dtype), &order);
+}
+
 static Value *type_as(const Call *c) {
-    DimOrder order = value_order(c->x[0]);
-    return t_unpermute(t_cast(t_permute(c->x[0], &order), c->x[1]->dtype), &order);
+    return cast_in_own_order(c->x[0], c->x[1]->dtype);
+}
+
+/* Arithmetic loses the payload of a NaN, so the bits of a float cannot be had exactly. */
+static Value *same_bits(const Call *c) {
+    DType to = c->arg[1].dtype;
+    bool is_cast = dtype_is_integral(c->dtype) && dtype_kind(to) == KIND_INT &&
+                   dtypes[to].bytes == dtypes[c->dtype].bytes;
+    if (to != c->dtype && !is_cast)
+        graph_unsupported(c->graph, "tgdb lacks seeing the bits of %s as %s", dtype_name(c->dtype),
+                          dtype_name(to));
+    return cast_in_own_order(c->x[0], to);
 }
 
 static Value *copy(const Call *c) {
@@ -76,46 +97,33 @@ static Value *sym_numel(const Call *c) {
     return as_i64(c, value_count(c->x[0]));
 }
 
+static Value *sym_stride(const Call *c) {
+    return as_i64(c, c->x[0]->strides[existing_dim(c, 1)]);
+}
+
+static Value *sym_storage_offset(const Call *c) {
+    return as_i64(c, c->x[0]->offset);
+}
+
+static Value *sym_is_contiguous(const Call *c) {
+    MemoryFormat format = c->arg[1].format;
+    int rank = c->x[0]->rank;
+    bool is_channels_last = format == CHANNELS_LAST || format == CHANNELS_LAST_3D;
+    bool has_rank = !is_channels_last || rank == (format == CHANNELS_LAST ? 4 : 5);
+    DimOrder order = is_channels_last ? order_channels_last(rank) : order_row_major();
+    return t_const(c->graph, arg_bool(has_rank && is_laid_out(c->x[0], &order)), BOOL);
+}
+
 static Value *scalar_cast(const Call *c) {
     return operand_in(c, c->arg[0], (DType)c->variant);
 }
 
-static Value *real(const Call *c) {
-    return dtype_is_complex(c->dtype) ? t_real(c->x[0]) : c->x[0];
-}
-
-static Value *imag(const Call *c) {
-    require(c, dtype_is_complex(c->dtype), "needs a complex tensor");
-    return t_imag(c->x[0]);
-}
-
-static Value *conjugate(const Call *c) {
-    if (!dtype_is_complex(c->dtype))
-        return c->x[0];
-    Value *re = t_real(c->x[0]);
-    return t_complex(re, t_neg(t_imag(c->x[0])));
-}
-
-static Value *make_complex(const Call *c) {
-    require_same_dtypes(c, c->x[0], c->x[1]);
-    return t_complex(c->x[0], c->x[1]);
-}
-
-static Value *view_as_real(const Call *c) {
-    int last = c->x[0]->rank;
-    Value *im = t_unsqueeze(imag(c), last);
-    return t_cat((Value *[]){t_unsqueeze(t_real(c->x[0]), last), im}, 2, last);
-}
-
-static Value *view_as_complex(const Call *c) {
-    Value *x = c->x[0];
-    require(c, x->rank > 0 && x->shape[x->rank - 1].value == 2, "needs a last dim of size 2");
-    Value *re = t_select(x, x->rank - 1, size_of(0));
-    return t_complex(re, t_select(x, x->rank - 1, size_of(1)));
-}
-
 const OpRow convert_ops[] = {
     {"clone(Tensor self, *, Format? memory_format=none)", clone, OP_OWN_ORDER},
+    {"prims.clone = clone"},
+    {"prims.copy_strided(Tensor a, int[] stride)", copy_with_strides, OP_OWN_ORDER},
+    {"prims.inductor_force_stride_order(Tensor input, int[] stride)", copy_with_strides,
+     OP_OWN_ORDER},
     {"contiguous(Tensor self, *, Format memory_format=contiguous_format)", contiguous, OP_VIEW},
     {"_to_copy(Tensor self, *, DType? dtype=none, bool non_blocking=false, "
      "Format? memory_format=none)",
@@ -125,20 +133,17 @@ const OpRow convert_ops[] = {
      to, OP_VIEW},
     {"type_as(Tensor self, Tensor other)", type_as, OP_VIEW},
     {"prims.convert_element_type(Tensor a, DType dtype)", convert_element_type, OP_ELEMENTWISE},
+    {"view.dtype(Tensor self, DType dtype)", same_bits, OP_VIEW | OP_FALSE_VIEW | OP_HAS_COPY},
     {"copy(Tensor self, Operand src, bool non_blocking=false)", copy, OP_KEEPS_ORDER | OP_IN_PLACE},
     {"item(Tensor self)", item, OP_SCALAR},
     {"_local_scalar_dense(Tensor self)", item, OP_SCALAR},
     {"sym_size.int(Tensor self, int dim)", sym_size, OP_SCALAR},
     {"sym_numel(Tensor self)", sym_numel, OP_SCALAR},
+    {"sym_stride.int(Tensor self, int dim)", sym_stride, OP_SCALAR | OP_READS_STORAGE},
+    {"sym_storage_offset(Tensor self)", sym_storage_offset, OP_SCALAR | OP_READS_STORAGE},
+    {"sym_is_contiguous(Tensor self, Format memory_format=contiguous_format)", sym_is_contiguous,
+     OP_SCALAR | OP_READS_STORAGE},
     {"sym_float(Scalar a)", scalar_cast, OP_SCALAR, F64},
     {"sym_int(Scalar a)", scalar_cast, OP_SCALAR, I64},
-    {"real(Tensor self)", real, OP_VIEW | OP_FALSE_VIEW},
-    {"imag(Tensor self)", imag, OP_FALSE_VIEW},
-    {"conj(Tensor self)", conjugate, OP_VIEW | OP_FALSE_VIEW},
-    {"_conj(Tensor self)", conjugate, OP_VIEW | OP_FALSE_VIEW},
-    {"conj_physical(Tensor self)", conjugate, OP_ELEMENTWISE | OP_IN_PLACE},
-    {"complex(Tensor real, Tensor imag)", make_complex, OP_ELEMENTWISE | OP_FLOATS_ONLY},
-    {"view_as_real(Tensor self)", view_as_real, OP_FALSE_VIEW},
-    {"view_as_complex(Tensor self)", view_as_complex, OP_FALSE_VIEW | OP_FLOATS_ONLY},
     {0},
 };

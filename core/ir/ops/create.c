@@ -1,7 +1,5 @@
 /* create.c: tensors made from nothing but a shape and numbers. */
-#include "ir/define.h"
-
-#include <math.h>
+#include "ir/ops/window.h"
 
 /* The variant of a filling op is its number, or this when the number is an argument. */
 enum { FILL_ARGUMENT = -1 };
@@ -32,16 +30,25 @@ static Value *full_like(const Call *c) {
 }
 
 static Value *empty_strided(const Call *c) {
-    Shape shape = shape_arg(c, 0), strides = shape_arg(c, 1);
-    require(c, shape.rank == strides.rank, "needs as many strides as sizes");
-    Layout layout = {.rank = shape.rank};
-    shape_values(&strides, layout.strides);
-    DimOrder order = order_following(&shape, &layout, 1);
-    Value *made = t_copy_in_order(filled(c, 2, &shape, F32), &order);
-    for (int dim = 0; dim < shape.rank && shape_count(&shape).value > 0; dim++)
-        if (shape.dim[dim].value > 1 && made->strides[dim].value != strides.dim[dim].value)
-            graph_unsupported(c->graph, "tgdb lacks new tensors with gaps or overlaps");
-    return made;
+    int first = param_place(c, "stride") - 1;
+    Shape shape = shape_arg(c, first);
+    DimOrder order = order_of_strides(c, &shape, first + 1);
+    return t_copy_in_order(filled(c, first + 2, &shape, c->dtype), &order);
+}
+
+static Value *empty_permuted(const Call *c) {
+    Shape shape = shape_arg(c, 0), layout = shape_arg(c, 1);
+    require(c, shape.rank == layout.rank, "physical_layout must name each dim once");
+    DimOrder order = order_row_major();
+    DimSet named = 0;
+    for (int place = 0; place < layout.rank; place++) {
+        int64_t dim = layout.dim[place].value;
+        require(c, dim >= 0 && dim < shape.rank && !dims_have(named, (int)dim),
+                "physical_layout must name each dim once");
+        order.dim[place] = (int)dim;
+        named |= 1U << dim;
+    }
+    return t_copy_in_order(filled(c, 2, &shape, F32), &order);
 }
 
 static Value *empty(const Call *c) {
@@ -61,65 +68,6 @@ static Value *scalar_tensor(const Call *c) {
     return scalar_as_tensor(c, c->arg[0], dtype_arg(c, 1, F32));
 }
 
-static Value *progression(const Call *c, Size length, Arg start, Arg step, DType dtype) {
-    DType wide = dtype_is_integral(dtype) ? I64 : F64;
-    Value *values = t_cast(t_iota(c->graph, length), wide);
-    if (!arg_is(step, 1))
-        values = t_mul(values, operand_in(c, step, wide));
-    if (!arg_is(start, 0) || !arg_is(step, 1))
-        values = t_add(values, operand_in(c, start, wide));
-    return t_cast(values, dtype);
-}
-
-static Size integer_of(const Call *c, Arg scalar) {
-    if (scalar.kind != ARG_VALUE)
-        return scalar.kind == ARG_INT ? scalar.size : size_of(arg_number(scalar).integer);
-    if (scalar.value->dtype != I64)
-        graph_unsupported(c->graph, "tgdb lacks a range between floats that are computed");
-    Value *outer = scalar.value->stands_for;
-    return value_as_size(outer ? outer : scalar.value, c->graph);
-}
-
-static double real_of(const Call *c, Arg scalar) {
-    return scalar.kind == ARG_VALUE ? (double)integer_of(c, scalar).value : arg_number(scalar).re;
-}
-
-static Size range_length(const Call *c, const Arg *range, bool is_integral) {
-    double start = real_of(c, range[0]), end = real_of(c, range[1]), step = real_of(c, range[2]);
-    require(c, step != 0 && isfinite(start) && isfinite(end), "needs finite ends and a step");
-    require(c, step > 0 ? end >= start : end <= start, "the step leads away from the end");
-    if (!is_integral)
-        return size_of((int64_t)fmin(ceil((end - start) / step), 0x1p62));
-    Size by = integer_of(c, range[2]);
-    Size span = size_sub(integer_of(c, range[1]), integer_of(c, range[0]));
-    return size_floordiv(size_add(span, size_offset(by, step > 0 ? -1 : 1)), by);
-}
-
-static Arg truncated(const Call *c, Arg scalar) {
-    require_fits(c, scalar, I64);
-    return scalar.kind == ARG_FLOAT ? arg_int(number_cast(arg_number(scalar), I64).integer)
-                                    : scalar;
-}
-
-/* The variant is how many of start, end and step are given. */
-static Value *arange(const Call *c) {
-    Arg range[] = {c->variant > 1 ? c->arg[0] : arg_int(0), c->arg[c->variant > 1],
-                   c->variant > 2 ? c->arg[2] : arg_int(1)};
-    bool is_integral = dtype_is_integral(promoted_dtype(range, 3));
-    DType dtype = dtype_arg(c, c->variant, is_integral ? I64 : F32);
-    require(c, dtype != BOOL && !dtype_is_complex(dtype), "cannot count in %s", dtype_name(dtype));
-    if (dtype == I64 && !is_integral) { /* eager truncates these before it counts */
-        for (int i = 0; i < 3; i++)
-            range[i] = truncated(c, range[i]);
-        is_integral = true;
-    }
-    return progression(c, range_length(c, range, is_integral), range[0], range[2], dtype);
-}
-
-static Value *iota(const Call *c) {
-    return progression(c, c->arg[0].size, c->arg[1], c->arg[2], c->arg[3].dtype);
-}
-
 static Value *eye(const Call *c) {
     Shape shape = SHAPE(c->arg[0].size, c->arg[c->variant].size);
     Value *rows = t_positions(c->graph, &shape, 0);
@@ -131,6 +79,7 @@ static Value *eye(const Call *c) {
 
 const OpRow create_ops[] = {
     {"zeros(int[] size, " TYPED, full, 0, 0},
+    {"_efficientzerotensor = zeros"},
     {"ones(int[] size, " TYPED, full, 0, 1},
     {"full(int[] size, Scalar fill_value, " TYPED, full, 0, FILL_ARGUMENT},
     {"new_zeros(Tensor self, int[] size, " TYPED, new_full, 0, 0},
@@ -139,6 +88,10 @@ const OpRow create_ops[] = {
     {"empty.memory_format(int[] size, " LIKE, empty, OP_UNDEFINED | OP_OWN_ORDER, 0},
     {"empty_strided(int[] size, int[] stride, " TYPED, empty_strided, OP_UNDEFINED | OP_OWN_ORDER,
      0},
+    {"new_empty_strided(Tensor self, int[] size, int[] stride, " TYPED, empty_strided,
+     OP_UNDEFINED | OP_OWN_ORDER, 0},
+    {"empty_permuted(int[] size, int[] physical_layout, " TYPED, empty_permuted,
+     OP_UNDEFINED | OP_OWN_ORDER, 0},
     {"empty_like(Tensor self, " LIKE, full_like, OP_UNDEFINED | OP_OWN_ORDER, 0},
     {"new_empty(Tensor self, int[] size, " TYPED, new_full, OP_UNDEFINED, 0},
     {"zeros_like(Tensor self, " LIKE, full_like, OP_OWN_ORDER, 0},
@@ -148,12 +101,6 @@ const OpRow create_ops[] = {
      FILL_ARGUMENT},
     {"zero(Tensor self)", fill, OP_ELEMENTWISE | OP_IN_PLACE, 0},
     {"scalar_tensor(Scalar s, " TYPED, scalar_tensor},
-    {"arange(Scalar end, " TYPED, arange, 0, 1},
-    {"arange.start(Scalar start, Scalar end, " TYPED, arange, 0, 2},
-    {"arange.start_step(Scalar start, Scalar end, Scalar step=1, " TYPED, arange, 0, 3},
-    {"prims.iota(int length, *, int start=0, int step=1, DType dtype=i64, bool "
-     "requires_grad=false)",
-     iota},
     {"eye(int n, " TYPED, eye, 0, 0},
     {"eye.m(int n, int m, " TYPED, eye, 0, 1},
     {0},

@@ -1,22 +1,8 @@
-/* order.c: sorting, and what builds on it. Equal elements keep their order here, but
- * PyTorch promises that only of a stable sort. */
-#include "ir/define.h"
+/* order.c: sorting, and picking elements by their rank. */
+#include "ir/ops/reduction.h"
+#include "ir/ops/sorting.h"
 
-typedef struct Sorted {
-    Value *values, *places;
-} Sorted;
-
-static Sorted sorted(Value *x, int dim, bool descending, bool is_stable) {
-    if (x->rank == 0)
-        return (Sorted){x, t_const(x->graph, arg_int(0), I64)};
-    Value *places = t_argsort(t_widen(x), dim, descending);
-    Value *values = t_take_along(x, places, dim);
-    if (!is_stable) { /* a step of its own, since ties leave the values in no doubt */
-        places = t_argsort(t_widen(x), dim, descending);
-        places->leeway.has_open_ties = true;
-    }
-    return (Sorted){values, places};
-}
+#include <math.h>
 
 static Sorted sorted_by_args(const Call *c) {
     int dim = dim_arg(c, param_place(c, "dim"), c->x[0]);
@@ -35,6 +21,10 @@ static Value *argsort(const Call *c) {
     return sorted_by_args(c).places;
 }
 
+static Value *sort_columns(const Call *c) {
+    return sorted(c->x[0], 0, false, false).values;
+}
+
 static Value *topk(const Call *c) {
     Value *x = c->x[0];
     int dim = dim_arg(c, 2, x);
@@ -45,66 +35,131 @@ static Value *topk(const Call *c) {
     return x->rank ? t_narrow(s.places, dim, size_of(0), k) : s.places;
 }
 
-/* Counts the boundaries that lie before each value, which is where a binary search would end. */
-static Value *insertion_places(const Call *c, Value *boundaries, Value *values, bool is_right) {
-    require(c, boundaries->rank > 0, "the boundaries need at least one dim");
-    Shape rows = shape_from(boundaries->shape, boundaries->rank - 1);
-    Shape own = shape_from(values->shape, values->rank - (values->rank > 0));
-    require(c, boundaries->rank == 1 || (values->rank > 0 && shape_equal(&rows, &own)),
-            "the boundaries and the values differ in a dim that is not the last");
-    if (boundaries->rank > 1)
-        boundaries = t_unsqueeze(boundaries, boundaries->rank - 1);
-    Value *probes = t_unsqueeze(values, values->rank);
-    Value *is_before = t_not(is_right ? t_gt(boundaries, probes) : t_ge(boundaries, probes));
-    DimSet last = 1U << values->rank;
-    Value *places = t_sum_away(t_cast(is_before, I64), last);
-    return t_cast(places, c->arg[2].flag ? I32 : I64);
+/* The rows that an op picks one element from each of. Without a dim, all of self is one. */
+typedef struct Rows {
+    Sorted sorted;
+    int dim;
+    Size length;
+} Rows;
+
+static Rows sorted_rows(const Call *c) {
+    int place = param_place(c, "dim");
+    bool has_dim = place >= 0 && is_given(c, place);
+    int dim = has_dim ? dim_arg(c, place, c->x[0]) : 0;
+    Value *x = has_dim ? with_a_dim(c->x[0]) : t_flatten(c->x[0]);
+    require(c, x->shape[dim].value > 0, "cannot pick from an empty dim");
+    return (Rows){sorted(x, dim, false, false), dim, x->shape[dim]};
 }
 
-static Value *searchsorted(const Call *c) {
-    int side = choice_arg(c, 4, "left|right");
-    require(c, side != 0 || !c->arg[3].flag, "side and right contradict each other");
-    if (is_given(c, 5))
-        graph_unsupported(c->graph, "tgdb lacks the argument 'sorter'");
-    return insertion_places(c, c->x[0], c->x[1], side == 1 || c->arg[3].flag);
+/* From one element for each row to the shape of the op's result. */
+static Value *one_per_row(const Call *c, Value *picked) {
+    Reduction r = reduction_of(c, picked->dtype);
+    Shape shape = value_shape(c->x[0]), kept = shape_with_ones(&shape, r.dims);
+    return reduction_finish(&r, t_reshape(picked, &kept));
 }
 
-static Value *bucketize(const Call *c) {
-    require_rank(c, 1, 1);
-    return insertion_places(c, c->x[1], c->x[0], c->arg[3].flag);
+static Value *of_rank(const Rows *rows, Value *from, Value *rank) {
+    Shape shape = value_shape(from), kept = shape_with_ones(&shape, 1U << rows->dim);
+    return t_take_along(from, t_expand(rank, &kept), rows->dim);
 }
 
-/* Of a vector: true where an element differs from the one before it. */
-static Value *starts_of_runs(Value *x) {
-    Size rest = size_offset(x->shape[0], -1), zero = size_of(0), one = size_of(1);
-    if (rest.value < 0)
-        return t_cast(x, BOOL);
-    Value *changes = t_not(t_eq(t_narrow(x, 0, one, rest), t_narrow(x, 0, zero, rest)));
-    return t_pad(changes, 0, one, zero, t_number(changes, 1));
-}
-
-/* As on the CPU, the result is always sorted, and what is not asked for is empty. */
-static Value *unique(const Call *c) {
-    Shape shape = value_shape(c->x[0]);
-    Sorted s = sorted(t_flatten(c->x[0]), 0, false, true);
-    Value *is_start = starts_of_runs(t_widen(s.values)), *starts = places_of_true(c, is_start);
-    Value *nothing = t_iota(c->graph, size_of(0));
-    yield(c, t_gather(s.values, &starts));
-    Value *ranks = t_subn(t_scan(t_cast(is_start, I64), P_ADD, 0), 1);
-    yield(c, c->arg[2].flag ? t_reshape(t_scatter(ranks, &s.places, ranks, P_COPY, 0), &shape)
-                            : nothing);
-    if (param_place(c, "return_counts") < 0)
+/* The element, and if the op works along a dim, its place too. */
+static Value *pick_by_rank(const Call *c, const Rows *rows, Value *rank) {
+    yield(c, one_per_row(c, of_rank(rows, rows->sorted.values, rank)));
+    if (param_place(c, "dim") < 0)
         return NULL;
-    Value *ends = t_pad(starts, 0, size_of(0), size_of(1), t_size(starts, shape_count(&shape)));
-    return c->arg[3].flag ? t_sub(t_narrow(ends, 0, size_of(1), starts->shape[0]), starts)
-                          : nothing;
+    return one_per_row(c, of_rank(rows, rows->sorted.places, rank));
 }
 
-#define PLACES "*, bool out_int32=false, bool right=false"
-#define UNIQUE "(Tensor self, bool sorted=true, bool return_inverse=false"
+static Value *kthvalue(const Call *c) {
+    Rows rows = sorted_rows(c);
+    Size k = c->arg[1].size;
+    require(c, k.value >= 1 && k.value <= rows.length.value, "k is out of range");
+    return pick_by_rank(c, &rows, t_size(rows.sorted.places, size_offset(k, -1)));
+}
 
-enum { SEARCHES = OP_PROMOTES | OP_NARROW_SCALARS | OP_NO_COMPLEX };
-enum { SORTS = OP_NO_COMPLEX | OP_KEEPS_ORDER };
+enum { KEEPS_NAN, SKIPS_NAN };
+
+/* The rank of the last element that is not NaN, or 0. */
+static Value *last_number(const Rows *rows) {
+    Value *is_number = t_not(t_is_nan(rows->sorted.values));
+    return t_maxn(t_subn(t_reduce(t_cast(is_number, I64), P_ADD, 1U << rows->dim), 1), 0);
+}
+
+/* The lower one, where there are two. */
+static Value *median(const Call *c) {
+    if (param_place(c, "dim") < 0 && value_count(c->x[0]).value == 0)
+        return t_cast(t_const(c->graph, arg_float(NAN), F32), c->dtype);
+    Rows rows = sorted_rows(c);
+    Value *last = last_number(&rows), *rank = t_divn(last, 2);
+    if (c->variant == KEEPS_NAN) {
+        Value *end = t_size(last, size_offset(rows.length, -1));
+        rank = t_where(t_eq(last, end), rank, end);
+    }
+    return pick_by_rank(c, &rows, rank);
+}
+
+/* The smallest of the commonest. Eager's sort is undefined on a row with a NaN. */
+static Value *mode(const Call *c) {
+    Rows rows = sorted_rows(c);
+    Value *values = rows.sorted.values;
+    Shape shape = value_shape(values);
+    Value *starts = last_place_where(starts_of_runs(values, rows.dim), rows.dim);
+    Value *rank = t_argmax(t_sub(t_positions(c->graph, &shape, rows.dim), starts), rows.dim);
+    Value *has_nan = t_reduce(t_is_nan(values), P_ADD, 1U << rows.dim);
+    return pick_by_rank(c, &rows, t_open_where(has_nan, rank));
+}
+
+/* For each fraction, along a new first dim: its rank in each row, not yet rounded. */
+static Value *fractional_ranks(const Call *c, const Rows *rows, Value *fractions) {
+    Value *is_valid = t_and(t_gen(fractions, 0), t_len(fractions, 1));
+    fractions = t_check(fractions, is_valid, "q must lie between 0 and 1");
+    Value *last = t_cast(last_number(rows), c->dtype);
+    Value *ranks = t_mul(followed_by(with_a_dim(fractions), last->rank), last);
+    Value *end = t_size(last, size_offset(rows->length, -1));
+    return c->variant == SKIPS_NAN ? ranks : t_where(t_eq(last, end), ranks, end);
+}
+
+static Value *at_whole_ranks(const Rows *rows, Value *ranks) {
+    Shape shape = value_shape(ranks);
+    shape.dim[rows->dim + 1] = rows->length;
+    return t_take_along(t_expand(rows->sorted.values, &shape), t_cast(ranks, I64), rows->dim + 1);
+}
+
+static Value *interpolated(const Call *c, const Rows *rows, Value *ranks) {
+    enum { LOWER, HIGHER, NEAREST, LINEAR, MIDPOINT };
+    static const Prim roundings[] = {P_FLOOR, P_CEIL, P_ROUND};
+    int way = choice_arg(c, 4, "lower|higher|nearest|linear|midpoint");
+    if (way < LINEAR)
+        return at_whole_ranks(rows, t_unary(roundings[way], ranks));
+    Value *whole = t_floor(ranks), *below = at_whole_ranks(rows, whole);
+    Value *above = at_whole_ranks(rows, t_unary(P_CEIL, ranks));
+    Value *weights = way == MIDPOINT ? t_number(ranks, 0.5) : t_sub(ranks, whole);
+    return T_CALL(c, "lerp", arg_value(below), arg_value(above), arg_value(weights));
+}
+
+static Value *quantile(const Call *c) {
+    require(c, !dtype_is_half(c->dtype), "is not defined for %s", dtype_name(c->dtype));
+    if (c->x[1] && !c->x[1]->is_scalar)
+        require_same_dtypes(c, c->x[0], c->x[1]);
+    Value *fractions = operand_in(c, c->arg[1], c->dtype);
+    require(c, fractions->rank <= 1, "q must be a number or a vector");
+    require(c, value_count(c->x[0]).value > 0, "needs at least one element");
+    Rows rows = sorted_rows(c);
+    Value *found = interpolated(c, &rows, fractional_ranks(c, &rows, fractions));
+    Shape each = value_shape(one_per_row(c, last_number(&rows))), shape = value_shape(fractions);
+    for (int dim = 0; dim < each.rank; dim++) {
+        require(c, shape.rank < MAX_RANK, "gives too many dims");
+        shape.dim[shape.rank++] = each.dim[dim];
+    }
+    return t_reshape(found, &shape);
+}
+
+#define QUANTILE                                                                                   \
+    ".default|scalar(Tensor self, Operand q, int? dim=none, bool keepdim=false, *, "               \
+    "str interpolation='linear')"
+
+enum { SORTS = OP_NO_COMPLEX | OP_KEEPS_ORDER, PICKS = OP_NO_COMPLEX | OP_NO_BOOL };
 
 const OpRow order_ops[] = {
     {"sort(Tensor self, int dim=-1, bool descending=false)", sort, SORTS},
@@ -112,13 +167,15 @@ const OpRow order_ops[] = {
     {"argsort(Tensor self, int dim=-1, bool descending=false)", argsort, SORTS},
     {"argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=false)", argsort,
      SORTS},
-    {"topk(Tensor self, int k, int dim=-1, bool largest=true, bool sorted=true)", topk,
-     OP_NO_COMPLEX | OP_NO_BOOL},
-    {"searchsorted.Tensor|Scalar(Tensor sorted_sequence, Operand self, " PLACES
-     ", str? side=none, Any? sorter=none)",
-     searchsorted, SEARCHES},
-    {"bucketize.Tensor|Scalar(Operand self, Tensor boundaries, " PLACES ")", bucketize, SEARCHES},
-    {"_unique" UNIQUE ")", unique, OP_NO_COMPLEX},
-    {"_unique2" UNIQUE ", bool return_counts=false)", unique, OP_NO_COMPLEX},
+    {"topk(Tensor self, int k, int dim=-1, bool largest=true, bool sorted=true)", topk, PICKS},
+    {"msort(Tensor self)", sort_columns, SORTS},
+    {"kthvalue(Tensor self, int k, int dim=-1, bool keepdim=false)", kthvalue, PICKS},
+    {"median(Tensor self)", median, PICKS, KEEPS_NAN},
+    {"median.dim(Tensor self, int dim, bool keepdim=false)", median, PICKS, KEEPS_NAN},
+    {"nanmedian(Tensor self)", median, PICKS, SKIPS_NAN},
+    {"nanmedian.dim(Tensor self, int dim, bool keepdim=false)", median, PICKS, SKIPS_NAN},
+    {"mode(Tensor self, int dim=-1, bool keepdim=false)", mode, OP_NO_COMPLEX},
+    {"quantile" QUANTILE, quantile, OP_FLOATS_ONLY, KEEPS_NAN},
+    {"nanquantile" QUANTILE, quantile, OP_FLOATS_ONLY, SKIPS_NAN},
     {0},
 };

@@ -1,51 +1,72 @@
-/* reduce.c: sums, means, extremes and spreads over dims, and running totals along one. */
-#include "ir/define.h"
+/* reduce.c: sums, products, means, extremes and truth over dims. */
+#include "ir/ops/fold.h"
+#include "ir/ops/reduction.h"
 
 #include <math.h>
 
-/* Reads the arguments named dim, keepdim and dtype, wherever an overload has them. */
-typedef struct Reduction {
-    DimSet dims;
-    bool keeps_dims;
-    DType dtype; /* of the result */
-} Reduction;
-
-static Reduction reduction_of(const Call *c, DType otherwise) {
-    int dim = param_place(c, "dim"), keepdim = param_place(c, "keepdim");
-    int dtype = param_place(c, "dtype");
-    return (Reduction){dim < 0 ? dims_below(c->x[0]->rank) : dims_arg(c, dim, c->x[0]),
-                       keepdim >= 0 && c->arg[keepdim].flag,
-                       dtype < 0 ? otherwise : dtype_arg(c, dtype, otherwise)};
+static Value *total_of(Value *x, Prim combine, const Reduction *r) {
+    Shape shape = value_shape(x);
+    Value *reduced = fold_dims(t_widen(t_cast(x, r->dtype)), combine, r->dims);
+    if (combine == P_MUL && dtype_is_half(r->dtype)) /* eager rounds after every factor */
+        reduced->leeway = (Leeway){shape_count_in(&shape, r->dims).value - 1, r->dtype};
+    return reduction_finish(r, reduced);
 }
 
-static Value *finish(const Reduction *r, Value *reduced) {
-    reduced = t_cast(reduced, r->dtype);
-    return r->keeps_dims ? reduced : t_squeeze(reduced, r->dims);
-}
-
-static DType total_dtype(const Call *c) {
-    return dtype_is_integral(c->dtype) ? I64 : c->dtype;
+static bool has_empty_dims(const Call *c) {
+    return c->op->params.count > 1 && c->arg[1].kind == ARG_LIST && c->arg[1].count == 0;
 }
 
 static Value *total(const Call *c) {
     Reduction r = reduction_of(c, total_dtype(c));
-    Shape shape = value_shape(c->x[0]);
-    Value *reduced = t_reduce(t_widen(t_cast(c->x[0], r.dtype)), (Prim)c->variant, r.dims);
-    if (c->variant == P_MUL && dtype_is_half(r.dtype)) /* eager rounds after every factor */
-        reduced->leeway = (Leeway){shape_count_in(&shape, r.dims).value - 1, r.dtype};
-    return finish(&r, reduced);
+    if (c->variant == P_MUL && has_empty_dims(c))
+        return c->x[0];
+    return total_of(c->x[0], (Prim)c->variant, &r);
+}
+
+static Value *nansum(const Call *c) {
+    Reduction r = reduction_of(c, total_dtype(c));
+    return total_of(t_where(t_is_nan(c->x[0]), t_number(c->x[0], 0), c->x[0]), P_ADD, &r);
+}
+
+static Value *nanmean(const Call *c) {
+    Reduction r = reduction_of(c, c->dtype), counting = {r.dims, r.keeps_dims, I64};
+    require(c, !dtype_is_integral(r.dtype), "needs floats, got %s", dtype_name(r.dtype));
+    Value *count = total_of(t_not(t_is_nan(c->x[0])), P_ADD, &counting);
+    return T_CALL(c, "div", arg_value(nansum(c)), arg_value(count));
+}
+
+static Value *sum_to_size(const Call *c) {
+    Value *x = c->x[0];
+    Shape wanted = shape_arg(c, 1), own = value_shape(x), both;
+    require(c, shape_broadcast(&wanted, &own, &both) && shape_equal(&both, &own),
+            "%s does not broadcast to %s", shape_text(c->graph, &wanted), value_type_text(x));
+    int added = x->rank - wanted.rank;
+    Reduction r = {dims_below(added), true, total_dtype(c)};
+    for (int dim = added; dim < x->rank; dim++)
+        if (wanted.dim[dim - added].value == 1 && own.dim[dim].value != 1)
+            r.dims |= 1U << dim;
+    return r.dims || x->rank == 0 ? t_reshape(total_of(x, P_ADD, &r), &wanted) : x;
 }
 
 static Value *mean(const Call *c) {
     Reduction r = reduction_of(c, c->dtype);
     require(c, !dtype_is_integral(r.dtype), "needs floats, got %s; give a dtype",
             dtype_name(r.dtype));
-    return finish(&r, t_mean(t_cast(c->x[0], dtype_arithmetic(r.dtype)), r.dims));
+    return reduction_finish(&r, t_mean(t_cast(c->x[0], dtype_arithmetic(r.dtype)), r.dims));
+}
+
+static Value *extreme_by(const Call *c, Prim choose) {
+    Reduction r = reduction_of(c, c->dtype);
+    return reduction_finish(&r, t_reduce(t_widen(c->x[0]), choose, r.dims));
 }
 
 static Value *extreme(const Call *c) {
-    Reduction r = reduction_of(c, c->dtype);
-    return finish(&r, t_reduce(t_widen(c->x[0]), (Prim)c->variant, r.dims));
+    return extreme_by(c, (Prim)c->variant);
+}
+
+static Value *both_extremes(const Call *c) {
+    yield(c, extreme_by(c, P_MIN));
+    return extreme_by(c, P_MAX);
 }
 
 /* The variant is P_MAX or P_MIN; the smallest is the largest in reverse order. */
@@ -56,7 +77,7 @@ static Value *place_of_extreme(const Call *c) {
     Value *x = t_widen(is_flat ? t_flatten(c->x[0]) : c->x[0]);
     if (c->variant == P_MIN)
         x = dtype_is_float(x->dtype) ? t_neg(x) : t_not(x);
-    return finish(&r, t_reshape(t_argmax(x, is_flat ? 0 : dim_arg(c, 1, x)), &kept));
+    return reduction_finish(&r, t_reshape(t_argmax(x, is_flat ? 0 : dim_arg(c, 1, x)), &kept));
 }
 
 static Value *extreme_and_place(const Call *c) {
@@ -67,109 +88,50 @@ static Value *extreme_and_place(const Call *c) {
 /* The variant is P_ADD for any and P_MUL for all, which on bools are `or` and `and`. */
 static Value *quantify(const Call *c) {
     Reduction r = reduction_of(c, c->dtype == U8 ? U8 : BOOL);
-    if (param_place(c, "dim") >= 0 && c->arg[1].kind == ARG_LIST && c->arg[1].count == 0)
+    if (has_empty_dims(c))
         r.dims = 0;
-    return finish(&r, t_reduce(t_cast(c->x[0], BOOL), (Prim)c->variant, r.dims));
+    return reduction_finish(&r, t_reduce(t_cast(c->x[0], BOOL), (Prim)c->variant, r.dims));
 }
 
 static Value *count_nonzero(const Call *c) {
     Reduction r = reduction_of(c, I64);
-    return finish(&r, t_reduce(t_cast(t_cast(c->x[0], BOOL), I64), P_ADD, r.dims));
+    return reduction_finish(&r, t_reduce(t_cast(t_cast(c->x[0], BOOL), I64), P_ADD, r.dims));
+}
+
+static Value *everywhere(Value *holds) {
+    return t_squeeze(t_reduce(holds, P_MUL, dims_below(holds->rank)), dims_below(holds->rank));
+}
+
+static Value *equal(const Call *c) {
+    Shape own = value_shape(c->x[0]), other = value_shape(c->x[1]);
+    if (!shape_equal(&own, &other))
+        return t_const(c->graph, arg_bool(false), BOOL);
+    return everywhere(T_CALL(c, "eq", c->arg[0], c->arg[1]));
+}
+
+static Value *allclose(const Call *c) {
+    return everywhere(t_call(c, "isclose", c->arg, c->op->params.count).items[0]);
 }
 
 static Value *logsumexp(const Call *c) {
     Reduction r = reduction_of(c, c->dtype);
     Value *x = c->x[0], *shift = t_number(x, 0);
     if (value_count(x).value > 0) {
-        Value *top = t_reduce(x, P_MAX, r.dims);
-        shift = t_where(t_eqn(t_abs(top), INFINITY), shift, top);
+        Value *top = t_reduce(t_cast(x, dtype_part(x->dtype)), P_MAX, r.dims);
+        shift = t_where(t_eqn(t_abs(top), INFINITY), shift, t_cast(top, x->dtype));
     }
     Value *weights = t_may_round(t_exp(t_may_round(t_sub(x, shift), c->dtype)), c->dtype);
     Value *sum = t_may_round(t_reduce(weights, P_ADD, r.dims), c->dtype);
-    return finish(&r, t_add(t_may_round(t_log(sum), c->dtype), shift));
-}
-
-enum { TAKES_ROOT = 1, GIVES_MEAN = 2 };
-
-static Value *correction_of(const Call *c) {
-    int unbiased = param_place(c, "unbiased"), correction = param_place(c, "correction");
-    if (unbiased >= 0)
-        return t_const(c->graph, arg_int(c->arg[unbiased].flag), F64);
-    return operand_in(c, is_given(c, correction) ? c->arg[correction] : arg_int(1), F64);
-}
-
-static Value *squared_length(Value *x) {
-    if (!dtype_is_complex(x->dtype))
-        return t_square(x);
-    Value *re = t_square(t_real(x));
-    return t_add(re, t_square(t_imag(x)));
-}
-
-static Value *norm_of_order(Value *x, double order, DimSet dims) {
-    if (order == 2)
-        return t_sqrt(t_reduce(squared_length(x), P_ADD, dims));
-    Value *lengths = t_abs(x);
-    if (isinf(order) || order == 1)
-        return t_reduce(lengths, order == 1 ? P_ADD : order > 0 ? P_MAX : P_MIN, dims);
-    if (order == 0)
-        return t_reduce(t_cast(t_cast(x, BOOL), lengths->dtype), P_ADD, dims);
-    Value *sum = t_reduce(t_binary(P_POW, lengths, t_number(lengths, order)), P_ADD, dims);
-    return t_binary(P_POW, sum, t_number(sum, 1 / order));
-}
-
-static Value *vector_norm(const Call *c) {
-    if (!arg_is_number(c->arg[1]))
-        graph_unsupported(c->graph, "tgdb lacks a norm whose order is computed");
-    Reduction r = reduction_of(c, c->dtype);
-    require(c, dtype_kind(r.dtype) == dtype_kind(c->dtype) && dtype_holds(r.dtype, c->dtype),
-            "cannot compute a norm of %s in %s", dtype_name(c->dtype), dtype_name(r.dtype));
-    Shape shape = value_shape(c->x[0]);
-    int64_t count = shape_count_in(&shape, r.dims).value;
-    double order = arg_number(c->arg[1]).re;
-    require(c, order >= 0 || count > 0, "a norm of negative order needs at least one element");
-    Value *x = t_cast(c->x[0], dtype_arithmetic(r.dtype));
-    r.dtype = dtype_part(r.dtype);
-    /* Eager takes a lone element's length as it is, where a power of it could overflow. */
-    return finish(&r, norm_of_order(x, count == 1 && order != 0 ? 1 : order, r.dims));
-}
-
-/* In f64, as eager: the squares of an f32 can overflow where their deviation does not. */
-static Value *spread(const Call *c) {
-    Reduction r = reduction_of(c, dtype_part(c->dtype));
-    Shape shape = value_shape(c->x[0]);
-    Value *x = t_cast(c->x[0], dtype_promote(c->dtype, F64)), *centre = t_mean(x, r.dims);
-    Value *squares = t_reduce(squared_length(t_sub(x, centre)), P_ADD, r.dims);
-    Value *count = t_size(squares, shape_count_in(&shape, r.dims));
-    Value *variance = t_div(squares, t_maxn(t_sub(count, correction_of(c)), 0));
-    yield(c, finish(&r, c->variant & TAKES_ROOT ? t_sqrt(variance) : variance));
-    r.dtype = c->dtype;
-    return c->variant & GIVES_MEAN ? finish(&r, centre) : NULL;
-}
-
-static Value *running_total(const Call *c) {
-    DType dtype = dtype_arg(c, 2, total_dtype(c));
-    require(c, !c->op->functional || !is_given(c, 2) || dtype == c->dtype,
-            "cannot change the dtype in place");
-    require(c, dtype != BOOL, "cannot accumulate in bool");
-    int dim = dim_arg(c, 1, c->x[0]);
-    Value *x = t_cast(c->x[0], dtype);
-    return x->rank ? t_cast(t_scan(t_widen(x), (Prim)c->variant, dim), dtype) : x;
+    return reduction_finish(&r, t_add(t_may_round(t_log(sum), c->dtype), shift));
 }
 
 #define WHOLE "(Tensor self, *, DType? dtype=none)"
 #define OVER_DIMS "(Tensor self, int[1]? dim, bool keepdim=false, *, DType? dtype=none)"
 #define ONE_DIM "(Tensor self, int dim, bool keepdim=false)"
-#define SPREAD_ROWS(name, variant)                                                                 \
-    {name "(Tensor self, bool unbiased=true)", spread, INEXACT, variant},                          \
-        {name ".dim(Tensor self, int[1]? dim, bool unbiased=true, bool keepdim=false)", spread,    \
-         INEXACT, variant},                                                                        \
-    {                                                                                              \
-        name ".correction(Tensor self, int[1]? dim=none, *, Scalar? correction=none, "             \
-             "bool keepdim=false)",                                                                \
-            spread, INEXACT, variant                                                               \
-    }
+#define SKIPPING_NAN "(Tensor self, int[1]? dim=none, bool keepdim=false, *, DType? dtype=none)"
+#define PRIM "(Tensor inp, int[]? dims, *, DType? output_dtype=none)"
 
-enum { INEXACT = OP_NO_BOOL | OP_NO_INT, ORDERED = OP_NO_COMPLEX };
+enum { ORDERED = OP_NO_COMPLEX };
 
 const OpRow reduce_ops[] = {
     {"sum" WHOLE, total, 0, P_ADD},
@@ -199,14 +161,18 @@ const OpRow reduce_ops[] = {
     {"count_nonzero.dim_IntList(Tensor self, int[] dim)", count_nonzero},
     {"logsumexp(Tensor self, int[1] dim, bool keepdim=false)", logsumexp,
      OP_PROMOTES | OP_TO_FLOAT},
-    {"linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=none, bool keepdim=false, *, "
-     "DType? dtype=none)",
-     vector_norm, INEXACT},
-    SPREAD_ROWS("var", 0),
-    SPREAD_ROWS("std", TAKES_ROOT),
-    SPREAD_ROWS("var_mean", GIVES_MEAN),
-    SPREAD_ROWS("std_mean", TAKES_ROOT | GIVES_MEAN),
-    {"cumsum(Tensor self, int dim, *, DType? dtype=none)", running_total, OP_IN_PLACE, P_ADD},
-    {"cumprod(Tensor self, int dim, *, DType? dtype=none)", running_total, OP_IN_PLACE, P_MUL},
+    {"special_logsumexp = logsumexp"},
+    {"nansum" SKIPPING_NAN, nansum},
+    {"nanmean" SKIPPING_NAN, nanmean, OP_NO_BOOL | OP_NO_INT},
+    {"sum_to_size(Tensor self, int[] size)", sum_to_size, OP_VIEW},
+    {"aminmax(Tensor self, *, int? dim=none, bool keepdim=false)", both_extremes, ORDERED},
+    {"equal(Tensor self, Tensor other)", equal, OP_SCALAR},
+    {"allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, "
+     "bool equal_nan=false)",
+     allclose, OP_SCALAR},
+    {"prims.sum" PRIM, total, 0, P_ADD},
+    {"prims.prod" PRIM, total, 0, P_MUL},
+    {"prims.amax" PRIM, extreme, ORDERED, P_MAX},
+    {"prims.amin" PRIM, extreme, ORDERED, P_MIN},
     {0},
 };

@@ -56,17 +56,23 @@ static Value *flatten(const Call *c) {
     return respan(c, first, last, &joined);
 }
 
-static int existing_dim(const Call *c, int index) {
-    require(c, c->x[0]->rank > 0, "needs a tensor with at least one dim");
-    return dim_arg(c, index, c->x[0]);
-}
-
 static Value *unflatten(const Call *c) {
     int dim = existing_dim(c, 1);
     Shape parts = with_inferred_size(c, shape_arg(c, 2), c->x[0]->shape[dim]);
     require(c, parts.rank > 0 && shape_count(&parts).value == c->x[0]->shape[dim].value,
             "the sizes %s do not make up dim %d", shape_text(c->graph, &parts), dim);
     return respan(c, dim, dim, &parts);
+}
+
+static Value *split_dim(const Call *c) {
+    int dim = existing_dim(c, 1);
+    Shape parts = with_inferred_size(c, SHAPE(c->arg[2].size, size_of(-1)), c->x[0]->shape[dim]);
+    return respan(c, dim, dim, &parts);
+}
+
+/* Unlike a reshape, it copies whatever is not contiguous. */
+static Value *ravel(const Call *c) {
+    return t_flatten(T_CALL(c, "contiguous", c->arg[0]));
 }
 
 static Value *alias(const Call *c) {
@@ -105,17 +111,28 @@ static Value *reverse_dims(const Call *c) {
     return t_permute(c->x[0], &order);
 }
 
-static Value *movedim(const Call *c) {
-    return t_move_dim(c->x[0], dim_arg(c, 1, c->x[0]), dim_arg(c, 2, c->x[0]));
+static Arg as_list(const Call *c, int index) {
+    return c->arg[index].kind == ARG_LIST ? c->arg[index] : arg_list(&c->arg[index], 1);
 }
 
-static Value *expand(const Call *c) {
+static Value *movedim(const Call *c) {
     Value *x = c->x[0];
-    Shape shape = wanted_shape(c);
-    for (int dim = 0, added = shape.rank - x->rank; added >= 0 && dim < x->rank; dim++)
-        if (shape.dim[dim + added].value == -1)
-            shape.dim[dim + added] = x->shape[dim];
-    return t_expand(x, &shape);
+    Arg sources = as_list(c, 1), targets = as_list(c, 2);
+    require(c, sources.count == targets.count, "needs as many destinations as sources");
+    if (sources.count == 0)
+        return x;
+    DimSet moved = dims_arg(c, 1, x), taken = dims_arg(c, 2, x);
+    DimOrder order = order_row_major();
+    for (int i = 0; i < sources.count; i++)
+        order.dim[wrap_dim(c, targets.items[i].size.value, x->rank)] =
+            wrap_dim(c, sources.items[i].size.value, x->rank);
+    for (int to = 0, from = 0; to < x->rank; to++) {
+        while (dims_have(moved, from))
+            from++;
+        if (!dims_have(taken, to))
+            order.dim[to] = from++;
+    }
+    return t_permute(x, &order);
 }
 
 /* The variant tells whether dims are given. */
@@ -128,6 +145,12 @@ static Value *squeeze(const Call *c) {
         if (x->shape[dim].value != 1)
             dims &= ~(1U << dim);
     return t_squeeze(x, dims);
+}
+
+static Value *squeeze_strictly(const Call *c) {
+    Value *squeezed = squeeze(c);
+    require(c, squeezed->rank == c->x[0]->rank - c->arg[1].count, "each dim must have size 1");
+    return squeezed;
 }
 
 static Value *unsqueeze(const Call *c) {
@@ -151,56 +174,6 @@ static Value *narrow(const Call *c) {
             "%" PRId64 " elements from %" PRId64 " on do not fit in a dim of %" PRId64,
             length.value, c->arg[2].size.value, size.value);
     return t_narrow(c->x[0], dim, start, length);
-}
-
-static Value *yield_pieces(const Call *c, int dim, Size piece, int64_t count) {
-    const int64_t most_results = 100000;
-    require(c, count <= most_results, "gives more than %" PRId64 " results", most_results);
-    for (int64_t i = 0; i < count; i++) {
-        Size start = size_mul(piece, size_of(i)), rest = size_sub(c->x[0]->shape[dim], start);
-        yield(c, t_narrow(c->x[0], dim, start, size_less(rest, piece) ? rest : piece));
-    }
-    return NULL;
-}
-
-static Value *split(const Call *c) {
-    int dim = existing_dim(c, 2);
-    Size size = c->x[0]->shape[dim], piece = c->arg[1].size;
-    require(c, piece.value > 0 || (piece.value == 0 && size.value == 0),
-            "split_size must be positive");
-    return yield_pieces(c, dim, piece, size.value ? (size.value - 1) / piece.value + 1 : 1);
-}
-
-static Value *chunk(const Call *c) {
-    int dim = existing_dim(c, 2);
-    require(c, int_arg(c, 1) > 0, "chunks must be positive");
-    Size size = c->x[0]->shape[dim], chunks = c->arg[1].size;
-    Size piece = size_floordiv(size_add(size, size_offset(chunks, -1)), chunks);
-    return yield_pieces(c, dim, piece,
-                        size.value ? (size.value - 1) / piece.value + 1 : chunks.value);
-}
-
-static Value *split_with_sizes(const Call *c) {
-    int dim = existing_dim(c, 2);
-    Size total = size_of(0), start = size_of(0);
-    for (int i = 0; i < c->arg[1].count; i++)
-        total = size_add(total, c->arg[1].items[i].size);
-    require(c, total.value == c->x[0]->shape[dim].value,
-            "the sizes add up to %" PRId64 ", but the dim has %" PRId64, total.value,
-            c->x[0]->shape[dim].value);
-    for (int i = 0; i < c->arg[1].count; i++) {
-        yield(c, t_narrow(c->x[0], dim, start, c->arg[1].items[i].size));
-        start = size_add(start, c->arg[1].items[i].size);
-    }
-    return NULL;
-}
-
-static Value *unbind(const Call *c) {
-    int dim = existing_dim(c, 1);
-    yield_pieces(c, dim, size_of(1), size_fixed(c->x[0]->shape[dim]));
-    VEC_EACH(piece, *c->results)
-        *piece = t_squeeze(*piece, 1U << dim);
-    return NULL;
 }
 
 static Value *diagonal(const Call *c) {
@@ -236,6 +209,7 @@ const OpRow view_ops[] = {
     {"reshape_as(Tensor self, Tensor other)", reshape, OP_VIEW},
     {"flatten.using_ints(Tensor self, int start_dim=0, int end_dim=-1)", flatten, OP_VIEW},
     {"unflatten.int(Tensor self, int dim, int[] sizes)", unflatten, OP_VIEW},
+    {"ravel(Tensor self)", ravel, OP_VIEW},
     {"alias(Tensor self)", alias, WITH_COPY},
     {"detach(Tensor self)", alias, WITH_COPY},
     {"lift_fresh(Tensor self)", alias, OP_VIEW},
@@ -246,10 +220,10 @@ const OpRow view_ops[] = {
     {"swapaxes(Tensor self, int axis0, int axis1)", transpose, OP_VIEW},
     {"mT(Tensor self)", transpose_last_two, OP_VIEW},
     {"numpy_T(Tensor self)", reverse_dims, OP_VIEW},
+    {"swapdims(Tensor self, int dim0, int dim1)", transpose, OP_VIEW},
     {"movedim.int(Tensor self, int source, int destination)", movedim, OP_VIEW},
-    {"expand(Tensor self, int[] size, *, bool implicit=false)", expand, WITH_COPY},
-    {"expand_as(Tensor self, Tensor other)", expand, OP_VIEW},
-    {"broadcast_to(Tensor self, int[] size)", expand, OP_VIEW},
+    {"movedim.intlist(Tensor self, int[] source, int[] destination)", movedim, OP_VIEW},
+    {"moveaxis = movedim"},
     {"squeeze(Tensor self)", squeeze, WITH_COPY, false},
     {"squeeze.dim(Tensor self, int dim)", squeeze, WITH_COPY, true},
     {"squeeze.dims(Tensor self, int[] dim)", squeeze, WITH_COPY, true},
@@ -258,16 +232,19 @@ const OpRow view_ops[] = {
     {"slice.Tensor(Tensor self, int dim=0, int? start=none, int? end=none, int step=1)", slice,
      WITH_COPY},
     {"narrow(Tensor self, int dim, int start, int length)", narrow, WITH_COPY},
-    {"split.Tensor(Tensor self, int split_size, int dim=0)", split, WITH_COPY | OP_GIVES_LIST},
-    {"split.sizes(Tensor self, int[] split_size, int dim=0)", split_with_sizes,
-     OP_VIEW | OP_GIVES_LIST},
-    {"split_with_sizes(Tensor self, int[] split_sizes, int dim=0)", split_with_sizes,
-     WITH_COPY | OP_GIVES_LIST},
-    {"chunk(Tensor self, int chunks, int dim=0)", chunk, OP_VIEW | OP_GIVES_LIST},
-    {"unbind.int(Tensor self, int dim=0)", unbind, WITH_COPY | OP_GIVES_LIST},
     {"diagonal(Tensor self, int offset=0, int dim1=0, int dim2=1)", diagonal, WITH_COPY},
+    {"linalg_diagonal(Tensor A, *, int offset=0, int dim1=-2, int dim2=-1)", diagonal, OP_VIEW},
     {"unfold(Tensor self, int dimension, int size, int step)", unfold, WITH_COPY},
     {"as_strided(Tensor self, int[] size, int[] stride, int? storage_offset=none)", as_strided,
      WITH_COPY | OP_READS_STORAGE},
+    {"prims.view_of(Tensor a)", alias, OP_VIEW},
+    {"prims.reshape(Tensor a, int[] shape)", reshape},
+    {"prims.collapse(Tensor a, int start, int end)", flatten},
+    {"prims.collapse_view(Tensor a, int start, int end)", flatten, OP_VIEW},
+    {"prims.split_dim(Tensor a, int dim, int outer_length)", split_dim, OP_VIEW},
+    {"prims.squeeze(Tensor a, int[] dimensions)", squeeze_strictly, OP_VIEW, true},
+    {"prims.transpose(Tensor a, int[] permutation)", permute, OP_VIEW},
+    {"prims.as_strided(Tensor a, int[] size, int[] stride, int storage_offset)", as_strided,
+     OP_VIEW | OP_READS_STORAGE},
     {0},
 };

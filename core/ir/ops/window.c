@@ -65,3 +65,21 @@ Value *strided_by_args(const Call *c, Value *flat, int first) {
         require(c, strides.dim[dim].value >= 0, "a stride cannot be negative");
     return t_strided(flat, &shape, strides.dim, offset);
 }
+
+int existing_dim(const Call *c, int index) {
+    require(c, c->x[0]->rank > 0, "needs a tensor with at least one dim");
+    return dim_arg(c, index, c->x[0]);
+}
+
+DimOrder order_of_strides(const Call *c, const Shape *shape, int index) {
+    Shape strides = shape_arg(c, index);
+    require(c, shape->rank == strides.rank, "needs as many strides as sizes");
+    Layout layout = {.rank = shape->rank};
+    shape_values(&strides, layout.strides);
+    DimOrder order = order_following(shape, &layout, 1);
+    Shape dense = strides_dense(shape, &order);
+    for (int dim = 0; dim < shape->rank && shape_count(shape).value > 0; dim++)
+        if (shape->dim[dim].value > 1 && dense.dim[dim].value != strides.dim[dim].value)
+            graph_unsupported(c->graph, "tgdb lacks new tensors with gaps or overlaps");
+    return order;
+}

@@ -8,3 +8,7 @@ Value *slice_by_args(const Call *c, Value *x, int first);    /* dim, start, end,
 Value *diagonal_by_args(const Call *c, Value *x, int first); /* offset, dim1, dim2 */
 /* size, stride, storage_offset; the offset defaults to that of the call's first argument. */
 Value *strided_by_args(const Call *c, Value *flat, int first);
+
+int existing_dim(const Call *c, int index); /* of self, which needs to have one */
+/* The order of dims in which a new tensor has these strides. Gaps and overlaps are unsupported. */
+DimOrder order_of_strides(const Call *c, const Shape *shape, int index);
