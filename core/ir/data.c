@@ -1,6 +1,7 @@
 #include "ir/data.h"
 
 #include "tensor/random.h"
+#include <string.h>
 
 const char *const data_generator_names[DATA_KIND_COUNT] = {NULL,     "zeros", "ones",  "full",
                                                            "arange", "rand",  "randn", "randint"};
@@ -43,9 +44,20 @@ static bool check_generator(const Data *data, DType dtype, Diag *d) {
     return true;
 }
 
+static void repeat_first_element(Tensor *tensor) {
+    size_t total = tensor_byte_count(tensor);
+    for (size_t done = (size_t)dtypes[tensor->dtype].bytes; done < total; done *= 2)
+        memcpy(tensor->bytes + done, tensor->bytes, done < total - done ? done : total - done);
+}
+
 Tensor *data_generate(const Data *data, DType dtype, int rank, const int64_t *shape, Diag *d) {
     Tensor *tensor = check_generator(data, dtype, d) ? tensor_new(dtype, rank, shape, d) : NULL;
-    for (int64_t i = 0; tensor && data->kind != DATA_ZEROS && i < tensor->count; i++)
+    if (!tensor || tensor->count == 0 || data->kind == DATA_ZEROS)
+        return tensor;
+    bool is_uniform = data->kind == DATA_ONES || data->kind == DATA_FULL;
+    for (int64_t i = 0; i < (is_uniform ? 1 : tensor->count); i++)
         tensor_set(tensor, i, element_at(data, dtype, i));
+    if (is_uniform)
+        repeat_first_element(tensor);
     return tensor;
 }
