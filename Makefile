@@ -1,4 +1,4 @@
-# Builds build/tgdb. Other targets: test, sanitize, bench, lint, format, clean.
+# Builds build/tgdb. Other targets: test, sanitize, conformance, models, bench, lint, format, clean.
 #   WERROR=1  makes warnings errors
 #   STATIC=1  links the libraries in, for a machine that lacks them
 #   TESTS=lua runs only the tests with that in their path
@@ -78,6 +78,12 @@ bench: $(BUILD)/tgdb
 conformance: $(BUILD)/tgdb
 	@python3 tests/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
 
+# Needs PyTorch and transformers, and downloads the weights. A training step gives two graphs.
+models: $(BUILD)/tgdb
+	@for model in gpt2:1 resnet:1 bert:1 llama:1 gpt2-training:2; do \
+		$(BUILD)/tgdb lua tests/models/inputs/check.lua tests/models/inputs/pretrained.py \
+			eager,cpu $${model%:*} $${model#*:} || exit 1; done
+
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
 SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh')
 TYPED_PYTHON = $(shell find scripts -name '*.py')
@@ -119,7 +125,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize bench conformance format clean
+.PHONY: dependencies test sanitize bench conformance models format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -85,6 +85,22 @@ static int tg_load(lua_State *L) {
     return return_graph(L, load_graph(host_of(L), path, &options, &d), &d);
 }
 
+static int tg_load_all(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    LoadOptions options = load_options(L, 2);
+    add_script_options(L, 2, &options);
+    Loaded loaded;
+    Diag d = {0};
+    bool ok = load_graphs(host_of(L), path, &options, &loaded, &d);
+    lua_newtable(L);
+    for (int i = 0; ok && i < loaded.graphs.count; i++) {
+        push_graph(L, loaded.graphs.items[i].graph);
+        lua_rawseti(L, -2, i + 1);
+    }
+    loaded_free(&loaded);
+    return ok ? 1 : script_raise(L, &d);
+}
+
 static int tg_parse_text(lua_State *L) {
     Text text = {0};
     text.chars = (char *)luaL_checklstring(L, 1, &text.length);
@@ -265,18 +281,12 @@ static int tg_clock(lua_State *L) {
 }
 
 void register_functions(lua_State *L) {
-    static const luaL_Reg functions[] = {{"load", tg_load},
-                                         {"export", tg_export},
-                                         {"parse", tg_parse_text},
-                                         {"run", tg_run},
-                                         {"diff", tg_diff},
-                                         {"lower", tg_lower},
-                                         {"value", tg_value},
-                                         {"ops", tg_ops},
-                                         {"test_with", tg_test_with},
-                                         {"execute", tg_execute},
-                                         {"current", tg_current},
-                                         {"clock", tg_clock},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"load", tg_load},       {"load_all", tg_load_all},
+                                         {"export", tg_export},   {"parse", tg_parse_text},
+                                         {"run", tg_run},         {"diff", tg_diff},
+                                         {"lower", tg_lower},     {"value", tg_value},
+                                         {"ops", tg_ops},         {"test_with", tg_test_with},
+                                         {"execute", tg_execute}, {"current", tg_current},
+                                         {"clock", tg_clock},     {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

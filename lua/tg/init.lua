@@ -60,6 +60,9 @@ local tg = {
     ---Reads a .tg file, or imports a script (`args` are its arguments, and `graph` picks one).
     ---@type fun(path: string, options: {set: table<string, number>?, args: string[]?, graph: integer?}?): tg.Graph
     load = core.load,
+    ---The same, giving every graph of a script.
+    ---@type fun(path: string, options: {set: table<string, number>?, args: string[]?}?): tg.Graph[]
+    load_all = core.load_all,
     ---Writes a Python repro if the path ends in .py. Gives the data file, if it needed one.
     ---@type fun(graph: tg.Graph, path: string, options: {on: string?}?): string?
     export = core.export,

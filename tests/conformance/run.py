@@ -47,6 +47,7 @@ def parse_arguments():
     add("--samples", type=int, default=2, help="plain ones for each operator and dtype")
     add("--dtypes", default=DTYPES)
     add("--only", default="", metavar="REGEX", help="picks operators by name")
+    add("--part", type=int, default=1, metavar="N", help="takes every Nth operator, by the seed")
     add("--on", default="eager,interp,cpu", help="the targets to hold against the reference")
     add("--known", type=Path, default=HERE / "known.tsv")
     add("--lacking", action="store_true", help="says what tgdb lacks, and where strides differ")
@@ -68,11 +69,12 @@ def folder_of_samples(options):
     """Samples in all dtypes serve any choice of them."""
     for dtypes in (DTYPES, options.dtypes):
         named = "all" if dtypes == DTYPES else dtypes
+        named += f"-part{options.part}" * (options.part > 1)
         folder = options.folder / f"seed{options.seed}-{options.samples}-{named}"
         if (folder / "whole").exists():
             return folder
     python = os.environ.get("TGDB_PYTHON", "python3")
-    words = [folder, options.seed, options.samples, options.dtypes, options.only]
+    words = [folder, options.seed, options.samples, options.dtypes, options.only, options.part]
     run_together([[python, HERE / "samples.py", *words, options.jobs]], [None])
     return folder
 

@@ -1,6 +1,6 @@
 """Traces samples from the installed PyTorch's op_db to .tg files.
 
-Usage: samples.py FOLDER SEED SAMPLES DTYPES REGEX JOBS
+Usage: samples.py FOLDER SEED SAMPLES DTYPES REGEX PART JOBS
 Each operator gets a folder, which is kept for later runs. Its index.tsv has a line for each sample:
 the operator, the dtype, the kind of sample, and the file. The file is `-` for a sample that eager
 runs but that cannot be traced.
@@ -224,12 +224,12 @@ def finish_one(running):
     (folder / "index.partial").rename(folder / "index.tsv")
 
 
-def main(folder, seed, count, dtypes, regex, jobs):
+def main(folder, seed, count, dtypes, regex, part, jobs):
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     make_fx(torch.neg)(torch.ones(1))  # loads what each child would load again
     running = {}
-    for op in op_db:
+    for op in op_db[int(seed) % int(part) :: int(part)]:
         own = Path(folder) / op.full_name
         if re.search(regex, op.full_name) and not (own / "index.tsv").exists():
             if len(running) == int(jobs):

@@ -47,6 +47,10 @@ class Machine:
                 "sh", "-c", '"$0" -c "import torch; print(torch.__version__)"', python
             )
             return {"torch": probe.returncode == 0, "torch-2.13": probe.stdout.startswith(b"2.13.")}
+        if feature == "op_db":
+            python = self.environment["TGDB_PYTHON"]
+            probe = self._run("sh", "-c", '"$0" -c "import expecttest, torch"', python)
+            return {feature: probe.returncode == 0}
         if feature not in ("gpu", "nvrtc"):
             raise BadTestError(f"there is no requirement '{feature}'")
         doctor = self._run("tgdb", "doctor", "--json")
