@@ -79,11 +79,6 @@ static Value *diag(const Call *c) {
     return rank == 1 ? diagflat(c) : T_CALL(c, "diagonal", c->arg[0], c->arg[1]);
 }
 
-static Value *trace(const Call *c) {
-    require_rank(c, 0, 2);
-    return T_CALL(c, "sum", arg_value(T_CALL(c, "diagonal", c->arg[0])));
-}
-
 #define INDICES "(int row, int col, int offset=0, *, DType? dtype=i64)"
 
 const OpRow diagonal_ops[] = {
@@ -94,6 +89,5 @@ const OpRow diagonal_ops[] = {
     {"diag(Tensor self, int diagonal=0)", diag},
     {"diagflat(Tensor self, int offset=0)", diagflat},
     {"diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1)", diag_embed},
-    {"trace(Tensor self)", trace},
     {0},
 };
