@@ -43,6 +43,10 @@ Value *t_polynomial(Value *x, const double *coefficients, int count) {
 
 /* Subtracts a zero that has the error. */
 Value *t_may_err_by(Value *x, Value *scale, double ulps) {
+    if (dtype_is_complex(x->dtype)) {
+        Value *re = t_may_err_by(t_real(x), scale, ulps);
+        return t_complex(re, t_may_err_by(t_imag(x), scale, ulps));
+    }
     Value *zero = t_subn(t_may_err(t_number(x, 1), ulps), 1);
     return t_sub(x, t_number_where(t_not(t_is_finite(scale)), 0, t_mul(scale, zero)));
 }

@@ -12,7 +12,8 @@ Value *t_negate_where(Value *condition, Value *x);
 Value *t_number_where(Value *condition, double number, Value *otherwise); /* of any dtype */
 /* The polynomial in x with these coefficients, the constant one first. */
 Value *t_polynomial(Value *x, const double *coefficients, int count);
-/* As t_may_err, in ulps of `scale`, which is not negative: for results near a function's zero. */
+/* As t_may_err, in ulps of `scale`, which is not negative: for results near a function's zero.
+ * x may be complex. */
 Value *t_may_err_by(Value *x, Value *scale, double ulps);
 
 /* A sum of many terms for each element: the elements, broadcast to `shape`, become a column that

@@ -8,6 +8,7 @@ typedef enum {
     CORNERS,  /* monotonic on each side of zero: try the ends of each operand's interval */
     GROWTH,   /* the same, and fast versions lose an ulp for each unit of the operand */
     POLES,    /* the same, unless a pole lies between */
+    GAMMA,    /* the same, with poles at 0, -1, -2, ... */
     SAWTOOTH, /* the same, but may jump */
     SLOPE_1,  /* by no more than the operand moves */
     SUM,
@@ -93,6 +94,10 @@ static double carried_error(Prim prim, Estimate a, Estimate b, double result) {
         return a.bound < 1 && f(x - a.bound, 0) <= f(x + a.bound, 0)
                    ? spread_by_corners(f, a, b, result)
                    : INFINITY;
+    case GAMMA:
+        return ceil(a.value.real - a.bound) <= fmin(a.value.real + a.bound, 0)
+                   ? INFINITY
+                   : spread_by_corners(f, a, b, result);
     case SAWTOOTH:
         return y > b.bound
                    ? spread_by_corners(f, a, b, result) + 2 * (a.bound + b.bound * (x / y + 1))

@@ -1,6 +1,8 @@
 /* arithmetic.c: the four operations, division's roundings, and powers. */
 #include "ir/ops/arithmetic.h"
 
+#include "ir/pointwise.h"
+
 Value *on_sizes(const Call *c, Size (*operation)(Size, Size)) {
     Size a, b;
     if (!operand_is_size(c->arg[0], &a) || !operand_is_size(c->arg[1], &b))
@@ -23,8 +25,8 @@ static Value *times_alpha(const Call *c, Value *x) {
     Kind kind = alpha.kind == ARG_VALUE ? dtype_kind(alpha.value->dtype) : arg_number(alpha).kind;
     require(c, kind <= KIND_INT || kind <= dtype_kind(c->dtype),
             "alpha is of a higher kind than the %s operands", dtype_name(c->dtype));
-    if (arg_is(alpha, 1))
-        return x;
+    if (arg_is(alpha, 1)) /* eager's product with 1+0i may turn the sign of a zero */
+        return dtype_is_complex(x->dtype) ? t_any_zero(x) : x;
     return t_may_round(t_mul(x, t_may_round(scalar_arg(c, 2), c->dtype)), c->dtype);
 }
 
@@ -216,6 +218,8 @@ static Value *lerp(const Call *c) {
     Value *start = c->x[0], *end = c->x[1], *weight = c->x[2], *span = t_sub(end, start);
     Value *from_start = t_add(start, t_mul(weight, span));
     Value *from_end = t_sub(end, t_mul(span, t_one_minus(weight)));
+    if (dtype_is_complex(c->dtype)) /* eager may start from the far end */
+        from_start = t_may_err_by(from_start, t_abs(span), 4);
     return t_where(t_ltn(t_abs(weight), 0.5), from_start, from_end);
 }
 

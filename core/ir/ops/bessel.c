@@ -1,7 +1,6 @@
 /* bessel.c: the Bessel functions of orders 0 and 1, and Airy's function, computed in f64.
  * Near zero each is a power series. Further out, all but I follow from one integral for K. */
-#include "ir/define.h"
-#include "ir/pointwise.h"
+#include "ir/ops/special.h"
 
 #include <math.h>
 
@@ -72,10 +71,6 @@ static Value *hankel(int order, Value *x) {
     return order ? wave : t_complex(t_neg(t_imag(wave)), t_real(wave));
 }
 
-static Value *in_f64(const Call *c) {
-    return t_cast(c->x[0], F64);
-}
-
 /* The variants of the ops. */
 enum { ORDER_1 = 1, SCALED = 2 };
 
@@ -89,18 +84,20 @@ static Value *with_parity(const Call *c, Value *of_magnitude, Value *x) {
 static Value *poor_at_seam(const Call *c, Value *y, Value *x, double seam, double worst) {
     Value *ratio = t_abs(t_divn(x, seam)), *nearness = t_min(ratio, t_reciprocal(ratio));
     double ulp = c->dtype == F64 ? 0x1p-51 : 0x1p-23;
-    return t_may_err_by(y, t_binary(P_POW, nearness, t_number(x, 11)), worst / ulp);
+    return t_may_err_by(t_may_err(y, 2), t_binary(P_POW, nearness, t_number(x, 11)), worst / ulp);
 }
 
 static Value *bessel_j(const Call *c) {
-    Value *x = in_f64(c), *size = t_abs(x);
+    refuse_halves(c);
+    Value *x = in_f64(c, 0), *size = t_abs(x);
     Value *near = power_series((Series){c->variant, -1, 18}, size, false);
     Value *j = t_where(t_ltn(size, 4), near, t_real(hankel(c->variant, size)));
     return t_cast(with_parity(c, poor_at_seam(c, j, x, 5, 2e-6), x), c->dtype);
 }
 
 static Value *bessel_y(const Call *c) {
-    Value *x = in_f64(c);
+    refuse_halves(c);
+    Value *x = in_f64(c, 0);
     Value *near = t_muln(singular_series((Series){c->variant, -1, 18}, x), M_2_PI);
     Value *y = t_where(t_ltn(x, 4), near, t_imag(hankel(c->variant, x)));
     return t_cast(t_number_where(t_eqn(x, 0), -INFINITY, poor_at_seam(c, y, x, 5, 2e-6)), c->dtype);
@@ -119,7 +116,7 @@ static Value *scaled_i_far_out(int order, Value *x) {
 /* As in eager, I overflows when exp does, and is NaN at infinity. */
 static Value *bessel_i(const Call *c) {
     int order = c->variant & ORDER_1;
-    Value *x = in_f64(c), *size = t_abs(x);
+    Value *x = in_f64(c, 0), *size = t_abs(x);
     Value *near = power_series((Series){order, 1, 36}, size, false);
     Value *far = scaled_i_far_out(order, size);
     if (c->variant & SCALED)
@@ -128,14 +125,20 @@ static Value *bessel_i(const Call *c) {
         far = t_mul(far, t_cast(t_exp(t_abs(c->x[0])), F64));
     /* On a CPU, i0e rounds some of its steps to f16 or bf16. */
     bool is_narrow = c->variant == SCALED && dtype_is_half(c->dtype);
-    double ulps = is_narrow ? ldexp(1, 24 - dtypes[c->dtype].precision) : 8;
+    double ulps = is_narrow ? ldexp(1, 25 - dtypes[c->dtype].precision) : 8;
     Value *i = t_may_err(t_where(t_ltn(size, 20), near, far), ulps);
     return t_cast(with_parity(c, i, x), c->dtype);
 }
 
+static Value *modified_bessel_i(const Call *c) {
+    refuse_halves(c);
+    return bessel_i(c);
+}
+
 static Value *bessel_k(const Call *c) {
+    refuse_halves(c);
     int order = c->variant & ORDER_1;
-    Value *x = in_f64(c), *near = singular_series((Series){order, 1, 14}, x);
+    Value *x = in_f64(c, 0), *near = singular_series((Series){order, 1, 14}, x);
     Value *far = scaled_k_by_integral(order, x);
     near = order ? near : t_neg(near);
     if (c->variant & SCALED)
@@ -147,6 +150,7 @@ static Value *bessel_k(const Call *c) {
 }
 
 static Value *spherical_j0(const Call *c) {
+    refuse_halves(c);
     Value *x = c->x[0], *ratio = t_div(t_unary(P_SIN, x), x);
     return t_number_where(t_is_inf(x), 0, t_number_where(t_eqn(x, 0), 1, ratio));
 }
@@ -163,7 +167,8 @@ static Value *airy_series(Value *x, int first) {
 
 /* Ai(x) is sqrt(x/3) / pi times K of order 1/3 at 2/3 x^1.5, and to the left a wave of that K. */
 static Value *airy_ai(const Call *c) {
-    Value *x = in_f64(c), *root = t_sqrt(t_abs(x));
+    refuse_halves(c);
+    Value *x = in_f64(c, 0), *root = t_sqrt(t_abs(x));
     Value *even = t_divn(airy_series(x, 0), cbrt(9) * tgamma(2.0 / 3));
     Value *near = t_sub(even, t_divn(airy_series(x, 1), cbrt(3) * tgamma(1.0 / 3)));
     Value *phase = t_mul(t_muln(t_abs(x), 2.0 / 3), root);
@@ -174,8 +179,6 @@ static Value *airy_ai(const Call *c) {
     return t_cast(t_where(t_ltn(x, -2), poor_at_seam(c, ai, x, 2.09, 2e-5), ai), c->dtype);
 }
 
-enum { REAL_MATH = OP_MATH | OP_NO_COMPLEX, SPECIAL = REAL_MATH & ~OP_IN_PLACE };
-
 const OpRow bessel_ops[] = {
     {"special_bessel_j0(Tensor self)", bessel_j, SPECIAL},
     {"special_bessel_j1(Tensor self)", bessel_j, SPECIAL, ORDER_1},
@@ -185,8 +188,8 @@ const OpRow bessel_ops[] = {
     {"special_i1(Tensor self)", bessel_i, SPECIAL, ORDER_1},
     {"special_i0e(Tensor self)", bessel_i, SPECIAL, SCALED},
     {"special_i1e(Tensor self)", bessel_i, SPECIAL, SCALED | ORDER_1},
-    {"special_modified_bessel_i0(Tensor self)", bessel_i, SPECIAL},
-    {"special_modified_bessel_i1(Tensor self)", bessel_i, SPECIAL, ORDER_1},
+    {"special_modified_bessel_i0(Tensor self)", modified_bessel_i, SPECIAL},
+    {"special_modified_bessel_i1(Tensor self)", modified_bessel_i, SPECIAL, ORDER_1},
     {"special_modified_bessel_k0(Tensor self)", bessel_k, SPECIAL},
     {"special_modified_bessel_k1(Tensor self)", bessel_k, SPECIAL, ORDER_1},
     {"special_scaled_modified_bessel_k0(Tensor x)", bessel_k, SPECIAL, SCALED},

@@ -1,6 +1,5 @@
 /* gamma.c: the relatives of the gamma function. Their series are summed in f64. */
-#include "ir/define.h"
-#include "ir/pointwise.h"
+#include "ir/ops/special.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -87,15 +86,12 @@ static Value *trigamma(Value *x, DType dtype) {
     return t_where(is_left, t_sub(poles, right), right);
 }
 
-static Value *in_f64(const Call *c, int index) {
-    return t_cast(c->x[index], F64);
-}
-
 static Value *digamma_op(const Call *c) {
     return t_cast(digamma(in_f64(c, 0)), c->dtype);
 }
 
 static Value *zeta_op(const Call *c) {
+    refuse_halves(c);
     Value *s = in_f64(c, 0);
     return t_cast(zeta(s, in_f64(c, 1)), c->dtype);
 }
@@ -161,12 +157,22 @@ static Value *gamma_tail(Value *a, Value *x) {
     return t_mul(gamma_density(a, x), t_mul(sum, t_divn(width, NODES_PER_UNIT)));
 }
 
+/* The share of the integral below x, or above it. The errors are those measured in eager, whose
+ * approximation for a > 20 ends near 2e-9, and whose upper share for a small x may be 1 - lower. */
+static Value *share_of_gamma(Value *a, Value *x, bool wants_upper, DType dtype) {
+    Value *is_small = t_ltn(x, 1), *is_lower = t_or(is_small, t_lt(x, a));
+    Value *part = t_where(is_small, lower_gamma_by_series(a, x), gamma_tail(a, x));
+    if (dtype == F64)
+        part = t_where(t_gtn(a, 20), t_may_err(part, 1e7), t_may_err(part, 1e4));
+    Value *rest = t_one_minus(part), *lower = t_where(is_lower, part, rest);
+    Value *share = wants_upper ? t_where(is_lower, rest, part) : lower;
+    Value *noise = t_mul(lower, t_addn(t_abs(t_log(a)), 2));
+    return t_may_err_by(share, t_number_where(t_gtn(x, 1.125), 0, noise), 2);
+}
+
 /* The variant is 1 for the upper integral. At the edges, a 0 or an infinity outweighs a NaN. */
 static Value *incomplete_gamma(const Call *c) {
-    Value *a = in_f64(c, 0), *x = in_f64(c, 1), *is_small = t_ltn(x, 1);
-    Value *part = t_where(is_small, lower_gamma_by_series(a, x), gamma_tail(a, x));
-    Value *is_lower = t_or(is_small, t_lt(x, a));
-    Value *share = t_where(c->variant ? t_not(is_lower) : is_lower, part, t_one_minus(part));
+    Value *a = in_f64(c, 0), *x = in_f64(c, 1), *share = share_of_gamma(a, x, c->variant, c->dtype);
     double at_start = c->variant, at_end = !c->variant;
     share = t_number_where(t_is_inf(x), at_end, share);
     share = t_where(t_is_inf(a), t_number_where(t_is_inf(x), NAN, t_number(x, at_start)), share);
@@ -174,8 +180,6 @@ static Value *incomplete_gamma(const Call *c) {
     share = t_where(t_eqn(a, 0), t_number_where(t_gtn(x, 0), at_end, t_number(x, NAN)), share);
     return t_cast(t_number_where(t_or(t_ltn(a, 0), t_ltn(x, 0)), NAN, share), c->dtype);
 }
-
-enum { REAL_MATH = OP_MATH | OP_NO_COMPLEX, SPECIAL = REAL_MATH & ~OP_IN_PLACE };
 
 const OpRow gamma_ops[] = {
     {"digamma(Tensor self)", digamma_op, REAL_MATH},

@@ -1,6 +1,5 @@
 /* math.c: rounding, angles, and the functions of libm. */
-#include "ir/define.h"
-#include "ir/pointwise.h"
+#include "ir/ops/special.h"
 
 #include <math.h>
 
@@ -57,12 +56,12 @@ static Value *angle(const Call *c) {
 
 static Value *polar(const Call *c) {
     require_same_dtypes(c, c->x[0], c->x[1]);
-    require(c, !dtype_is_half(c->dtype), "is not defined for %s", dtype_name(c->dtype));
+    refuse_halves(c);
     Value *re = t_mul(c->x[0], t_unary(P_COS, c->x[1]));
     return t_complex(re, t_mul(c->x[0], t_unary(P_SIN, c->x[1])));
 }
 
-enum { ROUNDS = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_COMPLEX, REAL_MATH = OP_MATH | OP_NO_COMPLEX };
+enum { ROUNDS = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_COMPLEX };
 
 const OpRow math_ops[] = {
     {"floor(Operand self)", rounding, ROUNDS, P_FLOOR},

@@ -1,6 +1,5 @@
 /* polynomial.c: orthogonal polynomials, whose degrees are data. A negative degree gives 0. */
-#include "ir/define.h"
-#include "ir/pointwise.h"
+#include "ir/ops/special.h"
 
 #include <math.h>
 
@@ -16,7 +15,8 @@ static Value *of_degree(const Call *c, Value *n, Value *x, Value *polynomial) {
 }
 
 static Value *degree(const Call *c) {
-    return t_unary(P_TRUNC, t_cast(c->x[1], F64));
+    refuse_halves(c);
+    return t_unary(P_TRUNC, in_f64(c, 1));
 }
 
 /* At x = cos(t), each kind of Chebyshev polynomial is wave((n + offset) t) / wave(offset t). */
@@ -58,7 +58,7 @@ static Value *chebyshev_of_positive(const Chebyshev *kind, Value *x, Value *n) {
 static Value *chebyshev(const Call *c) {
     int which = c->variant & ~SHIFTED;
     const Chebyshev *kind = &chebyshev_kinds[which];
-    Value *x = t_cast(c->x[0], F64), *n = degree(c);
+    Value *x = in_f64(c, 0), *n = degree(c);
     if (c->variant & SHIFTED)
         x = t_subn(t_muln(x, 2), 1);
     Value *size = t_abs(x), *right = chebyshev_of_positive(kind, size, n), *mirrored = right;
@@ -83,7 +83,7 @@ static Value *by_recurrence(Prim prim, Value *x, Value *n, Value *ratio) {
 /* The variant is 1 for H, and 0 for He(x), which is H(x / sqrt(2)) / 2^(n/2). Eager gives NaN above
  * a degree at which most values overflow. */
 static Value *hermite(const Call *c) {
-    Value *x = t_cast(c->x[0], F64), *n = degree(c);
+    Value *x = in_f64(c, 0), *n = degree(c);
     int limit = c->dtype == F64 ? 512 : 128;
     Value *steps = t_minn(n, limit), *ratio = t_sqrt(t_abs(steps));
     Value *y = by_recurrence(P_HERMITE, c->variant ? x : t_muln(x, M_SQRT1_2), steps, ratio);
@@ -94,15 +94,15 @@ static Value *hermite(const Call *c) {
 
 /* These two are flat at an end of their interval, where the errors add up with n squared. */
 static Value *laguerre_or_legendre(const Call *c) {
-    Value *x = t_cast(c->x[0], F64), *n = degree(c);
-    Value *y = by_recurrence((Prim)c->variant, x, n, t_addn(t_muln(t_abs(n), 0.25), 1));
+    Value *x = in_f64(c, 0), *n = degree(c);
+    Value *y = by_recurrence((Prim)c->variant, x, n, t_addn(t_abs(n), 1));
     return of_degree(c, n, x, t_any_zero(y));
 }
 
 #define POLYNOMIAL(name, definition, variant)                                                      \
     {                                                                                              \
-        "special_" name ".default|x_scalar|n_scalar(Operand x, Operand n)", definition,            \
-            (OP_MATH & ~OP_IN_PLACE) | OP_NO_COMPLEX, variant                                      \
+        "special_" name ".default|x_scalar|n_scalar(Operand x, Operand n)", definition, SPECIAL,   \
+            variant                                                                                \
     }
 
 const OpRow polynomial_ops[] = {

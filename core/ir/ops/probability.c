@@ -1,6 +1,5 @@
 /* probability.c: logarithms of probabilities and odds, and the normal distribution. */
-#include "ir/define.h"
-#include "ir/pointwise.h"
+#include "ir/ops/special.h"
 
 #include <math.h>
 
@@ -85,6 +84,7 @@ static Value *scaled_erfc(Value *x) {
 }
 
 static Value *erfcx(const Call *c) {
+    refuse_halves(c);
     return scaled_erfc(c->x[0]);
 }
 
@@ -94,6 +94,7 @@ static Value *normal_cdf(const Call *c) {
 }
 
 static Value *log_normal_cdf(const Call *c) {
+    refuse_halves(c);
     Value *x = c->x[0], *scaled = t_muln(x, M_SQRT1_2);
     Value *left = t_log(t_muln(scaled_erfc(t_neg(scaled)), 0.5));
     Value *right = t_log1p(t_muln(t_unary(P_ERFC, scaled), -0.5));
@@ -101,15 +102,12 @@ static Value *log_normal_cdf(const Call *c) {
 }
 
 static Value *normal_quantile(const Call *c) {
+    refuse_halves(c);
     Value *root = t_unary(P_ERFCINV, t_muln(c->x[0], 2));
     return t_sub(t_number(root, 0), t_muln(root, M_SQRT2));
 }
 
-enum {
-    REAL_MATH = OP_MATH | OP_NO_COMPLEX,
-    SPECIAL = REAL_MATH & ~OP_IN_PLACE,
-    PLAIN = OP_ELEMENTWISE | OP_PROMOTES,
-};
+enum { PLAIN = OP_ELEMENTWISE | OP_PROMOTES };
 
 const OpRow probability_ops[] = {
     {"logaddexp(Tensor self, Tensor other)", logaddexp, PLAIN | OP_NO_BOOL | OP_NO_INT, P_EXP},
