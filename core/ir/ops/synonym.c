@@ -181,6 +181,8 @@ const OpRow synonym_ops[] = {
     BINARY("prims.shift_right_arithmetic"),
     BINARY("prims.sub"),
     BINARY("prims.zeta"),
+    BINARY("prims.complex"),
+    SAME("prims.fill(Tensor self, Scalar value)"),
     SAME("prims.where(Tensor pred, Operand a, Operand b)"),
     {"prims.cbrt(Tensor self)", prims_cbrt, OP_ELEMENTWISE | OP_PROMOTES | OP_FLOATS_ONLY},
     {"prims.div(Operand self, Operand other)", prims_div, OP_ELEMENTWISE},
