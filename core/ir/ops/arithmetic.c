@@ -25,6 +25,7 @@ static Value *times_alpha(const Call *c, Value *x) {
     Kind kind = alpha.kind == ARG_VALUE ? dtype_kind(alpha.value->dtype) : arg_number(alpha).kind;
     require(c, kind <= KIND_INT || kind <= dtype_kind(c->dtype),
             "alpha is of a higher kind than the %s operands", dtype_name(c->dtype));
+    require(c, kind != KIND_BOOL || c->dtype == BOOL, "a bool alpha needs bool operands");
     if (arg_is(alpha, 1)) /* eager's product with 1+0i may turn the sign of a zero */
         return dtype_is_complex(x->dtype) ? t_any_zero(x) : x;
     return t_may_round(t_mul(x, t_may_round(scalar_arg(c, 2), c->dtype)), c->dtype);
@@ -164,6 +165,8 @@ static Value *literal_power(const Call *c) {
 }
 
 static Value *power(const Call *c) {
+    bool are_tensors = !operands_are_scalars(c->arg, 1) && !operands_are_scalars(c->arg + 1, 1);
+    require(c, c->dtype != BOOL || !are_tensors, "is not defined for two bool tensors");
     if (dtype_is_integral(c->dtype) && c->arg[1].kind == ARG_INT &&
         size_is_negative(c->arg[1].size)) {
         require(c, operands_are_scalars(c->arg, 2), "an integer has no negative integer power");

@@ -51,7 +51,8 @@ static Value *next_after(const Call *c) {
 }
 
 const OpRow exponent_ops[] = {
-    {"ldexp.Tensor(Tensor self, Tensor other)", load_exponent, OP_ELEMENTWISE | OP_IN_PLACE},
+    {"ldexp.Tensor|default(Tensor self, Tensor other)", load_exponent,
+     OP_ELEMENTWISE | OP_IN_PLACE},
     {"frexp.Tensor(Tensor self)", split_exponent, OP_ELEMENTWISE | OP_PROMOTES | OP_FLOATS_ONLY},
     {"nextafter(Tensor self, Tensor other)", next_after, OP_ARITHMETIC | OP_FLOATS_ONLY},
     {0},

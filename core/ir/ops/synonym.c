@@ -34,8 +34,21 @@ static const char *aten_name(const Op *op) {
     return name;
 }
 
+/* The prims do not promote. */
+static void require_one_dtype(const Call *c) {
+    const Value *first = NULL;
+    for (int i = param_place(c, "pred") + 1; i < c->op->params.count; i++) {
+        if (!c->x[i] || c->x[i]->is_scalar)
+            continue;
+        first = first ? first : c->x[i];
+        require_same_dtypes(c, first, c->x[i]);
+    }
+}
+
 /* Unlike an alias row, this brings neither the op's other overloads nor its in-place form. */
 static Value *as_in_aten(const Call *c) {
+    if (str_starts_with(c->op->name, "prims."))
+        require_one_dtype(c);
     return t_call(c, aten_name(c->op), c->arg, c->op->params.count).items[0];
 }
 
@@ -44,6 +57,7 @@ static Value *special_round(const Call *c) {
 }
 
 static Value *prims_div(const Call *c) {
+    require_one_dtype(c);
     bool truncates = dtype_is_integral(promoted_dtype(c->arg, 1));
     return T_CALL(c, "div.Tensor_mode", c->arg[0], c->arg[1],
                   truncates ? arg_string("trunc") : ARG_NOTHING);
@@ -121,7 +135,6 @@ const OpRow synonym_ops[] = {
     UNARY("prims.bessel_j1"),
     UNARY("prims.bitwise_not"),
     UNARY("prims.ceil"),
-    UNARY("prims.conj_physical"),
     UNARY("prims.cos"),
     UNARY("prims.cosh"),
     UNARY("prims.digamma"),
@@ -181,10 +194,11 @@ const OpRow synonym_ops[] = {
     BINARY("prims.shift_right_arithmetic"),
     BINARY("prims.sub"),
     BINARY("prims.zeta"),
-    BINARY("prims.complex"),
     SAME("prims.fill(Tensor self, Scalar value)"),
     SAME("prims.where(Tensor pred, Operand a, Operand b)"),
     {"prims.cbrt(Tensor self)", prims_cbrt, OP_ELEMENTWISE | OP_PROMOTES | OP_FLOATS_ONLY},
+    {"prims.conj_physical(Tensor self)", as_in_aten,
+     OP_ELEMENTWISE | OP_NO_BOOL | OP_NO_INT | OP_NO_FLOAT},
     {"prims.div(Operand self, Operand other)", prims_div, OP_ELEMENTWISE},
     {"prims.frexp(Tensor self)", prims_frexp, OP_ELEMENTWISE},
     {0},
