@@ -1,5 +1,7 @@
 #include "ir/guard.h"
 
+#include <string.h>
+
 static Guards *recording;
 
 Guards *guards_record(Guards *into) {
@@ -35,7 +37,7 @@ static void note_atom(Size atom, void *unused) {
 static bool is_surely_at_least_zero(Size size) {
     if (recording)
         size_each_atom(size, note_atom, NULL);
-    return size_is_never_negative(size);
+    return size_is_never_negative(size, NULL, NULL);
 }
 
 bool size_surely_less(Size a, Size b) {
@@ -68,6 +70,32 @@ int64_t size_fixed(Size size) {
 void guards_note_dim(Size dim) {
     if (size_less(dim, size_of(LEAST_GENERAL_SIZE)))
         size_fixed(dim);
+}
+
+static int64_t least_by_others(Size atom, const void *others) {
+    VEC_EACH(guard, *(const Guards *)others)
+        if (guard->relation == AT_LEAST_ZERO && size_differs_by_a_constant(guard->size, atom))
+            return atom.value - guard->size.value;
+    return -INT32_MAX;
+}
+
+static bool follows_from(const Guard *guard, const Guards *others) {
+    Size size = guard->size.value < 0 ? size_sub(size_of(0), guard->size) : guard->size;
+    return guard->relation != IS_ZERO &&
+           size_is_never_negative(size_offset(size, guard->relation == IS_NOT_ZERO ? -1 : 0),
+                                  least_by_others, others);
+}
+
+void guards_prune(Guards *guards) {
+    for (int i = guards->count - 1; i >= 0; i--) {
+        Guard guard = guards->items[i];
+        guards->items[i] = (Guard){size_of(0), IS_ZERO}; /* says nothing */
+        bool is_implied = follows_from(&guard, guards);
+        guards->items[i] = guard;
+        if (is_implied)
+            memmove(guards->items + i, guards->items + i + 1,
+                    (size_t)(--guards->count - i) * sizeof guard);
+    }
 }
 
 void guard_print(Text *out, const Guard *guard) {

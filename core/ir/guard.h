@@ -22,7 +22,8 @@ typedef struct Guards {
 /* Until the next call, guards go to `into`, or with NULL nowhere. Returns where they went before.
  */
 Guards *guards_record(Guards *into);
-void guards_note_dim(Size dim); /* it stays 0, 1, or above that */
+void guards_note_dim(Size dim);    /* it stays 0, 1, or above that */
+void guards_prune(Guards *guards); /* drops those that follow from the least values of atoms */
 void guard_print(Text *out, const Guard *guard);
 
 bool size_less(Size a, Size b);

@@ -322,22 +322,22 @@ void size_each_atom(Size size, void (*visit)(Size atom, void *context), void *co
 }
 
 /* The term with `least + atom` in place of each atom, where the new atoms range from 0 up. */
-static Polynomial shifted_term(const Term *term) {
+static Polynomial shifted_term(const Term *term, LeastValue *least, const void *context) {
     Polynomial product = polynomial_of(size_of(term->coefficient));
     for (const Atom *const *atom = term->factors; *atom; atom++) {
         bool is_general = (*atom)->value >= LEAST_GENERAL_SIZE;
-        Polynomial factor =
-            polynomial_of(size_of(is_general ? LEAST_GENERAL_SIZE : (*atom)->value));
+        int64_t start = least ? least(size_of_atom(**atom), context) : LEAST_GENERAL_SIZE;
+        Polynomial factor = polynomial_of(size_of(is_general ? start : (*atom)->value));
         add_term(&factor, (Term){is_general, {*atom}});
         product = multiply(&product, &factor);
     }
     return product;
 }
 
-bool size_is_never_negative(Size size) {
+bool size_is_never_negative(Size size, LeastValue *least, const void *context) {
     Polynomial sum = {0};
     for (int i = 0; size.expression && i < size.expression->count; i++) {
-        Polynomial term = shifted_term(&size.expression->terms[i]);
+        Polynomial term = shifted_term(&size.expression->terms[i], least, context);
         if (term.count > MAX_TERMS)
             return false;
         for (int k = 0; k < term.count; k++)

@@ -38,7 +38,10 @@ bool size_divide_exactly(Size size, Size divisor, Size *quotient);
 /* An atom is a symbol, or a quotient, remainder, min or max. One that is at least this now is taken
  * to be free to have any such value, and a smaller one to stay as it is. */
 enum { LEAST_GENERAL_SIZE = 2 };
-bool size_is_never_negative(Size size); /* false also where that is too hard to show */
+/* False also where that is too hard to show. `least` may know more of a general atom, or be NULL.
+ */
+typedef int64_t LeastValue(Size atom, const void *context);
+bool size_is_never_negative(Size size, LeastValue *least, const void *context);
 void size_each_atom(Size size, void (*visit)(Size atom, void *context), void *context);
 bool size_differs_by_a_constant(Size a, Size b);
 Size size_positive_terms(Size size);

@@ -113,6 +113,7 @@ bool lowering_run(Lowering *lowering, Diag *d) {
     Guards *outer = guards_record(&lowering->guards);
     bool ok = run_passes(lowering, d);
     guards_record(outer);
+    guards_prune(&lowering->guards);
     return ok;
 }
 
