@@ -15,7 +15,7 @@ static Value *even_coordinates(const Call *c, const Shape *plane, int dim) {
     return t_expand(x, plane);
 }
 
-/* [batch, points, coordinates from the last dim's on, and a 1] */
+/* [points, 1, a point's coordinates from the last dim to the first, and then 1] */
 static Value *base_grid(const Call *c, Shape *grid) {
     Shape image = shape_arg(c, 1);
     require(c, image.rank == 4 || image.rank == 5, "'size' needs 4 or 5 numbers");
@@ -23,21 +23,25 @@ static Value *base_grid(const Call *c, Shape *grid) {
     Value *columns[MAX_SPATIAL + 1];
     *grid = SHAPE(image.dim[0]);
     for (int dim = 0; dim < plane.rank; dim++) {
+        require(c, plane.dim[dim].value > 0, "a spatial dim cannot be empty");
         columns[plane.rank - 1 - dim] = t_unsqueeze(t_flatten(even_coordinates(c, &plane, dim)), 1);
         grid->dim[grid->rank++] = plane.dim[dim];
     }
     grid->dim[grid->rank++] = size_of(plane.rank);
     Shape column = value_shape(columns[0]);
     columns[plane.rank] = t_expand(t_number(columns[0], 1), &column);
-    Shape batched = SHAPE(image.dim[0], column.dim[0], size_of(plane.rank + 1));
-    return t_expand(t_cat(columns, plane.rank + 1, 1), &batched);
+    return t_unsqueeze(t_cat(columns, plane.rank + 1, 1), 1);
 }
 
 static Value *affine_grid(const Call *c) {
     Shape grid;
     Value *base = base_grid(c, &grid);
-    require_rank(c, 0, 3);
-    Value *moved = t_matmul(base, t_transpose(t_widen(c->x[0]), 1, 2));
+
+    Shape theta = value_shape(c->x[0]);
+    Shape wanted = SHAPE(grid.dim[0], grid.dim[grid.rank - 1], base->shape[2]);
+    require(c, shape_equal(&theta, &wanted), "theta must have the shape %s",
+            shape_text(c->graph, &wanted));
+    Value *moved = t_sum_away(t_mul(base, t_unsqueeze(t_widen(c->x[0]), 1)), 1U << 3);
     return t_cast(t_reshape(moved, &grid), c->dtype);
 }
 
@@ -45,9 +49,9 @@ static Value *affine_grid_backward(const Call *c) {
     Shape grid;
     Value *base = base_grid(c, &grid);
     require_gradient(c, c->x[0], &grid);
-    Value *gradient =
-        merge_last_dims(t_move_dim(t_widen(c->x[0]), grid.rank - 1, 1), grid.rank - 2);
-    return t_cast(t_matmul(gradient, base), c->dtype);
+    Shape points = SHAPE(grid.dim[0], base->shape[0], grid.dim[grid.rank - 1], size_of(1));
+    Value *terms = t_mul(t_reshape(t_widen(c->x[0]), &points), base);
+    return t_cast(t_sum_away(terms, 1U << 1), c->dtype);
 }
 
 const OpRow affine_ops[] = {

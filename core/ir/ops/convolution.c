@@ -130,12 +130,13 @@ static Shape measure(const Call *c, Convolution *conv, const Value *input, const
     return shape;
 }
 
-/* No kernel gives channels-last volumes in f64. */
+/* No kernel gives channels-last volumes of f64 or of integers. */
 static Value *finish(Value *sum, const Value *input, const Value *weight) {
     int spatial = input->rank - 2;
     bool is_asked =
         is_channels_last_batch(input, spatial) || is_channels_last_batch(weight, spatial);
-    return in_format(t_cast(sum, input->dtype), is_asked && !(spatial == 3 && input->dtype == F64));
+    bool is_possible = spatial == 2 || dtype_arithmetic(input->dtype) == F32;
+    return in_format(t_cast(sum, input->dtype), is_asked && is_possible);
 }
 
 static Value *convolution(const Call *c) {

@@ -216,6 +216,20 @@ static Value *grid_sample_backward(const Call *c) {
     return grid_gradient(&s, &stencil, gradient);
 }
 
+static Value *cudnn_grid_sample(const Call *c) {
+    return T_CALL(c, "grid_sampler_2d", c->arg[0], c->arg[1], arg_int(LINEAR), arg_int(ZEROS),
+                  arg_bool(true));
+}
+
+static Value *cudnn_grid_sample_backward(const Call *c) {
+    const Arg both[] = {arg_bool(true), arg_bool(true)};
+    ValueList gradients =
+        T_CALL_ALL(c, "grid_sampler_2d_backward", c->arg[2], c->arg[0], c->arg[1], arg_int(LINEAR),
+                   arg_int(ZEROS), arg_bool(true), arg_list(both, 2));
+    yield(c, gradients.items[0]);
+    return gradients.items[1];
+}
+
 #define SAMPLING                                                                                   \
     "Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners"
 #define BACKWARD                                                                                   \
@@ -228,5 +242,8 @@ const OpRow grid_ops[] = {
     {"grid_sampler_3d(" SAMPLING ")", grid_sample, OP_FLOATS_ONLY, 3},
     {"grid_sampler_2d" BACKWARD, 2},
     {"grid_sampler_3d" BACKWARD, 3},
+    {"cudnn_grid_sampler(Tensor self, Tensor grid)", cudnn_grid_sample},
+    {"cudnn_grid_sampler_backward(Tensor self, Tensor grid, Tensor grad_output)",
+     cudnn_grid_sample_backward},
     {0},
 };

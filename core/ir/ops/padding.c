@@ -14,6 +14,11 @@ typedef struct Padding {
     Shape padded;
 } Padding;
 
+static Size uncut(const Padding *p, int i, Size size) {
+    Size zero = size_of(0);
+    return size_add(size, size_add(size_min(p->before[i], zero), size_min(p->after[i], zero)));
+}
+
 static Padding padding_of(const Call *c, const Value *x, Arg amounts, Mode mode, int dims) {
     Padding p = {mode, dims, .padded = value_shape(x)};
     require(c, amounts.count == 2 * dims, "the padding needs %d numbers", 2 * dims);
@@ -26,8 +31,8 @@ static Padding padding_of(const Call *c, const Value *x, Arg amounts, Mode mode,
         require(c, mode != REFLECT || most < size->value, "the padding must be less than the dim");
         require(c, mode != CIRCULAR || most <= size->value,
                 "the padding may wrap around only once");
-        if (mode == CIRCULAR && size_is_negative(size_mul(p.before[i], p.after[i])))
-            graph_unsupported(c->graph, "tgdb lacks circular padding of a dim that is also cut");
+        if (mode == CIRCULAR && most > 0 && most > uncut(&p, i, *size).value)
+            graph_unsupported(c->graph, "tgdb lacks circular padding by more than a cut leaves");
         *size = size_add(*size, size_add(p.before[i], p.after[i]));
         bool may_vanish = mode == CIRCULAR || (mode == REFLECT && dims > 1);
         require(c, size->value >= !may_vanish, "the padding leaves no result");
@@ -44,15 +49,15 @@ static Value *sources(const Padding *p, const Value *x, int i) {
     int dim = x->rank - 1 - i;
     Value *places = t_iota(x->graph, p->padded.dim[dim]);
     Value *place = t_sub(places, t_size(places, p->before[i]));
-    Value *size = t_size(place, x->shape[dim]), *last = t_subn(size, 1);
-    switch (p->mode) {
-    case REFLECT:
-        return t_sub(last, t_abs(t_sub(last, t_abs(place))));
-    case REPLICATE:
+    if (p->mode == REPLICATE)
         return clamp_place(place, x->shape[dim]);
-    default:
-        return t_binary(P_FMOD, t_add(place, size), size);
+    if (p->mode == REFLECT) {
+        Value *last = t_size(place, size_offset(x->shape[dim], -1));
+        return t_sub(last, t_abs(t_sub(last, t_abs(place))));
     }
+    Value *period = t_size(place, uncut(p, i, x->shape[dim])); /* only this mode cuts first */
+    Value *cut = t_maxn(t_neg(t_size(place, p->before[i])), 0);
+    return t_add(cut, t_binary(P_FMOD, t_add(t_sub(place, cut), period), period));
 }
 
 static Value *apply(const Padding *p, Value *input) {

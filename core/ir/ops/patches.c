@@ -80,6 +80,8 @@ static Value *pixel_unshuffle(const Call *c) {
     const Size *image = c->x[0]->shape + c->x[0]->rank - 3;
     Size height = divided(c, image[1], factor, "height");
     Size width = divided(c, image[2], factor, "width");
+    if (value_count(c->x[0]).value == 0 && factor.value > 1) /* eager's devices differ in shape */
+        graph_unsupported(c->graph, "tgdb lacks this op for empty tensors");
     Shape split = SHAPE(image[0], height, factor, width, factor);
     Shape merged = SHAPE(size_mul(image[0], size_mul(factor, factor)), height, width);
     return regroup(c->x[0], &split, &(DimOrder){{0, 2, 4, 1, 3}}, &merged);

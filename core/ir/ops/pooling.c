@@ -162,6 +162,9 @@ static Sliding averaging_of(const Call *c, const Value *x) {
 static Value *average_pool(const Call *c) {
     Sliding s = averaging_of(c, c->x[0]);
     Value *x = t_widen(c->x[0]);
+    for (int dim = 0; s.rank == 3 && dim < 3; dim++)
+        require(c, x->shape[x->rank - 3 + dim].value >= s.kernel[dim].value,
+                "the input is smaller than the kernel");
     Value *sums = t_sum_away(flat_windows(&s, x, t_number(x, 0)), 1U << x->rank);
     return t_cast(t_div(sums, window_sizes(c, s, x)), c->dtype);
 }

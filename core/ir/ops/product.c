@@ -127,6 +127,26 @@ static Value *linear(const Call *c) {
     return t_cast(c->x[2] ? with_bias(c, sum, t_widen(c->x[2])) : sum, c->dtype);
 }
 
+/* Eager picks the cheapest order. All orders have one bound, but differ in where infinities cancel. */
+static Value *chained_product(const Call *c) {
+    Arg factors = c->arg[0];
+    require(c, factors.count >= 2, "needs at least 2 tensors");
+    DType dtype = factors.items[0].value->dtype;
+    require(c, dtype != BOOL, "is not defined for bool");
+    Value *total = as_summands(factors.items[0].value, dtype, factors.count - 1);
+    require(c, total->rank == 1 || total->rank == 2, "the first tensor must have rank 1 or 2");
+    for (int i = 1; i < factors.count; i++) {
+        Value *next = factors.items[i].value;
+        require_same_dtypes(c, factors.items[0].value, next);
+        require(c, next->rank == 2 || (next->rank == 1 && i == factors.count - 1),
+                "only the first and the last tensor may be other than matrices");
+        total = general_product(c, total, t_widen(next));
+    }
+    if (factors.count > 2 && !dtype_is_integral(dtype))
+        total = t_open_where(has_non_finite(total, 0), total);
+    return t_cast(total, dtype);
+}
+
 static Value *outer(const Call *c) {
     require_rank(c, 0, 1);
     require_rank(c, 1, 1);
@@ -164,6 +184,7 @@ const OpRow product_ops[] = {
      OP_PROMOTES | OP_IN_PLACE},
     {"linear(Tensor input, Tensor weight, Tensor? bias=none)", linear, OP_NO_BOOL},
     {"outer(Tensor self, Tensor vec2)", outer, OP_PROMOTES},
+    {"linalg_multi_dot(Tensor[] tensors)", chained_product},
     {"ger = outer"},
     {"linalg_matmul = matmul"},
     {0},

@@ -56,7 +56,8 @@ static Value *taper(const Call *c) {
     Value *place = t_cast(t_iota(c->graph, length), dtype_arithmetic(dtype));
     if (length.value <= 1)
         return t_cast(t_addn(place, 1), dtype);
-    Value *phase = t_div(place, t_size(place, size_offset(length, is_periodic - 1)));
+    Value *phase =
+        t_div(t_may_round(place, dtype), t_size(place, size_offset(length, is_periodic - 1)));
     return t_cast(height_at(c, t_may_err(phase, 2), dtype), dtype);
 }
 

@@ -45,12 +45,11 @@ static Value *cubic_slope(Value *x, double a, DType dtype) {
     return t_where(t_len(x, 1), polynomial(x, near, 3, dtype), polynomial(x, far, 3, dtype));
 }
 
-/* Below the least angle, the quotient is 1 in any dtype. */
+/* Near 0, two terms of the series are enough even for f64. */
 static Value *sinc(Value *x) {
-    Value *angle = t_muln(x, M_PI), *safe = t_maxn(angle, 1e-9);
-    Value *is_small = t_ltn(angle, 1e-4);
+    Value *angle = t_muln(x, M_PI);
     Value *series = t_one_minus(t_divn(t_square(angle), 6));
-    return t_where(is_small, series, t_div(t_unary(P_SIN, safe), t_maxn(safe, 5e-5)));
+    return t_where(t_ltn(angle, 1e-4), series, t_div(t_unary(P_SIN, angle), angle));
 }
 
 static const double sharp_slope = -0.75, smooth_slope = -0.5;
