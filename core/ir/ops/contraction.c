@@ -32,7 +32,7 @@ static Value *rotated(Value *x, int dim, int by) {
 
 static int first_dim_of_three(const Call *c) {
     for (int dim = 0; dim < c->x[0]->rank; dim++)
-        if (c->x[0]->shape[dim].value == 3)
+        if (size_equal(c->x[0]->shape[dim], size_of(3)))
             return dim;
     graph_fail(c->graph, "needs a dim of size 3");
 }

@@ -52,6 +52,9 @@ static Resizing resizing_of(const Call *c, const Shape *original) {
         axis->to =
             is_given(c, 1) ? c->arg[1].items[dim].size : scaled_size(c, axis->from, axis->factor);
         require(c, axis->from.value > 0 && axis->to.value > 0, "the sizes must be above 0");
+        if (axis->is_antialiased && axis->factor > 0 &&
+            axis->factor * (double)axis->from.value < 0.5)
+            graph_unsupported(c->graph, "tgdb lacks filters that are far wider than the image");
         r.result.dim[2 + dim] = axis->to;
     }
     return r;
