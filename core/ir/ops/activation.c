@@ -1,4 +1,5 @@
 /* activation.c: the activation functions of neural networks. */
+#include "ir/ops/draw.h"
 #include "ir/ops/layer.h"
 
 #include <math.h>
@@ -38,10 +39,27 @@ static Value *leaky_relu(const Call *c) {
 
 static Value *rrelu(const Call *c) {
     if (arg_named(c, "training").flag)
-        graph_unsupported(c->graph, "tgdb lacks its random slopes while training");
+        graph_unsupported(c->graph, "tgdb cannot write the random slopes in place; for training, "
+                                    "call rrelu_with_noise_functional");
     int lower = param_place(c, "lower");
-    Value *x = c->x[0], *slope = t_muln(t_add(scalar_arg(c, lower), scalar_arg(c, lower + 1)), 0.5);
-    return t_where(t_gtn(x, 0), x, t_mul(x, slope));
+    Value *slope = t_muln(t_add(scalar_arg(c, lower), scalar_arg(c, lower + 1)), 0.5);
+    Value *x = t_widen(c->x[0]);
+    return t_cast(t_where(t_gtn(x, 0), x, t_mul(x, slope)), c->dtype);
+}
+
+/* The slopes are the second result, and 1 where the input is positive. */
+static Value *rrelu_drawing(const Call *c) {
+    if (!arg_named(c, "training").flag) {
+        yield(c, rrelu(c));
+        return t_copy(c->x[1]);
+    }
+    Shape shape = value_shape(c->x[0]);
+    Value *x = t_widen(c->x[0]), *lower = scalar_arg(c, 2), *upper = scalar_arg(c, 3);
+    Value *drawn = t_add(lower, t_mul(draw_uniform(c, &shape, x->dtype, 0), t_sub(upper, lower)));
+    Value *slopes = t_cast(t_where(t_len(x, 0), drawn, t_number(x, 1)), c->dtype);
+    /* Eager multiplies by the slope before it rounds that. */
+    yield(c, t_cast(t_mul(x, t_may_round_often(t_widen(slopes), c->dtype, 2)), c->dtype));
+    return slopes;
 }
 
 /* The variant is true when the weight is one number, or a vector along the channels. */
@@ -175,6 +193,8 @@ const OpRow activation_ops[] = {
     {"log_sigmoid_forward(Tensor self)", log_sigmoid, OP_PROMOTES | OP_FLOATS_ONLY, true},
     {"rrelu(Tensor self, " SLOPES, rrelu, ON_FLOATS},
     {"rrelu_with_noise(Tensor self, Tensor noise, " SLOPES, rrelu, ON_FLOATS},
+    {"rrelu_with_noise_functional(Tensor self, Tensor noise, " SLOPES, rrelu_drawing,
+     OP_FLOATS_ONLY | OP_KEEPS_ORDER | OP_RANDOM},
     {"prelu(Tensor self, Tensor weight)", prelu, ON_FLOATS & ~OP_IN_PLACE, true},
     {"_prelu_kernel(Tensor self, Tensor weight)", prelu, ON_FLOATS & ~OP_IN_PLACE, false},
     {"hardshrink(Tensor self, Scalar lambd=0.5)", hardshrink, ON_FLOATS & ~OP_IN_PLACE},

@@ -1,5 +1,5 @@
 /* bilinear.c: the product of three tensors behind the bilinear layer and its gradients. */
-#include "ir/define.h"
+#include "ir/ops/layer.h"
 
 static DimSet dims_listed(const Call *c, int index, int rank) {
     DimSet dims = 0;
@@ -17,9 +17,10 @@ static Value *triple_product(const Call *c, Value *const factors[3], DimSet dims
     for (int dim = 0; dim < factors[2]->rank; dim++)
         early |= (DimSet)(factors[2]->shape[dim].value == 1) << dim;
     Value *pairs = t_mul(t_widen(factors[0]), t_widen(factors[1]));
-    Value *partial = t_may_round(t_reduce(pairs, P_ADD, dims & early), c->dtype);
+    Value *partial = t_may_round_often(t_reduce(pairs, P_ADD, dims & early), c->dtype, 2);
     Value *terms = t_mul(partial, t_widen(factors[2]));
-    return t_sum_away(terms, dims);
+    Shape shape = value_shape(terms);
+    return t_sum_away(t_narrow_terms(terms, c->dtype, shape_count_in(&shape, dims)), dims);
 }
 
 static Value *trilinear(const Call *c) {

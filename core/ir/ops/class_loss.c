@@ -43,15 +43,8 @@ static Targets targets_of(const Call *c) {
     return t;
 }
 
-/* Eager adds these terms in their own dtype. Each partial sum is at most the sum of their
- * magnitudes, so the terms can answer for its rounding. */
 static Value *narrow_total(const Call *c, Value *terms) {
-    const int64_t longest_run = 32; /* the sum is taken in levels, of 16 terms each */
-    int64_t count = value_count(terms).value;
-    terms = t_copy(terms);
-    if (dtype_is_half(c->dtype) && count > 0)
-        terms->leeway = (Leeway){count < longest_run ? count : longest_run, c->dtype};
-    return loss_total(terms);
+    return loss_total(t_narrow_terms(terms, c->dtype, value_count(terms)));
 }
 
 static Value *reduced_by_weight(const Call *c, const Targets *t, Value *losses) {
@@ -63,7 +56,9 @@ static Value *reduced_by_weight(const Call *c, const Targets *t, Value *losses) 
 
 static Value *likelihood_loss(const Call *c, const Targets *t, Value *scores) {
     Value *picked = t_widen(t_take_along(scores, t->classes, t->dim));
-    return reduced_by_weight(c, t, t_or_zero(t->is_counted, t_neg(t_mul(picked, t->weights))));
+    Value *losses = t_or_zero(t->is_counted, t_neg(t_mul(picked, t->weights)));
+    /* Eager sums a lone sample even when it is not asked to. */
+    return reduced_by_weight(c, t, scores->rank == 1 ? t_any_zero(losses) : losses);
 }
 
 static Value *negative_log_likelihood(const Call *c) {

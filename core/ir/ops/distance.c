@@ -133,6 +133,9 @@ static Value *pulls_of(const Call *c, Value *each, Value *gradient, Value *dista
 
 static Value *cdist_backward(const Call *c) {
     Value *pulls = pulls_of(c, differences(c, c->x[1], c->x[2]), c->x[0], c->x[4]);
+    Shape shape = value_shape(c->x[1]);
+    if (value_count(pulls).value == 0) /* then eager does not broadcast the batches */
+        return t_filled(c->graph, c->dtype, &shape, 0);
     return t_cast(t_sum_away(pulls, last_dim(pulls) >> 1), c->dtype);
 }
 

@@ -23,10 +23,12 @@ static Value *vector_named(const Call *c, const char *name) {
     return integers_named(c, name);
 }
 
+static Size padding_index(const Call *c) {
+    return param_place(c, "padding_idx") < 0 ? size_of(-1) : arg_named(c, "padding_idx").size;
+}
+
 static Value *is_not_padding(const Call *c, Value *indices) {
-    Arg padding = param_place(c, "padding_idx") < 0 ? ARG_NOTHING : arg_named(c, "padding_idx");
-    Size index = padding.kind == ARG_NONE ? size_of(-1) : padding.size;
-    return t_not(t_eq(indices, t_size(indices, index)));
+    return t_not(t_eq(indices, t_size(indices, padding_index(c))));
 }
 
 static Value *column(Value *vector) {
@@ -100,10 +102,8 @@ static Value *indices_of_largest(const Bags *b, Value *rows) {
 /* Then eager has no use for the bag of each index, and leaves that result empty. */
 static bool is_summed_directly(const Call *c) {
     const Value *weights = tensor_named(c, "per_sample_weights");
-    Arg padding = param_place(c, "padding_idx") < 0 ? ARG_NOTHING : arg_named(c, "padding_idx");
     return mode_arg(c) == BAG_SUM && c->dtype != F64 && c->x[0]->strides[1].value == 1 &&
-           (!weights || weights->strides[0].value == 1) &&
-           (padding.kind == ARG_NONE || size_is_negative(padding.size));
+           (!weights || weights->strides[0].value == 1) && size_is_negative(padding_index(c));
 }
 
 static Bags bags_by_args(const Call *c) {
@@ -171,11 +171,16 @@ static Value *spread_over_table(const Call *c, Value *rows, Value *indices) {
     Size count = arg_named(c, "num_weights").size;
     require(c, count.value >= 0, "num_weights cannot be negative");
     Value *is_counted = is_not_padding(c, indices), *places = t_or_zero(is_counted, indices);
-    Value *table = collected(t_or_zero(column(is_counted), rows), places, count, P_ADD, 0);
-    if (!arg_named(c, "scale_grad_by_freq").flag)
-        return table;
-    Value *uses = t_cast(t_maxn(tally(places, is_counted, count), 1), table->dtype);
-    return t_mul(table, t_may_round(t_reciprocal(uses), c->dtype));
+    Value *terms = t_or_zero(column(is_counted), rows);
+    bool is_scaled = arg_named(c, "scale_grad_by_freq").flag;
+    if (count.value == 0 || (!is_scaled && !dtype_is_half(c->dtype)))
+        return collected(terms, places, count, P_ADD, 0);
+    Value *uses = t_maxn(rows_at(tally(places, is_counted, count), places), 1);
+    if (is_scaled)
+        terms = t_mul(terms, t_step(c, t_reciprocal(t_cast(uses, terms->dtype))));
+    /* On a CPU, a row that is used again is added to in its own dtype. */
+    terms = t_where(t_gtn(uses, 1), t_narrow_terms(terms, c->dtype, indices->shape[0]), terms);
+    return collected(terms, places, count, P_ADD, 0);
 }
 
 static Value *embedding_backward(const Call *c) {

@@ -129,7 +129,9 @@ static Value *glu(const Call *c) {
 }
 
 static Value *dropout(const Call *c) {
-    return t_mul(t_mul(c->x[0], c->x[1]), scalar_arg(c, 2));
+    Value *kept = t_mul(c->x[0], c->x[1]);
+    bool has_signed_zeros = !dtype_is_integral(c->arg[0].value->dtype);
+    return t_mul(has_signed_zeros ? kept : t_addn(kept, 0), scalar_arg(c, 2));
 }
 
 static Value *zeros_of_input(const Call *c) {
@@ -167,10 +169,8 @@ static Value *unfold(const Call *c) {
     Value *places =
         T_CALL(c, "unfold", arg_value(t_addresses(zeros)), c->arg[2], c->arg[3], c->arg[4]);
     Shape shape = value_shape(zeros), windows = value_shape(places);
-    Value *parts = t_copy(t_widen(t_expand(c->x[0], &windows)));
-    int64_t overlap = (int_arg(c, 3) - 1) / int_arg(c, 4);
-    if (dtype_is_half(c->dtype) && overlap > 0)
-        parts->leeway = (Leeway){.roundings = overlap + 1, .dtype = c->dtype};
+    Size overlap = size_offset(size_floordiv(size_offset(c->arg[3].size, -1), c->arg[4].size), 1);
+    Value *parts = t_narrow_terms(t_widen(t_expand(c->x[0], &windows)), c->dtype, overlap);
     DimSet colliding = (1U << dim_arg(c, 2, zeros) | 1U << zeros->rank) & dims_below(places->rank);
     Value *sums = t_scatter(t_flatten(zeros), &places, parts, P_ADD, colliding);
     return t_cast(t_reshape(sums, &shape), c->dtype);
@@ -205,7 +205,8 @@ const OpRow gradient_ops[] = {
     {"hardsigmoid_backward" OF_INPUT ")", hardsigmoid, POINTWISE},
     {"hardswish_backward" OF_INPUT ")", hardswish, POINTWISE},
     {"glu_backward" OF_INPUT ", int dim)", glu, POINTWISE & ~OP_ELEMENTWISE},
-    {"native_dropout_backward(Tensor grad_output, Tensor mask, float scale)", dropout, POINTWISE},
+    {"native_dropout_backward(Tensor grad_output, Tensor mask, float scale)", dropout,
+     OP_ELEMENTWISE | OP_PROMOTES | OP_TO_FLOAT},
     {"slice_backward(Tensor grad_output, int[] input_sizes, int dim, int start, int end, int step)",
      slice},
     {"select_backward(Tensor grad_output, int[] input_sizes, int dim, int index)", select_one},

@@ -35,9 +35,7 @@ Value *standardized(Value *x, Value *mean, Value *inverse, Value *weight, Value 
                     DType of_steps) {
     Value *factor = weight ? t_mul(inverse, weight) : inverse;
     Value *shift = t_open_where(t_eqn(t_abs(factor), INFINITY), t_mul(mean, factor));
-    Value *scaled = t_sub(t_mul(x, factor), shift);
-    if (dtype_is_half(of_steps))
-        scaled->leeway = (Leeway){.roundings = 3, .dtype = of_steps};
+    Value *scaled = t_may_round_often(t_sub(t_mul(x, factor), shift), of_steps, 3);
     return t_any_zero(bias ? t_add(scaled, bias) : scaled);
 }
 
@@ -66,4 +64,18 @@ Value *t_unspecified(Graph *graph, DType dtype, const Shape *shape) {
 
 Value *t_or_zero(Value *condition, Value *x) {
     return t_where(condition, x, t_number(x, 0));
+}
+
+Value *t_may_round_often(Value *x, DType dtype, int64_t count) {
+    if (!dtype_is_half(dtype))
+        return x;
+    Value *step = t_copy(x);
+    step->leeway = (Leeway){.roundings = count, .dtype = dtype};
+    return step;
+}
+
+/* The worst case of a long sum would accept anything, so it is allowed only that of a short one. */
+Value *t_narrow_terms(Value *terms, DType dtype, Size count) {
+    const int64_t longest = 8;
+    return t_may_round_often(terms, dtype, count.value < longest ? count.value : longest);
 }

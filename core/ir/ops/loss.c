@@ -30,10 +30,10 @@ static Value *difference(const Call *c, int first) {
     return t_step(c, t_sub(c->x[first], c->x[first + 1]));
 }
 
-/* Finishes a backward op, given the slope of each loss. */
+/* Finishes a backward op, given the slope of each loss. Kernels take the factors in any order. */
 static Value *times_gradient(const Call *c, Value *slope) {
     Value *share = loss_share(c, slope, value_count(c->x[1]));
-    return t_mul(t_step(c, t_mul(share, t_step(c, slope))), c->x[0]);
+    return t_mul(t_may_round_often(t_mul(share, slope), c->dtype, 4), c->x[0]);
 }
 
 static Value *rounded_arg(const Call *c, const char *name) {

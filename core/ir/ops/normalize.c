@@ -48,6 +48,13 @@ static Value *summed_for(Value *terms, DimSet dims, const Value *parameter) {
     return t_cast(t_sum_away(terms, dims), parameter->dtype);
 }
 
+/* On a CPU, the running totals of layer norm have the dtype of the input. */
+static Value *summed_over_rows(const Call *c, Value *terms, const Rows *rows,
+                               const Value *parameter) {
+    terms = t_narrow_terms(terms, c->dtype, shape_count(&rows->per_row));
+    return summed_for(terms, rows->others, parameter);
+}
+
 static Value *incoming_gradient(const Call *c) {
     Shape shape = value_shape(c->x[1]);
     require_same_dtypes(c, c->x[0], c->x[1]);
@@ -68,8 +75,8 @@ static Value *layer_norm_backward(const Call *c) {
     if (is_result_wanted(c, 0))
         yield(c, t_cast(t_mul(rest, scale), c->dtype));
     if (is_result_wanted(c, 1) && weight)
-        yield(c, summed_for(t_mul(gradient, normal), rows.others, weight));
-    return is_result_wanted(c, 2) && bias ? summed_for(gradient, rows.others, bias) : NULL;
+        yield(c, summed_over_rows(c, t_mul(gradient, normal), &rows, weight));
+    return is_result_wanted(c, 2) && bias ? summed_over_rows(c, gradient, &rows, bias) : NULL;
 }
 
 static Value *rms_weight(const Call *c, const Rows *rows, DType dtype) {

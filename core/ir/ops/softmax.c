@@ -52,7 +52,7 @@ static Value *softmax_backward(const Call *c) {
     DimSet dims = dims_arg(c, 2, result);
     Value *total = t_reduce(c->variant ? gradient : t_mul(gradient, result), P_ADD, dims);
     return t_cast(c->variant ? t_sub(gradient, t_mul(t_exp(result), total))
-                             : t_mul(result, t_sub(gradient, total)),
+                             : t_mul(t_sub(gradient, total), result),
                   c->arg[3].dtype);
 }
 

@@ -135,6 +135,8 @@ def spell(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spellin
     places = _written_places(schema, positional)
     if namespace == "aten" and op in _FUNCTIONAL_NORMS and places == [3, 4] and not keywords:
         return _functional_norm(op, positional)
+    if namespace == "aten" and op == "rrelu_with_noise" and places == [1]:
+        return Spelling(f"{op}_functional", positional, keywords, [args[1]], keeps_results=True)
     if places and not (namespace == "aten" and op.endswith("_")):
         return _writing_to_copies(call, places)
     if namespace != "aten":
