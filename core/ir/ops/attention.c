@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-enum { FAST_EXP_ULPS = 20 };
-
 /* Under grouped-query attention, each head of x serves several neighbouring heads of the query. */
 static Value *with_heads_of(const Call *c, Value *x, const Value *query) {
     require(c, x->rank >= 3 && query->rank >= 3, "needs a dim of heads");
@@ -73,33 +71,44 @@ Attention attention_of(const Call *c, bool shares_heads) {
     return a;
 }
 
-Value *attention_scores(const Call *c, const Attention *a) {
+Value *attention_scores(const Attention *a) {
     Value *scores = t_matmul(a->query, t_transposed(a->key));
     if (a->query->shape[a->columns].value > 0) /* or else the scale is infinite */
         scores = t_mul(scores, a->scale);
     Shape shape = value_shape(scores);
-    if (a->mask)
-        scores = t_add(scores, t_expand(a->mask, &shape));
+    return a->mask ? t_add(scores, t_expand(a->mask, &shape)) : scores;
+}
+
+Value *without_future(const Attention *a, Value *scores) {
     if (!a->is_causal)
         return scores;
-    Value *is_past =
-        t_le(t_positions(c->graph, &shape, a->columns), t_positions(c->graph, &shape, a->rows));
+    Shape shape = value_shape(scores);
+    Value *is_past = t_le(t_positions(scores->graph, &shape, a->columns),
+                          t_positions(scores->graph, &shape, a->rows));
     return t_where(is_past, scores, t_number(scores, -INFINITY));
 }
 
-Value *t_fast_exp(Value *x) {
-    return t_may_err(t_exp(x), FAST_EXP_ULPS);
+/* For f16 and bf16, eager's is a cubic, good to about 13 bits. */
+Value *attention_exp(const Call *c, Value *x) {
+    return t_may_err(t_exp(x), dtype_is_half(c->dtype) ? 1024 : 20);
 }
 
+static Value *largest_in_row(const Attention *a, Value *scores) {
+    if (scores->shape[a->columns].value == 0)
+        return t_number(scores, -INFINITY);
+    return t_reduce(scores, P_MAX, 1U << a->columns);
+}
+
+/* Kernels disagree on a row with a score of NaN or infinity, even one that is_causal hides. */
 Attended attend(const Call *c, const Attention *a) {
-    Value *scores = attention_scores(c, a), *zero = t_number(scores, 0);
     DimSet keys = 1U << a->columns;
-    Value *largest = scores->shape[a->columns].value ? t_reduce(scores, P_MAX, keys)
-                                                     : t_number(scores, -INFINITY);
-    Value *is_masked = t_eqn(largest, -INFINITY), *shift = t_where(is_masked, zero, largest);
-    Value *weights = t_fast_exp(t_sub(scores, shift));
+    Value *all = attention_scores(a), *scores = without_future(a, all);
+    Value *largest = largest_in_row(a, scores), *is_masked = t_eqn(largest, -INFINITY);
+    Value *shift = t_or_zero(t_not(is_masked), largest);
+    Value *weights = attention_exp(c, t_sub(scores, shift));
     Value *total = t_where(is_masked, t_number(scores, 1), t_reduce(weights, P_ADD, keys));
-    Value *mixed = t_matmul(t_may_round(t_copy(weights), c->dtype), a->value);
+    total = t_open_where(t_not(t_ltn(largest_in_row(a, all), INFINITY)), total);
+    Value *mixed = t_matmul(t_may_round_often(weights, c->dtype, 2), a->value);
     return (Attended){t_cast(t_div(mixed, total), c->dtype),
                       t_squeeze(t_add(shift, t_log(total)), keys)};
 }

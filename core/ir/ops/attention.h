@@ -17,10 +17,11 @@ typedef struct Attended {
 
 /* From the arguments. With `shares_heads`, the key and the value may have fewer heads. */
 Attention attention_of(const Call *c, bool shares_heads);
-Value *attention_scores(const Call *c, const Attention *a); /* scaled and masked */
+Value *attention_scores(const Attention *a);              /* scaled, with the mask added */
+Value *without_future(const Attention *a, Value *scores); /* if it is causal */
 /* A row that is masked out entirely gives zeros. */
 Attended attend(const Call *c, const Attention *a);
-Value *t_fast_exp(Value *x);
+Value *attention_exp(const Call *c, Value *x);
 Value *laid_out_like(const Value *model, Value *x);
 
 static inline Value *t_transposed(Value *x) {

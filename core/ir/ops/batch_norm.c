@@ -151,18 +151,22 @@ static Value *batch_norm_backward(const Call *c) {
     require_same_dtypes(c, c->x[0], c->x[1]);
     Value *gradient = tensor_of_shape(c, is_cudnn ? "grad_output" : "grad_out", &shape);
     Moments m = is_training ? saved_moments(c, &b) : running_moments(c, &b);
-    Value *centred = stored(&b, t_sub(b.x, m.mean)), *count = t_size(b.x, b.count);
-    Value *total = stored(&b, t_reduce(gradient, P_ADD, b.dims));
-    Value *along = stored(&b, t_reduce(t_mul(centred, gradient), P_ADD, b.dims));
+    /* For strided tensors, eager keeps most steps in the dtype of the input. */
+    Value *centred = t_sub(b.x, m.mean), *total = t_step(c, t_reduce(gradient, P_ADD, b.dims));
+    Value *products = t_may_round_often(t_mul(centred, gradient), b.of_statistics, 3);
+    Value *along = stored(&b, t_reduce(products, P_ADD, b.dims));
     if (is_cudnn || is_result_wanted(c, 0)) {
         Value *rest = gradient;
         if (is_training) {
+            Value *count = t_size(b.x, b.count);
             Value *slope = t_div(t_mul(t_mul(along, m.inverse), m.inverse), count);
-            Value *projected = t_may_round(t_mul(centred, stored(&b, slope)), c->dtype);
-            rest = t_sub(t_sub(gradient, stored(&b, t_div(total, count))), projected);
+            Value *projected = t_may_round_often(t_mul(centred, slope), c->dtype, 4);
+            Value *level = t_may_round_often(t_div(total, count), c->dtype, 2);
+            rest = t_sub(t_step(c, t_sub(gradient, level)), projected);
         }
         Value *scaled = t_mul(rest, b.weight ? t_mul(m.inverse, b.weight) : m.inverse);
-        yield(c, in_format_of(tensor_named(c, "input"), t_cast(scaled, c->dtype)));
+        scaled = t_cast(t_may_round_often(scaled, c->dtype, 3), c->dtype);
+        yield(c, in_format_of(tensor_named(c, "input"), scaled));
     }
     if (is_cudnn || is_result_wanted(c, 1))
         yield(c, as_statistic(&b, t_mul(along, m.inverse)));

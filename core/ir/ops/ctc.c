@@ -126,18 +126,17 @@ static Value *arrivals(const Lattice *l, Value *before, int direction) {
  * direction is 1, and back from the end if it is -1. The dims are samples, time and states. */
 static Value *path_chances(const Lattice *l, int direction) {
     Value **all = ARENA_NEW(&l->states->graph->arena, Value *, l->steps);
-    Value *zero = t_number(l->log_probs, 0), *chances = NULL;
     Value *is_entry =
         direction > 0 ? t_ltn(l->states, 2) : t_ge(t_addn(l->states, 2), l->state_counts);
-    Value *entries = or_impossible(is_entry, zero), *is_state = t_lt(l->states, l->state_counts);
+    Value *is_state = t_lt(l->states, l->state_counts), *chances = NULL;
     for (int step = 0; step < l->steps; step++) {
         int time = direction > 0 ? step : l->steps - 1 - step;
-        Value *reached = chances ? arrivals(l, chances, direction) : entries;
-        if (direction < 0)
-            reached = t_where(t_eqn(l->input_lengths, time + 1), entries, reached);
         Value *emitted = t_take_along(t_select(l->log_probs, 0, size_of(time)), l->labels, 1);
-        Value *is_inside = t_and(is_state, t_gtn(l->input_lengths, time));
-        chances = or_impossible(is_inside, t_add(reached, emitted));
+        Value *entered = or_impossible(is_entry, emitted);
+        chances = chances ? t_add(arrivals(l, chances, direction), emitted) : entered;
+        if (direction < 0)
+            chances = t_where(t_eqn(l->input_lengths, time + 1), entered, chances);
+        chances = or_impossible(t_and(is_state, t_gtn(l->input_lengths, time)), chances);
         all[time] = t_unsqueeze(chances, 1);
     }
     return t_cat(all, l->steps, 1);

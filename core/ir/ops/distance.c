@@ -108,8 +108,6 @@ static Value *cdist(const Call *c) {
 static Value *slopes_of(const Call *c, Value *each, Value *distance) {
     double order = order_arg(c);
     Value *sign = t_sub(t_cast(t_gtn(each, 0), each->dtype), t_cast(t_ltn(each, 0), each->dtype));
-    if (order == 0)
-        return t_mul(sign, t_number(sign, 0));
     if (order == 1)
         return sign;
     if (isinf(order)) /* the distance has the bits of the rounded difference */
@@ -125,7 +123,9 @@ static Value *slopes_of(const Call *c, Value *each, Value *distance) {
 
 /* The gradient and the distances have an element for each pair of rows. */
 static Value *pulls_of(const Call *c, Value *each, Value *gradient, Value *distance) {
-    Shape pairs = shape_from(each->shape, each->rank - 1);
+    Shape shape = value_shape(each), pairs = shape_from(each->shape, each->rank - 1);
+    if (order_arg(c) == 0)
+        return t_expand(t_number(each, 0), &shape);
     gradient = t_unsqueeze(t_reshape(t_widen(gradient), &pairs), pairs.rank);
     distance = t_unsqueeze(t_reshape(t_widen(distance), &pairs), pairs.rank);
     return t_mul(gradient, slopes_of(c, each, distance));

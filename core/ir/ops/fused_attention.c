@@ -117,10 +117,13 @@ static Value *attention_backward(const Call *c) {
     Shape shape = value_shape(a.query);
     shape.dim[3] = a.value->shape[3];
     Value *gradient = tensor_of_shape(c, c->op->params.items[0].name, &shape);
-    Value *weights = t_fast_exp(t_sub(attention_scores(c, &a), saved_logsumexp(c, &a)));
+    Value *scores = without_future(&a, attention_scores(&a));
+    Value *weights = attention_exp(c, t_sub(scores, saved_logsumexp(c, &a)));
+    /* Kernels round these, their products, and the totals after each block. */
+    weights = t_may_round_often(weights, c->dtype, 4);
     Value *along = t_reduce(t_mul(gradient, tensor_of_shape(c, "out", &shape)), P_ADD, 1U << 3);
     Value *of_weights = t_sub(t_matmul(gradient, t_transposed(a.value)), along);
-    Value *of_scores = t_may_round(t_mul(t_may_round(weights, c->dtype), of_weights), c->dtype);
+    Value *of_scores = t_mul(weights, of_weights);
     Value *gradients[] = {t_mul(t_matmul(of_scores, a.key), a.scale),
                           t_mul(t_matmul(t_transposed(of_scores), a.query), a.scale),
                           t_matmul(t_transposed(weights), gradient)};

@@ -4,6 +4,11 @@
 
 #include <math.h>
 
+/* At a NaN, vectorised kernels and the others take different branches. */
+static Value *open_at_nan(Value *x, Value *result) {
+    return t_open_where(t_is_nan(x), result);
+}
+
 static Value *threshold(const Call *c) {
     return t_where(t_le(c->x[1], scalar_arg(c, 2)), t_number(c->x[0], 0), c->x[0]);
 }
@@ -14,7 +19,7 @@ static Value *leaky_relu(const Call *c) {
 
 static Value *hardtanh(const Call *c) {
     Value *is_flat = t_or(t_le(c->x[1], scalar_arg(c, 2)), t_ge(c->x[1], scalar_arg(c, 3)));
-    return t_where(is_flat, t_number(c->x[0], 0), c->x[0]);
+    return open_at_nan(c->x[1], t_where(is_flat, t_number(c->x[0], 0), c->x[0]));
 }
 
 static Value *sigmoid(const Call *c) {
@@ -62,11 +67,6 @@ static Value *prelu(const Call *c) {
     Shape shape = value_shape(of_input);
     yield(c, of_input);
     return t_expand(t_or_zero(t_not(is_positive), t_mul(gradient, x)), &shape);
-}
-
-/* At a NaN, vectorised kernels and the others take different branches. */
-static Value *open_at_nan(Value *x, Value *result) {
-    return t_open_where(t_is_nan(x), result);
 }
 
 static Value *shrink(const Call *c) {

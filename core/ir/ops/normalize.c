@@ -71,7 +71,8 @@ static Value *layer_norm_backward(const Call *c) {
     Value *normal = t_sub(t_mul(x, scale), t_mul(mean, scale));
     Value *pulled = weighted(gradient, tensor_of_shape(c, "weight", &rows.row));
     Value *along = t_mul(normal, t_mean(t_mul(pulled, normal), rows.dims));
-    Value *rest = t_sub(t_sub(pulled, t_mean(pulled, rows.dims)), along);
+    /* It also scales each term before they cancel, which in a row of one they do entirely. */
+    Value *rest = t_sub(t_sub(t_may_err(pulled, 2), t_mean(pulled, rows.dims)), along);
     if (is_result_wanted(c, 0))
         yield(c, t_cast(t_mul(rest, scale), c->dtype));
     if (is_result_wanted(c, 1) && weight)
