@@ -189,17 +189,20 @@ Value *complex_unary(Prim prim, Value *x) {
 }
 
 /* Smith's method, as in PyTorch: dividing through by the divisor's larger part avoids overflow. */
+static Value *divided_by_wide(Parts a, Parts b) {
+    Value *ratio = t_div(b.im, b.re), *scale = t_reciprocal(t_add(b.re, t_mul(b.im, ratio)));
+    Value *re = t_mul(t_add(a.re, t_mul(a.im, ratio)), scale);
+    return t_complex(re, t_mul(t_sub(a.im, t_mul(a.re, ratio)), scale));
+}
+
+/* The choice is between whole quotients, which agree where noise could tip it. */
 static Value *complex_div(Parts a, Parts b) {
-    Value *is_wide = t_ge(t_abs(b.re), t_abs(b.im));
-    Value *large = t_where(is_wide, b.re, b.im), *small = t_where(is_wide, b.im, b.re);
-    Value *ratio = t_div(small, large);
-    Value *scale = t_reciprocal(t_add(large, t_mul(small, ratio)));
-    Value *re_scaled = t_mul(a.re, ratio), *im_scaled = t_mul(a.im, ratio);
-    Value *re = t_mul(t_where(is_wide, t_add(a.re, im_scaled), t_add(re_scaled, a.im)), scale);
-    Value *im = t_mul(t_where(is_wide, t_sub(a.im, re_scaled), t_sub(im_scaled, a.re)), scale);
-    Value *is_zero = t_and(t_eqn(large, 0), t_eqn(small, 0));
-    re = t_where(is_zero, t_divn(a.re, 0), re);
-    return t_complex(re, t_where(is_zero, t_divn(a.im, 0), im));
+    Value *width = t_abs(b.re), *is_wide = t_ge(width, t_abs(b.im));
+    Value *by_wide = divided_by_wide(a, b);
+    Parts turned = {a.im, t_neg(a.re)};
+    Value *by_tall = divided_by_wide(turned, (Parts){b.im, t_neg(b.re)});
+    Value *re_over_zero = t_divn(a.re, 0), *by_zero = t_complex(re_over_zero, t_divn(a.im, 0));
+    return t_where(is_wide, t_where(t_eqn(width, 0), by_zero, by_wide), by_tall);
 }
 
 /* Zero has no logarithm, so its powers are given apart. Libraries differ in the signs of zeros, and

@@ -196,7 +196,7 @@ const OpRow synonym_ops[] = {
     BINARY("prims.zeta"),
     SAME("prims.fill(Tensor self, Scalar value)"),
     SAME("prims.where(Tensor pred, Operand a, Operand b)"),
-    {"prims.cbrt(Tensor self)", prims_cbrt, OP_ELEMENTWISE | OP_PROMOTES | OP_FLOATS_ONLY},
+    {"prims.cbrt(Tensor self)", prims_cbrt, (OP_MATH & ~OP_IN_PLACE) | OP_NO_COMPLEX},
     {"prims.conj_physical(Tensor self)", as_in_aten,
      OP_ELEMENTWISE | OP_NO_BOOL | OP_NO_INT | OP_NO_FLOAT},
     {"prims.div(Operand self, Operand other)", prims_div, OP_ELEMENTWISE},
