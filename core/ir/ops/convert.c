@@ -98,14 +98,17 @@ static Value *sym_numel(const Call *c) {
 }
 
 static Value *sym_stride(const Call *c) {
+    require_true_strides(c);
     return as_i64(c, c->x[0]->strides[existing_dim(c, 1)]);
 }
 
 static Value *sym_storage_offset(const Call *c) {
+    require_true_strides(c);
     return as_i64(c, c->x[0]->offset);
 }
 
 static Value *sym_is_contiguous(const Call *c) {
+    require_true_strides(c);
     MemoryFormat format = c->arg[1].format;
     int rank = c->x[0]->rank;
     bool is_channels_last = format == CHANNELS_LAST || format == CHANNELS_LAST_3D;

@@ -118,7 +118,8 @@ static Grid grid_of(const Call *c) {
     Value *x = c->x[0];
     bool has_coordinates = c->arg[1].kind == ARG_LIST;
     Arg bins = has_coordinates ? c->arg[1] : arg_list(&c->arg[1], 1);
-    require(c, !dtype_is_half(c->dtype), "is not defined for %s", dtype_name(c->dtype));
+    if (dtype_is_half(c->dtype))
+        graph_unsupported(c->graph, "tgdb lacks this op for %s", dtype_name(c->dtype));
     require(c, !has_coordinates || (x->rank >= 2 && x->shape[x->rank - 1].value == bins.count),
             "needs rows of coordinates, and bins for each coordinate");
     require(c, bins.count > 0 && bins.count <= MAX_RANK, "needs 1 to %d coordinates", MAX_RANK);

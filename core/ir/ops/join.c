@@ -1,16 +1,22 @@
 /* join.c: one tensor from a list of them. */
 #include "ir/define.h"
 
+static Value **list_in(const Call *c, DType dtype) {
+    Arg list = c->arg[0];
+    Value **parts = ARENA_NEW(&c->graph->arena, Value *, list.count);
+    for (int i = 0; i < list.count; i++)
+        parts[i] = t_cast(list.items[i].value, dtype);
+    return parts;
+}
+
+/* Unlike in arithmetic, a tensor of rank 0 counts as much as any. */
 static Value **promoted_list(const Call *c) {
     Arg list = c->arg[0];
     require(c, list.count > 0, "needs at least one tensor");
     DType dtype = list.items[0].value->dtype;
     for (int i = 1; i < list.count; i++)
         dtype = dtype_promote(dtype, list.items[i].value->dtype);
-    Value **parts = ARENA_NEW(&c->graph->arena, Value *, list.count);
-    for (int i = 0; i < list.count; i++)
-        parts[i] = t_cast(list.items[i].value, dtype);
-    return parts;
+    return list_in(c, dtype);
 }
 
 /* For old programs' sake, PyTorch lets a tensor of shape [0] join anything. */
@@ -58,7 +64,9 @@ static Value *column_stack(const Call *c) {
 
 static Value *block_diag(const Call *c) {
     int count = c->arg[0].count;
-    Value **parts = promoted_list(c), *zero = t_number(parts[0], 0);
+    require(c, count > 0, "needs at least one tensor");
+    Value **parts = list_in(c, promoted_dtype(c->arg[0].items, count));
+    Value *zero = t_number(parts[0], 0);
     Size before = size_of(0), after = size_of(0);
     for (int i = 0; i < count; i++) {
         require(c, parts[i]->rank <= 2, "needs rank 2 or less, got %s", value_type_text(parts[i]));

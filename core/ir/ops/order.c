@@ -152,7 +152,10 @@ static Value *quantile(const Call *c) {
         require(c, shape.rank < MAX_RANK, "gives too many dims");
         shape.dim[shape.rank++] = each.dim[dim];
     }
-    return t_reshape(found, &shape);
+    DimOrder order = order_row_major(); /* in eager, q moves fastest */
+    for (int place = 0; fractions->rank && place < shape.rank; place++)
+        order.dim[place] = (place + 1) % shape.rank;
+    return t_copy_in_order(t_reshape(found, &shape), &order);
 }
 
 #define QUANTILE                                                                                   \
@@ -175,7 +178,7 @@ const OpRow order_ops[] = {
     {"nanmedian(Tensor self)", median, PICKS, SKIPS_NAN},
     {"nanmedian.dim(Tensor self, int dim, bool keepdim=false)", median, PICKS, SKIPS_NAN},
     {"mode(Tensor self, int dim=-1, bool keepdim=false)", mode, OP_NO_COMPLEX},
-    {"quantile" QUANTILE, quantile, OP_FLOATS_ONLY, KEEPS_NAN},
-    {"nanquantile" QUANTILE, quantile, OP_FLOATS_ONLY, SKIPS_NAN},
+    {"quantile" QUANTILE, quantile, OP_FLOATS_ONLY | OP_OWN_ORDER, KEEPS_NAN},
+    {"nanquantile" QUANTILE, quantile, OP_FLOATS_ONLY | OP_OWN_ORDER, SKIPS_NAN},
     {0},
 };

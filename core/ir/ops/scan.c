@@ -80,8 +80,9 @@ static Value *differences(const Call *c) {
     require(c, rounds >= 0, "n cannot be negative");
     if (rounds > MOST_ROUNDS)
         graph_unsupported(c->graph, "tgdb lacks differences of an order above %d", MOST_ROUNDS);
+    DimOrder order = value_order(c->x[0]);
     if (rounds == 0)
-        return c->x[0];
+        return t_copy_in_order(c->x[0], &order);
     Arg parts[3], in_order[] = {c->arg[3], c->arg[0], c->arg[4]};
     for (int i = 0; i < COUNT_OF(in_order); i++)
         if (in_order[i].kind == ARG_VALUE)
@@ -94,7 +95,7 @@ static Value *differences(const Call *c) {
         x = T_CALL(c, x->dtype == BOOL ? "logical_xor" : "sub", arg_value(later),
                    arg_value(earlier));
     }
-    return x;
+    return count == 1 ? t_copy_in_order(x, &order) : t_copy(x);
 }
 
 const OpRow scan_ops[] = {
@@ -104,6 +105,6 @@ const OpRow scan_ops[] = {
     {"cummin(Tensor self, int dim)", running_extreme, OP_NO_COMPLEX, P_MIN},
     {"logcumsumexp(Tensor self, int dim)", logcumsumexp, OP_PROMOTES | OP_NO_BOOL | OP_NO_INT},
     {"diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=none, Tensor? append=none)",
-     differences},
+     differences, OP_OWN_ORDER},
     {0},
 };

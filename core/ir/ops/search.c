@@ -131,6 +131,15 @@ static Value *starts_of_equal_rows(Value *rows) {
     return t_flatten(t_reduce(starts_of_runs(rows, 0), P_ADD, 1U << 1));
 }
 
+/* Rows with a NaN have no order, so eager's sort of them is undefined. */
+static Groups open_if_any_nan(Groups groups, Value *rows) {
+    Value *has_nan = t_sum_away(t_is_nan(rows), dims_below(2));
+    groups.firsts = t_open_where(has_nan, groups.firsts);
+    groups.inverse = t_open_where(has_nan, groups.inverse);
+    groups.counts = t_open_where(has_nan, groups.counts);
+    return groups;
+}
+
 /* As on the CPU, the inverse and the counts come unasked. */
 static Value *unique_slices(const Call *c) {
     Value *x = c->x[0];
@@ -142,6 +151,8 @@ static Value *unique_slices(const Call *c) {
     Value *slices = t_move_dim(x, dim, 0), *rows = t_reshape(slices, &matrix);
     Groups groups = c->variant == CONSECUTIVE ? consecutive_groups(c, starts_of_equal_rows(rows))
                                               : sorted_groups(c, keys_of_rows(rows));
+    if (c->variant == ANYWHERE && dtype_is_float(c->dtype))
+        groups = open_if_any_nan(groups, rows);
     Value *kept = t_gather(slices, along_dim(c, slices, 0, groups.firsts).index);
     yield(c, t_move_dim(c->variant == CONSECUTIVE ? kept : t_any_zero(kept), 0, dim));
     yield(c, groups.inverse);

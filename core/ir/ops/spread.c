@@ -36,8 +36,11 @@ static Value *vector_norm(const Call *c) {
     require(c, order >= 0 || count > 0, "a norm of negative order needs at least one element");
     Value *x = t_cast(c->x[0], dtype_arithmetic(r.dtype));
     r.dtype = dtype_part(r.dtype);
-    /* Eager takes a lone element's length as it is, where a power of it could overflow. */
-    return reduction_finish(&r, norm_of_order(x, count == 1 && order != 0 ? 1 : order, r.dims));
+    /* Eager takes a lone element's length as it is, where a power of it could overflow, but not
+     * that of a tensor of rank 0 whose dim is named. */
+    bool names_dims = param_place(c, "dim") >= 0 && is_given(c, 2) && c->arg[2].count > 0;
+    bool is_lone = count == 1 && order != 0 && (x->rank > 0 || !names_dims);
+    return reduction_finish(&r, norm_of_order(x, is_lone ? 1 : order, r.dims));
 }
 
 enum { TAKES_ROOT = 1, GIVES_MEAN = 2 };
@@ -53,10 +56,13 @@ static Value *correction_of(const Call *c) {
 static Value *spread(const Call *c) {
     Reduction r = reduction_of(c, dtype_part(c->dtype));
     Shape shape = value_shape(c->x[0]);
-    Value *x = t_cast(c->x[0], dtype_promote(c->dtype, F64)), *centre = t_mean(x, r.dims);
+    Value *x = t_cast(c->x[0], dtype_promote(c->dtype, F64));
+    Size count = shape_count_in(&shape, r.dims);
+    /* Eager keeps a running mean, which is not exact even where the sum is. */
+    Value *centre = t_mean(count.value > 1 ? t_may_err(x, 1) : x, r.dims);
     Value *squares = t_reduce(squared_length(t_sub(x, centre)), P_ADD, r.dims);
-    Value *count = t_size(squares, shape_count_in(&shape, r.dims));
-    Value *variance = t_div(squares, t_maxn(t_sub(count, correction_of(c)), 0));
+    Value *freedom = t_maxn(t_sub(t_size(squares, count), correction_of(c)), 0);
+    Value *variance = t_div(squares, count.value ? freedom : t_number(squares, 0));
     yield(c, reduction_finish(&r, c->variant & TAKES_ROOT ? t_sqrt(variance) : variance));
     if (!(c->variant & GIVES_MEAN))
         return NULL;

@@ -56,7 +56,15 @@ Value *diagonal_by_args(const Call *c, Value *x, int first) {
     return t_view(x, &map);
 }
 
+void require_true_strides(const Call *c) {
+    const Value *outer = c->x[0]->root->stands_for;
+    if (outer && outer->root->node->op->flags & OP_FALSE_VIEW)
+        graph_unsupported(c->graph, "tgdb lacks the strides of what %s gives",
+                          outer->root->node->op->name);
+}
+
 Value *strided_by_args(const Call *c, Value *flat, int first) {
+    require_true_strides(c);
     Shape shape = shape_arg(c, first), strides = shape_arg(c, first + 1);
     Size offset = is_given(c, first + 2) ? c->arg[first + 2].size : c->x[0]->offset;
     require(c, shape.rank == strides.rank, "needs as many strides as sizes");

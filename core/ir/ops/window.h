@@ -12,3 +12,5 @@ Value *strided_by_args(const Call *c, Value *flat, int first);
 int existing_dim(const Call *c, int index); /* of self, which needs to have one */
 /* The order of dims in which a new tensor has these strides. Gaps and overlaps are unsupported. */
 DimOrder order_of_strides(const Call *c, const Shape *shape, int index);
+/* For ops that see the strides of self: those of a view that is a copy here are not PyTorch's. */
+void require_true_strides(const Call *c);
