@@ -99,11 +99,17 @@ static Value *indices_of_largest(const Bags *b, Value *rows) {
     return t_gather(t_pad(b->indices, 0, size_of(0), size_of(1), t_number(none, 0)), &place);
 }
 
-/* Then eager has no use for the bag of each index, and leaves that result empty. */
-static bool is_summed_directly(const Call *c) {
+/* Where eager sums the rows directly, it leaves out the bag of each index. Other strides stop that,
+ * and lowering changes strides, so the length is then kept with the node as a found size. */
+static Size length_of_bag_list(const Call *c, const Value *bag) {
+    if (mode_arg(c) != BAG_SUM || c->dtype == F64 || !size_is_negative(padding_index(c)))
+        return bag->shape[0];
     const Value *weights = tensor_named(c, "per_sample_weights");
-    return mode_arg(c) == BAG_SUM && c->dtype != F64 && c->x[0]->strides[1].value == 1 &&
-           (!weights || weights->strides[0].value == 1) && size_is_negative(padding_index(c));
+    bool is_direct = c->x[0]->strides[1].value == 1 && (!weights || weights->strides[0].value == 1);
+    if (c->found->sizes.count == 0 && (is_direct || c->graph->is_lowered))
+        return size_of(0);
+    Value *length = t_size(bag, bag->shape[0]);
+    return found_size(c, &length);
 }
 
 static Bags bags_by_args(const Call *c) {
@@ -145,7 +151,7 @@ static Value *embedding_bag(const Call *c) {
         sizes = winners = t_unspecified(c->graph, I64, &unused);
     }
     DType of_indices = dtype_promote(c->x[1]->dtype, c->x[2]->dtype);
-    Size known = is_summed_directly(c) ? size_of(0) : b.bag->shape[0];
+    Size known = length_of_bag_list(c, b.bag);
     yield(c, t_cast(result, c->dtype));
     yield(c, t_cast(t_narrow(b.bag, 0, size_of(0), known), of_indices));
     yield(c, t_cast(sizes, of_indices));
