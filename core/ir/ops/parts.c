@@ -92,6 +92,5 @@ const OpRow parts_ops[] = {
     {"prims.real = real"},
     {"prims.imag = imag"},
     {"prims.conj(Tensor a)", conjugate, VIEW_IF_REAL},
-    {"prims.conj_physical = _conj_physical"},
     {0},
 };
