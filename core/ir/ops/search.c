@@ -120,7 +120,11 @@ static Value *unique_elements(const Call *c) {
     Groups groups = c->variant == CONSECUTIVE ? consecutive_groups(c, starts_of_runs(flat, 0))
                                               : sorted_groups(c, flat);
     Value *values = t_gather(flat, &groups.firsts);
-    yield(c, c->variant == CONSECUTIVE ? values : t_any_zero(values));
+    if (c->variant == ANYWHERE && dtype_is_float(c->dtype)) {
+        values = t_any_zero(values);
+        groups.inverse = t_open_where(t_is_nan(flat), groups.inverse); /* NaNs come in any order */
+    }
+    yield(c, values);
     yield(c, is_asked(c, "return_inverse") ? t_reshape(groups.inverse, &shape) : nothing);
     if (param_place(c, "return_counts") < 0)
         return NULL;
