@@ -92,6 +92,7 @@ static Value *weighted_by_class(const Call *c, Value *x) {
 
 static Value *cross_entropy_of_probabilities(const Call *c, Value *logs, Value *smoothing) {
     require_same_dtypes(c, c->x[0], c->x[1]);
+    require(c, c->arg[4].size.value < 0, "probabilities cannot have an ignore_index");
     int dim = class_dim(c, logs);
     Value *even = t_div(smoothing, t_size(smoothing, logs->shape[dim]));
     Value *kept = t_step(c, t_mul(t_widen(c->x[1]), t_one_minus(smoothing)));

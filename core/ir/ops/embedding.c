@@ -134,7 +134,7 @@ static Value *embedding_bag(const Call *c) {
     BagMode mode = mode_arg(c);
     Bags b = bags_by_args(c);
     Value *table = c->x[0], *rows = times_sample_weights(c, t_widen(rows_at(table, b.indices)));
-    Value *sizes = t_flatten(b.sizes), *winners = sizes, *result;
+    Value *sizes = t_flatten(b.sizes), *winners, *result;
     if (mode == BAG_MAX && value_count(table).value > 0 && b.count.value > 0) {
         winners = indices_of_largest(&b, rows);
         Value *picked = t_gather(table, (Value *[]){winners, t_iota(c->graph, table->shape[1])});
@@ -175,7 +175,8 @@ static Value *embedding_renorm(const Call *c) {
 /* The gradient of the table, from that of the row that each index picked. */
 static Value *spread_over_table(const Call *c, Value *rows, Value *indices) {
     Size count = arg_named(c, "num_weights").size;
-    require(c, count.value >= 0, "num_weights cannot be negative");
+    require(c, count.value > 0 || (count.value == 0 && indices->shape[0].value == 0),
+            "num_weights leaves no row for the indices to name");
     Value *is_counted = is_not_padding(c, indices), *places = t_or_zero(is_counted, indices);
     Value *terms = t_or_zero(column(is_counted), rows);
     bool is_scaled = arg_named(c, "scale_grad_by_freq").flag;
@@ -234,7 +235,10 @@ static Value *embedding_bag_backward(const Call *c) {
 
 static Value *sample_weights_backward(const Call *c) {
     require(c, mode_arg(c) == BAG_SUM, "per_sample_weights need the mode 0 (sum)");
+    require_rank(c, 0, 2);
     require_rank(c, 1, 2);
+    require(c, c->x[0]->shape[1].value == c->x[1]->shape[1].value,
+            "the gradient and the table need rows of one length");
     require_same_dtypes(c, c->x[0], c->x[1]);
     Value *indices = vector_named(c, "indices"), *bag;
     Value *products =

@@ -55,6 +55,7 @@ static Value *gelu(const Call *c) {
 }
 
 static Value *rrelu(const Call *c) {
+    require_same_dtypes(c, c->arg[1].value, c->arg[2].value);
     if (c->arg[5].flag)
         return t_mul(c->x[0], c->x[2]);
     Value *slope = t_muln(t_add(scalar_arg(c, 3), scalar_arg(c, 4)), 0.5);
@@ -130,7 +131,7 @@ static Value *glu(const Call *c) {
 
 static Value *dropout(const Call *c) {
     Value *kept = t_mul(c->x[0], c->x[1]);
-    bool has_signed_zeros = !dtype_is_integral(c->arg[0].value->dtype);
+    bool has_signed_zeros = !dtype_is_integral(promoted_dtype(c->arg, 2));
     return t_mul(has_signed_zeros ? kept : t_addn(kept, 0), scalar_arg(c, 2));
 }
 
@@ -170,7 +171,7 @@ static Value *unfold(const Call *c) {
         T_CALL(c, "unfold", arg_value(t_addresses(zeros)), c->arg[2], c->arg[3], c->arg[4]);
     Shape shape = value_shape(zeros), windows = value_shape(places);
     Size overlap = size_offset(size_floordiv(size_offset(c->arg[3].size, -1), c->arg[4].size), 1);
-    Value *parts = t_narrow_terms(t_widen(t_expand(c->x[0], &windows)), c->dtype, overlap);
+    Value *parts = t_narrow_terms(tensor_of_shape(c, "grad_in", &windows), c->dtype, overlap);
     DimSet colliding = (1U << dim_arg(c, 2, zeros) | 1U << zeros->rank) & dims_below(places->rank);
     Value *sums = t_scatter(t_flatten(zeros), &places, parts, P_ADD, colliding);
     return t_cast(t_reshape(sums, &shape), c->dtype);

@@ -153,6 +153,8 @@ static Value *divergence(const Call *c) {
 }
 
 static Value *hinge_embedding(const Call *c) {
+    if (c->arg[0].value->dtype != c->dtype)
+        graph_unsupported(c->graph, "tgdb lacks it for a target that is wider than the input");
     Value *x = c->x[0], *target = c->x[1];
     Value *shortfall = t_step(c, t_maxn(t_sub(rounded_arg(c, "margin"), x), 0));
     return loss_reduced(c, t_add(t_or_zero(t_not(t_eqn(target, 1)), shortfall),
