@@ -28,8 +28,9 @@ static Value *base_grid(const Call *c, Shape *grid) {
         grid->dim[grid->rank++] = plane.dim[dim];
     }
     grid->dim[grid->rank++] = size_of(plane.rank);
-    Shape column = value_shape(columns[0]);
-    columns[plane.rank] = t_expand(t_number(columns[0], 1), &column);
+    Shape column = SHAPE(shape_count(&plane), size_of(1));
+    columns[plane.rank] =
+        t_expand(t_const(c->graph, arg_int(1), dtype_arithmetic(c->dtype)), &column);
     return t_unsqueeze(t_cat(columns, plane.rank + 1, 1), 1);
 }
 

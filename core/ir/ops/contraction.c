@@ -1,17 +1,17 @@
 /* contraction.c: products along chosen dims of tensors of any rank. */
 #include "ir/ops/planes.h"
 
-static Value *conjugate(Value *x) {
-    return dtype_is_complex(x->dtype) ? t_complex(t_real(x), t_neg(t_imag(x))) : x;
+static Value *conjugate(const Call *c, Value *x) {
+    return T_CALL(c, "conj_physical", arg_value(x));
 }
 
 static Value *vdot(const Call *c) {
-    return T_CALL(c, "dot", arg_value(conjugate(c->x[0])), c->arg[1]);
+    return T_CALL(c, "dot", arg_value(conjugate(c, c->x[0])), c->arg[1]);
 }
 
 static Value *vecdot(const Call *c) {
     require_same_dtypes(c, c->x[0], c->x[1]);
-    Value *terms = t_may_round(t_mul(conjugate(t_widen(c->x[0])), t_widen(c->x[1])), c->dtype);
+    Value *terms = t_may_round(t_mul(conjugate(c, t_widen(c->x[0])), t_widen(c->x[1])), c->dtype);
     DimSet along = 1U << dim_arg(c, 2, terms);
     return t_cast(t_sum_away(terms, along), c->dtype);
 }

@@ -85,6 +85,16 @@ static Value *correlate(const Convolution *conv, Value *x, Value *weight) {
     return t_reshape(times_columns(conv, filters, columns_of(conv, x)), &result);
 }
 
+/* Some kernels transpose by putting zeros between and around the elements, and multiply those. */
+static Value *open_to_inserted_zeros(const Convolution *conv, Value *sums, Value *weight) {
+    if (dtype_is_integral(weight->dtype))
+        return sums;
+    Shape grouped = SHAPE(conv->groups, size_floordiv(weight->shape[0], conv->groups),
+                          weight->shape[1], product_from(weight, 2));
+    Value *of_channels = t_flatten(has_non_finite(t_reshape(weight, &grouped), 1U << 1 | 1U << 3));
+    return t_open_where(t_along_channels(of_channels, sums->rank), sums);
+}
+
 /* The transpose of `correlate`, with a result of the given spatial sizes. Eager on a CPU keeps the
  * windows, and their sums, in the tensors' dtype. */
 static Value *correlate_transposed(const Convolution *conv, Value *x, Value *weight,
@@ -96,7 +106,7 @@ static Value *correlate_transposed(const Convolution *conv, Value *x, Value *wei
     for (int dim = 0; dim < 2 * s->rank; dim++)
         shape.dim[shape.rank++] = dim < s->rank ? s->kernel[dim] : s->count[dim - s->rank];
     Value *windows = t_reshape(as_summands(columns, x->dtype, sliding_overlap(s)), &shape);
-    return sliding_fold(s, sliding_swap(s, windows), sizes);
+    return open_to_inserted_zeros(conv, sliding_fold(s, sliding_swap(s, windows), sizes), weight);
 }
 
 static void transposed_sizes(const Call *c, const Sliding *s, const Value *x, Size *sizes) {

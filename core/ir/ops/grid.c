@@ -191,16 +191,18 @@ static Value *input_gradient(const Sampling *s, const Stencil *stencil, Value *g
     return t_cast(t_open_where(is_lost, sums), s->dtype);
 }
 
+/* Kernels differ in which terms they sum before they multiply by an infinite gradient. */
 static Value *grid_gradient(const Sampling *s, const Stencil *stencil, Value *gradient) {
     Shape shape = value_shape(s->grid);
     if (s->filter == NEAREST)
         return zeros_of(s->grid, &shape);
     Value *products = t_mul(fetch(s, stencil), gradient), *parts[MAX_SPATIAL];
+    Value *is_open = t_or(stencil->is_lost, t_squeeze(has_non_finite(gradient, 2), tap_dims(s)));
     int64_t roundings = s->input->shape[1].value * taps_of_point(s) + s->dims + 2;
     for (int dim = 0; dim < s->dims; dim++) {
         Value *terms = as_summands(weighted(s, stencil, products, dim), s->dtype, roundings);
         Value *sums = t_squeeze(t_reduce(terms, P_ADD, tap_dims(s) | 2), tap_dims(s));
-        parts[s->dims - 1 - dim] = t_transpose(t_open_where(stencil->is_lost, sums), 1, 2);
+        parts[s->dims - 1 - dim] = t_transpose(t_open_where(is_open, sums), 1, 2);
     }
     return t_cast(t_reshape(t_cat(parts, s->dims, 2), &shape), s->dtype);
 }

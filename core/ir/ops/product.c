@@ -84,11 +84,22 @@ static Value *scaled_bias(const Call *c) {
     return scaled_by(c, t_widen(c->x[0]), "beta");
 }
 
+/* With alpha 0, some kernels do not multiply at all. */
+static Value *scaled_product(const Call *c) {
+    Value *scaled = scaled_by(c, product_of_ranks(c, 1), "alpha");
+    Arg alpha = c->arg[param_place(c, "alpha")];
+    if (!arg_is(alpha, 0) && !arg_is(alpha, -0.0))
+        return scaled;
+    return t_open_where(t_is_nan(scaled), t_any_zero(scaled));
+}
+
 static Value *scaled_product_plus_bias(const Call *c) {
     DType dtype = result_dtype(c, c->x[1]);
     if (c->dtype != dtype)
         require_same_dtypes(c, c->x[0], c->x[1]);
-    Value *sum = scaled_by(c, product_of_ranks(c, 1), "alpha");
+    Value *sum = scaled_product(c);
+    if (sum->rank == 1) /* eager on a CPU may round a vector before it adds the bias */
+        sum = t_may_round(t_copy(sum), dtype);
     return t_cast(plus_scaled_bias(c, sum, scaled_bias(c)), dtype);
 }
 
@@ -99,7 +110,7 @@ static Value *activated_product(const Call *c) {
 /* Eager rounds the total after each product of the batch. */
 static Value *summed_products_plus_bias(const Call *c) {
     require_same_dtypes(c, c->x[0], c->x[1]);
-    Value *products = scaled_by(c, product_of_ranks(c, 1), "alpha");
+    Value *products = scaled_product(c);
     int64_t count = products->shape[0].value;
     Value *sum = t_sum_away(as_summands(products, c->dtype, count + 1), 1);
     return t_cast(plus_scaled_bias(c, sum, as_summands(scaled_bias(c), c->dtype, count + 1)),
@@ -127,7 +138,8 @@ static Value *linear(const Call *c) {
     return t_cast(c->x[2] ? with_bias(c, sum, t_widen(c->x[2])) : sum, c->dtype);
 }
 
-/* Eager picks the cheapest order. All orders have one bound, but differ in where infinities cancel. */
+/* Eager picks the cheapest order. All orders have one bound, but differ in where infinities cancel.
+ */
 static Value *chained_product(const Call *c) {
     Arg factors = c->arg[0];
     require(c, factors.count >= 2, "needs at least 2 tensors");

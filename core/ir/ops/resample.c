@@ -129,6 +129,9 @@ static Value *resize_backward(const Call *c) {
     Shape original = shape_arg(c, 2);
     Resizing r = resizing_of(c, &original);
     require_gradient(c, c->x[0], &r.result);
+    if (r.axes[0].filter == CUBIC && size_equal(r.axes[0].from, r.axes[0].to) &&
+        size_equal(r.axes[1].from, r.axes[1].to))
+        return t_copy(c->x[0]); /* whatever the factors */
     Size uses = size_of(1);
     for (int dim = 0; dim < r.dims; dim++)
         uses = size_mul(uses, size_of(axis_most_uses(&r.axes[dim])));
