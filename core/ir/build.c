@@ -38,6 +38,8 @@ bool t_known_size(const Value *x, Size *size) {
         *size = x->size;
         return x->has_size;
     }
+    if (node_prim(node) == P_ITEM)
+        return t_known_size(node->operands.items[0], size);
     if (node_prim(node) == P_CONST && node->args[0].kind == ARG_INT) {
         *size = node->args[0].size;
         return true;

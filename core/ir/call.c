@@ -129,7 +129,8 @@ static void add_result_like(Graph *graph, Node *node, const Value *inner) {
     } else {
         DimOrder order = result_order(node, inner);
         Value *result = node_add_fresh(graph, node, inner->dtype, &shape, &order);
-        result->is_scalar = gives_scalar(node);
+        bool is_among_tensors = flags & OP_MASKS_RESULTS && inner->is_scalar;
+        result->is_scalar = gives_scalar(node) || is_among_tensors;
         result->has_size = result->is_scalar && t_known_size(inner, &result->size);
         if (flags & OP_FALSE_VIEW)
             result->is_write_protected = node->args[0].value->root->is_write_protected = true;

@@ -101,6 +101,16 @@ static bool is_operand(const Call *c, int index) {
            is_given(c, index);
 }
 
+/* A complex operand of a weaker class only makes f16 complex. */
+static bool would_be_complex_half(const Arg *operands, int count) {
+    Arg strong[MAX_PARAMS];
+    int strong_count = 0;
+    for (int i = 0; i < count; i++)
+        if (!is_scalar(operands[i]) && operands[i].value->rank > 0)
+            strong[strong_count++] = operands[i];
+    return strong_count > 0 && promoted_dtype(strong, strong_count) == F16;
+}
+
 static DType dtype_of_call(const Call *c) {
     Arg operands[MAX_PARAMS];
     int count = 0;
@@ -110,6 +120,8 @@ static DType dtype_of_call(const Call *c) {
     if (count == 0)
         return F32;
     DType dtype = promoted_dtype(operands, count);
+    if (dtype == C64 && would_be_complex_half(operands, count))
+        graph_unsupported(c->graph, "tgdb has no dtype for f16 with an imaginary part");
     if (c->op->flags & OP_TO_FLOAT && dtype_is_integral(dtype))
         return operands_are_scalars(operands, count) ? F64 : F32;
     return dtype;

@@ -70,6 +70,10 @@ static double spread_by_corners(RealFunction *f, Estimate a, Estimate b, double 
     return widest;
 }
 
+static bool is_sign_in_doubt(Estimate x) {
+    return x.bound > 0 && fabs(x.value.real) <= x.bound;
+}
+
 static double carried_error(Prim prim, Estimate a, Estimate b, double result) {
     RealFunction *f = scalar_real_function(prim);
     double x = fabs(a.value.real), y = fabs(b.value.real);
@@ -83,11 +87,7 @@ static double carried_error(Prim prim, Estimate a, Estimate b, double result) {
         return a.bound + b.bound;
     case PRODUCT:
         return fmax(x * b.bound + y * a.bound + a.bound * b.bound,
-                    result == 0 && (x <= a.bound   ? a.bound
-                                    : y <= b.bound ? b.bound
-                                                   : 0)
-                        ? SIGN_OPEN
-                        : 0);
+                    result == 0 && (is_sign_in_doubt(a) || is_sign_in_doubt(b)) ? SIGN_OPEN : 0);
     case OVERLAP:
         return fabs(a.value.real - b.value.real) <= a.bound + b.bound;
     case POLES:

@@ -81,13 +81,13 @@ static Matrix tile_of(const Matrix *matrix, int64_t row, int64_t column) {
 /* A tile, row-major. The magnitudes and bounds are filled only when bounds are tracked. */
 typedef struct Packed {
     double *values, *magnitudes, *bounds;
-    bool has_bounds;
+    bool has_bounds, has_infinity, has_doubtful_sign;
 } Packed;
 
 static void pack(const Matrix *tile, bool tracks_bounds, Packed *packed) {
     const Layout *layout = &tile->layout;
     int64_t next = 0;
-    packed->has_bounds = false;
+    packed->has_bounds = packed->has_infinity = packed->has_doubtful_sign = false;
     for (int64_t i = 0; i < layout->shape[0]; i++) {
         int64_t at = layout->offset + i * layout->strides[0];
         for (int64_t j = 0; j < layout->shape[1]; j++, next++, at += layout->strides[1]) {
@@ -98,6 +98,8 @@ static void pack(const Matrix *tile, bool tracks_bounds, Packed *packed) {
             packed->magnitudes[next] = isfinite(x.value.real) ? fabs(x.value.real) : 0;
             packed->bounds[next] = x.bound;
             packed->has_bounds |= x.bound != 0;
+            packed->has_infinity |= isinf(x.value.real) != 0;
+            packed->has_doubtful_sign |= x.bound > SIGN_OPEN && fabs(x.value.real) <= x.bound;
         }
     }
 }
@@ -105,12 +107,15 @@ static void pack(const Matrix *tile, bool tracks_bounds, Packed *packed) {
 typedef struct Workspace {
     Packed a, b, sums;
     bool tracks_bounds;
+    bool may_flip_infinity; /* one may meet a factor that could be zero, or of either sign */
 } Workspace;
 
 static void add_tile_product(Workspace *w, const Matrix *a, const Matrix *b) {
     Dims n = {a->layout.shape[0], a->layout.shape[1], b->layout.shape[1]};
     pack(a, w->tracks_bounds, &w->a);
     pack(b, w->tracks_bounds, &w->b);
+    w->may_flip_infinity |= (w->a.has_infinity && w->b.has_doubtful_sign) ||
+                            (w->b.has_infinity && w->a.has_doubtful_sign);
     multiply_add(n, w->a.values, w->b.values, w->sums.values);
     if (w->tracks_bounds)
         multiply_add(n, w->a.magnitudes, w->b.magnitudes, w->sums.magnitudes);
@@ -129,11 +134,14 @@ static void multiply_tile(const Evaluation *e, Workspace *w, const Matrix matric
     int64_t inner = matrices[0].layout.shape[1], next = 0;
     for (int64_t i = 0; i < layout_count(&result.layout); i++)
         w->sums.values[i] = w->sums.magnitudes[i] = w->sums.bounds[i] = 0;
+    w->may_flip_infinity = false;
     for (int64_t k = 0; k < inner && !interrupt_pending(); k += TILE) {
         Matrix a = tile_of(&matrices[0], row, k), b = tile_of(&matrices[1], k, column);
         add_tile_product(w, &a, &b);
     }
     WALK(walk, &result.layout, 1) {
+        if (w->may_flip_infinity && !isfinite(w->sums.values[next]))
+            w->sums.bounds[next] = INFINITY;
         store_set(e->result.store, walk.at[0],
                   estimate_sum(e->model, e->result.dtype, w->sums.values[next], inner + 1,
                                w->sums.magnitudes[next], w->sums.bounds[next]));

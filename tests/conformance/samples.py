@@ -64,10 +64,11 @@ def with_backward(capture):
     return capture
 
 
-def extreme_values(dtype):
+def extreme_values(op, dtype):
+    """Eager's lcm of the least integer dies of a division."""
     if dtype.is_floating_point:
         return [float("nan"), float("inf"), -float("inf"), 0.0, -0.0]
-    return [torch.iinfo(dtype).min, torch.iinfo(dtype).max, 0]
+    return [torch.iinfo(dtype).min + (op.name == "lcm"), torch.iinfo(dtype).max, 0]
 
 
 def with_extremes(op, capture):
@@ -77,7 +78,7 @@ def with_extremes(op, capture):
     are_all_data = (first.is_floating_point() or is_elementwise) and "polynomial" not in op.name
     for x in capture.inputs if are_all_data else [first]:
         if x.dtype == first.dtype:
-            choices = torch.tensor(extreme_values(x.dtype), dtype=x.dtype)
+            choices = torch.tensor(extreme_values(op, x.dtype), dtype=x.dtype)
             drawn = choices[torch.randint(len(choices), x.shape)]
             x.copy_(torch.where(torch.rand(x.shape) < 0.3, drawn, x))
     return capture
@@ -114,7 +115,8 @@ def recipes(op, dtype, count):
     for s in some() if dtype != torch.bool and not dtype.is_complex else []:
         yield "extreme", lambda s=s: with_extremes(op, capture_of(op.op, s))
     for s in some() if op.inplace_variant and dtype in (torch.float32, torch.int32) else []:
-        yield "in-place", lambda s=s: capture_of(op.inplace_variant, s)
+        if not s.broadcasts_input:
+            yield "in-place", lambda s=s: capture_of(op.inplace_variant, s)
     has_backward = op.supports_autograd and dtype in (torch.float32, torch.bfloat16)
     for s in some() if has_backward else []:
         yield "backward", lambda s=s: with_backward(capture_of(op.op, s))

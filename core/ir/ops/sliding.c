@@ -29,10 +29,12 @@ void sliding_count(const Call *c, Sliding *s, const Value *x, bool rounds_up) {
         Size start_limit = size_add(x->shape[x->rank - s->rank + dim], s->padding[dim]);
         Size room =
             size_sub(size_add(start_limit, s->padding[dim]), size_offset(sliding_reach(s, dim), 1));
-        Size last = size_floordiv(
-            rounds_up ? size_add(room, size_offset(s->stride[dim], -1)) : room, s->stride[dim]);
-        bool starts_inside = !rounds_up || size_less(size_mul(last, s->stride[dim]), start_limit);
-        s->count[dim] = size_offset(last, starts_inside);
+        s->overhang[dim] = rounds_up ? size_offset(s->stride[dim], -1) : size_of(0);
+        Size count = size_floordiv(size_add(size_add(room, s->overhang[dim]), s->stride[dim]),
+                                   s->stride[dim]);
+        bool starts_inside =
+            !rounds_up || size_less(size_mul(size_offset(count, -1), s->stride[dim]), start_limit);
+        s->count[dim] = size_offset(count, starts_inside ? 0 : -1);
         require(c, s->count[dim].value > 0, "the window is larger than the padded input");
     }
 }
@@ -43,6 +45,8 @@ Value *sliding_windows(const Sliding *s, Value *x, Value *fill) {
         Size needed = size_add(size_mul(size_offset(s->count[dim], -1), s->stride[dim]),
                                size_offset(sliding_reach(s, dim), 1));
         Size after = size_sub(needed, size_add(x->shape[leading + dim], s->padding[dim]));
+        if (after.expression) /* the most that any size needs, so that one build serves all */
+            after = size_add(s->padding[dim], s->overhang[dim]);
         x = t_pad(x, leading + dim, s->padding[dim],
                   size_less(size_of(0), after) ? after : size_of(0), fill);
     }

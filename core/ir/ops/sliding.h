@@ -5,7 +5,8 @@
 typedef struct Sliding {
     int rank; /* how many dims it slides over */
     Size kernel[MAX_SPATIAL], stride[MAX_SPATIAL], padding[MAX_SPATIAL], dilation[MAX_SPATIAL];
-    Size count[MAX_SPATIAL]; /* of windows */
+    Size count[MAX_SPATIAL];    /* of windows */
+    Size overhang[MAX_SPATIAL]; /* how far past the padding the last may reach */
 } Sliding;
 
 /* Reads a list with a number for each dim, or one for all. An absent or empty one is `otherwise`.

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from .tensors import DTYPES, dense, dtype_name, memory_of
+from .tensors import DTYPES, as_signed, dense, dtype_name, memory_of
 
 _NO_TENSOR = -1
 
@@ -47,7 +47,7 @@ class Channel:
     def send(self, header: dict[str, Any], tensors: Sequence[torch.Tensor | None] = ()) -> None:
         """Fails before it writes anything, or not at all."""
         text = json.dumps(header, ensure_ascii=False).encode(errors="replace")
-        held = [None if tensor is None else dense(tensor) for tensor in tensors]
+        held = [None if tensor is None else dense(as_signed(tensor)) for tensor in tensors]
         chunks: list[bytes | memoryview] = [
             struct.pack("<q", len(text)),
             text,

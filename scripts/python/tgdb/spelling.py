@@ -18,6 +18,7 @@ _LEFT_OUT = {"device", "layout", "pin_memory", "generator"}
 _RENAMED = {
     f"{name}_": name for name in ["t", "transpose", "squeeze", "unsqueeze", "as_strided", "detach"]
 }
+_RENAMED |= {"resize_": "resize", "resize_as_": "resize_as"}
 _RENAMED |= {"lift_fresh_copy": "clone", "lift_fresh": "alias", "_index_put_impl_": "index_put_"}
 _RENAMED |= {"__lshift__": "bitwise_left_shift", "__rshift__": "bitwise_right_shift"}
 _RENAMED |= {"__ilshift__": "bitwise_left_shift_", "__irshift__": "bitwise_right_shift_"}

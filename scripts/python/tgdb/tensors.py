@@ -41,6 +41,10 @@ def as_tensor(value: Any) -> torch.Tensor:
     return torch.tensor(value, dtype=dtypes[type(value)])
 
 
+def as_signed(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.view(torch.int64) if tensor.dtype == torch.uint64 else tensor
+
+
 def dense(tensor: torch.Tensor) -> torch.Tensor:
     """The same elements on the host, in row-major order."""
     return tensor.detach().resolve_conj().resolve_neg().cpu().contiguous()

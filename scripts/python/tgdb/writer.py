@@ -21,7 +21,7 @@ from .errors import UnavailableError, headline
 from .inputs import Declarations, expression_of
 from .literals import Names, literal, quoted, size_text
 from .spelling import SCALAR_OPS, Spelling, spell
-from .tensors import as_tensor, dtype_name, leaves
+from .tensors import as_signed, as_tensor, dtype_name, leaves
 from .trace import all_inputs, to_aten
 
 _TORCH_FOLDER = f"{Path(torch.__file__).parent}{os.sep}"
@@ -124,10 +124,15 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         text = self.spelt(output)
         if not isinstance(value, _NUMBERS) or text in self.names.taken - {"true", "false"}:
             return text
-        return self._line("number", Spelling("mul", [output, True], {}), value, "")[0]
+        keeps = "logical_and" if isinstance(value, bool) else "mul"
+        return self._line("number", Spelling(keeps, [output, True], {}), value, "")[0]
 
     def _line(self, name: str, call: Spelling, value: Any, ending: str) -> list[str]:
         results = [leaf for leaf in leaves(value) if leaf is not None]
+        if (
+            "flash_attention" in call.name
+        ):  # its generator's state is u64, which nothing computes with
+            results = [as_signed(leaf) if torch.is_tensor(leaf) else leaf for leaf in results]
         names = [self.names.new(name) for _ in results]
         arguments = [self.spelt(argument) for argument in call.positional]
         arguments += [f"{keyword}={self.spelt(given)}" for keyword, given in call.keywords.items()]
