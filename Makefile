@@ -84,6 +84,11 @@ models: $(BUILD)/tgdb
 		$(BUILD)/tgdb lua tests/models/inputs/check.lua tests/models/inputs/pretrained.py \
 			eager,cpu $${model%:*} $${model#*:} || exit 1; done
 
+# The list of ops is the last block of its page.
+docs: $(BUILD)/tgdb
+	@{ sed '/^`make docs` writes/q' docs/ops.md; printf '\n```\n'; $(BUILD)/tgdb ops; echo '```'; } > $(BUILD)/ops.md
+	@mv $(BUILD)/ops.md docs/ops.md
+
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
 SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh')
 TYPED_PYTHON = $(shell find scripts -name '*.py')
@@ -125,7 +130,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize bench conformance models format clean
+.PHONY: dependencies test sanitize bench conformance models docs format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
