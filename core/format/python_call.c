@@ -130,7 +130,7 @@ static void print_call(Writer *w, const Node *node, Need *need) {
     const char *separator = "";
     for (int i = 0; i < node->op->params.count; i++) {
         const Param *param = &node->op->params.items[i];
-        if (param->is_seed)
+        if (param->is_own)
             continue;
         bool is_default =
             !spells_all && param->has_default && arg_same(param->default_value, node->args[i]);
@@ -179,6 +179,9 @@ void python_print_node(Writer *w, const Node *node) {
         print_scalar_op(w, node, template, &need);
     else
         print_call(w, node, &need);
-    text_printf(w->out, "%s%s\n", w->line.chars, is_filtered ? ")" : "");
+    text_printf(w->out, "%s%s", w->line.chars, is_filtered ? ")" : "");
+    if (w->marks_nodes)
+        text_printf(w->out, "  # node %d", node->id);
+    text_puts(w->out, "\n");
     text_truncate(&w->line, 0);
 }

@@ -25,6 +25,22 @@ static void try_own_op(Graph *graph, void *context) {
     graph_require(graph, fits, "gives other types");
 }
 
+/* The types tell on which device a norm was traced. */
+static bool is_own_op(Parser *p, Attempt *attempt) {
+    Diag why = {0}, why_not_on_gpu = {0};
+    if (graph_try(p->graph, try_own_op, attempt, &why))
+        return true;
+    const Arguments *given = attempt->arguments;
+    Arguments on_gpu = {.are_in_schema_order = given->are_in_schema_order};
+    for (int i = 0; i < given->values.count; i++)
+        arguments_add(&on_gpu, &p->scratch, given->keywords.items[i], given->values.items[i]);
+    arguments_add(&on_gpu, &p->scratch, "f32_statistics", arg_bool(true));
+    attempt->arguments = &on_gpu;
+    bool fits = graph_try(p->graph, try_own_op, attempt, &why_not_on_gpu);
+    attempt->arguments = given;
+    return fits;
+}
+
 static Value *permuted(Parser *p, Value *x, const DimOrder *order, bool is_inverse) {
     Shape dims = {.rank = x->rank};
     for (int place = 0; place < x->rank; place++)
@@ -62,9 +78,7 @@ void read_auto_node(Parser *p, const char *name, const Arguments *arguments,
     Graph *graph = p->graph;
     int first_node = graph->nodes.count;
     Attempt attempt = {name, arguments, binders, p->options->setting_count == 0};
-    Diag why = {0};
-    bool is_own = graph_try(graph, try_own_op, &attempt, &why);
-    Node *node = is_own ? attempt.node : add_opaque(p, name, arguments, binders);
+    Node *node = is_own_op(p, &attempt) ? attempt.node : add_opaque(p, name, arguments, binders);
     for (int i = 0; i < binders->count; i++) {
         Value *value = node->results.items[i];
         if (i == 0 && is_in_place(node))

@@ -82,11 +82,11 @@ static void parse_name(Op *op, const char **text) {
     op->overloads = take(text, ".") ? take_until(text, "(") : "default";
 }
 
-static void add_seed(Op *op) {
-    const char *text = "int? seed=none)";
-    Param seed = parse_param(&text);
-    seed.is_keyword = seed.is_seed = true;
-    VEC_PUSH(&table.arena, op->params, seed);
+static Param *add_own_keyword(Op *op, const char *text) {
+    Param param = parse_param(&text);
+    param.is_keyword = param.is_own = true;
+    VEC_PUSH(&table.arena, op->params, param);
+    return &VEC_LAST(op->params);
 }
 
 static void parse_signature(Op *op, const char *text) {
@@ -98,7 +98,9 @@ static void parse_signature(Op *op, const char *text) {
         VEC_LAST(op->params).is_keyword = is_keyword;
     }
     if (op->flags & OP_RANDOM && !strstr(op->parameters, " seed"))
-        add_seed(op);
+        add_own_keyword(op, "int? seed=none)")->is_seed = true;
+    if (op->flags & OP_SAVES_STATISTICS)
+        add_own_keyword(op, "bool f32_statistics=false)");
     assert(op->params.count <= MAX_PARAMS);
 }
 

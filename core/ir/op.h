@@ -64,6 +64,9 @@ typedef enum {
     /* Its last result is drawn at random, and any others follow from that one. Unless it has a
      * `seed`, it gets that keyword, which is tgdb's own. */
     OP_RANDOM = 1 << 20,
+    /* It gets the keyword `f32_statistics`, which is tgdb's own: on a GPU, what a norm of f16 or
+     * bf16 saves for its backward pass is f32. */
+    OP_SAVES_STATISTICS = 1 << 21,
 
     OP_FLOATS_ONLY = OP_NO_BOOL | OP_NO_INT | OP_NO_COMPLEX,
     OP_ARITHMETIC = OP_ELEMENTWISE | OP_PROMOTES | OP_IN_PLACE,
@@ -103,7 +106,8 @@ typedef struct Param {
     const char *name;
     ParamType type;
     bool is_list, is_optional, has_optional_items, is_keyword, has_default;
-    bool is_seed; /* the keyword that OP_RANDOM adds */
+    bool is_own;  /* a keyword that a flag adds, and PyTorch does not have */
+    bool is_seed; /* the one of OP_RANDOM */
     int repeats;  /* the N of int[N] */
     Arg default_value;
 } Param;

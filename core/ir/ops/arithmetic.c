@@ -26,8 +26,9 @@ static Value *times_alpha(const Call *c, Value *x) {
     require(c, kind <= KIND_INT || kind <= dtype_kind(c->dtype),
             "alpha is of a higher kind than the %s operands", dtype_name(c->dtype));
     require(c, kind != KIND_BOOL || c->dtype == BOOL, "a bool alpha needs bool operands");
-    if (arg_is(alpha, 1)) /* eager's product with 1+0i may turn the sign of a zero */
-        return dtype_is_complex(x->dtype) ? t_any_zero(x) : x;
+    /* Eager's product with 1+0i may turn the sign of a zero, and spreads a NaN to both parts. */
+    if (arg_is(alpha, 1))
+        return dtype_is_complex(x->dtype) ? t_open_where(t_not(t_is_finite(x)), t_any_zero(x)) : x;
     return t_may_round(t_mul(x, t_may_round(scalar_arg(c, 2), c->dtype)), c->dtype);
 }
 
@@ -127,7 +128,8 @@ static Value *neg(const Call *c) {
     Size size;
     if (operand_is_size(c->arg[0], &size) && size.expression)
         return t_size(c->x[0], size_sub(size_of(0), size));
-    return t_neg(c->x[0]);
+    Value *negated = t_neg(c->x[0]); /* eager subtracts a complex number from 0 at times */
+    return dtype_is_complex(c->dtype) ? t_any_zero(negated) : negated;
 }
 
 static Value *positive(const Call *c) {

@@ -1,5 +1,4 @@
-/* batch_norm.c: batch norm under its many names, its gradient, and instance norm. Where devices
- * differ in the types of the saved statistics, these are the CPU's. */
+/* batch_norm.c: batch norm under its many names, its gradient, and instance norm. */
 #include "ir/ops/layer.h"
 
 /* Bits of the variant. With neither of the first two, the argument `training` decides. */
@@ -84,6 +83,16 @@ static Value *moved_towards(const Batch *b, Value *running, Value *present, Valu
     return t_add(stored(b, t_mul(momentum, present)), kept);
 }
 
+/* When it is not training, a CPU saves nothing, and a GPU what it took from the running ones. */
+static void yield_saved(const Call *c, const Batch *b, const Moments *m, bool is_training) {
+    DType dtype = dtype_of_saved(c, b->of_statistics);
+    bool saves = is_training || arg_named(c, "f32_statistics").flag;
+    Value *saved[] = {is_training ? saved_mean(b->x, m->mean) : t_copy(m->mean), m->inverse};
+    Shape empty = SHAPE(size_of(0));
+    for (int i = 0; i < COUNT_OF(saved); i++)
+        yield(c, saves ? t_cast(t_flatten(saved[i]), dtype) : t_filled(c->graph, dtype, &empty, 0));
+}
+
 static void yield_running(const Call *c, const Batch *b, const Moments *m) {
     Value *mean = b->running_mean, *variance = b->running_var;
     if (m) {
@@ -113,12 +122,9 @@ static Value *batch_norm(const Call *c) {
     Moments m = is_training ? moments_of(c, &b, b.dims) : running_moments(c, &b);
     Value *y = standardized(b.x, m.mean, m.inverse, b.weight, b.bias, b.of_statistics);
     yield(c, in_format_of(c->x[0], t_cast(y, c->dtype)));
+    if (c->variant & GIVES_SAVED)
+        yield_saved(c, &b, &m, is_training);
     Shape empty = SHAPE(size_of(0));
-    if (c->variant & GIVES_SAVED) {
-        Value *nothing = t_expand(t_number(y, 0), &empty);
-        yield(c, as_statistic(&b, is_training ? saved_mean(b.x, m.mean) : t_copy(nothing)));
-        yield(c, as_statistic(&b, is_training ? m.inverse : t_copy(nothing)));
-    }
     if (c->variant & GIVES_RESERVE)
         yield(c, t_filled(c->graph, U8, &empty, 0));
     if (c->variant & GIVES_RUNNING)
@@ -140,7 +146,9 @@ static Moments saved_moments(const Call *c, const Batch *b) {
     const char *name = param_place(c, "save_var") < 0 ? "save_invstd" : "save_var";
     Moments m = {per_channel(c, b->x, "save_mean"), NULL, per_channel(c, b->x, name)};
     require(c, m.mean && m.inverse, "needs the statistics that training saved");
-    return m;
+    Shape shape = value_shape(m.mean);
+    return (Moments){t_saved(tensor_named(c, "save_mean"), &shape), NULL,
+                     t_saved(tensor_named(c, name), &shape)};
 }
 
 /* cuDNN's, whose variant is TRAINS, has the input first and gives every result. */
@@ -153,7 +161,7 @@ static Value *batch_norm_backward(const Call *c) {
     Moments m = is_training ? saved_moments(c, &b) : running_moments(c, &b);
     /* For strided tensors, eager keeps most steps in the dtype of the input. */
     Value *centred = t_sub(b.x, m.mean), *total = t_step(c, t_reduce(gradient, P_ADD, b.dims));
-    Value *products = t_may_round_often(t_mul(centred, gradient), b.of_statistics, 3);
+    Value *products = t_may_round_often(t_mul(centred, gradient), c->dtype, 3);
     Value *along = stored(&b, t_reduce(products, P_ADD, b.dims));
     if (is_cudnn || is_result_wanted(c, 0)) {
         Value *rest = gradient;
@@ -178,30 +186,30 @@ static Value *batch_norm_backward(const Call *c) {
 #define MAYBE_RUNNING "Tensor? running_mean, Tensor? running_var, "
 #define RATES "float momentum, float eps"
 
-enum { NORM = OP_FLOATS_ONLY | OP_OWN_ORDER };
+enum { NORM = OP_FLOATS_ONLY | OP_OWN_ORDER, SAVING = NORM | OP_SAVES_STATISTICS };
 
 const OpRow batch_norm_ops[] = {
     {"batch_norm" AFFINE MAYBE_RUNNING "bool training, " RATES ", bool cudnn_enabled)", batch_norm,
      NORM},
-    {"native_batch_norm" AFFINE MAYBE_RUNNING "bool training, " RATES ")", batch_norm, NORM,
+    {"native_batch_norm" AFFINE MAYBE_RUNNING "bool training, " RATES ")", batch_norm, SAVING,
      GIVES_SAVED},
-    {"_native_batch_norm_legit" AFFINE RUNNING "bool training, " RATES ")", batch_norm, NORM,
+    {"_native_batch_norm_legit" AFFINE RUNNING "bool training, " RATES ")", batch_norm, SAVING,
      GIVES_SAVED},
-    {"_native_batch_norm_legit.no_stats" AFFINE "bool training, " RATES ")", batch_norm, NORM,
+    {"_native_batch_norm_legit.no_stats" AFFINE "bool training, " RATES ")", batch_norm, SAVING,
      GIVES_SAVED},
-    {"_native_batch_norm_legit_no_training" AFFINE RUNNING RATES ")", batch_norm, NORM,
+    {"_native_batch_norm_legit_no_training" AFFINE RUNNING RATES ")", batch_norm, SAVING,
      EVALUATES | GIVES_SAVED},
     {"_native_batch_norm_legit_functional" AFFINE RUNNING "bool training, " RATES ")", batch_norm,
-     NORM, GIVES_SAVED | GIVES_RUNNING},
-    {"_batch_norm_no_update" AFFINE MAYBE_RUNNING RATES ")", batch_norm, NORM,
+     SAVING, GIVES_SAVED | GIVES_RUNNING},
+    {"_batch_norm_no_update" AFFINE MAYBE_RUNNING RATES ")", batch_norm, SAVING,
      EVALUATES | GIVES_SAVED | GIVES_RESERVE},
-    {"_batch_norm_with_update" AFFINE RUNNING RATES ")", batch_norm, NORM,
+    {"_batch_norm_with_update" AFFINE RUNNING RATES ")", batch_norm, SAVING,
      TRAINS | GIVES_SAVED | GIVES_RESERVE},
-    {"_batch_norm_with_update_functional" AFFINE RUNNING RATES ")", batch_norm, NORM,
+    {"_batch_norm_with_update_functional" AFFINE RUNNING RATES ")", batch_norm, SAVING,
      TRAINS | GIVES_SAVED | GIVES_RESERVE | GIVES_RUNNING},
     {"cudnn_batch_norm(Tensor input, Tensor weight, Tensor? bias, " MAYBE_RUNNING
      "bool training, float exponential_average_factor, float epsilon)",
-     batch_norm, NORM, GIVES_SAVED | GIVES_RESERVE},
+     batch_norm, SAVING, GIVES_SAVED | GIVES_RESERVE},
     {"instance_norm" AFFINE MAYBE_RUNNING "bool use_input_stats, " RATES ", bool cudnn_enabled)",
      instance_norm, OP_FLOATS_ONLY},
     {"native_batch_norm_backward(Tensor grad_out, Tensor input, Tensor? weight, " MAYBE_RUNNING

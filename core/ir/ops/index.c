@@ -8,6 +8,8 @@ static Value *embedding(const Call *c) {
 
 static Value *index_select(const Call *c) {
     Value *x = with_a_dim(c->x[0]);
+    require(c, x->shape[dim_arg(c, 1, c->x[0])].value > 0 || value_count(c->x[2]).value == 0,
+            "cannot pick from an empty dim");
     return shaped_like_self(c, t_gather(x, along_dim_arg(c, x).index));
 }
 

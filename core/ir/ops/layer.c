@@ -29,6 +29,14 @@ DType dtype_of_parameters(const Call *c, Value *const *parameters, int count) {
     return first ? first->dtype : c->dtype;
 }
 
+DType dtype_of_saved(const Call *c, DType of_parameters) {
+    return arg_named(c, "f32_statistics").flag ? dtype_arithmetic(of_parameters) : of_parameters;
+}
+
+Value *t_saved(Value *statistic, const Shape *shape) {
+    return t_may_round_often(t_widen(t_reshape(statistic, shape)), statistic->dtype, 1);
+}
+
 /* Some kernels subtract the mean first, and others fold all into one factor and one shift, which
  * loses more digits. They part ways at an infinite factor, and in the sign of a zero. */
 Value *standardized(Value *x, Value *mean, Value *inverse, Value *weight, Value *bias,

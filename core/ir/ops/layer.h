@@ -13,6 +13,10 @@ Value *tensor_of_shape(const Call *c, const char *name, const Shape *shape);
 /* The dtype that the parameters of a norm share; some may be NULL. It is the input's, or f32 beside
  * an input in f16 or bf16. */
 DType dtype_of_parameters(const Call *c, Value *const *parameters, int count);
+/* The dtype of what a norm with OP_SAVES_STATISTICS saves, given that of its parameters. */
+DType dtype_of_saved(const Call *c, DType of_parameters);
+/* A saved statistic, widened. On a GPU, one that is f16 or bf16 here was never rounded. */
+Value *t_saved(Value *statistic, const Shape *shape);
 /* The mean of x as a norm gives it out: 0 for nothing, and open where it is infinite, since a
  * running mean turns to NaN after an infinity. */
 Value *saved_mean(const Value *x, Value *mean);

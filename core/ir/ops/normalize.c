@@ -29,7 +29,7 @@ static Value *weighted(Value *x, Value *weight) {
 /* The variant is true when the statistics are results too. */
 static Value *layer_norm(const Call *c) {
     Rows rows = rows_of(c);
-    DType of_statistics = dtype_of_parameters(c, &c->x[2], 2);
+    DType of_parameters = dtype_of_parameters(c, &c->x[2], 2);
     Value *x = t_widen(c->x[0]), *mean = t_mean(x, rows.dims);
     /* For f16 and bf16, eager scales x and the mean apart, and rounds each product. */
     Value *centred = t_sub(x, dtype_is_half(c->dtype) ? t_may_err(mean, 1) : mean);
@@ -40,8 +40,9 @@ static Value *layer_norm(const Call *c) {
     yield(c, t_cast(bias ? t_add(y, bias) : t_any_zero(y), c->dtype));
     if (!c->variant)
         return NULL;
-    yield(c, t_cast(saved_mean(x, mean), of_statistics));
-    return t_cast(scale, of_statistics);
+    DType of_saved = dtype_of_saved(c, of_parameters);
+    yield(c, t_cast(saved_mean(x, mean), of_saved));
+    return t_cast(scale, of_saved);
 }
 
 static Value *summed_for(Value *terms, DimSet dims, const Value *parameter) {
@@ -65,8 +66,7 @@ static Value *layer_norm_backward(const Call *c) {
     Rows rows = rows_of(c);
     Value *gradient = incoming_gradient(c), *x = t_widen(c->x[1]);
     Value *weight = c->x[5], *bias = c->x[6];
-    Value *scale = t_widen(t_reshape(c->x[4], &rows.per_row));
-    Value *mean = t_widen(t_reshape(c->x[3], &rows.per_row));
+    Value *scale = t_saved(c->x[4], &rows.per_row), *mean = t_saved(c->x[3], &rows.per_row);
     /* Eager expands this product, and so loses digits where the mean is far from zero. */
     Value *normal = t_sub(t_mul(x, scale), t_mul(mean, scale));
     Value *pulled = weighted(gradient, tensor_of_shape(c, "weight", &rows.row));
@@ -193,7 +193,7 @@ enum { RMS = OP_NO_BOOL | OP_NO_INT | OP_OWN_ORDER, BACKWARD = OP_FLOATS_ONLY | 
 
 const OpRow normalize_ops[] = {
     {"native_layer_norm(" ROWS "Tensor? weight, Tensor? bias, float eps)", layer_norm,
-     OP_FLOATS_ONLY, true},
+     OP_FLOATS_ONLY | OP_SAVES_STATISTICS, true},
     {"layer_norm(" ROWS "Tensor? weight=none, Tensor? bias=none, float eps=1e-05, "
      "bool cudnn_enable=true)",
      layer_norm, OP_FLOATS_ONLY, false},

@@ -198,7 +198,7 @@ static Value *average_pool_backward(const Call *c) {
 enum { REAL = OP_NO_BOOL | OP_NO_COMPLEX, POOLS = REAL | OP_KEEPS_FORMAT };
 
 const OpRow pooling_ops[] = {
-    {"max_pool1d" MAX_ARGS(1), max_pool, REAL, 1},
+    {"max_pool1d" MAX_ARGS(1), max_pool, OP_FLOATS_ONLY, 1},
     {"max_pool2d" MAX_ARGS(2), max_pool, POOLS, 2},
     {"max_pool3d" MAX_ARGS(3), max_pool, POOLS, 3},
     {"max_pool1d_with_indices" MAX_ARGS(1), max_pool_with_indices, REAL, 1},

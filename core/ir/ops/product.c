@@ -60,7 +60,7 @@ static Value *with_bias(const Call *c, Value *sum, Value *bias) {
     require(c, shape_broadcast(&shape, &own, &both) && shape_equal(&both, &shape),
             "%s does not broadcast to the product's shape %s", value_type_text(bias),
             shape_text(c->graph, &shape));
-    return t_add(bias, sum);
+    return t_add(bias, t_may_round(sum, c->dtype)); /* a compiler may add it in another kernel */
 }
 
 static Value *scaled_by(const Call *c, Value *x, const char *name) {

@@ -1,7 +1,7 @@
 """GPT-2, ResNet-18, a BERT encoder and a Llama with random weights, each under torch.compile.
 
 Usage: architectures.py DEVICE tiny|full NAME...
-The names are gpt2, gpt2-training, resnet, resnet-training, bert and llama.
+A name is gpt2, resnet, bert or llama, and may go on with -training and -bf16.
 """
 
 import sys
@@ -123,12 +123,15 @@ def resnet():
 
 
 def run(name):
-    kind, _, is_training = name.partition("-")
+    kind, *traits = name.split("-")
+    is_training = "training" in traits
     model = {"gpt2": Gpt2, "resnet": resnet, "bert": Bert, "llama": llama}[kind]()
     side = 224 if is_full else 20
     x = torch.randn(2, 3, side, side) if kind == "resnet" else torch.randint(WORDS, (1, LENGTH))
-    with torch.set_grad_enabled(bool(is_training)):
-        result = torch.compile(model.to(device).train(bool(is_training)))(x.to(device))
+    if "bf16" in traits:
+        model, x = model.bfloat16(), x.bfloat16() if x.is_floating_point() else x
+    with torch.set_grad_enabled(is_training):
+        result = torch.compile(model.to(device).train(is_training))(x.to(device))
         if is_training:
             result.sum().backward()
     torch.compiler.reset()

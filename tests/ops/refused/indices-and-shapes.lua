@@ -10,6 +10,7 @@ input nothing: f32[0] = []
 input at: i64[2] = [0, 1]
 input negative: i64[2] = [3, -1]
 input b: bool[2, 3] = ones()
+input counts: i64[1, 2] = ones()
 input yes: bool[] = true
 input z: c64[2] = ones()
 ]]
@@ -30,6 +31,8 @@ end
 check(tg.parse, {
     { 'scatter_reduce(z, 0, at, z, "amax")', "have no order" },
     { 'index_reduce(v, 0, at, v, "sum")', "must be one of" },
+    { "index_select(nothing, 0, at)", "an empty dim" },
+    { "max_pool1d(counts, [2])", "i64" },
     { "put(x, at, x)", "as many indices" },
     { "index(x, [yes])", "needs an index tensor" },
     { "repeat_interleave(x, 2, output_size=5)", "not the sum of the repeats" },

@@ -13,7 +13,7 @@ local function random_input(name, sizes)
     local dtype = pick { "f32", "f32", "f32", "f32", "f64", "f16", "bf16", "i64", "i32", "u8", "bool", "c64" }
     local shape, strides, stride = {}, {}, 1
     for dim = 1, math.random(0, 3) do
-        shape[dim] = pick(sizes)
+        shape[dim] = stride > 2000 and sizes[1] or pick(sizes)
         strides[dim] = stride
         stride = stride * (tonumber(shape[dim]) or 6) + math.random(0, 1)
     end
@@ -37,6 +37,13 @@ local calls = {
     "expand(X, [2, -1, -1])", "diagonal(X, N)", "unfold(X, D, 2, 2)", "as_strided(X, [2, 2], [1, 2], N)",
     "index_select(X, D, picks)", "index(X, [picks])", "index_add(X, 0, picks, Y)", "embedding(X, picks)",
     "add_(X, Y)", "mul_(X, 2)", "copy_(X, Y)", "fill_(X, N)", "relu_(X)", "add_(X, 1)", "neg_(X)",
+    "silu(X)", "log1p(X)", "erf(X)", "sin(X)", "pow(X, 3)", "rsqrt(X)", "softplus(X)", "elu(X)", "round(X)",
+    "clamp(X, -1, 2)", "lerp(X, X, 0.3)", "addcmul(X, Y, Y)", "atan2(X, Y)", "logaddexp(X, Y)", "fmod(X, 0.7)",
+    "div(X, 0.3, rounding_mode=\"floor\")", "prod(X, D, B)", "cumprod(X, D)", "logsumexp(X, [D], B)",
+    "std(X, [D], B, B)", "linalg_vector_norm(X, 2, [D], B)", "rms_norm(X, [5])", "group_norm(X, 1)", "any(X, D, B)",
+    "linear(X, X)", "addmm(Y, X, X)", "bmm(X, Y)", "conv1d(X, X, none, [1], [1])", "avg_pool1d(X, [2])",
+    "max_pool1d(X, [2])", "scaled_dot_product_attention(X, X, X)", "mse_loss(X, X)", "repeat_interleave(X, 2, D)",
+    "_to_copy(X, dtype=f16)", "_to_copy(X, dtype=f64)", "bitwise_xor(X, 5)", "masked_fill(X, Y, 1)",
 }
 
 local function random_call(graph, names)
