@@ -37,6 +37,11 @@ Arg to_arg(lua_State *L, int index, Arena *arena); /* may raise */
 const char *option_string(lua_State *L, int table, const char *key); /* NULL when absent */
 bool option_flag(lua_State *L, int table, const char *key);
 
+/* plan.c */
+void set_kernel_nodes(lua_State *L, const Kernel *kernel); /* in the table on top of the stack */
+bool edit_plan(void *script, const UserRule *rule, const Lowering *lowering, PlanEdit *edit,
+               Diag *d);
+
 /* hooks.c and functions.c: each adds its functions to the table on top of the stack. */
 void register_hooks(lua_State *L);
 void register_functions(lua_State *L);

@@ -141,12 +141,29 @@ static double tolerance_option(lua_State *L, const char *key, DiffOptions *optio
     return luaL_checknumber(L, -1);
 }
 
-static int tg_diff(lua_State *L) {
-    Graph *graph = check_graph(L, 1);
+static DiffOptions diff_options(lua_State *L, const Graph *graph) {
     DiffOptions options = {target_option(L, 2, "on", graph, "cpu"),
                            target_option(L, 2, "against", NULL, "ref"), option_flag(L, 2, "quick")};
     options.rtol = tolerance_option(L, "rtol", &options);
     options.atol = tolerance_option(L, "atol", &options);
+    if (lua_istable(L, 2) && lua_getfield(L, 2, "runs") != LUA_TNIL)
+        options.runs = (int)luaL_checkinteger(L, -1);
+    return options;
+}
+
+static int tg_bisect(lua_State *L) {
+    Graph *graph = check_graph(L, 1);
+    DiffOptions options = diff_options(L, graph);
+    Bisection b;
+    Diag d = {0};
+    json_t *report = bisect(host_of(L), graph, &options, &b, &d) ? report_bisection(&b) : NULL;
+    bisection_free(&b);
+    return return_report(L, report, &d);
+}
+
+static int tg_diff(lua_State *L) {
+    Graph *graph = check_graph(L, 1);
+    DiffOptions options = diff_options(L, graph);
     Diff diff;
     Diag d = {0};
     json_t *report =
@@ -184,7 +201,8 @@ static int tg_value(lua_State *L) {
     const char *text = luaL_tolstring(L, 2, NULL);
     Run results;
     Diag d = {0};
-    bool ok = inspect_expression(host_of(L), &target, graph, text, &expression, &results, &d);
+    bool ok =
+        inspect_expression(host_of(L), &(Scope){&target, graph}, text, &expression, &results, &d);
     json_t *report =
         ok ? report_tensor(text, results.output_count ? results.outputs[0] : NULL) : NULL;
     run_free(&results);
@@ -281,12 +299,20 @@ static int tg_clock(lua_State *L) {
 }
 
 void register_functions(lua_State *L) {
-    static const luaL_Reg functions[] = {{"load", tg_load},       {"load_all", tg_load_all},
-                                         {"export", tg_export},   {"parse", tg_parse_text},
-                                         {"run", tg_run},         {"diff", tg_diff},
-                                         {"lower", tg_lower},     {"value", tg_value},
-                                         {"ops", tg_ops},         {"test_with", tg_test_with},
-                                         {"execute", tg_execute}, {"current", tg_current},
-                                         {"clock", tg_clock},     {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"load", tg_load},
+                                         {"load_all", tg_load_all},
+                                         {"export", tg_export},
+                                         {"parse", tg_parse_text},
+                                         {"run", tg_run},
+                                         {"diff", tg_diff},
+                                         {"bisect", tg_bisect},
+                                         {"lower", tg_lower},
+                                         {"value", tg_value},
+                                         {"ops", tg_ops},
+                                         {"test_with", tg_test_with},
+                                         {"execute", tg_execute},
+                                         {"current", tg_current},
+                                         {"clock", tg_clock},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

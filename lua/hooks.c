@@ -1,4 +1,4 @@
-/* hooks.c: tg.rule and tg.patch_kernel, and the builder that rules are given.
+/* hooks.c: tg.rule and the two kinds of patch, and the builder that rules are given.
  *
  * A rule sees the nodes of the graph being swept, and builds in the new one. The builder accepts
  * values of both, so a rule can match on its operands' ops and need not know that there are two. */
@@ -171,12 +171,7 @@ static void push_kernel(lua_State *L, const Lowering *lowering, const Kernel *ke
     lua_setfield(L, -2, "source");
     lua_pushstring(L, lowering->options.device == DEVICE_CUDA ? "cuda" : "cpu");
     lua_setfield(L, -2, "target");
-    lua_newtable(L);
-    for (int i = 0; i < kernel->sources.count; i++) {
-        push_value(L, node_first_named(kernel->sources.items[i]));
-        lua_rawseti(L, -2, i + 1);
-    }
-    lua_setfield(L, -2, "nodes");
+    set_kernel_nodes(L, kernel);
 }
 
 static bool patch(void *context, const UserRule *rule, const Lowering *lowering,
@@ -201,12 +196,12 @@ static int add_rule(lua_State *L, Pass pass, const char *op, const char *functio
     const char *name = option_string(L, 1, "name");
     if (!name || lua_getfield(L, 1, function_key) != LUA_TFUNCTION)
         return luaL_error(L, "give it a 'name' and the function '%s'", function_key);
-    UserRule rule = {{arena_strdup(&script->arena, name), false, "from a script"},
+    UserRule rule = {{arena_strdup(&script->arena, name), false, "from a script", true},
                      pass,
                      arena_strdup(&script->arena, op),
                      luaL_ref(L, LUA_REGISTRYINDEX)};
     Hooks *hooks = &script->host->hooks;
-    *hooks = (Hooks){hooks->rules, rewrite, patch, script, hooks->changes + 1};
+    *hooks = (Hooks){hooks->rules, rewrite, patch, edit_plan, script, hooks->changes + 1};
     VEC_EACH(old, hooks->rules) {
         if (str_equal(old->rule.name, name) && old->pass == pass && str_equal(old->op, op)) {
             luaL_unref(L, LUA_REGISTRYINDEX, old->handle);
@@ -241,12 +236,20 @@ static int tg_patch_kernel(lua_State *L) {
     return add_rule(L, PASS_EMIT, NULL, "edit");
 }
 
+static int tg_patch_plan(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    return add_rule(L, PASS_BUFFERS, NULL, "edit");
+}
+
 void register_hooks(lua_State *L) {
     luaL_newmetatable(L, builder_type);
     lua_pushcfunction(L, find_op);
     lua_setfield(L, -2, "__index");
     lua_pop(L, 1);
-    luaL_setfuncs(
-        L, (const luaL_Reg[]){{"rule", tg_rule}, {"patch_kernel", tg_patch_kernel}, {NULL, NULL}},
-        0);
+    luaL_setfuncs(L,
+                  (const luaL_Reg[]){{"rule", tg_rule},
+                                     {"patch_kernel", tg_patch_kernel},
+                                     {"patch_plan", tg_patch_plan},
+                                     {NULL, NULL}},
+                  0);
 }

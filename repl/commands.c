@@ -12,6 +12,8 @@ static const Command commands[] = {
      "print a stage of the lowering; by default the kernels", "lower model.tg --on cuda"},
     {"diff", NULL, diff_command, ANYWHERE, TARGETS | FILES, "diff [GRAPH] [--on T] [--against T]",
      "tell a bug from noise, and find where it starts", "diff model.tg --on cuda --against cpu"},
+    {"bisect", NULL, bisect_command, ANYWHERE, TARGETS | FILES, "bisect [GRAPH] [--on T]",
+     "find the rewrite or the layer that makes a graph fail", "bisect bug.py --on inductor"},
     {"reduce", NULL, reduce_command, ANYWHERE, TARGETS | FILES,
      "reduce [GRAPH] -o OUT [--on T | --test CMD | --script S.lua]", "shrink a failing graph",
      "reduce model.tg --on cpu -o small.tg"},

@@ -43,7 +43,9 @@ static void offer_session_names(Candidates *c, Session *session, unsigned kinds)
         offer(c, rule_at(session, i).rule->name);
     for (int id = 0; kinds & NODES && session->graph && id < session->graph->values.count; id++)
         offer(c, session->graph->values.items[id]->name);
-    if (kinds & KERNELS && session_prepare_steps(session, &ignored))
+    Target target; /* a foreign compile is too slow to start for a Tab */
+    if (kinds & KERNELS && session_compiler(session, session->graph, NULL, &target, &ignored) &&
+        target.kind->uses_own_passes && session_prepare_steps(session, &ignored))
         VEC_EACH(kernel, session->stepper.whole->program->kernels)
             offer(c, (*kernel)->name);
 }

@@ -72,6 +72,10 @@ static void display_error(Text *out, const Comparison *c, bool has_bound) {
         text_printf(out, " (%.3g ulps)", comparison_ulps(c));
     if (has_bound && c->bound > 1e-320)
         text_printf(out, ", where up to %.3g is allowed", c->bound);
+    if (has_bound && c->bound > 1e-320 && !dtype_is_integral(c->dtype))
+        text_printf(out, " (%.3g ulps)", comparison_ulps(c) * c->bound / c->error);
+    else if (has_bound && c->bound <= 1e-320)
+        text_puts(out, ", where it must be exact");
     text_puts(out, "\n");
 }
 
@@ -82,6 +86,9 @@ static void display_finding(Text *out, const Finding *finding, const char *who,
         text_printf(out, "  %s: %s\n", value_name(finding->value), finding->mismatch);
         return;
     }
+    if (finding->moment == AS_STRAY_WRITE)
+        text_printf(out, "  it changed the input %s, which the graph never writes to\n",
+                    value_name(finding->value));
     text_printf(out, "  %" PRId64 " of %" PRId64 " element%s of %s%s wrong; the worst is ",
                 c->wrong, c->count, plural(c->count),
                 finding->moment == AS_FINAL_CONTENTS ? "the mutated input " : "",
@@ -176,6 +183,24 @@ static void display_fault(Text *out, const Diff *diff) {
     if (diff->has_other)
         display_reading(out, diff->upheld, diff->other, diff->finding.comparison.dtype);
     display_error(out, &diff->finding.comparison, true);
+    if (*diff->finding.comparison.pattern)
+        text_printf(out, "  pattern: %s\n", diff->finding.comparison.pattern);
+}
+
+static void display_remarks(Text *out, const Diff *diff) {
+    const Leniency *leniency = &diff->leniency;
+    bool is_pass = diff->verdict == NOISE || diff->verdict == PRECISION;
+    if (is_pass && leniency->value)
+        text_printf(out, "  could miss: an error below %.2g of a value's size, at most (in %s)\n",
+                    leniency->share, value_name(leniency->value));
+    if (is_pass && leniency->open)
+        text_printf(out, "  could miss: any error in %" PRId64 " element%s whose value is open\n",
+                    leniency->open, plural(leniency->open));
+    if (diff->nonfinite)
+        text_printf(out, "  the first %s is in %s\n", diff->is_nan ? "NaN" : "infinity",
+                    value_name(diff->nonfinite));
+    if (diff->varying)
+        text_printf(out, "  the result of %s varies between runs\n", diff->varying);
 }
 
 void display_diff(Text *out, const Diff *diff) {
@@ -192,6 +217,7 @@ void display_diff(Text *out, const Diff *diff) {
         display_node(out, diff->node);
     if (diff->upheld && !str_equal(diff->upheld, "ref"))
         text_printf(out, "  the reference agrees with %s\n", diff->upheld);
+    display_remarks(out, diff);
     if (diff->note.length) {
         text_puts(out, "  note: ");
         text_puts_lines(out, diff->note.chars);

@@ -7,12 +7,12 @@
 
 static void show_passes(Text *out, const Session *session) {
     const Stepper *stepper = &session->stepper;
-    for (int pass = 0; pass < PASS_COUNT; pass++) {
+    for (int pass = 0; pass < stepper->pass_count; pass++) {
         int count =
             stepper_rewrites_through(stepper, pass) - stepper_rewrites_through(stepper, pass - 1);
         text_printf(out, "%s %-14s %6d rewrite%-1s  %s\n",
-                    pass == stepper->place.pass ? "=>" : "  ", pass_names[pass], count,
-                    plural(count), pipeline_pass((Pass)pass)->summary);
+                    pass == stepper->place.pass ? "=>" : "  ", stepper->passes[pass], count,
+                    plural(count), stepper->whole ? pipeline_pass((Pass)pass)->summary : "");
     }
 }
 
@@ -32,7 +32,20 @@ static void show_rules(Text *out, const Session *session) {
     }
 }
 
+static void show_foreign_kernels(Text *out, const Stages *stages) {
+    VEC_EACH(kernel, stages->kernels) {
+        text_printf(out, "%3td %-36s", kernel - stages->kernels.items, kernel->name);
+        VEC_EACH(source, kernel->sources)
+            text_printf(out, " %s", node_name(*source));
+        text_puts(out, "\n");
+    }
+}
+
 static void show_kernels(Text *out, const Session *session) {
+    if (session->stepper.foreign) {
+        show_foreign_kernels(out, session->stepper.foreign);
+        return;
+    }
     VEC_EACH(item, session->stepper.whole->program->kernels) {
         const Kernel *kernel = *item;
         text_printf(out, "%-36s ", kernel->name);
@@ -82,10 +95,10 @@ static void show_workers(Text *out, const Session *session) {
 static const struct {
     const char *name;
     void (*show)(Text *out, const Session *session);
-    bool needs_lowering;
+    bool needs_lowering, needs_own_passes;
 } topics[] = {
-    {"passes", show_passes, true},     {"rules", show_rules, true},
-    {"kernels", show_kernels, true},   {"buffers", show_buffers, true},
+    {"passes", show_passes, true},     {"rules", show_rules, true, true},
+    {"kernels", show_kernels, true},   {"buffers", show_buffers, true, true},
     {"breakpoints", show_breakpoints}, {"workers", show_workers},
 };
 
@@ -101,6 +114,9 @@ bool info_command(Invocation *call) {
             continue;
         if (topics[i].needs_lowering && !session_prepare_steps(call->session, call->diag))
             return false;
+        if (topics[i].needs_own_passes && call->session->stepper.foreign)
+            return diag_fail_as(call->diag, FAIL_UNAVAILABLE, "%s does not list its %s",
+                                call->session->stepper.target.name, topics[i].name);
         topics[i].show(&call->out, call->session);
         if (call->out.length == 0)
             text_printf(&call->out, "No %s.\n", topics[i].name);

@@ -1,18 +1,19 @@
 /* judging.c: diff and reduce. */
+#include "repl/judging.h"
 #include "debug/report.h"
 #include "repl/display.h"
-#include "repl/subject.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
-                         DiffOptions *options) {
+bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
+                  DiffOptions *options) {
     double rtol = call->options->rtol, atol = call->options->atol;
     *options = (DiffOptions){.has_tolerance = rtol >= 0 || atol >= 0,
                              .rtol = rtol > 0 ? rtol : 0,
-                             .atol = atol > 0 ? atol : 0};
+                             .atol = atol > 0 ? atol : 0,
+                             .runs = (int)call->options->runs};
     return session_compiler(call->session, graph, subject->on, &options->on, call->diag) &&
            choose_target(NULL, subject->against, "ref", &options->against, call->diag);
 }
@@ -21,7 +22,7 @@ static bool is_strict(const Invocation *call) {
     return call->options->strict || call->session->is_strict;
 }
 
-static int status_of(const Invocation *call, Verdict verdict) {
+int verdict_status(const Invocation *call, Verdict verdict) {
     if (verdict == UNSURE)
         return STATUS_CANNOT_TELL;
     return verdict >= BUG || (verdict == PRECISION && is_strict(call)) ? STATUS_FINDING
@@ -118,14 +119,13 @@ static bool diff(Invocation *call, const Subject *subject) {
     bool ok = worst >= 0 && doubt_import(call, subject, diffs, &diffs[worst]);
     if (ok) {
         show_diffs(call, &subject->loaded, diffs, worst);
-        call->status = status_of(call, diffs[worst].verdict);
+        call->status = verdict_status(call, diffs[worst].verdict);
     }
     free_diffs(diffs, count);
     return ok;
 }
 
-/* Of several graphs, the one that fails worst. */
-static Graph *graph_to_reduce(Invocation *call, const Subject *subject) {
+Graph *subject_worst_graph(Invocation *call, const Subject *subject) {
     int count = subject->loaded.graphs.count, place = 0;
     if (count > 1 && !call->options->test && !call->options->script) {
         Diff *diffs = mem_alloc((size_t)count * sizeof *diffs);
@@ -179,7 +179,7 @@ static bool reduce(Invocation *call, const Subject *subject) {
         return diag_fail(call->diag, "give --test or --script, not both");
     if (str_ends_with(options->output, ".py"))
         return diag_fail(call->diag, "reduce writes a .tg file; `export` turns that into Python");
-    Graph *graph = graph_to_reduce(call, subject);
+    Graph *graph = subject_worst_graph(call, subject);
     if (!graph || !diff_options(call, subject, graph, &sides))
         return false;
     json_t *flags = reduce_flags(call, &sides);

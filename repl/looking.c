@@ -12,13 +12,6 @@ static const Node *node_named(Invocation *call, const char *name) {
     return value ? value->node : NULL;
 }
 
-static bool kernel_computes(const Kernel *kernel, const Node *source) {
-    VEC_EACH(own, kernel->sources)
-        if (*own == source)
-            return true;
-    return false;
-}
-
 static void list_node(Text *out, const Graph *graph, const Program *program, const Node *source) {
     size_t length = out->length;
     for (int i = 0; program && i < program->kernels.count; i++)
@@ -35,16 +28,44 @@ static void list_node(Text *out, const Graph *graph, const Program *program, con
         text_printf(out, "Nothing is left of %s here.\n", node_name(source));
 }
 
+static void list_foreign(Text *out, const Stepper *stepper, const Node *source) {
+    const char *text = stepper->foreign->texts.items[stepper->place.rewrites - 1];
+    Arena arena = {0};
+    Diag ignored = {0};
+    size_t length = out->length;
+    const char *mark = source ? arena_printf(&arena, "  # %s", node_name(source)) : "";
+    for (char *rest = arena_strdup(&arena, text); rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (str_ends_with(line, mark))
+            text_puts_lines(out, arena_printf(&arena, "%s\n", line));
+    }
+    bool is_last = stepper->place.rewrites == stepper->rewrite_count;
+    const StageKernel *kernel =
+        source && is_last ? stepper_find_foreign_kernel(stepper, node_name(source), &ignored)
+                          : NULL;
+    if (kernel)
+        text_puts_lines(out, kernel->source);
+    if (source && out->length == length)
+        text_printf(out, "Nothing is left of %s here.\n", node_name(source));
+    arena_release(&arena);
+}
+
 bool list_command(Invocation *call) {
     Session *session = call->session;
     const Stepper *stepper = &session->stepper;
     if (!expect_words(call, 0, 1) || !session_needs_graph(session, call->diag))
         return false;
     const Node *source = word_at(call, 0) ? node_named(call, word_at(call, 0)) : NULL;
-    Lowering *state = NULL;
-    if (stepper->place.pass != BEFORE_ALL_PASSES && !call->diag->failure &&
-        session_prepare_steps(session, call->diag))
-        state = stepper_state(stepper, &session->host, stepper->place, call->diag);
+    if (call->diag->failure ||
+        (stepper->place.pass != BEFORE_ALL_PASSES && !session_prepare_steps(session, call->diag)))
+        return false;
+    bool has_moved = stepper->place.pass != BEFORE_ALL_PASSES;
+    if (has_moved && stepper->foreign) {
+        list_foreign(&call->out, stepper, source);
+        return true;
+    }
+    Lowering *state =
+        has_moved ? stepper_state(stepper, &session->host, stepper->place, call->diag) : NULL;
     if (call->diag->failure)
         return false;
     if (source)
@@ -91,8 +112,12 @@ static const char *split_target(char *text) {
 static bool print_from(Invocation *call, const Target *target, Graph *graph, const char *text) {
     Graph *expression;
     Run results;
-    bool ok = inspect_expression(&call->session->host, target, graph, text, &expression, &results,
-                                 call->diag);
+    const Stepper *stepper = &call->session->stepper;
+    Scope scope = {target, graph};
+    if (stepper->foreign && stepper->place.rewrites > 0)
+        scope = (Scope){target, graph, &stepper->target, stepper->place.rewrites};
+    bool ok =
+        inspect_expression(&call->session->host, &scope, text, &expression, &results, call->diag);
     for (int i = 0; ok && i < results.output_count; i++) {
         if (call->wants_json)
             session_print_json(call->session, report_tensor(text, results.outputs[i]));
@@ -112,7 +137,7 @@ static Lowering *state_that_names(Session *session, const char *text, Diag *d) {
     const char *name = arena_strndup(&arena, text, strcspn(text, "[ "));
     Lowering *state = NULL;
     if (stepper->place.pass != BEFORE_ALL_PASSES && strchr(name, '.') &&
-        !graph_find(session->graph, name) && session_prepare_steps(session, d))
+        !graph_find(session->graph, name) && session_prepare_steps(session, d) && stepper->whole)
         state = stepper_state(stepper, &session->host, stepper->place, d);
     if (state && !graph_find(state->graph, name)) {
         lowering_free(state);
@@ -160,6 +185,24 @@ static bool show_kernels(Invocation *call, const Lowering *lowering, const char 
     return !call->diag->failure;
 }
 
+/* The cursor stays where it is, also when the kernel is of another target. */
+static bool show_foreign_kernel(Invocation *call, const Target *target, const char *name) {
+    Session *session = call->session;
+    Stepper spare = {0}, *stepper = &spare;
+    if (str_equal(session->stepper.target.name, target->name) || !session->stepper.target.kind)
+        stepper = &session->stepper;
+    const StageKernel *kernel =
+        stepper_prepare(stepper, &session->host, session->graph, target, call->diag)
+            ? stepper_find_foreign_kernel(stepper, name, call->diag)
+            : NULL;
+    if (kernel) {
+        text_printf(&call->out, "// %s\n", kernel->name);
+        text_puts_lines(&call->out, kernel->source);
+    }
+    stepper_free(&spare);
+    return kernel != NULL;
+}
+
 bool kernel_command(Invocation *call) {
     Session *session = call->session;
     const char *name = NULL, *on = call->options->on;
@@ -182,6 +225,8 @@ bool kernel_command(Invocation *call) {
     if (target.kind->generate && !name)
         return target.kind->generate(&session->host, &target, session->graph, &call->out,
                                      call->diag);
+    if (target.kind->record_stages)
+        return show_foreign_kernel(call, &target, name);
     if (!target_lower_options(&session->host, &target, &options, call->diag))
         return false;
     Lowering *lowering = host_lower(&session->host, session->graph, &options, call->diag);
@@ -191,9 +236,9 @@ bool kernel_command(Invocation *call) {
 }
 
 static bool concerns(const Lowering *whole, const Rewrite *rewrite, const Node *source) {
-    VEC_EACH(kernel, whole->program->kernels)
-        if (str_equal((*kernel)->name, rewrite->subject))
-            return kernel_computes(*kernel, source);
+    for (int i = 0; whole && i < whole->program->kernels.count; i++)
+        if (str_equal(whole->program->kernels.items[i]->name, rewrite->subject))
+            return kernel_computes(whole->program->kernels.items[i], source);
     return rewrite->source == source;
 }
 
@@ -204,8 +249,8 @@ bool backtrace_command(Invocation *call) {
     const Node *source = node_named(call, word_at(call, 0));
     if (!source)
         return false;
-    for (int number = stepper->whole->log.count; number > 0; number--)
-        if (concerns(stepper->whole, &stepper->whole->log.items[number - 1], source))
+    for (int number = stepper->rewrite_count; number > 0; number--)
+        if (concerns(stepper->whole, &stepper->log[number - 1], source))
             stepper_describe_rewrite(stepper, number, &call->out);
     tg_print_node(&call->out, source);
     text_puts(&call->out, "\n");

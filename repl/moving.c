@@ -33,14 +33,15 @@ static int clamped(int number, int low, int high) {
 }
 
 static bool go_to_pass(Invocation *call, int pass) {
-    stepper_go_to_end_of(&call->session->stepper, clamped(pass, BEFORE_ALL_PASSES, PASS_EMIT));
+    Stepper *stepper = &call->session->stepper;
+    stepper_go_to_end_of(stepper, clamped(pass, BEFORE_ALL_PASSES, stepper->pass_count - 1));
     return arrive(call);
 }
 
 static bool go_to_rewrite(Invocation *call, int number) {
     Stepper *stepper = &call->session->stepper;
-    if (number > stepper->whole->log.count)
-        return go_to_pass(call, PASS_EMIT);
+    if (number > stepper->rewrite_count)
+        return go_to_pass(call, stepper->pass_count);
     stepper_go_to_rewrite(stepper, number > 0 ? number : 0);
     return arrive(call);
 }
@@ -66,9 +67,10 @@ bool finish_command(Invocation *call) {
 }
 
 bool until_command(Invocation *call) {
-    Pass pass;
-    return ready(call, 1, 1) && pass_from_name(word_at(call, 0), &pass, call->diag) &&
-           go_to_pass(call, (int)pass);
+    const Stepper *stepper = ready(call, 1, 1);
+    int pass;
+    return stepper && stepper_find_pass(stepper, word_at(call, 0), &pass, call->diag) &&
+           go_to_pass(call, pass);
 }
 
 static bool step_by(Invocation *call, int direction) {
@@ -91,8 +93,8 @@ bool goto_command(Invocation *call) {
     int number;
     if (!stepper || !number_word(call, &number))
         return false;
-    if (number > stepper->whole->log.count)
-        return diag_fail(call->diag, "there are only %d rewrites", stepper->whole->log.count);
+    if (number > stepper->rewrite_count)
+        return diag_fail(call->diag, "there are only %d rewrites", stepper->rewrite_count);
     return go_to_rewrite(call, number);
 }
 
@@ -101,7 +103,7 @@ static bool continue_by(Invocation *call, int direction) {
     if (!stepper)
         return false;
     int number = stepper->place.rewrites + direction;
-    for (; number > 0 && number <= stepper->whole->log.count; number += direction) {
+    for (; number > 0 && number <= stepper->rewrite_count; number += direction) {
         const Breakpoint *hit = stepper_breakpoint_at(stepper, number);
         if (hit) {
             text_printf(&call->out, "Breakpoint %d, ", hit->number);
@@ -124,18 +126,23 @@ static const char *resolve(Invocation *call, BreakKind kind, const char *name) {
     const Session *session = call->session;
     const Value *value = graph_find(session->graph, name);
     const Kernel *kernel;
-    Pass pass;
+    int pass;
     switch (kind) {
     case BREAK_PASS:
-        return pass_from_name(name, &pass, call->diag) ? name : NULL;
+        return stepper_find_pass(&session->stepper, name, &pass, call->diag) ? name : NULL;
     case BREAK_RULE:
-        return find_rule(session, name, call->diag) ? name : NULL;
+        return session->stepper.foreign || find_rule(session, name, call->diag) ? name : NULL;
     case BREAK_OP:
         return op_find(name) || op_suggest(name, call->diag) ? name : NULL;
     case BREAK_NODE:
         return value || graph_suggest(session->graph, name, call->diag) ? node_name(value->node)
                                                                         : NULL;
     default:
+        if (session->stepper.foreign) {
+            diag_fail_as(call->diag, FAIL_UNAVAILABLE, "%s makes all its kernels in one step",
+                         session->stepper.target.name);
+            return NULL;
+        }
         kernel = program_find_kernel(session->stepper.whole->program, name, call->diag);
         return kernel ? kernel->name : NULL;
     }

@@ -35,6 +35,8 @@ static const struct Flag {
      "threads for large CPU kernels; one per core by default"},
     {"--rtol", NULL, "X", NUMBER, FIELD(rtol), "judge results by this relative tolerance"},
     {"--atol", NULL, "X", NUMBER, FIELD(atol), "... and this absolute one"},
+    {"--runs", NULL, "N", COUNT, FIELD(runs),
+     "diff runs a target N times, to see whether it varies"},
     {"--strict", NULL, NULL, SWITCH, FIELD(strict), "count `precision` as a finding"},
     {"--json", NULL, NULL, SWITCH, FIELD(json), "print one JSON object"},
     {"--in-process", NULL, NULL, SWITCH, FIELD(in_process),

@@ -22,7 +22,7 @@ typedef struct Options {
     Words loads, python_loads, settings;
     VEC(Startup) startup;
     const char *on, *against, *to, *output, *test, *script;
-    double timeout, jobs, test_exit, rtol, atol, graph; /* negative when not given */
+    double timeout, jobs, test_exit, runs, rtol, atol, graph; /* negative when not given */
     bool json, strict, batch, in_process, verify_each, quiet, help, version;
 } Options;
 

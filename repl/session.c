@@ -111,11 +111,9 @@ bool session_compiler(const Session *session, const Graph *graph, const char *na
 
 bool session_prepare_steps(Session *session, Diag *d) {
     Target target;
-    LowerOptions options;
     return session_needs_graph(session, d) &&
            session_compiler(session, session->graph, NULL, &target, d) &&
-           target_lower_options(&session->host, &target, &options, d) &&
-           stepper_prepare(&session->stepper, &session->host, session->graph, &options, d);
+           stepper_prepare(&session->stepper, &session->host, session->graph, &target, d);
 }
 
 void session_print(Session *session, Text *text) {

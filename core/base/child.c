@@ -37,6 +37,14 @@ bool process_is_traced(pid_t pid) {
     return is_traced;
 }
 
+void activity_explain(const char *cause, const char *subject) {
+    size_t length = 0;
+    for (int part = 0; own_activity && part < 2; part++)
+        for (const char *c = part ? subject : cause;
+             *c && length + 1 < sizeof own_activity->last_words; c++)
+            own_activity->last_words[length++] = *c;
+}
+
 void activity_set(int64_t step, bool is_patient, const char *label) {
     if (!own_activity)
         return;
@@ -169,6 +177,7 @@ ChildEnd child_stop(Child *child, ChildState why) {
         snprintf(end.cause, sizeof end.cause, "timeout");
     end.activity = *child->activity;
     end.activity.label[sizeof end.activity.label - 1] = '\0';
+    end.activity.last_words[sizeof end.activity.last_words - 1] = '\0';
     munmap(child->activity, sizeof *child->activity);
     close(child->wire.fd);
     child->pid = 0;

@@ -11,6 +11,7 @@ typedef struct Activity {
     int64_t step;    /* what the child is at, in the caller's own numbering; -1 for nothing */
     bool is_patient; /* slow by nature, such as a compiler: gets far more than the timeout */
     char label[128];
+    char last_words[128]; /* from a signal handler, on why it is dying */
 } Activity;
 
 typedef struct Child {
@@ -40,6 +41,7 @@ bool child_is_alive(const Child *child);
 
 /* Called by code that may be in a child; harmless elsewhere. */
 void activity_set(int64_t step, bool is_patient, const char *label);
+void activity_explain(const char *cause, const char *subject); /* safe in a signal handler */
 
 /* Runs a program to its end, and collects what it prints. `status` is its exit status, or 128 plus
  * the signal, or -1 after a timeout (0: none). Fails if it cannot start, or on Ctrl-C. */

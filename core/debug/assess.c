@@ -1,33 +1,75 @@
 #include "debug/assess.h"
 
 #include "debug/foreign.h"
+#include "debug/localise.h"
 #include "ir/define.h"
 #include "target/reference.h"
+#include <limits.h>
 
 void assessment_free(Assessment *a) {
     run_free(&a->run);
     text_free(&a->note);
 }
 
-static bool has_half_values(const Graph *graph) {
+bool graph_has_halves(const Graph *graph) {
     VEC_EACH(value, graph->values)
         if (dtype_is_half((*value)->dtype))
             return true;
     return false;
 }
 
-bool weigh(Host *host, const Graph *graph, Assessment *a, Diag *d) {
-    if (!judge(host, graph, &a->run, false, &a->finding, d))
+static int place_of(const Graph *graph, const Finding *finding) {
+    return !finding->value                  ? INT_MAX
+           : finding->moment == AT_ITS_LINE ? finding->value->node->id
+                                            : graph->nodes.count;
+}
+
+/* A buffer may have been taken for the wrong value. If it really is that value, what follows goes
+ * wrong sooner from the reference's own than from the buffer. */
+static bool is_mistaken(Host *host, const Graph *graph, Run *run, const Judgement *found, Diag *d) {
+    const Value *value = found->finding.value;
+    if (!value || found->finding.moment != AT_ITS_LINE || !run->values[value->id].is_guessed)
         return false;
+    Observation *shown = &run->values[value->id], kept = *shown;
+    Judgement with = {found->may_skip_half_rounding, value},
+              without = {with.may_skip_half_rounding};
+    Diag ignored = {0}; /* such as an index that is out of range */
+    bool goes_on = judge(host, graph, run, &with, &ignored);
+    *shown = (Observation){0};
+    bool is_real = judge(host, graph, run, &without, d) &&
+                   place_of(graph, &without.finding) <
+                       (goes_on ? place_of(graph, &with.finding) : value->node->id);
+    if (is_real)
+        *shown = kept;
+    else
+        tensor_release(kept.tensor);
+    return !is_real && !d->failure;
+}
+
+bool judge_what_is_sure(Host *host, const Graph *graph, Run *run, Judgement *j, Diag *d) {
+    while (judge(host, graph, run, j, d) && is_mistaken(host, graph, run, j, d))
+        continue;
+    return !d->failure;
+}
+
+bool weigh(Host *host, const Graph *graph, Assessment *a, Diag *d) {
+    a->is_suspect = ARENA_NEW(&a->run.arena, bool, graph->values.count);
+    Judgement strict = {.is_suspect = a->is_suspect}, lenient = {true};
+    if (!judge_what_is_sure(host, graph, &a->run, &strict, d))
+        return false;
+    a->finding = strict.finding;
+    a->leniency = strict.leniency;
     a->verdict = a->finding.value ? BUG : NOISE;
-    if (a->verdict == BUG && has_half_values(graph)) {
-        Finding lenient;
-        if (!judge(host, graph, &a->run, true, &lenient, d))
+    if (a->verdict == BUG && graph_has_halves(graph)) {
+        if (!judge_what_is_sure(host, graph, &a->run, &lenient, d))
             return false;
-        a->verdict = lenient.value ? BUG : PRECISION;
-        a->finding = lenient.value ? lenient : a->finding;
+        a->verdict = lenient.finding.value ? BUG : PRECISION;
+        a->finding = lenient.finding.value ? lenient.finding : a->finding;
+        a->leniency = lenient.leniency;
     }
-    if (a->finding.value)
+    if (a->finding.moment == AS_STRAY_WRITE)
+        a->kernel = *a->run.stray.kernel ? arena_strdup(&a->run.arena, a->run.stray.kernel) : NULL;
+    else if (a->finding.value)
         a->kernel = a->run.values[a->finding.value->id].kernel;
     return true;
 }
@@ -73,6 +115,10 @@ static bool weigh_results(Host *host, Graph *graph, const Run *truth, Assessment
         return false;
     if (a->verdict == NOISE && a->target->kind->hides_values &&
         !check_spread(host, graph, truth, a, d))
+        return false;
+    bool is_cheap_to_probe = a->target->kind->uses_own_passes;
+    if (is_cheap_to_probe && (a->verdict == NOISE || a->verdict == PRECISION) &&
+        !probe_suspects(host, graph, a, d))
         return false;
     if (a->verdict < BUG)
         check_aliasing(graph, a);
@@ -123,67 +169,4 @@ bool assess(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) 
     return run_and_weigh(host, graph, truth, a, d) &&
            (a->verdict < BUG || !a->target->kind->second_opinion ||
             ask_second_opinion(host, graph, a, d));
-}
-
-/* The values between what the run showed and the wrong one. Returns NULL when there are none.
- * A target that captures nothing is asked again for what it showed, and never for views alone. */
-static bool *hidden_behind(const Graph *graph, const Assessment *a, Arena *arena) {
-    const Value *wrong = a->finding.value;
-    const Request captured = {.captures = true};
-    bool *is_read = ARENA_NEW(arena, bool, graph->values.count);
-    bool *is_memory_read = ARENA_NEW(arena, bool, graph->values.count);
-    bool *hidden = ARENA_NEW(arena, bool, graph->values.count), has_any = false;
-    is_read[wrong->id] = is_memory_read[wrong->root->id] = true;
-    int last = a->finding.moment == AT_ITS_LINE ? wrong->node->id : graph->nodes.count - 1;
-    for (int id = last; id >= 0; id--) {
-        const Node *node = graph->nodes.items[id];
-        bool is_suspect = node == wrong->node;
-        VEC_EACH(result, node->results) {
-            const Value *value = *result;
-            hidden[value->id] =
-                !node->input && !a->run.values[value->id].tensor &&
-                (is_read[value->id] || (node->op->functional && is_memory_read[value->root->id]));
-            is_suspect |= hidden[value->id];
-            has_any |= hidden[value->id] &&
-                       (!a->target->kind->hides_values || request_shows(&captured, value));
-        }
-        VEC_EACH(operand, node->operands)
-            if (is_suspect)
-                is_read[(*operand)->id] = is_memory_read[(*operand)->root->id] = true;
-    }
-    for (int id = 0; a->target->kind->hides_values && id < graph->values.count; id++)
-        hidden[id] |= a->run.values[id].tensor != NULL;
-    return has_any ? hidden : NULL;
-}
-
-static bool kept_its_bits(const Assessment *a, const Run *probed) {
-    int id = a->finding.value->id;
-    const Tensor *before = a->run.values[id].tensor, *after = probed->values[id].tensor;
-    return before && after ? tensor_same_bits(before, after) : run_same_results(&a->run, probed);
-}
-
-bool localise(Host *host, Graph *graph, Assessment *a, Diag *d) {
-    if (a->verdict == UNSURE || a->finding.moment == AS_ALIAS)
-        return true;
-    Arena scratch = {0};
-    const bool *hidden = hidden_behind(graph, a, &scratch);
-    Run probed = {0};
-    Finding inner = {0};
-    bool ok = !hidden || target_run(host, a->target, graph, &(Request){true, hidden}, &probed, d);
-    if (ok && hidden && probed.crash.kind != CRASHED)
-        ok = judge(host, graph, &probed, a->verdict == BUG && has_half_values(graph), &inner, d);
-    bool is_earlier = inner.value && (a->finding.moment != AT_ITS_LINE ||
-                                      inner.value->node->id <= a->finding.value->node->id);
-    if (ok && hidden && !is_earlier)
-        text_puts(&a->note,
-                  "the error goes away when the values fused into this one are stored, so it "
-                  "may start at any of those");
-    else if (ok && hidden && !kept_its_bits(a, &probed))
-        text_puts(&a->note,
-                  "storing the values inside the kernel, to look at them, changed its result");
-    if (ok && is_earlier)
-        a->finding = inner;
-    run_free(&probed);
-    arena_release(&scratch);
-    return ok;
 }

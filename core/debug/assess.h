@@ -7,14 +7,19 @@ typedef struct Assessment {
     Run run;
     Verdict verdict;
     Finding finding;
+    bool is_localised;
+    Leniency leniency;
+    bool *is_suspect;   /* by value id; lives in the run's arena */
     const char *kernel; /* lives in the run's arena */
     Text note;
 } Assessment;
 
 /* `truth` is the reference's own run. */
 bool assess(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d);
+/* As judge, but drops from the run what turns out to have been taken for the wrong value. */
+bool judge_what_is_sure(Host *host, const Graph *graph, Run *run, Judgement *j, Diag *d);
 /* Sets the verdict and the finding of a run that has results, from the bounds alone. */
 bool weigh(Host *host, const Graph *graph, Assessment *a, Diag *d);
-/* Looks inside the kernel of a finding for the first value that is wrong. */
-bool localise(Host *host, Graph *graph, Assessment *a, Diag *d);
+
+bool graph_has_halves(const Graph *graph);
 void assessment_free(Assessment *a);

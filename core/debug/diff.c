@@ -1,6 +1,7 @@
 #include "debug/diff.h"
 
-#include "debug/assess.h"
+#include "debug/localise.h"
+#include "debug/remarks.h"
 #include "target/reference.h"
 #include <float.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@ const char *const verdict_names[VERDICT_COUNT] = {"exact",  "noise", "precision"
 void diff_free(Diff *diff) {
     text_free(&diff->note);
     free((char *)diff->kernel);
+    free(diff->is_outside_kernel);
 }
 
 const char *diff_node_name(const Diff *diff) {
@@ -91,6 +93,16 @@ static bool read_other_side(Host *host, Graph *graph, const Assessment *other, D
     return !d->failure;
 }
 
+static void note_kernel_edges(const Graph *graph, const Assessment *guilty, Diff *diff) {
+    if (!guilty->kernel || guilty->finding.moment != AT_ITS_LINE)
+        return;
+    diff->kernel_result = guilty->finding.value;
+    diff->is_outside_kernel = mem_alloc((size_t)graph->values.count * sizeof(bool));
+    for (int id = 0; id < diff->kernel_result->id; id++)
+        diff->is_outside_kernel[id] = guilty->run.values[id].tensor &&
+                                      graph->values.items[id]->node != diff->kernel_result->node;
+}
+
 static bool blame(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
                   Diff *diff, Diag *d) {
     bool is_second = sides[1].verdict > sides[0].verdict ||
@@ -98,6 +110,7 @@ static bool blame(Host *host, Graph *graph, const DiffOptions *options, Assessme
                       first_wrong_id(&sides[1]) < first_wrong_id(&sides[0]));
     Assessment *guilty = &sides[is_second], *other = &sides[!is_second];
     const Target *names[] = {&diff->on, &diff->against};
+    note_kernel_edges(graph, guilty, diff);
     if (guilty->finding.value && !options->skips_localising && !localise(host, graph, guilty, d))
         return false;
     diff->verdict = guilty->verdict;
@@ -159,9 +172,20 @@ static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Asses
     return !d->failure;
 }
 
+static bool add_remarks(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
+                        const Run *on, Diff *diff, Diag *d) {
+    bool ok = on->crash.kind != NO_CRASH || remark_on_nonfinite(host, graph, on, diff, d);
+    for (const Assessment *a = sides; ok && a < sides + 2; a++) {
+        int runs = options->runs > 1 ? options->runs : 1 + (a->verdict == BUG);
+        ok =
+            a->run.crash.kind != NO_CRASH || remark_on_variation(host, graph, a, runs - 1, diff, d);
+    }
+    return ok;
+}
+
 bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *diff, Diag *d) {
     *diff = (Diff){.on = options->on, .against = options->against};
-    Assessment sides[] = {{&options->on}, {&options->against}};
+    Assessment sides[] = {{&diff->on}, {&diff->against}};
     Run truth = {0};
     const Run *runs[] = {&truth, &truth};
     bool ok =
@@ -172,7 +196,9 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
             runs[i] = &sides[i].run;
         }
     }
-    ok = ok && conclude(host, graph, options, sides, runs, diff, d);
+    diff->leniency = sides[sides[1].leniency.share > sides[0].leniency.share].leniency;
+    ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
+         (options->skips_localising || add_remarks(host, graph, options, sides, runs[0], diff, d));
     for (int i = 0; i < COUNT_OF(sides); i++)
         assessment_free(&sides[i]);
     run_free(&truth);

@@ -9,9 +9,10 @@ extern const char *const verdict_names[VERDICT_COUNT];
 
 typedef struct DiffOptions {
     Target on, against;
-    bool skips_localising;
-    bool has_tolerance; /* the user's own decides, on the results alone */
+    bool skips_localising; /* and the remarks */
+    bool has_tolerance;    /* the user's own decides, on the results alone */
     double rtol, atol;
+    int runs; /* of a target that passes, to see whether it varies; 0 is 1 */
 } DiffOptions;
 
 typedef struct Diff {
@@ -26,6 +27,13 @@ typedef struct Diff {
     bool has_other;
     Number other; /* the finding's element on the upheld side */
     Crash crash;
+    Leniency leniency;      /* of a pass */
+    const char *varying;    /* the name of a target whose results differ from run to run, or NULL */
+    const Value *nonfinite; /* the first NaN or infinity behind one in the results, or NULL */
+    bool is_nan;
+    /* The wrong value that a kernel stored, and by value id, all else that the run showed. */
+    const Value *kernel_result;
+    bool *is_outside_kernel;
     Text note;
 } Diff;
 

@@ -61,7 +61,7 @@ void check_aliasing(const Graph *graph, Assessment *a) {
 static bool find_suspect(Host *host, const Graph *graph, const Run *truth, const Run *run,
                          Finding *suspect, Diag *d) {
     Results results = {0};
-    bool ok = spread_of_results(host, graph, run->draws, &results, d), is_outside = false;
+    bool ok = spread_of_results(host, graph, run, &results, d), is_outside = false;
     VEC_EACH(result, results)
         if (ok && !is_outside)
             is_outside =
@@ -106,6 +106,8 @@ bool check_spread(Host *host, Graph *graph, const Run *truth, Assessment *a, Dia
 static const Tensor *tensor_of(const Graph *graph, const Run *run, const Finding *finding) {
     if (finding->moment == AT_ITS_LINE)
         return run->values[finding->value->id].tensor;
+    if (finding->moment == AS_STRAY_WRITE)
+        return run->finals[finding->value->id];
     for (int i = 0; finding->moment != AS_FINAL_CONTENTS && i < graph->outputs.count; i++)
         if (graph->outputs.items[i] == finding->value)
             return run->outputs[i];

@@ -74,10 +74,27 @@ typedef struct Fetcher {
     Host *host;
     const Target *target;
     Graph *graph;
+    const Scope *scope;
 } Fetcher;
+
+/* What a foreign compiler stores anyway can be had without changing its kernels. */
+static Tensor *fetch_captured(const Fetcher *f, const Value *value, Diag *d) {
+    if (!f->target->kind->hides_values || !request_shows(&(Request){.captures = true}, value))
+        return NULL;
+    Run run;
+    bool has_run =
+        target_run(f->host, f->target, f->graph, &(Request){.captures = true}, &run, d) &&
+        run.crash.kind == NO_CRASH;
+    Tensor *tensor = has_run ? tensor_share(run.values[value->id].tensor) : NULL;
+    run_free(&run);
+    return tensor;
+}
 
 /* Only this one value is asked for, so the kernels change only if it had been fused away. */
 static Tensor *fetch(const Fetcher *f, const Value *value, Diag *d) {
+    Tensor *captured = fetch_captured(f, value, d);
+    if (captured || d->failure)
+        return captured;
     Arena scratch = {0};
     bool *probed = ARENA_NEW(&scratch, bool, f->graph->values.count);
     probed[value->id] = true;
@@ -103,13 +120,18 @@ static Tensor *fetch(const Fetcher *f, const Value *value, Diag *d) {
 static Value *find_name(Graph *expression, const char *name, void *context) {
     const Fetcher *f = context;
     const Value *value = graph_find(f->graph, name);
-    if (!value) {
+    const Target *staged = f->scope->staged;
+    if (!value && !staged) {
         graph_suggest(f->graph, name, expression->diag);
         graph_rethrow(expression);
     }
-    Input input = {value->is_scalar ? ROLE_SCALAR : ROLE_INPUT};
-    Tensor *tensor = input.data.tensor = graph_own(expression, fetch(f, value, expression->diag));
-    ResultType type = {tensor->dtype, value->is_scalar, {tensor->rank}};
+    bool is_scalar = value && value->is_scalar;
+    Input input = {is_scalar ? ROLE_SCALAR : ROLE_INPUT};
+    Tensor *tensor = input.data.tensor = graph_own(
+        expression, value ? fetch(f, value, expression->diag)
+                          : staged->kind->stage_value(f->host, staged, f->graph, f->scope->rewrites,
+                                                      name, expression->diag));
+    ResultType type = {tensor->dtype, is_scalar, {tensor->rank}};
     for (int dim = 0; dim < tensor->rank; dim++)
         type.shape.dim[dim] = size_of(tensor->shape[dim]);
     Value *held = graph_add_input(expression, &input, &type, NULL);
@@ -117,10 +139,10 @@ static Value *find_name(Graph *expression, const char *name, void *context) {
     return held;
 }
 
-bool inspect_expression(Host *host, const Target *target, Graph *graph, const char *text,
-                        Graph **expression, Run *results, Diag *d) {
+bool inspect_expression(Host *host, const Scope *scope, const char *text, Graph **expression,
+                        Run *results, Diag *d) {
     *results = (Run){0};
-    NameSource names = {find_name, &(Fetcher){host, target, graph}};
+    NameSource names = {find_name, &(Fetcher){host, scope->target, scope->graph, scope}};
     *expression = tg_parse_expression(text, &names, ref_oracle(&host->opaque), d);
     return *expression && reference_run(*expression, &(Request){0}, &(RefOptions){0}, results, d);
 }

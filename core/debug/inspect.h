@@ -2,6 +2,16 @@
 #pragma once
 #include "debug/judge.h"
 
+/* Where the names in an expression come from. */
+typedef struct Scope {
+    const Target *target;
+    Graph *graph;
+    /* Names that the graph lacks are of this foreign compiler, after so many rewrites. May be NULL.
+     */
+    const Target *staged;
+    int rewrites;
+} Scope;
+
 typedef struct Outcome {
     Target target;
     Run run;
@@ -16,5 +26,5 @@ bool inspect_run(Host *host, const Target *target, Graph *graph, Outcome *outcom
 /* Evaluates an expression over the graph's values as `target` computes them. The ops in the
  * expression itself run on the reference. Its results are the outputs of `*expression` and
  * `results`. */
-bool inspect_expression(Host *host, const Target *target, Graph *graph, const char *text,
-                        Graph **expression, Run *results, Diag *d);
+bool inspect_expression(Host *host, const Scope *scope, const char *text, Graph **expression,
+                        Run *results, Diag *d);

@@ -19,6 +19,8 @@ bool finding_compare(Finding *finding, const Value *value, Moment moment, const 
 }
 
 const Node *finding_node(const Finding *finding) {
+    if (finding->writer)
+        return finding->writer;
     const Graph *graph = finding->value->graph;
     bool is_read_at_end = finding->moment == AS_FINAL_CONTENTS || finding->moment == AS_OUTPUT;
     for (int id = graph->nodes.count - 1; is_read_at_end && id > finding->value->node->id; id--) {
@@ -29,38 +31,52 @@ const Node *finding_node(const Finding *finding) {
     return finding->value->node;
 }
 
-typedef struct Trial {
+typedef struct Hearing {
     Ref *ref;
-    Finding *finding;
+    Judgement *judgement;
     Diag *diag;
-} Trial;
+} Hearing;
+
+static void note_pass(Judgement *judgement, const Value *value, const Comparison *c) {
+    Leniency *leniency = &judgement->leniency;
+    if (c->leniency > leniency->share)
+        *leniency = (Leniency){c->leniency, value, leniency->open};
+    leniency->open += c->open;
+    if (judgement->is_suspect)
+        judgement->is_suspect[value->id] |= c->is_suspect;
+}
 
 /* False once there is a finding or a failure. */
-static bool passes(Trial *t, const Value *value, Moment moment, const Tensor *got) {
+static bool passes(Hearing *t, const Value *value, Moment moment, const Tensor *got) {
     Tensor *expected = ref_read(t->ref, value, t->diag);
     Tensor *bounds = expected ? ref_read_bounds(t->ref, value, t->diag) : NULL;
     Finding candidate;
     bool is_wrong = bounds && finding_compare(&candidate, value, moment, got, expected, bounds);
     if (is_wrong)
-        *t->finding = candidate;
+        t->judgement->finding = candidate;
+    else if (bounds)
+        note_pass(t->judgement, value, &candidate.comparison);
     tensor_release(expected);
     tensor_release(bounds);
     return !is_wrong && !t->diag->failure;
 }
 
-static bool node_passes(Trial *t, const Node *node, const Run *run) {
+static bool node_passes(Hearing *t, const Node *node, const Run *run) {
     VEC_EACH(result, node->results) {
         const Value *value = *result;
         const Tensor *got = run->values[value->id].tensor;
         bool owns_contents = !node->input && (!value_is_view(value) || node->op->functional);
-        if (got && (!passes(t, value, AT_ITS_LINE, got) ||
-                    (owns_contents && !ref_adopt(t->ref, value, got, t->diag))))
+        bool is_trusted = value == t->judgement->trusted;
+        if (got &&
+            ((!is_trusted && !passes(t, value, AT_ITS_LINE, got)) ||
+             (owns_contents &&
+              !ref_adopt(t->ref, value, got, run->values[value->id].is_read_as_stored, t->diag))))
             return false;
     }
     return true;
 }
 
-static void judge_results(Trial *t, const Graph *graph, const Run *run) {
+static void judge_results(Hearing *t, const Graph *graph, const Run *run) {
     for (int i = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i] &&
             !passes(t, graph->outputs.items[i], AS_OUTPUT, run->outputs[i]))
@@ -71,19 +87,35 @@ static void judge_results(Trial *t, const Graph *graph, const Run *run) {
             return;
 }
 
-bool judge(Host *host, const Graph *graph, const Run *run, bool may_skip_half_rounding,
-           Finding *finding, Diag *d) {
+/* It comes before all else, since it spoils whatever reads that input later. */
+static bool judge_stray_write(const Graph *graph, const Run *run, Finding *finding, Diag *d) {
+    const Value *input = graph->values.items[run->stray.value];
+    const Tensor *data = input->node->input->data.tensor;
+    Tensor *no_bounds = tensor_new(F64, data->rank, data->shape, d);
+    if (no_bounds)
+        finding_compare(finding, input, AS_STRAY_WRITE, run->finals[input->id], data, no_bounds);
+    finding->writer = run->stray.node >= 0 ? graph->nodes.items[run->stray.node] : NULL;
+    tensor_release(no_bounds);
+    return !d->failure;
+}
+
+bool judge(Host *host, const Graph *graph, const Run *run, Judgement *judgement, Diag *d) {
+    Finding *finding = &judgement->finding;
     *finding = (Finding){0};
+    judgement->leniency = (Leniency){0};
+    if (run->stray.has_happened)
+        return judge_stray_write(graph, run, finding, d);
     Arena scratch = {0};
     bool *is_shown = ARENA_NEW(&scratch, bool, graph->values.count);
     for (int id = 0; id < graph->values.count; id++)
         is_shown[id] = run->values[id].tensor != NULL;
     RefOptions options = {.wanted = is_shown,
                           .tracks_bounds = true,
-                          .may_skip_half_rounding = may_skip_half_rounding,
+                          .may_skip_half_rounding = judgement->may_skip_half_rounding,
+                          .product_error = run->product_error,
                           .opaque = &host->opaque,
                           .draws = run->draws};
-    Trial t = {ref_begin(graph, &options), finding, d};
+    Hearing t = {ref_begin(graph, &options), judgement, d};
     const Node *node;
     while (ref_step(t.ref, &node, d) && node_passes(&t, node, run))
         continue;

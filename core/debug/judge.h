@@ -7,13 +7,14 @@
 #include "debug/compare.h"
 #include "target/target.h"
 
-typedef enum { AT_ITS_LINE, AS_OUTPUT, AS_FINAL_CONTENTS, AS_ALIAS } Moment;
+typedef enum { AT_ITS_LINE, AS_OUTPUT, AS_FINAL_CONTENTS, AS_ALIAS, AS_STRAY_WRITE } Moment;
 
 typedef struct Finding {
     const Value *value; /* the first that is wrong; NULL when all is well */
     Moment moment;
     Comparison comparison;
     char mismatch[256]; /* unless empty, what differs in place of elements: the dtype or shape */
+    const Node *writer; /* of a stray write, if it is known */
 } Finding;
 
 /* `value` is the input storage for final contents. */
@@ -21,5 +22,21 @@ bool finding_compare(Finding *finding, const Value *value, Moment moment, const 
                      const Tensor *expected, const Tensor *bounds); /* true when it is wrong */
 const Node *finding_node(const Finding *finding); /* for what is read at the end, the last write */
 
-bool judge(Host *host, const Graph *graph, const Run *run, bool may_skip_half_rounding,
-           Finding *finding, Diag *d);
+/* How large an error the bounds would have let through. */
+typedef struct Leniency {
+    double share;       /* as in Comparison, where it is largest */
+    const Value *value; /* there */
+    int64_t open;
+} Leniency;
+
+typedef struct Judgement {
+    /* Set by the caller. */
+    bool may_skip_half_rounding;
+    const Value *trusted; /* adopted without a check; may be NULL */
+    bool *is_suspect;     /* by value id, to be marked; may be NULL */
+
+    Finding finding;
+    Leniency leniency;
+} Judgement;
+
+bool judge(Host *host, const Graph *graph, const Run *run, Judgement *judgement, Diag *d);

@@ -69,6 +69,8 @@ static json_t *report_finding(const Finding *finding) {
                         report_number(c->expected), "error", report_real(c->error), "ulps",
                         report_real(comparison_ulps(c)), "bound", report_real(c->bound), "wrong",
                         (json_int_t)c->wrong, "count", (json_int_t)c->count));
+    if (*c->pattern)
+        json_object_set_new(json, "pattern", report_text(c->pattern));
     return json;
 }
 
@@ -123,6 +125,24 @@ json_t *report_outcome(const Graph *graph, const Outcome *outcome) {
     return json;
 }
 
+static json_t *report_name(const Value *value) {
+    return report_text(value ? value_name(value) : NULL);
+}
+
+static void add_remarks(json_t *json, const Diff *diff) {
+    const Leniency *leniency = &diff->leniency;
+    if (diff->verdict <= PRECISION)
+        json_object_set_new(json, "could_miss",
+                            json_pack("{s:f, s:o, s:I}", "share",
+                                      diff->verdict ? leniency->share : 0, "value",
+                                      report_name(diff->verdict ? leniency->value : NULL), "open",
+                                      (json_int_t)(diff->verdict ? leniency->open : 0)));
+    json_object_update_new(
+        json, json_pack("{s:o, s:o, s:o}", "varies", report_text(diff->varying), "first_nan",
+                        report_name(diff->is_nan ? diff->nonfinite : NULL), "first_inf",
+                        report_name(diff->is_nan ? NULL : diff->nonfinite)));
+}
+
 json_t *report_diff(const Diff *diff) {
     json_t *json = json_pack(
         "{s:s, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o}", "verdict", verdict_names[diff->verdict],
@@ -146,6 +166,27 @@ json_t *report_diff(const Diff *diff) {
     }
     if (diff->verdict == CRASH)
         add_crash(json, &diff->crash);
+    add_remarks(json, diff);
+    return json;
+}
+
+static json_t *report_culprit(const Culprit *culprit) {
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "pass", report_text(culprit->pass), "rule",
+                     report_text(culprit->rule), "subject", report_text(culprit->subject), "at",
+                     report_text(culprit->source ? node_name(culprit->source) : NULL), "rewrite",
+                     culprit->number ? json_integer(culprit->number) : json_null());
+}
+
+json_t *report_bisection(const Bisection *b) {
+    json_t *json = report_diff(&b->diff), *others = json_array();
+    json_object_update_new(json,
+                           report_culprit(b->culprits.count ? b->culprits.items : &(Culprit){0}));
+    for (int i = 1; i < b->culprits.count; i++)
+        json_array_append_new(others, report_culprit(&b->culprits.items[i]));
+    json_object_update_new(json, json_pack("{s:o, s:o, s:i, s:i, s:o}", "together_with", others,
+                                           "setting", report_text(b->setting), "trials", b->trials,
+                                           "skipped", b->skipped, "bisect_note",
+                                           report_text(b->note.chars)));
     return json;
 }
 

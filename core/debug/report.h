@@ -1,7 +1,7 @@
 /* report.h: results as JSON, which --json prints and Lua receives as tables. The caller owns them.
  */
 #pragma once
-#include "debug/diff.h"
+#include "debug/bisect.h"
 #include "debug/inspect.h"
 #include "lower/program.h"
 #include <jansson.h>
@@ -10,5 +10,6 @@ json_t *report_text(const char *text); /* null for NULL; bytes that are not UTF-
 json_t *report_tensor(const char *name, const Tensor *tensor);
 json_t *report_outcome(const Graph *graph, const Outcome *outcome);
 json_t *report_diff(const Diff *diff);
+json_t *report_bisection(const Bisection *bisection);
 json_t *report_lowering(const Lowering *lowering);
 json_t *report_ops(const char *name); /* NULL: all of them */

@@ -16,7 +16,7 @@ typedef struct Reader {
     Value *const *values;
     int count;
     bool are_final;
-    Tensor *const *draws;
+    const Run *run;
     Arena arena;
 } Reader;
 
@@ -40,7 +40,8 @@ static bool read_all(Reader *r, uint64_t seed, Tensor **tensors, Tensor **bounds
                           .may_skip_half_rounding = true,
                           .perturbation_seed = seed,
                           .opaque = &r->host->opaque,
-                          .draws = r->draws};
+                          .draws = r->run ? r->run->draws : NULL,
+                          .product_error = r->run ? r->run->product_error : 0};
     Ref *ref = ref_begin(r->graph, &options);
     const Node *node;
     while (ref_step(ref, &node, d) && read_if_due(r, ref, node, tensors, bounds, d))
@@ -60,15 +61,11 @@ static int by_magnitude(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-/* Returns the tensor's root mean square, which gives a scale to elements near zero. */
-static double list_elements(const Tensor *centre, Element *elements) {
-    double squares = 0;
+static void list_elements(const Tensor *centre, Element *elements) {
     for (int64_t i = 0; i < centre->count; i++) {
         double magnitude = number_magnitude(tensor_get(centre, i));
         elements[i] = (Element){isfinite(magnitude) ? magnitude : 0, 0, i};
-        squares += elements[i].magnitude * elements[i].magnitude;
     }
-    return sqrt(squares / (double)centre->count);
 }
 
 static bool is_loose(double bound, const Element *element, double scale) {
@@ -117,7 +114,8 @@ static bool find_tolerances(Reader r, Tensor **tolerances, Diag *d) {
     bool ok = read_all(&r, 0, centres, tolerances, d), has_loose = false;
     for (int k = 0; ok && k < count; k++) {
         elements[k] = ARENA_NEW(&r.arena, Element, centres[k]->count);
-        scales[k] = list_elements(centres[k], elements[k]);
+        list_elements(centres[k], elements[k]);
+        scales[k] = tensor_typical_size(centres[k]);
         for (int64_t i = 0; i < centres[k]->count; i++)
             has_loose |= is_loose(((double *)tolerances[k]->bytes)[i], &elements[k][i], scales[k]);
     }
@@ -137,8 +135,7 @@ bool spread_tolerance(Host *host, const Graph *graph, Value *value, bool is_fina
     return find_tolerances((Reader){host, graph, &value, 1, is_final}, tolerance, d);
 }
 
-bool spread_of_results(Host *host, const Graph *graph, Tensor *const *draws, Results *results,
-                       Diag *d) {
+bool spread_of_results(Host *host, const Graph *graph, const Run *run, Results *results, Diag *d) {
     Arena *arena = &results->arena;
     const bool *is_mutated = graph_mutated_inputs(graph, arena);
     for (int i = 0; i < graph->outputs.count; i++)
@@ -152,7 +149,7 @@ bool spread_of_results(Host *host, const Graph *graph, Tensor *const *draws, Res
     for (int i = 0; i < results->count; i++)
         values[i] = results->items[i].value;
     bool ok =
-        find_tolerances((Reader){host, graph, values, results->count, true, draws}, tolerances, d);
+        find_tolerances((Reader){host, graph, values, results->count, true, run}, tolerances, d);
     for (int i = 0; i < results->count; i++)
         results->items[i].tolerance = tolerances[i];
     return ok;

@@ -25,8 +25,8 @@ typedef struct Results {
     int count, capacity;
 } Results;
 
-/* Every result of the graph, into a zeroed list. `draws` are those of RefOptions. */
-bool spread_of_results(Host *host, const Graph *graph, Tensor *const *draws, Results *results,
-                       Diag *d);
+/* Every result of the graph, into a zeroed list. The draws and the arithmetic are those of `run`,
+ * if that is given. */
+bool spread_of_results(Host *host, const Graph *graph, const Run *run, Results *results, Diag *d);
 const Tensor *run_result(const Run *run, const Result *result);
 void results_free(Results *results);

@@ -39,7 +39,8 @@ static bool run(Lowering *lowering) {
         write_kernel(lowering->program, kernel, lowering->options.device);
         for (int i = 0; hooks && i < hooks->rules.count; i++) {
             const UserRule *patch = &hooks->rules.items[i];
-            if (patch->pass == PASS_EMIT && lowering_allows(lowering, &patch->rule) &&
+            if (patch->pass == PASS_EMIT &&
+                lowering_allows(lowering, &patch->rule, VEC_LAST(kernel->sources)) &&
                 !apply_patch(lowering, patch, kernel))
                 return false;
         }

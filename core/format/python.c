@@ -236,7 +236,7 @@ static bool survey(Writer *w, const bool *shown, Diag *d) {
 }
 
 bool python_print(Text *out, const Graph *graph, const PythonOptions *options, Diag *d) {
-    Writer w = {graph, out};
+    Writer w = {graph, out, .marks_nodes = options->marks_nodes};
     bool ok = survey(&w, options->shown, d);
     if (ok) {
         print_program(&w, options->shown);

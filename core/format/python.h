@@ -11,6 +11,7 @@ typedef struct PythonOptions {
     const bool *shown; /* by value id: returned after the outputs, as they are at their lines */
     PythonData *data;
     void *context;
+    bool marks_nodes; /* each op's line ends in "  # node ID" */
 } PythonOptions;
 
 /* Defines `program` and `make_inputs`, which use the globals torch, aten and device. Fails on an

@@ -8,6 +8,7 @@ typedef struct Writer {
     Text *out, line; /* a line is held back, since it may need others before it */
     Arena arena;
     Map identifiers, taken, defined;
+    bool marks_nodes;
     bool *is_operand; /* by value id, of something other than an input */
 } Writer;
 

@@ -10,6 +10,11 @@ static const char check_text[] = {
 #include "core/format/repro_check.py.inc"
     0};
 
+static const char full_precision_text[] =
+    "torch.backends.cudnn.allow_tf32 = False  # the tolerances are for sums in f32\n"
+    "torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False\n"
+    "torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False\n";
+
 static const char load_text[] =
     "def load(start, end, dtype, shape):\n"
     "    data = bytearray((pathlib.Path(__file__).parent / DATA).read_bytes()[start:end])\n"
@@ -54,6 +59,9 @@ static bool print_setting(Text *out, const Option *option, Diag *d) {
         return diag_fail(d, "the option %s is not one that a graph may set", name);
     if (str_equal(name, "float32_matmul_precision")) {
         text_puts(out, "torch.set_float32_matmul_precision(");
+    } else if (str_equal(name, "cudnn_allow_tf32")) {
+        text_puts(out, "torch.backends.cudnn.allow_tf32 = ");
+        closing = "";
     } else if (str_equal(name, "deterministic_algorithms")) {
         text_puts(out, "torch.use_deterministic_algorithms(");
     } else {
@@ -128,11 +136,12 @@ bool repro_write(const Graph *graph, const char *path, const char *device,
     text_printf(&out,
                 "\"\"\"Fails while torch.compile and eager disagree on `program`.\"\"\"\n\n%s"
                 "import torch\nimport torch._dynamo\nimport torch._inductor.config\n%s\n"
-                "aten = torch.ops.aten\ndevice = \"%s\"\n",
+                "aten = torch.ops.aten\ndevice = \"%s\"\n"
+                "%s",
                 large.length ? "import pathlib\n\n" : "",
                 strstr(text_str(&code), "ops.prims.") ? "import torch._inductor.inductor_prims\n"
                                                       : "",
-                device);
+                device, str_equal(device, "cuda") ? full_precision_text : "");
     ok = ok && print_options(&out, graph, d) && write_data(&out, path, &large, data_file, d);
     text_printf(&out, "\n\n%s%s\n\n", large.length ? load_text : "", text_str(&code));
     print_results(&out, graph, tolerances);

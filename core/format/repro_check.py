@@ -30,7 +30,6 @@ def results_of(function):
         return function(*inputs) + inputs
 
 
-torch.backends.cudnn.allow_tf32 = False  # the tolerances are for f32
 margins = []
 torch._C._dynamo.guards._empty_strided_cpu = allocate_with_margin
 eager, compiled = results_of(program), results_of(torch.compile(program, **COMPILE))

@@ -17,7 +17,7 @@ static const Rule *rule_for(Sweep *sweep, const Op *op) {
 }
 
 static void visit(Sweep *sweep, const Node *node) {
-    if (node_prim(node) == COMPOSITE && lowering_allows(sweep->lowering, &any_op))
+    if (node_prim(node) == COMPOSITE && lowering_allows(sweep->lowering, &any_op, node->source))
         sweep_replace(sweep, rule_for(sweep, node->op),
                       graph_inline(sweep->to, node, sweep_args(sweep, node)));
     else

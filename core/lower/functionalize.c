@@ -97,7 +97,8 @@ static void visit(Sweep *sweep, const Node *node) {
         return;
     }
     const Rule *resolve = &rules[RESOLVE_STORAGE];
-    if (node->op->flags & OP_READS_STORAGE && lowering_allows(sweep->lowering, resolve))
+    if (node->op->flags & OP_READS_STORAGE &&
+        lowering_allows(sweep->lowering, resolve, node->source))
         sweep_replace(sweep, resolve, graph_inline(sweep->to, node, sweep_args(sweep, node)));
     else
         sweep_keep(sweep, node);

@@ -63,7 +63,11 @@ bool *lowering_live_nodes(const Lowering *lowering, Arena *arena) {
     return graph_live_nodes(lowering->graph, lowering_kept_values(lowering, arena), arena);
 }
 
-bool lowering_allows(const Lowering *lowering, const Rule *rule) {
+bool lowering_allows(const Lowering *lowering, const Rule *rule, const Node *source) {
+    const Selection *selection = lowering->options.selection;
+    if (selection && selection->permits && !rule->is_required &&
+        !selection->permits(rule, source, selection->context))
+        return false;
     VEC_EACH(name, lowering->options.disabled)
         if (!rule->is_required && str_equal(*name, rule->name))
             return false;
@@ -72,11 +76,11 @@ bool lowering_allows(const Lowering *lowering, const Rule *rule) {
 
 bool lowering_decide(Lowering *lowering, const Rule *rule, const char *subject,
                      const Node *source) {
-    if (!lowering_allows(lowering, rule))
+    if (!lowering_allows(lowering, rule, source))
         return false;
-    VEC_PUSH(
-        &lowering->arena, lowering->log,
-        (Rewrite){lowering->pass, rule->name, arena_strdup(&lowering->arena, subject), source});
+    VEC_PUSH(&lowering->arena, lowering->log,
+             (Rewrite){lowering->pass, rule->name, arena_strdup(&lowering->arena, subject), source,
+                       rule});
     return true;
 }
 
@@ -103,6 +107,8 @@ static bool run_passes(Lowering *lowering, Diag *d) {
             return false;
         if (pass < PASS_FUSE)
             note_dims(lowering->graph);
+        if (pass == PASS_BUFFERS && !program_patch_plan(lowering))
+            return false;
     }
     return true;
 }

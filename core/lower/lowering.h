@@ -26,6 +26,7 @@ typedef struct Rule {
     const char *name;
     bool is_required; /* the pipeline cannot do without it, so it cannot be disabled */
     const char *summary;
+    bool is_from_script;
 } Rule;
 
 typedef struct Rewrite {
@@ -33,13 +34,17 @@ typedef struct Rewrite {
     const char *rule;
     const char *subject; /* the name of the value or kernel that it changed */
     const Node *source;  /* NULL when it concerns the whole graph */
+    const Rule *by;      /* NULL in a foreign compiler */
 } Rewrite;
 
 typedef struct Sweep Sweep;
 typedef struct Kernel Kernel;
 typedef struct Lowering Lowering;
 
-/* A user's rule for a graph pass, or with pass PASS_EMIT a kernel patch. */
+typedef struct PlanEdit PlanEdit;
+
+/* A user's rule for a graph pass; or a patch, to the plan in PASS_BUFFERS or a kernel in PASS_EMIT.
+ */
 typedef struct UserRule {
     Rule rule;
     Pass pass;
@@ -56,6 +61,8 @@ typedef struct Hooks {
     /* Leaves `edited` empty to decline. */
     bool (*patch)(void *context, const UserRule *rule, const Lowering *lowering,
                   const Kernel *kernel, Text *edited, Diag *d);
+    bool (*patch_plan)(void *context, const UserRule *rule, const Lowering *lowering,
+                       PlanEdit *edit, Diag *d);
     void *context;
     int changes; /* counts the changes to `rules`, so that old lowerings can be told */
 } Hooks;
@@ -67,6 +74,13 @@ typedef struct RuleNames {
 
 enum { NO_LIMIT = -1 };
 
+/* Which rewrites a trial of bisection makes. */
+typedef struct Selection {
+    bool (*permits)(const Rule *optional, const Node *source, void *context); /* NULL: all */
+    void *context;
+    int limit;
+} Selection;
+
 typedef struct LowerOptions {
     Device device;
     Pass last_pass;
@@ -74,6 +88,7 @@ typedef struct LowerOptions {
     const bool *probed; /* by source value id: to be kept in memory; may be NULL */
     const Hooks *hooks; /* may be NULL */
     RuleNames disabled;
+    const Selection *selection; /* may be NULL */
     bool verifies_each_rewrite;
 } LowerOptions;
 
@@ -100,7 +115,7 @@ void lowering_print(Text *out, const Lowering *lowering);
 bool *lowering_live_nodes(const Lowering *lowering, Arena *arena);
 bool *lowering_kept_values(const Lowering *lowering, Arena *arena); /* by value id of `graph` */
 
-bool lowering_allows(const Lowering *lowering, const Rule *rule);
+bool lowering_allows(const Lowering *lowering, const Rule *rule, const Node *source);
 /* Logs the rewrite and returns true, unless the rule is disabled or the limit has been reached. */
 bool lowering_decide(Lowering *lowering, const Rule *rule, const char *subject, const Node *source);
 

@@ -17,6 +17,13 @@ bool kernel_has_one_per_row(const Kernel *kernel, const Value *member) {
     return value_count(member).value == shape_count_in(&kernel->space, ~kernel->inner).value;
 }
 
+bool kernel_computes(const Kernel *kernel, const Node *source) {
+    VEC_EACH(own, kernel->sources)
+        if (*own == source)
+            return true;
+    return false;
+}
+
 int buffer_place(const BufferList *list, int buffer) {
     for (int place = 0; place < list->count; place++)
         if (list->items[place] == buffer)
@@ -162,6 +169,7 @@ void program_connect(Lowering *lowering) {
     add_result_buffers(lowering, &scratch);
     VEC_EACH(kernel, program->kernels)
         list_writes(program, *kernel);
+    program_list_launches(program);
     arena_release(&scratch);
 }
 

@@ -57,6 +57,23 @@ struct Kernel {
     VEC(KernelParam) params;
 };
 
+/* One run of a kernel. Only a user's patch gives it other buffers than the kernel's own. */
+typedef struct Launch {
+    const Kernel *kernel;
+    BufferList reads, writes;
+} Launch;
+
+typedef struct Launches {
+    Launch *items;
+    int count, capacity;
+} Launches;
+
+/* What a patch leaves, in the program's arena. */
+struct PlanEdit {
+    int *slots; /* by buffer */
+    Launches launches;
+};
+
 typedef struct Program {
     const Graph *graph;
     Arena *arena;
@@ -64,6 +81,7 @@ typedef struct Program {
     int *buffer_of; /* by value id, for roots in memory; else -1 */
     VEC(Kernel *) kernels;
     VEC(Buffer) buffers;
+    Launches launches;
 } Program;
 
 /* A run-time scalar is passed by value wherever a kernel reads it. */
@@ -75,12 +93,15 @@ static inline bool kernel_is_ordered(const Kernel *kernel) { /* its inner loop m
 }
 Shape kernel_row_shape(const Kernel *kernel);                           /* of a reduction in it */
 bool kernel_has_one_per_row(const Kernel *kernel, const Value *member); /* in any shape */
-int buffer_place(const BufferList *list, int buffer);                   /* -1 when absent */
+bool kernel_computes(const Kernel *kernel, const Node *source);
+int buffer_place(const BufferList *list, int buffer); /* -1 when absent */
 int64_t buffer_bytes(const Buffer *buffer);
 const Kernel *program_find_kernel(const Program *program, const char *name_or_number, Diag *d);
 
 void program_connect(
     Lowering *lowering); /* after fusion: finds the buffers, and names the kernels */
+void program_list_launches(Program *program);
+bool program_patch_plan(Lowering *lowering);
 void kernel_build_loops(const Program *program, Kernel *kernel);
 bool program_verify(const Program *program, Diag *d);
 void program_print(Text *out, const Program *program);

@@ -164,11 +164,37 @@ void kernel_print(Text *out, const Program *program, const Kernel *kernel) {
     }
 }
 
+static bool is_as_made(const Launch *launch, int place) {
+    const Kernel *kernel = launch->kernel;
+    bool is_same = kernel->id == place;
+    for (int i = 0; i < launch->reads.count; i++)
+        is_same &= launch->reads.items[i] == kernel->reads.items[i];
+    for (int i = 0; i < launch->writes.count; i++)
+        is_same &= launch->writes.items[i] == kernel->writes.items[i];
+    return is_same;
+}
+
+static void print_patched_launches(Text *out, const Program *program) {
+    bool is_patched = program->launches.count != program->kernels.count;
+    for (int i = 0; i < program->launches.count; i++)
+        is_patched |= !is_as_made(&program->launches.items[i], i);
+    for (int i = 0; is_patched && i < program->launches.count; i++) {
+        const Launch *launch = &program->launches.items[i];
+        Printer p = {out, program, launch->kernel};
+        text_printf(out, "%s// launch %s(", i ? "" : "\n", launch->kernel->name);
+        print_buffers(&p, &launch->reads);
+        text_puts(out, ") -> (");
+        print_buffers(&p, &launch->writes);
+        text_puts(out, ")\n");
+    }
+}
+
 void program_print(Text *out, const Program *program) {
     VEC_EACH(kernel, program->kernels) {
         text_puts(out, kernel == program->kernels.items ? "" : "\n");
         kernel_print(out, program, *kernel);
     }
+    print_patched_launches(out, program);
     if (program->kernels.count == 0)
         text_puts(out, "// no kernels: every result is an input, a view of one, or empty\n");
 }

@@ -122,7 +122,7 @@ static bool try_algebra(Sweep *sweep, const Node *node) {
     for (int i = 0; i < COUNT_OF(algebra); i++) {
         Prim prim = node_prim(node);
         if ((algebra[i].prims[0] != prim && algebra[i].prims[1] != prim) ||
-            !lowering_allows(sweep->lowering, &algebra[i].rule))
+            !lowering_allows(sweep->lowering, &algebra[i].rule, node->source))
             continue;
         Value *x[] = {sweep_use(sweep, node->operands.items[0]),
                       sweep_use(sweep, VEC_LAST(node->operands))};
@@ -166,7 +166,7 @@ static void keep_or_share(Sweep *sweep, const Node *node) {
     text_puts(&seen->key, node->op->name);
     append_key(&seen->key, sweep, arg_list(node->args, node->op->params.count));
     Value *equal = map_get_bytes(&seen->nodes, seen->key.chars, seen->key.length);
-    if (equal && lowering_allows(sweep->lowering, &other_rules[SHARE_EQUAL]))
+    if (equal && lowering_allows(sweep->lowering, &other_rules[SHARE_EQUAL], node->source))
         sweep_replace(sweep, &other_rules[SHARE_EQUAL], (ValueList){&equal, 1});
     else
         map_put_bytes(&seen->nodes, &sweep->scratch, seen->key.chars, seen->key.length,

@@ -65,7 +65,7 @@ static void visit(Sweep *sweep, const Node *node) {
     VEC_EACH(rule, lowering->options.hooks->rules) {
         if (offer.is_pending && !next.is_pending &&
             applies(rule, lowering->pass, node, offer.makers) &&
-            lowering_allows(lowering, &rule->rule) && try_rule(sweep, rule, node))
+            lowering_allows(lowering, &rule->rule, node->source) && try_rule(sweep, rule, node))
             next = (Offer){
                 true, arena_copy(&offers->arena, &(Makers){rule, offer.makers}, 1, sizeof(Makers))};
     }

@@ -16,6 +16,7 @@ typedef struct Estimate {
 /* The arithmetic that a correct target is taken to use. */
 typedef struct ErrorModel {
     double least_unit; /* of the source op: it may compute in this, whatever its definition says */
+    double product_error;
     bool may_skip_half_rounding;
     uint64_t perturbation_seed; /* unless 0, each inexact result is moved by a typical error */
     uint64_t draws;

@@ -12,13 +12,17 @@ typedef void Dgemm(int order, int transpose_a, int transpose_b, int m, int n, in
                    const double *a, int lda, const double *b, int ldb, double beta, double *c,
                    int ldc);
 
-/* Opened on first need: most graphs are too small to repay starting its threads. */
+/* Opened on first need. On tiles its threads gain little, and on a busy machine they spin. */
 static Dgemm *blas_dgemm(void) {
     static Dgemm *dgemm;
     static bool has_looked;
     if (!has_looked) {
         void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
         *(void **)&dgemm = library ? dlsym(library, "cblas_dgemm") : NULL;
+        void (*set_threads)(int) = NULL;
+        *(void **)&set_threads = library ? dlsym(library, "openblas_set_num_threads") : NULL;
+        if (set_threads)
+            set_threads(1);
         has_looked = true;
     }
     return dgemm;
@@ -139,9 +143,11 @@ static void multiply_tile(const Evaluation *e, Workspace *w, const Matrix matric
         Matrix a = tile_of(&matrices[0], row, k), b = tile_of(&matrices[1], k, column);
         add_tile_product(w, &a, &b);
     }
+    double of_terms = e->operands[0].dtype == F32 ? e->model->product_error : 0;
     WALK(walk, &result.layout, 1) {
         if (w->may_flip_infinity && !isfinite(w->sums.values[next]))
             w->sums.bounds[next] = INFINITY;
+        w->sums.bounds[next] += of_terms * w->sums.magnitudes[next];
         store_set(e->result.store, walk.at[0],
                   estimate_sum(e->model, e->result.dtype, w->sums.values[next], inner + 1,
                                w->sums.magnitudes[next], w->sums.bounds[next]));

@@ -42,7 +42,8 @@ static void find_last_uses(Ref *ref, const ValueList *kept) {
 static Ref *begin(const Graph *graph, const RefOptions *options, const ValueList *kept) {
     Ref *ref = mem_alloc(sizeof *ref);
     *ref = (Ref){.graph = graph, .options = *options, .model = &ref->own_model};
-    ref->own_model = (ErrorModel){.may_skip_half_rounding = options->may_skip_half_rounding,
+    ref->own_model = (ErrorModel){.product_error = options->product_error,
+                                  .may_skip_half_rounding = options->may_skip_half_rounding,
                                   .perturbation_seed = options->perturbation_seed};
     ref->stores = ARENA_NEW(&ref->arena, Store *, graph->values.count);
     ref->is_live = (options->skips_outputs ? graph_nodes_behind
@@ -213,7 +214,7 @@ static bool run_with_draw(Ref *inner, const Value *drawn, const Tensor *given, D
     bool is_usable = tensor_has_type_of(given, drawn) && !drawn->root->stands_for;
     const Node *node;
     while (ref_step(inner, &node, d))
-        if (is_usable && node == drawn->node && !ref_adopt(inner, drawn, given, d))
+        if (is_usable && node == drawn->node && !ref_adopt(inner, drawn, given, false, d))
             return false;
     return !d->failure;
 }
@@ -379,7 +380,7 @@ static double doubt_left(const Ref *ref, DType dtype, Estimate before, Cell obse
     return before.bound > SIGN_OPEN ? fmin(2 * before.bound, ulp_of(dtype, observed.real) / 2) : 0;
 }
 
-bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, Diag *d) {
+bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, bool is_sure, Diag *d) {
     Array array;
     if (!writable_array(ref, value, &array, d))
         return false;
@@ -391,8 +392,10 @@ bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, Diag *d) {
         for (int part = 0; part < parts; part++) {
             int64_t at = walk.at[0] * parts + part;
             Cell cell = part ? (Cell){.real = number.im} : cell_of(number);
-            store_set(array.store, at,
-                      (Estimate){cell, doubt_left(ref, dtype, store_get(array.store, at), cell)});
+            store_set(
+                array.store, at,
+                (Estimate){cell,
+                           is_sure ? 0 : doubt_left(ref, dtype, store_get(array.store, at), cell)});
         }
     }
     return true;

@@ -22,6 +22,7 @@ typedef struct RefOptions {
     bool tracks_bounds;
     bool may_skip_half_rounding; /* the bounds allow a target to keep f32 in place of f16 or bf16 */
     uint64_t perturbation_seed;  /* unless 0, imitates some correct target; needs tracks_bounds */
+    double product_error;        /* relative, in each term of a matrix product in f32 */
     const OpaqueRunner *opaque;  /* may be NULL */
     Tensor *const *draws; /* by node id: what a random op gives, if not its own; may be NULL */
 } RefOptions;
@@ -37,7 +38,8 @@ bool ref_step(Ref *ref, const Node **evaluated, Diag *d);
 Tensor *ref_read(Ref *ref, const Value *value, Diag *d);
 /* As f64 of the same shape; of a complex element, the larger of its parts' bounds. */
 Tensor *ref_read_bounds(Ref *ref, const Value *value, Diag *d);
-/* Goes on from what a target really computed, so that errors do not add up along the graph. */
-bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, Diag *d);
+/* Goes on from what a target really computed, so that errors do not add up along the graph. Unless
+ * `is_sure`, the target may have gone on with more digits than it stored. */
+bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, bool is_sure, Diag *d);
 
 Oracle ref_oracle(const OpaqueRunner *opaque); /* `opaque` may be NULL, and must outlive it */

@@ -3,6 +3,7 @@
 #include "target/execute.h"
 
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -127,21 +128,67 @@ static size_t whole_pages(size_t bytes) {
     return (bytes + page - 1) / page * page;
 }
 
+enum { LEAST_MARGIN = 1024 };
+
+static size_t margin_before(size_t bytes) {
+    return whole_pages(bytes + LEAST_MARGIN) - bytes;
+}
+
 /* A buffer ends where a forbidden page begins, so that a kernel which overruns it dies at once. */
 static bool allocate(Execution *x, size_t bytes, void **address) {
-    size_t usable = whole_pages(bytes), guard = whole_pages(1);
+    size_t usable = margin_before(bytes) + bytes, guard = whole_pages(1);
     char *start =
         mmap(NULL, usable + guard, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return diag_fail(x->diag, "not enough memory for a buffer of %zu bytes", bytes);
     mprotect(start + usable, guard, PROT_NONE);
-    *address = memset(start + usable - bytes, 0xff, bytes);
+    *address = (char *)memset(start, 0xff, usable) + margin_before(bytes);
     return true;
 }
 
 static void release(Execution *x, void *address, size_t bytes) {
     (void)x;
-    munmap((char *)address + bytes - whole_pages(bytes), whole_pages(bytes) + whole_pages(1));
+    munmap((char *)address - margin_before(bytes), margin_before(bytes) + bytes + whole_pages(1));
+}
+
+static bool find_damage(Execution *x, const void *address, size_t bytes, Damage *damage) {
+    (void)x;
+    size_t margin = margin_before(bytes);
+    damage_look_at(damage, (const char *)address - margin, margin, -(int64_t)margin);
+    return true;
+}
+
+/* The launch that is under way, for the signal handler. */
+static struct {
+    const Execution *x;
+    const Word *arguments;
+} running;
+
+/* Names the buffer whose forbidden page was touched. On return the fault recurs, and is fatal. */
+static void explain_fault(int signal_number, siginfo_t *info, void *context) {
+    (void)signal_number;
+    (void)context;
+    const Plan *plan = running.x->plan;
+    const Step *step = running.x->step;
+    for (int i = 0; i < step_buffer_count(step); i++) {
+        const PlanBuffer *buffer = &plan->buffers.items[step_buffer(plan, step, i)];
+        uintptr_t end = (uintptr_t)running.arguments[i].address +
+                        (uintptr_t)(buffer->count * dtypes[buffer->dtype].bytes);
+        if ((uintptr_t)info->si_addr - end < whole_pages(1))
+            activity_explain(i < step->reads.count ? "a read outside a buffer, past the end of "
+                                                   : "a write outside a buffer, past the end of ",
+                             buffer->name);
+    }
+}
+
+static void call_watched(Execution *x, void (*kernel)(const Word *), const Word *arguments) {
+    struct sigaction before,
+        own = {.sa_sigaction = explain_fault, .sa_flags = SA_SIGINFO | SA_RESETHAND};
+    running.x = x;
+    running.arguments = arguments;
+    sigaction(SIGSEGV, &own, &before);
+    kernel(arguments);
+    sigaction(SIGSEGV, &before, NULL);
 }
 
 static bool launch(Execution *x, Word *arguments, int count) {
@@ -150,7 +197,7 @@ static bool launch(Execution *x, Word *arguments, int count) {
     *(void **)&kernel = dlsym(x->state, x->step->kernel);
     if (!kernel)
         return execution_crash(x, "compile error", "the kernel's function is missing");
-    kernel(arguments);
+    call_watched(x, kernel, arguments);
     return true;
 }
 
@@ -167,5 +214,5 @@ static bool check(Text *found, Diag *d) {
     return ok;
 }
 
-const Backend cpu_backend = {load,        unload,        allocate, release,
-                             host_upload, host_download, launch,   check};
+const Backend cpu_backend = {load,          unload, allocate, release,    host_upload,
+                             host_download, launch, check,    find_damage};

@@ -134,16 +134,36 @@ static void unload(Execution *x) {
         cuda.unload_module(x->state);
 }
 
+enum { MARGIN_BYTES = 4096 };
+
+/* Margins would hide an overrun from compute-sanitizer and cuda-gdb. */
+static size_t margin_of(const Execution *x) {
+    return x->host->is_in_process ? 0 : MARGIN_BYTES;
+}
+
 static bool allocate(Execution *x, size_t bytes, void **address) {
-    bytes = bytes ? bytes : 1;
-    return succeeded(x, cuda.allocate(address, bytes)) &&
-           succeeded(x, cuda.fill(*address, 0xff, bytes));
+    size_t whole = bytes + 2 * margin_of(x);
+    void *start;
+    if (!succeeded(x, cuda.allocate(&start, whole ? whole : 1)))
+        return false;
+    *address = (char *)start + margin_of(x);
+    return succeeded(x, cuda.fill(start, 0xff, whole));
 }
 
 static void release(Execution *x, void *address, size_t bytes) {
-    (void)x;
     (void)bytes;
-    cuda.release(address);
+    cuda.release((char *)address - margin_of(x));
+}
+
+static bool find_damage(Execution *x, const void *address, size_t bytes, Damage *damage) {
+    char margin[MARGIN_BYTES];
+    const int64_t offsets[] = {(int64_t)bytes, -MARGIN_BYTES};
+    for (int i = 0; i < COUNT_OF(offsets) && margin_of(x); i++) {
+        if (!succeeded(x, cuda.download(margin, (const char *)address + offsets[i], sizeof margin)))
+            return false;
+        damage_look_at(damage, margin, sizeof margin, offsets[i]);
+    }
+    return true;
 }
 
 static bool upload(Execution *x, void *address, const void *from, size_t bytes) {
@@ -178,4 +198,5 @@ static bool check(Text *found, Diag *d) {
     return true;
 }
 
-const Backend cuda_backend = {load, unload, allocate, release, upload, download, launch, check};
+const Backend cuda_backend = {load,     unload, allocate, release,    upload,
+                              download, launch, check,    find_damage};

@@ -20,6 +20,15 @@ typedef struct Execution {
     Diag *diag;
 } Execution;
 
+/* A changed byte in the margins around a buffer. */
+typedef struct Damage {
+    bool is_found;
+    int64_t offset; /* from the buffer's start */
+} Damage;
+
+/* Looks at margin bytes that start at `offset`, and should all be 0xff. */
+void damage_look_at(Damage *damage, const char *margin, size_t length, int64_t offset);
+
 /* A function that returns false has filled the Diag, or else has called execution_crash. */
 typedef struct Backend {
     bool (*load)(Execution *x); /* builds the kernels */
@@ -30,6 +39,8 @@ typedef struct Backend {
     bool (*download)(Execution *x, void *to, const void *address, size_t bytes);
     bool (*launch)(Execution *x, Word *arguments, int count); /* and waits for it */
     bool (*check)(Text *found, Diag *d);
+    bool (*find_damage)(Execution *x, const void *address, size_t bytes,
+                        Damage *damage); /* or NULL */
 } Backend;
 
 extern const Backend interp_backend, cpu_backend, cuda_backend;

@@ -226,7 +226,7 @@ static void forget_old_contents(const Machine *m) {
 }
 
 static bool launch(Execution *x, Word *arguments, int count) {
-    const Kernel *kernel = x->program->kernels.items[x->step - x->plan->steps.items];
+    const Kernel *kernel = x->program->kernels.items[x->step->kernel_id];
     Machine m = {x, kernel, arguments, arguments[count - 1].address,
                  mem_alloc((size_t)kernel->nest->all.count * sizeof(Cell))};
     forget_old_contents(&m);

@@ -9,6 +9,7 @@ typedef struct Planner {
     Plan *plan;
     const Lowering *lowering;
     const Program *program;
+    bool has_script_rewrites; /* which may read around any value */
     struct Wanted {
         int source;
         struct Wanted *next;
@@ -33,10 +34,23 @@ static void sort_wanted_by_kernel(Planner *p, const Request *request, Arena *scr
     }
 }
 
+static bool goes_on_with(const Kernel *kernel, const Value *value) {
+    VEC_EACH(source, kernel->sources)
+        VEC_EACH(operand, (*source)->operands)
+            if ((*operand)->root == value->root && (*source)->id > value->node->id)
+                return true;
+    return false;
+}
+
 static Span add_observed(Planner *p, int kernel) {
     int first = p->plan->views.count;
-    for (const struct Wanted *one = p->wanted_after[kernel + 1]; one; one = one->next)
+    for (const struct Wanted *one = p->wanted_after[kernel + 1]; one; one = one->next) {
         add_view(p, VIEW_OBSERVED, one->source, p->lowering->of_source[one->source]);
+        VEC_LAST(p->plan->views).is_read_as_stored =
+            !p->has_script_rewrites && kernel >= 0 &&
+            !goes_on_with(p->program->kernels.items[kernel],
+                          p->lowering->source->values.items[one->source]);
+    }
     return (Span){first, p->plan->views.count - first};
 }
 
@@ -61,13 +75,16 @@ static void add_code_details(Plan *plan, const Kernel *kernel, Step *step) {
     }
 }
 
-static void add_step(Planner *p, const Kernel *kernel) {
+static void add_step(Planner *p, const Launch *launch) {
+    const Kernel *kernel = launch->kernel;
     Plan *plan = p->plan;
-    Step step = {
-        .node = VEC_LAST(kernel->sources)->id, .is_opaque = !kernel->nest, .lanes = kernel->lanes};
+    Step step = {.kernel_id = kernel->id,
+                 .node = VEC_LAST(kernel->sources)->id,
+                 .is_opaque = !kernel->nest,
+                 .lanes = kernel->lanes};
     snprintf(step.kernel, sizeof step.kernel, "%s", kernel->name);
-    step.reads = add_buffer_list(plan, &kernel->reads);
-    step.writes = add_buffer_list(plan, &kernel->writes);
+    step.reads = add_buffer_list(plan, &launch->reads);
+    step.writes = add_buffer_list(plan, &launch->writes);
     if (kernel->nest) {
         add_code_details(plan, kernel, &step);
     } else {
@@ -79,6 +96,17 @@ static void add_step(Planner *p, const Kernel *kernel) {
     }
     step.observed = add_observed(p, kernel->id);
     VEC_PUSH(&plan->arena, plan->steps, step);
+}
+
+static Span add_inputs(Planner *p, Arena *scratch) {
+    const bool *is_mutated = graph_mutated_inputs(p->lowering->source, scratch);
+    int first = p->plan->views.count;
+    for (int id = 0; id < p->plan->buffers.count; id++) {
+        int input = p->plan->buffers.items[id].input;
+        if (input >= 0 && !is_mutated[input])
+            add_view(p, VIEW_INPUT, input, p->program->buffers.items[id].value);
+    }
+    return (Span){first, p->plan->views.count - first};
 }
 
 static Span add_results(Planner *p) {
@@ -111,6 +139,8 @@ void plan_make(Plan *plan, Lowering *lowering, const Request *request) {
     *plan = (Plan){.facts = {lowering->source->outputs.count, lowering->source->values.count}};
     Arena scratch = {0};
     Planner p = {plan, lowering, program};
+    VEC_EACH(rewrite, lowering->log)
+        p.has_script_rewrites |= rewrite->by->is_from_script && rewrite->pass < PASS_FUSE;
     sort_wanted_by_kernel(&p, request, &scratch);
     VEC_EACH(buffer, program->buffers) {
         const Node *maker = buffer->value->node;
@@ -118,12 +148,16 @@ void plan_make(Plan *plan, Lowering *lowering, const Request *request) {
                  (PlanBuffer){buffer->value->dtype, buffer->slot,
                               maker->input ? node_result(maker->source)->id : -1,
                               value_count(buffer->value).value});
+        snprintf(VEC_LAST(plan->buffers).name, sizeof plan->buffers.items->name, "%s",
+                 node_name(maker->source));
     }
     plan->facts.before = add_observed(&p, -1);
-    VEC_EACH(kernel, program->kernels) {
+    if (request->captures)
+        plan->facts.inputs = add_inputs(&p, &scratch);
+    VEC_EACH(kernel, program->kernels)
         kernel_build_loops(program, *kernel);
-        add_step(&p, *kernel);
-    }
+    VEC_EACH(launch, program->launches)
+        add_step(&p, launch);
     plan->facts.after = add_results(&p);
     weigh(plan, program);
     if (lowering->pass == PASS_EMIT) {

@@ -9,6 +9,7 @@ typedef struct PlanBuffer {
     int slot;
     int input; /* the id of the source value that fills it, or -1 */
     int64_t count;
+    char name[40];
 } PlanBuffer;
 
 typedef struct Span {
@@ -17,10 +18,11 @@ typedef struct Span {
 
 /* Where a tensor that someone wants lies in a buffer. */
 typedef struct PlanView {
-    enum { VIEW_OBSERVED, VIEW_OUTPUT, VIEW_FINAL, VIEW_OPERAND } role;
+    enum { VIEW_OBSERVED, VIEW_OUTPUT, VIEW_FINAL, VIEW_OPERAND, VIEW_INPUT } role;
     int id; /* of the source value, or the output's place */
     int buffer;
     Layout layout;
+    bool is_read_as_stored; /* see Observation */
 } PlanView;
 
 typedef struct PlanCheck {
@@ -37,6 +39,7 @@ typedef union Word {
 
 typedef struct Step {
     char kernel[64];
+    int kernel_id;
     int node; /* the id of its last source node */
     bool is_opaque;
     int lanes;
@@ -53,14 +56,22 @@ typedef struct Plan {
         int output_count, value_count;
         bool is_heavy; /* worth optimising */
         bool uses_threads;
+        Span inputs;        /* views of those that must stay as they are, when that is checked */
         Span before, after; /* views to be read before the first step, and after the last */
     } facts;
     VEC(PlanBuffer) buffers;
-    VEC(Step) steps; /* one per kernel */
+    VEC(Step) steps; /* one per launch */
     VEC(Word) words;
     VEC(PlanView) views;
     VEC(PlanCheck) checks;
 } Plan;
+
+static inline int step_buffer_count(const Step *step) {
+    return step->reads.count + step->writes.count;
+}
+static inline int64_t step_buffer(const Plan *plan, const Step *step, int place) { /* reads first */
+    return plan->words.items[step->reads.first + place].integer;
+}
 
 /* Kernels that have no loops yet get them first. */
 void plan_make(Plan *plan, Lowering *lowering, const Request *request);

@@ -53,11 +53,13 @@ void run_send(Wire *wire, const Run *run) {
     wire_put_int(wire, run->output_count);
     wire_put_int(wire, run->value_count);
     wire_put(wire, &run->crash, sizeof run->crash);
+    wire_put(wire, &run->stray, sizeof run->stray);
     for (int i = 0; i < run->output_count; i++)
         tensor_send(wire, run->outputs[i]);
     for (int id = 0; id < run->value_count; id++) {
         tensor_send(wire, run->values[id].tensor);
         wire_put_string(wire, run->values[id].kernel);
+        wire_put_int(wire, run->values[id].is_read_as_stored);
         tensor_send(wire, run->finals[id]);
     }
 }
@@ -66,11 +68,13 @@ bool run_receive(Wire *wire, Run *run, Diag *d) {
     int output_count = (int)wire_get_int(wire), value_count = (int)wire_get_int(wire);
     run_init(run, output_count, value_count);
     wire_get(wire, &run->crash, sizeof run->crash);
+    wire_get(wire, &run->stray, sizeof run->stray);
     for (int i = 0; i < output_count; i++)
         run->outputs[i] = tensor_receive(wire, d);
     for (int id = 0; id < value_count; id++) {
         run->values[id].tensor = tensor_receive(wire, d);
         run->values[id].kernel = wire_get_string(wire, &run->arena);
+        run->values[id].is_read_as_stored = wire_get_int(wire);
         run->finals[id] = tensor_receive(wire, d);
     }
     return !wire->broken;

@@ -16,9 +16,21 @@ typedef struct Crash {
 } Crash;
 
 typedef struct Observation {
-    Tensor *tensor;     /* NULL when the target did not show it */
-    const char *kernel; /* that wrote it, or NULL */
+    Tensor *tensor;         /* NULL when the target did not show it */
+    const char *kernel;     /* that wrote it, or NULL */
+    bool is_read_as_stored; /* so no later op can have had more of its digits */
+    bool is_guessed;        /* which value this is was inferred from a foreign compiler's records */
+    bool is_nearly_stored;  /* not shown, but a library call stored it but for a bias */
 } Observation;
+
+/* A write to an input that the graph never writes to. Its contents are among the finals. */
+typedef struct StrayWrite {
+    bool has_happened;
+    int value, node; /* ids; the node is the last of the kernel that did it, or -1 */
+    char kernel[64];
+} StrayWrite;
+
+typedef enum { NOT_REPEATED, STEADY, VARIES } Steadiness;
 
 typedef struct Run {
     Arena arena;
@@ -32,6 +44,9 @@ typedef struct Run {
     /* By node id: the last result of each random op, borrowed from `values`. NULL when the target
      * draws what the reference does. */
     Tensor **draws;
+    double product_error;  /* relative, in each term of an f32 product: TF32's, if that is on */
+    Steadiness steadiness; /* of a target that has run it twice by itself */
+    StrayWrite stray;
     Crash crash;
 } Run;
 

@@ -92,7 +92,8 @@ bool target_run(Host *host, const Target *target, Graph *graph, const Request *r
 bool target_lower_options(const Host *host, const Target *target, LowerOptions *options, Diag *d) {
     *options = (LowerOptions){.device = target->kind->device,
                               .last_pass = PASS_EMIT,
-                              .limit = NO_LIMIT,
+                              .limit = target->selection ? target->selection->limit : NO_LIMIT,
+                              .selection = target->selection,
                               .hooks = &host->hooks,
                               .disabled = host->disabled,
                               .verifies_each_rewrite = host->verifies_each_rewrite};

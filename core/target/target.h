@@ -33,7 +33,28 @@ typedef struct Request {
     const bool *probed; /* by value id: show these, even if that changes fusion; may be NULL */
 } Request;
 
+/* A part of a foreign compiler that can be switched off, whole or in its named parts. */
+typedef struct Layer {
+    const char *name;
+    const char *parent; /* the layer that it lies in, which comes earlier; or NULL */
+    const char *const *parts;
+    int part_count;
+} Layer;
+
+typedef struct Layers {
+    Arena *arena;
+    Layer *items; /* the milder a switch, the earlier */
+    int count, capacity;
+} Layers;
+
+typedef struct Switch {
+    const char *layer;
+    const char *const *parts;
+    int count;
+} Switch;
+
 typedef struct Target Target;
+typedef struct Stages Stages;
 
 typedef struct TargetKind {
     const char *name, *summary;
@@ -48,15 +69,25 @@ typedef struct TargetKind {
     /* Abilities. */
     bool uses_own_passes; /* is made by tgdb's passes, which can be stepped through, for `device` */
     Device device;
-    bool hides_values; /* captures nothing, so each look inside costs a compile and may change it */
+    bool hides_values; /* a look at what it does not capture is slow, and may well change it */
     const char *second_opinion; /* the kind that has the last word on its semantics, or NULL */
-    /* Gives the code that a foreign compiler generates. May be NULL. */
+    /* A foreign compiler may have these: the code that it generates; its passes and kernels; a
+     * value that only one of its stages has; its layers, and how a user would switch one off. */
     bool (*generate)(Host *host, const Target *target, Graph *graph, Text *code, Diag *d);
+    bool (*record_stages)(Host *host, const Target *target, Graph *graph, Stages *stages, Diag *d);
+    Tensor *(*stage_value)(Host *host, const Target *target, Graph *graph, int rewrites,
+                           const char *name, Diag *d);
+    bool (*list_layers)(Host *host, const Target *target, Graph *graph, Layers *layers, Diag *d);
+    bool (*spell_switch)(Host *host, const Target *target, const Switch *off, Text *setting,
+                         Diag *d);
 } TargetKind;
 
 struct Target {
     const TargetKind *kind;
     char name[64];
+    /* What a trial of bisection leaves out; else NULL. */
+    const Selection *selection;
+    const Switch *switched_off;
 };
 
 bool target_find(const char *name, Target *target, Diag *d);

@@ -1,103 +1,8 @@
 #include "target/torch.h"
 
-#include "format/python.h"
-#include "target/bridge.h"
+#include "target/inductor.h"
 #include "target/reference.h"
-#include <math.h>
-#include <string.h>
-
-/* A graph on its way to the worker. */
-typedef struct Shipment {
-    Arena arena;
-    const Graph *graph;
-    bool *shown;
-    VEC(Tensor *) data;
-    VEC(const Value *) storages; /* whose data that is */
-    Reply reply;
-} Shipment;
-
-static void ship_storage(Text *out, const Value *storage, void *context) {
-    Shipment *s = context;
-    text_printf(out, "load(%d, %s)", s->data.count, python_device(storage));
-    VEC_PUSH(&s->arena, s->data, storage->node->input->data.tensor);
-    VEC_PUSH(&s->arena, s->storages, storage);
-}
-
-static json_t *option_value(Arg value) {
-    if (value.kind == ARG_BOOL || value.kind == ARG_INT)
-        return value.kind == ARG_BOOL ? json_boolean(value.flag) : json_integer(value.size.value);
-    if (value.kind == ARG_FLOAT && isfinite(value.re))
-        return json_real(value.re);
-    json_t *string = value.kind == ARG_STRING ? json_string(value.string) : NULL;
-    return string ? string : value.kind == ARG_NONE ? json_null() : json_array();
-}
-
-/* Options are for the file's own target, on either device. */
-static json_t *options_of(const Graph *graph) {
-    json_t *options = json_object();
-    VEC_EACH(option, graph->options)
-        if (!graph->target || str_starts_with(graph->target, inductor_target.name))
-            json_object_set_new(options, option->name, option_value(option->value));
-    return options;
-}
-
-static bool list_opaque_ops(const Host *host, const Graph *graph, json_t *ops, Diag *d) {
-    VEC_EACH(node, graph->nodes) {
-        const Op *op = (*node)->op;
-        if (op_is_custom(op) && !bridge_has_custom_ops(host))
-            return diag_fail_as(
-                d, FAIL_UNAVAILABLE,
-                "the custom op %s needs --load-python FILE, with a file that defines it", op->name);
-        Text path = {0};
-        op_print_python_path(&path, op);
-        if (op->prim == P_OPAQUE)
-            json_array_append_new(ops, json_string(path.chars));
-        text_free(&path);
-    }
-    return true;
-}
-
-static bool ship(Host *host, Shipment *s, const char *job, const char *device, bool compiles,
-                 Diag *d) {
-    Text source = {0};
-    json_t *ops = json_array(), *written = json_array();
-    text_puts(&source, "import torch\naten = torch.ops.aten\n");
-    bool ok = python_print(&source, s->graph, &(PythonOptions){s->shown, ship_storage, s}, d) &&
-              list_opaque_ops(host, s->graph, ops, d);
-    const bool *is_mutated = graph_mutated_inputs(s->graph, &s->arena);
-    for (int place = 0; place < s->storages.count; place++)
-        if (is_mutated[s->storages.items[place]->id])
-            json_array_append_new(written, json_integer(place));
-    json_t *request =
-        json_pack("{s:s, s:o, s:s, s:b, s:o, s:o, s:o}", "job", job, "source",
-                  json_string_nocheck(source.chars), "device", device ? device : "cpu", "compiles",
-                  compiles, "options", options_of(s->graph), "ops", ops, "written", written);
-    text_free(&source);
-    if (ok)
-        return bridge_call(host, request, s->data.items, s->data.count, &s->reply, d);
-    json_decref(request);
-    return false;
-}
-
-static void shipment_free(Shipment *s) {
-    reply_free(&s->reply);
-    arena_release(&s->arena);
-}
-
-/* An error of CUDA's spoils the process for good. */
-static bool has_crashed(Host *host, const Reply *reply, Run *run) {
-    const char *cause = "", *detail = "";
-    if (!reply->header) {
-        run->crash = reply->crash;
-    } else if (json_unpack(reply->header, "{s:{s:s, s:s}}", "crash", "cause", &cause, "detail",
-                           &detail) == 0) {
-        run_crash(run, -1, "", cause, detail);
-        run->crash.is_exception = true;
-        if (strstr(detail, "CUDA"))
-            bridge_restart(host);
-    }
-    return run->crash.kind != NO_CRASH;
-}
+#include "target/shipment.h"
 
 static bool is_drawn(const Value *value) {
     return value->node->op->flags & OP_RANDOM && value == VEC_LAST(value->node->results);
@@ -110,15 +15,47 @@ static void note_draws(const Graph *graph, Run *run) {
             run->draws[(*value)->node->id] = run->values[(*value)->id].tensor;
 }
 
+typedef VEC(Tensor **) Places;
+
+static json_int_t integer_at(const json_t *list, size_t place) {
+    return json_integer_value(json_array_get(list, place));
+}
+
+static void place_finals(Shipment *s, Run *run, Places *places) {
+    const bool *is_mutated = graph_mutated_inputs(s->graph, &s->arena);
+    const json_t *changed = json_object_get(s->reply.header, "changed");
+    VEC_EACH(storage, s->storages)
+        if (is_mutated[(*storage)->id])
+            VEC_PUSH(&s->arena, *places, &run->finals[(*storage)->id]);
+    if (json_array_size(changed) > 0 && integer_at(changed, 0) < s->storages.count) {
+        run->stray = (StrayWrite){true, s->storages.items[integer_at(changed, 0)]->id, -1};
+        VEC_PUSH(&s->arena, *places, &run->finals[run->stray.value]);
+    }
+}
+
+/* A value that was asked for is sure, so a buffer that holds it adds only its kernel. */
+static void place_captured(Shipment *s, Run *run, Places *places) {
+    size_t place;
+    json_t *entry;
+    json_array_foreach(json_object_get(s->reply.header, "captured"), place, entry) {
+        json_int_t id = integer_at(entry, 0);
+        run->values[id].kernel =
+            arena_strdup(&run->arena, json_string_value(json_array_get(entry, 1)));
+        run->values[id].is_guessed = !s->shown[id];
+        VEC_PUSH(&s->arena, *places, s->shown[id] ? NULL : &run->values[id].tensor);
+    }
+    json_array_foreach(json_object_get(s->reply.header, "nearly_stored"), place, entry) {
+        run->values[json_integer_value(entry)].is_nearly_stored = true;
+    }
+}
+
 static bool unpack(Shipment *s, Run *run, Diag *d) {
     const Graph *graph = s->graph;
-    const bool *is_mutated = graph_mutated_inputs(graph, &s->arena);
-    VEC(Tensor **) places = {0};
+    Places places = {0};
     run_init(run, graph->outputs.count, graph->values.count);
     run->owners = ARENA_NEW(&run->arena, int, graph->outputs.count);
     for (int i = 0; i < graph->outputs.count; i++) {
-        json_int_t owner = json_integer_value(
-            json_array_get(json_object_get(s->reply.header, "owners"), (size_t)i));
+        json_int_t owner = integer_at(json_object_get(s->reply.header, "owners"), (size_t)i);
         run->owners[i] =
             owner >= 0 && owner < s->storages.count ? s->storages.items[owner]->id : (int)owner;
         VEC_PUSH(&s->arena, places, &run->outputs[i]);
@@ -126,42 +63,68 @@ static bool unpack(Shipment *s, Run *run, Diag *d) {
     for (int id = 0; id < graph->values.count; id++)
         if (s->shown[id])
             VEC_PUSH(&s->arena, places, &run->values[id].tensor);
-    VEC_EACH(storage, s->storages)
-        if (is_mutated[(*storage)->id])
-            VEC_PUSH(&s->arena, places, &run->finals[(*storage)->id]);
+    place_finals(s, run, &places);
+    place_captured(s, run, &places);
     if (places.count != s->reply.count)
         return diag_fail(
             d, "PyTorch gives %d results where the graph has %d; are the opaque ops' types right?",
             s->reply.count, places.count);
     for (int i = 0; i < places.count; i++)
-        *places.items[i] = tensor_share(s->reply.tensors[i]);
-    if (graph_is_random(graph))
-        note_draws(graph, run);
+        if (places.items[i])
+            *places.items[i] = tensor_share(s->reply.tensors[i]);
     return true;
+}
+
+/* TF32 cuts each factor to 11 bits, and "medium" also allows bf16, with 8. */
+static double product_error_of(const Graph *graph, const Target *target) {
+    const Arg *precision = graph_option(graph, "float32_matmul_precision");
+    const Arg *in_cudnn = graph_option(graph, "cudnn_allow_tf32");
+    const char *word = precision && precision->kind == ARG_STRING ? precision->string : "";
+    if (!graph_options_apply(graph, target))
+        return 0;
+    if (str_equal(word, "medium"))
+        return 0x1.02p-6;
+    return str_equal(word, "high") || (in_cudnn && arg_is(*in_cudnn, 1)) ? 0x1.02p-9 : 0;
+}
+
+static void describe_run(const Shipment *s, Run *run) {
+    const json_t *varies = json_object_get(s->reply.header, "varies");
+    run->steadiness = !varies ? NOT_REPEATED : json_is_true(varies) ? VARIES : STEADY;
+    run->product_error = product_error_of(s->graph, s->target);
+    for (int id = 0; id < run->value_count; id++)
+        run->values[id].is_read_as_stored = s->target->kind == &eager_target;
+    if (graph_is_random(s->graph))
+        note_draws(s->graph, run);
+}
+
+/* What an op saves for a backward pass differs from device to device, so it counts only if used. */
+static bool *values_to_show(const Graph *graph, const Target *target, const Request *request,
+                            Arena *arena) {
+    bool *is_used = ARENA_NEW(arena, bool, graph->values.count);
+    bool *shown = ARENA_NEW(arena, bool, graph->values.count);
+    VEC_EACH(node, graph->nodes) {
+        is_used[node_result(*node)->id] = true;
+        VEC_EACH(operand, (*node)->operands)
+            is_used[(*operand)->id] = true;
+    }
+    VEC_EACH(output, graph->outputs)
+        if (*output)
+            is_used[(*output)->id] = true;
+    VEC_EACH(value, graph->values) {
+        bool captures = request->captures && !target->kind->hides_values && is_used[(*value)->id];
+        shown[(*value)->id] =
+            request_shows(&(Request){captures, request->probed}, *value) || is_drawn(*value);
+    }
+    return shown;
 }
 
 static bool run(Host *host, const Target *target, Graph *graph, const Request *request, Run *result,
                 Diag *d) {
-    Shipment s = {.graph = graph};
-    Request shown = {request->captures && !target->kind->hides_values, request->probed};
-    s.shown = ARENA_NEW(&s.arena, bool, graph->values.count);
-    VEC_EACH(value, graph->values)
-        s.shown[(*value)->id] = request_shows(&shown, *value) || is_drawn(*value);
-    bool ok = ship(host, &s, "run", target_variant(target), target->kind == &inductor_target, d) &&
-              (has_crashed(host, &s.reply, result) || unpack(&s, result, d));
-    shipment_free(&s);
-    return ok;
-}
-
-static bool generate(Host *host, const Target *target, Graph *graph, Text *code, Diag *d) {
-    Shipment s = {.graph = graph};
-    Run failed = {0};
-    bool ok = ship(host, &s, "generated_code", target_variant(target), true, d) &&
-              (!has_crashed(host, &s.reply, &failed) ||
-               diag_fail_as(d, FAIL_UNAVAILABLE, "%s crashed, and left no code: %s\n%s",
-                            target->name, failed.crash.cause, failed.crash.detail));
-    if (ok)
-        text_puts(code, reply_text(&s.reply, "code"));
+    Shipment s = {graph, target, .captures = request->captures};
+    s.shown = values_to_show(graph, target, request, &s.arena);
+    bool ok = shipment_send(host, &s, "run", NULL, d);
+    if (ok && !shipment_has_crashed(host, &s, result) && (ok = unpack(&s, result, d)))
+        describe_run(&s, result);
     shipment_free(&s);
     return ok;
 }
@@ -172,11 +135,10 @@ static bool accepts_device(const char *variant, Diag *d) {
 }
 
 static bool check(Host *host, const Target *target, Text *found, Diag *d) {
-    const char *device = target_variant(target);
     Reply reply;
-    bool ok = bridge_ask(
-        host, json_pack("{s:s, s:s}", "job", "describe", "device", device ? device : "cpu"),
-        "loading PyTorch", &reply, d);
+    bool ok =
+        bridge_ask(host, json_pack("{s:s, s:s}", "job", "describe", "device", torch_device(target)),
+                   "loading PyTorch", &reply, d);
     if (ok)
         text_puts(found, reply_text(&reply, "found"));
     reply_free(&reply);
@@ -192,7 +154,11 @@ const TargetKind inductor_target = {"inductor",
                                     check,
                                     .hides_values = true,
                                     .second_opinion = "eager",
-                                    .generate = generate};
+                                    .generate = inductor_generate,
+                                    .record_stages = inductor_record_stages,
+                                    .stage_value = inductor_stage_value,
+                                    .list_layers = inductor_list_layers,
+                                    .spell_switch = inductor_spell_switch};
 
 /* An opaque node alone in a graph, with its operands as inputs that keep their strides. */
 typedef struct Isolation {
@@ -225,17 +191,22 @@ static void isolate(Graph *graph, void *context) {
 }
 
 /* Some ops exist only on the device that a graph was traced on, or give other dtypes elsewhere. */
-static const char *home_device(const Node *node) {
-    const char *target = node->results.count ? node->results.items[0]->graph->target : NULL;
-    return target && str_ends_with(target, ":cuda") ? "cuda" : "cpu";
+static Target eager_at_home(const Graph *graph) {
+    Target own;
+    Diag ignored = {0};
+    bool is_on_gpu = graph->target && target_find(graph->target, &own, &ignored) &&
+                     str_equal(target_variant(&own), "cuda");
+    target_find(is_on_gpu ? "eager:cuda" : "eager", &own, &ignored);
+    return own;
 }
 
 static bool run_opaque(const Node *node, Tensor *const *operands, Tensor **results, void *host,
                        Diag *d) {
     Graph *graph = graph_new();
-    Shipment s = {.graph = graph};
+    Target eager = eager_at_home(node_result(node)->graph);
+    Shipment s = {graph, &eager};
     bool ok = graph_try(graph, isolate, &(Isolation){node, operands, graph}, d) &&
-              ship(host, &s, "run_opaque", home_device(node), false, d);
+              shipment_send(host, &s, "run_opaque", NULL, d);
     if (ok && !s.reply.header)
         ok = diag_fail_as(d, FAIL_UNAVAILABLE, "eager ended with %s", s.reply.crash.cause);
     for (int i = 0; ok && i < node->results.count && i < s.reply.count; i++)

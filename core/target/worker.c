@@ -108,7 +108,8 @@ static bool report_end(const Host *host, Child *child, ChildState state, Run *ru
         snprintf(detail, sizeof detail, "it ran for more than %g s; --timeout allows longer",
                  host->timeout);
     run_free(run);
-    run_crash(run, (int)end.activity.step, end.activity.label, end.cause, detail);
+    run_crash(run, (int)end.activity.step, end.activity.label, end.cause,
+              *detail ? detail : end.activity.last_words);
     return interrupt_check(d) && !d->failure;
 }
 

@@ -40,6 +40,26 @@ local core = require "tg.core"
 ---@field target "cpu"|"cuda"
 ---@field nodes tg.Node[] the source nodes that it computes
 
+---@class tg.Buffer
+---@field name string
+---@field node tg.Node the source node that it comes from
+---@field dtype string
+---@field bytes integer
+---@field is_input boolean
+---@field is_result boolean
+---@field slot integer buffers with one slot share their memory. It may be changed
+
+---@class tg.Launch
+---@field kernel string
+---@field nodes tg.Node[]
+---@field reads integer[] places in the plan's buffers. Others of the same dtype and size may take them
+---@field writes integer[]
+
+---@class tg.Plan
+---@field target "cpu"|"cuda"
+---@field buffers tg.Buffer[]
+---@field launches tg.Launch[] in order. They may be moved, dropped and repeated
+
 ---@class tg.Rule
 ---@field name string
 ---@field pass "functionalize"|"decompose"|"simplify"|nil decompose by default
@@ -52,6 +72,7 @@ local core = require "tg.core"
 ---@field quick boolean? does not look inside the wrong kernel, so `node` may come late
 ---@field rtol number?
 ---@field atol number?
+---@field runs integer? runs the target so often, to see whether it varies
 
 local tg = {
     ---Stands for none in arguments and outputs.
@@ -68,11 +89,13 @@ local tg = {
     export = core.export,
     ---@type fun(text: string, options: {set: table<string, number>?}?): tg.Graph
     parse = core.parse,
-    ---This and the next three give the tables that their commands print with --json.
+    ---This and the next four give the tables that their commands print with --json.
     ---@type fun(graph: tg.Graph, options: {on: string?}?): table
     run = core.run,
     ---@type fun(graph: tg.Graph, options: tg.DiffOptions?): table
     diff = core.diff,
+    ---@type fun(graph: tg.Graph, options: tg.DiffOptions?): table
+    bisect = core.bisect,
     ---@type fun(graph: tg.Graph, options: {on: string?, to: string?}?): table
     lower = core.lower,
     ---@type fun(): table[]
@@ -84,6 +107,9 @@ local tg = {
     rule = core.rule,
     ---@type fun(patch: {name: string, edit: fun(kernel: tg.Kernel): string?})
     patch_kernel = core.patch_kernel,
+    ---`edit` changes the plan in place, or returns another.
+    ---@type fun(patch: {name: string, edit: fun(plan: tg.Plan): tg.Plan?})
+    patch_plan = core.patch_plan,
     ---Runs a shell command with the path of the saved graph last. Gives its exit status (-1 after
     ---the timeout) and what it printed.
     ---@type fun(graph: tg.Graph, command: string): integer, string

@@ -1,17 +1,34 @@
--- After a round trip through a .tg file, each hazard gets the verdict in inductor.tsv.
+-- After a round trip through a .tg file, each hazard gets the verdict in inductor.tsv, and each failure
+-- its node and its layer.
 -- REQUIRES: torch-2.13
 -- RUN: tgdb lua %s %S/inputs/hazards 0
 -- RUN: tgdb lua %s %S/inputs/hazards 1
 local tg = require "tg"
 
 local allowed = { fine = "exact noise", ["bug or crash"] = "bug crash" }
+local causes = {
+    argmax_transposed = "argmax, lowering: aten.argmax.default",
+    clone_storage_offset = "mul, graph pass: remove_noop_ops",
+    copy_before_mutation = "copy_, graph pass: remove_noop_ops",
+    cumsum_explicit_dtype = "cumsum, pattern: pointless_cumsum_replacement",
+    float_floor_divide = "div, lowering: aten.div.Tensor_mode",
+    index_int32_overflow = "mul, vectorisation: nil",
+    mutated_local_buffer = "nil, fusion: nil",
+    overlap_shift_copy = "copy_, graph pass: reinplace_inplaceable_ops",
+    signed_zero_add = "add, graph pass: constant_fold_uniform_value",
+    tiled_tail_store = "nil, vectorisation: nil",
+    uint8_abs_promotion = "sum_1, lowering: aten.sum.default",
+    variance_accumulator = "std, decomposition: aten.std.correction",
+}
 local number, judged = 0, 0
 for line in io.lines(arg[1] .. "/inductor.tsv") do
     local name, expected = line:match "^(%S+)\t([^\t]+)"
     number = number + 1
     if name ~= "case" and expected ~= "-" and number % 2 == tonumber(arg[2]) then
         tg.load(("%s/%s.py"):format(arg[1], name)):save "case.tg"
-        local verdict = tg.diff(tg.load "case.tg", { on = "inductor", quick = true }).verdict
+        local found = (causes[name] and tg.bisect or tg.diff)(tg.load "case.tg", { on = "inductor" })
+        local verdict, cause = found.verdict, ("%s, %s: %s"):format(found.node, found.pass, found.rule)
+        assert(cause == (causes[name] or cause), ("%s is blamed on %s"):format(name, cause))
         assert((allowed[expected] or expected):find(verdict), ("%s is %s, not %s"):format(name, verdict, expected))
         judged = judged + 1
     end

@@ -12,6 +12,10 @@ import torch
 
 from .tensors import DTYPES, as_signed, dense, dtype_name, memory_of
 
+Request = dict[str, Any]
+Tensors = list[torch.Tensor]
+Reply = tuple[dict[str, Any], list[torch.Tensor | None]]
+
 _NO_TENSOR = -1
 
 

@@ -14,10 +14,11 @@ from typing import Any
 
 import torch
 import torch._dynamo
+import torch._inductor.config
 
 from . import margins, settings
 from .errors import UnavailableError, headline, last_frames
-from .tensors import as_tensor, leaves, storage_key
+from .tensors import as_tensor, leaves, same_bits, storage_key
 
 _serials = itertools.count()
 
@@ -54,19 +55,28 @@ def is_undetermined(op: Any) -> bool:
 
 @dataclasses.dataclass
 class Program:
-    """The text defines `program`, and `make_inputs`, which gets each storage from `load`.
-
-    The program may write to `data`.
-    """
+    """The text defines `program`, and `make_inputs`, which gets each storage from `load`."""
 
     source: str
     device: str
     data: Sequence[torch.Tensor]
+    copies: bool  # else the program may write to `data` itself, and that goes unseen
     storages: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)
 
     def _load(self, place: int, device: str | None = None) -> torch.Tensor:
-        self.storages[place] = self.data[place].to(device or self.device)
+        self.storages[place] = self.data[place].to(device or self.device, copy=self.copies)
         return self.storages[place]
+
+    def changed(self) -> list[int]:
+        """The places of the storages that no longer hold their data."""
+        copies = {k: now for k, now in self.storages.items() if now is not self.data[k]}
+        return [k for k, now in copies.items() if not same_bits(now, self.data[k])]
+
+    def rewind(self) -> None:
+        """Makes the inputs and the random numbers what they were before the first call."""
+        for place in self.changed():
+            self.storages[place].copy_(self.data[place])
+        torch.manual_seed(0)
 
     def prepare(self) -> tuple[Callable[..., Any], list[Any]]:
         if self.device == "cuda" and not torch.cuda.is_available():
@@ -78,8 +88,10 @@ class Program:
         namespace: dict[str, Any] = {"__name__": "graph", "device": self.device, "load": self._load}
         exec(compile(self.source, name, "exec", dont_inherit=True), namespace)
         torch.manual_seed(0)
-        if self.device == "cuda":  # cuDNN's default keeps fewer bits than the graph's f32 says
+        if self.device == "cuda":  # by default, cuDNN and cuBLAS keep fewer bits than f32
             torch.backends.cudnn.allow_tf32 = False
+            torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+            torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
         return namespace["program"], namespace["make_inputs"]()
 
 
@@ -132,9 +144,16 @@ def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:
 
 
 def call_compiled(
-    call: Callable[[Any], Any], function: Any, options: Mapping[str, Any], notes: list[str]
+    call: Callable[[Any], Any],
+    function: Any,
+    options: Mapping[str, Any],
+    notes: list[str],
+    switch: contextlib.AbstractContextManager[None] | None = None,
 ) -> Any:
-    """Gives `call` the compiled function. Whatever would fall back on eager raises instead."""
+    """Gives `call` the compiled function. Whatever would fall back on eager raises instead.
+
+    A cached graph would skip the passes, which could then be neither watched nor switched off.
+    """
     if os.environ.get("TORCHDYNAMO_DISABLE") == "1" or torch._dynamo.config.disable:
         raise UnavailableError(
             "torch.compile is switched off by TORCHDYNAMO_DISABLE or TORCH_COMPILE_DISABLE"
@@ -143,7 +162,12 @@ def call_compiled(
     if not margins.install():
         notes.append("with this PyTorch, a write past the end of a buffer can go unseen")
     before = _graphs_compiled()
-    with settings.applied(options, notes) as keywords, torch._dynamo.config.patch(_WHOLE_GRAPH):
+    with (
+        settings.applied(options, notes) as keywords,
+        torch._dynamo.config.patch(_WHOLE_GRAPH),
+        torch._inductor.config.patch(fx_graph_cache=False),
+        switch or contextlib.nullcontext(),
+    ):
         result = call_eagerly(call, torch.compile(function, **(keywords | {"fullgraph": True})))
     if buffer := margins.overrun():
         raise CrashError("a write past the end of a buffer", f"the buffer is a {buffer}")
@@ -151,7 +175,7 @@ def call_compiled(
         notes.append(
             "this PyTorch does not count its graphs, so a fall-back to eager would go unseen"
         )
-    elif before == _graphs_compiled() and "aten" in function.__code__.co_names:
+    elif before == _graphs_compiled() and not switch and "aten" in function.__code__.co_names:
         raise UnavailableError("torch.compile ran the graph eagerly, without compiling it")
     return result
 

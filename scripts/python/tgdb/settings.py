@@ -29,6 +29,7 @@ MODULES = {
 COMPILE_ARGUMENTS = ("dynamic", "mode", "fullgraph")
 MATMUL_PRECISION = "float32_matmul_precision"
 DETERMINISTIC = "deterministic_algorithms"
+CUDNN_TF32 = "cudnn_allow_tf32"  # never imported: PyTorch's default would blunt every verdict
 
 # Of no bearing on results, or able to touch things outside the process.
 _IGNORED = re.compile(
@@ -127,6 +128,8 @@ def in_effect(compile_keywords: Mapping[str, Any]) -> tuple[dict[str, Any], list
 def _assign(name: str, value: Any) -> None:
     if name == MATMUL_PRECISION:
         torch.set_float32_matmul_precision(value)
+    elif name == CUDNN_TF32:
+        torch.backends.cudnn.allow_tf32 = value
     elif name == DETERMINISTIC:
         torch.use_deterministic_algorithms(value)
     else:
@@ -149,7 +152,7 @@ def restored() -> Iterator[None]:
 @contextlib.contextmanager
 def applied(options: Mapping[str, Any], notes: list[str]) -> Iterator[dict[str, Any]]:
     """Puts a graph's options into effect, and gives the keywords for torch.compile."""
-    known, keywords = current(), {}
+    known, keywords = current() | {CUDNN_TF32: False}, {}
     changed = [name for name in options if name in known]
     for name, value in options.items():
         if not is_harmless(name, value):

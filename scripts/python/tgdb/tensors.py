@@ -47,6 +47,8 @@ def as_signed(tensor: torch.Tensor) -> torch.Tensor:
 
 def dense(tensor: torch.Tensor) -> torch.Tensor:
     """The same elements on the host, in row-major order."""
+    if tensor._is_zerotensor():  # it has no memory
+        return torch.zeros(tensor.shape, dtype=tensor.dtype, device="cpu")
     return tensor.detach().resolve_conj().resolve_neg().cpu().contiguous()
 
 
@@ -58,9 +60,18 @@ def memory_of(tensor: torch.Tensor) -> memoryview:
     return memoryview((ctypes.c_ubyte * size).from_address(tensor.data_ptr())).cast("B")
 
 
+def same_bits(a: torch.Tensor | None, b: torch.Tensor | None) -> bool:
+    if a is None or b is None or (a.dtype, a.shape) != (b.dtype, b.shape):
+        return a is b
+    a, b = (dense(x).reshape(-1) for x in (a, b))
+    return a.numel() == 0 or torch.equal(
+        *(x.as_strided(x.shape, [1]).view(torch.uint8) for x in (a, b))
+    )
+
+
 def storage_key(tensor: torch.Tensor) -> tuple[str, int] | None:
     """Equal for tensors that share memory; None for one that has none."""
-    address = tensor.untyped_storage().data_ptr()
+    address = 0 if tensor._is_zerotensor() else tensor.untyped_storage().data_ptr()
     return (str(tensor.device), address) if address and tensor.numel() else None
 
 

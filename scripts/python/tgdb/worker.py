@@ -7,21 +7,16 @@ import io
 import platform
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from . import execute
-from .channel import Channel
+from . import execute, running
+from .channel import Channel, Reply, Request, Tensors
 from .errors import InputError, UnavailableError, headline, last_frames
 from .exported import capture_exported
 from .replay import replay
 from .script import Script, capture_script, describe_failure, leaving_no_trace
 from .writer import write_graph
-
-Request = dict[str, Any]
-Tensors = list[torch.Tensor]
-Reply = tuple[dict[str, Any], list[torch.Tensor | None]]
 
 
 def describe(request: Request, tensors: Tensors) -> Reply:
@@ -76,71 +71,9 @@ def replay_script(request: Request, tensors: Tensors) -> Reply:
         }, []
 
 
-def _prepared(request: Request, tensors: Tensors) -> tuple[execute.Program, Any, list[Any]]:
-    for name in request["ops"]:
-        execute.find_op(name)
-    program = execute.Program(request["source"], request["device"], tensors)
-    return program, *program.prepare()
-
-
-def run(request: Request, tensors: Tensors) -> Reply:
-    """Replies with the function's results, and then the storages in `written`."""
-    program, function, inputs = _prepared(request, tensors)
-    notes: list[str] = []
-    if request["compiles"]:
-        results = execute.call_compiled(lambda f: f(*inputs), function, request["options"], notes)
-    else:
-        results = execute.call_eagerly(lambda f: f(*inputs), function)
-    finals = [program.storages[place] for place in request["written"]]
-    header = {"owners": execute.owners(results, program.storages), "notes": notes}
-    return header, execute.result_tensors([results, finals])
-
-
-def generated_code(request: Request, tensors: Tensors) -> Reply:
-    try:
-        from torch._inductor.utils import run_and_get_code
-    except ImportError as error:
-        raise UnavailableError("this PyTorch does not hand out Inductor's code") from error
-    _, function, inputs = _prepared(request, tensors)
-    notes: list[str] = []
-    _, files = execute.call_compiled(
-        lambda f: run_and_get_code(f, *inputs), function, request["options"], notes
-    )
-    return {
-        "code": "\n".join(files) or "# Inductor made no code for this graph\n",
-        "notes": notes,
-    }, []
-
-
-def run_opaque(request: Request, tensors: Tensors) -> Reply:
-    if request["device"] == "cuda" and not torch.cuda.is_available():
-        request = {**request, "device": "cpu"}
-    _, function, inputs = _prepared(request, tensors)
-    op = execute.find_op(request["ops"][0])
-    try:
-        with torch.no_grad():
-            results = [
-                result for result in execute.result_tensors(function(*inputs)) if result is not None
-            ]
-    except Exception as error:
-        raise InputError(f"eager raises {headline(error)}") from error
-    is_blank = "empty" in op.name()
-    return {"is_undetermined": execute.is_undetermined(op)}, [
-        r.zero_() if is_blank else r for r in results
-    ]
-
-
 JOBS: dict[str, Callable[[Request, Tensors], Reply]] = {
     job.__name__: job
-    for job in (
-        describe,
-        load_python,
-        import_graphs,
-        replay_script,
-        run,
-        generated_code,
-        run_opaque,
-    )
+    for job in (describe, load_python, import_graphs, replay_script, *running.JOBS)
 }
 
 

@@ -1,0 +1,10 @@
+/* judging.h: what the commands that give verdicts share. */
+#pragma once
+#include "debug/diff.h"
+#include "repl/subject.h"
+
+bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
+                  DiffOptions *options);
+int verdict_status(const Invocation *call, Verdict verdict);
+/* Of several graphs the one that fails worst, with a note that lists them. NULL after a failure. */
+Graph *subject_worst_graph(Invocation *call, const Subject *subject);

@@ -1,0 +1,125 @@
+"""Watching one compile by Inductor, without changing what it does.
+
+Every name used here is private to PyTorch. One that is missing leaves its part of the record empty,
+and so does an error in a hook: neither may spoil the compile.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from . import provenance
+from .provenance import Provenance
+
+PATTERN_ENTRIES = ("GraphPatternEntry", "LoweringPatternEntry", "ReplacementPatternEntry")
+
+
+def _find(path: str) -> Any:
+    module, _, attribute = path.partition(":")
+    try:
+        found = importlib.import_module(module)
+    except ImportError:
+        return None
+    return getattr(found, attribute, None) if attribute else found
+
+
+def pattern_name(entry: Any) -> str:
+    handler = getattr(entry, "handler", None)
+    return str(getattr(entry, "pattern_name", None) or getattr(handler, "__name__", "unnamed"))
+
+
+class Observer:
+    """Notes what each fx node was lowered to. A subclass may follow the graph through its passes."""
+
+    def __init__(self, origins: Provenance) -> None:
+        self.origins = origins
+        self.lowered: dict[Any, Any] = {}
+        self.lowering: Any = None  # Inductor's GraphLowering
+        self.module: Any = None  # the generated Python
+        self.inputs: list[Any] = []  # as Dynamo hands them to the backend
+        self.passes: list[str] = []  # those under way, outermost first
+
+    def on_graph(self, stage: str, rule: str, graph: Any) -> None:
+        """The graph as it is after `rule`, which may not have changed it."""
+
+    def _hook(
+        self,
+        stack: contextlib.ExitStack,
+        path: str,
+        name: str,
+        before: Callable[..., Any] | None = None,
+        after: Callable[..., Any] | None = None,
+    ) -> None:
+        """`after` gets the result first, and then the arguments."""
+        owner = _find(path)
+        original = getattr(owner, name, None)
+        if original is None:
+            return
+
+        def hooked(*args: Any, **keywords: Any) -> Any:
+            with contextlib.suppress(Exception):
+                if before:
+                    before(*args)
+            result = original(*args, **keywords)
+            with contextlib.suppress(Exception):
+                if after:
+                    after(result, *args)
+            return result
+
+        setattr(owner, name, hooked)
+        stack.callback(setattr, owner, name, original)
+
+    def _reach_backend(self, _: Any, module: Any, inputs: Any) -> None:
+        self.inputs = list(inputs)
+        self.on_graph("dynamo", "trace", module.graph)
+
+    def _reach_joint_passes(self, module: Any, *_: Any) -> None:
+        self.origins.match_values(module.graph)
+        self.on_graph("aot_autograd", "decompose", module.graph)
+
+    def _enter_pass(self, watcher: Any) -> None:
+        if not self.passes:
+            self.on_graph("between_passes", "unnamed", watcher.gm.graph)
+        self.passes.append(watcher.passname)
+
+    def _leave_pass(self, watcher: Any, *_: Any) -> None:
+        stage, rule = self.passes[0], self.passes.pop()
+        self.on_graph(stage, rule, watcher.gm.graph)
+
+    def _apply_pattern(self, _: Any, entry: Any, match: Any, graph: Any, node: Any) -> None:
+        self.on_graph(self.passes[0], f"pattern {pattern_name(entry)}", graph)
+
+    def _reach_lowering(self, lowering: Any, *_: Any) -> None:
+        self.on_graph("between_passes", "unnamed", lowering.module.graph)
+
+    def _lower_node(self, result: Any, lowering: Any, node: Any) -> None:
+        self.lowered[node] = result
+
+    def _generate(self, module: Any, lowering: Any) -> None:
+        self.module, self.lowering = module, lowering
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        passes = "torch.fx.passes.graph_transform_observer:GraphTransformObserver"
+        lowering = "torch._inductor.graph:GraphLowering"
+        with contextlib.ExitStack() as stack:
+            self._hook(stack, "torch:_TorchCompileInductorWrapper", "__call__", self._reach_backend)
+            joint = "_recursive_joint_graph_passes"
+            self._hook(stack, "torch._inductor.compile_fx", joint, self._reach_joint_passes)
+            self._hook(stack, "torch.fx:Node", "replace_all_uses_with", _before_replacing)
+            self._hook(stack, passes, "__enter__", self._enter_pass)
+            self._hook(stack, passes, "__exit__", self._leave_pass)
+            for entry in PATTERN_ENTRIES:
+                path = f"torch._inductor.pattern_matcher:{entry}"
+                self._hook(stack, path, "apply", after=self._apply_pattern)
+            self._hook(stack, lowering, "run", self._reach_lowering)
+            self._hook(stack, lowering, "run_node", after=self._lower_node)
+            self._hook(stack, lowering, "compile_to_module", after=self._generate)
+            yield
+
+
+def _before_replacing(old: Any, new: Any, *_: Any) -> None:
+    provenance.hand_on(old, new)
