@@ -74,15 +74,20 @@ sanitize:
 bench: $(BUILD)/tgdb
 	@python3 tests/bench/live_worker.py $(BUILD)/tgdb
 
+# Needs PyTorch. FLAGS may give the target, the number of rounds and the first seed.
+bench-verdicts: $(BUILD)/tgdb
+	@"$${TGDB_PYTHON:-python3}" tests/bench/verdicts/compare.py $(BUILD)/tgdb $(FLAGS)
+
 # Needs PyTorch, and the package expecttest beside it. FLAGS go to tests/conformance/run.py.
 conformance: $(BUILD)/tgdb
 	@python3 tests/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
 
 # Needs PyTorch and transformers, and downloads the weights. A training step gives two graphs.
 models: $(BUILD)/tgdb
-	@for model in gpt2:1 resnet:1 bert:1 llama:1 gpt2-training:2; do \
+	@for model in gpt2:1 resnet:1 bert:1 llama:1 gpt2-training:2 \
+		"gpt2 bfloat16:1" "resnet bfloat16:1" "bert bfloat16:1"; do \
 		$(BUILD)/tgdb lua tests/models/inputs/check.lua tests/models/inputs/pretrained.py \
-			eager,cpu $${model%:*} $${model#*:} || exit 1; done
+			eager,cpu "$${model%:*}" $${model#*:} || exit 1; done
 
 # The list of ops is the last block of its page.
 docs: $(BUILD)/tgdb
@@ -130,7 +135,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize bench conformance models docs format clean
+.PHONY: dependencies test sanitize bench bench-verdicts conformance models docs format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
