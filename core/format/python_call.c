@@ -164,12 +164,21 @@ bool python_filters_results(const Node *node) {
              strstr(name, "_foreach") || strstr(name, "split")));
 }
 
+/* cuDNN's attention has a logsumexp while Dynamo traces it, even where it computes none. */
+static void print_binders(Writer *w, const Node *node) {
+    bool may_give_more = str_equal(node->op->name, "_scaled_dot_product_cudnn_attention") &&
+                         node->results.count == 5;
+    for (int i = 0; i < node->results.count; i++) {
+        if (i == 1 && may_give_more)
+            text_printf(&w->line, ", *%s", python_identifier(w, "not computed"));
+        text_printf(&w->line, "%s%s", i ? ", " : "", python_name(w, node->results.items[i]));
+    }
+}
+
 void python_print_node(Writer *w, const Node *node) {
     Need need = {w, node_result(node)->id};
     text_puts(&w->line, "    ");
-    VEC_EACH(result, node->results)
-        text_printf(&w->line, "%s%s", result == node->results.items ? "" : ", ",
-                    python_name(w, *result));
+    print_binders(w, node);
     bool is_filtered = python_filters_results(node);
     text_puts(&w->line,
               (gives_list(node) || is_filtered) && node->results.count == 1 ? ", = " : " = ");

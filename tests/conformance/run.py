@@ -61,7 +61,8 @@ def run_together(commands, outputs):
         subprocess.Popen([*map(str, command)], stdout=output, env=environment)
         for command, output in zip(commands, outputs)
     ]
-    if any([process.wait() for process in processes]):
+    statuses = [process.wait() for process in processes]
+    if any(statuses):
         sys.exit("a part of the run has failed")
 
 
@@ -113,9 +114,9 @@ def excuse(samples, known):
     for sample in samples:
         facts = (sample.op, sample.dtype, sample.kind)
         may_be_known = sample.outcome == "differs" or sample.kind == "invalid"
-        if may_be_known and sample.outcome != "passes":
-            if any(all(map(re.fullmatch, row[:3], facts)) for row in rows):
-                sample.outcome = "known"
+        is_listed = may_be_known and any(all(map(re.fullmatch, row[:3], facts)) for row in rows)
+        if is_listed and sample.outcome != "passes":
+            sample.outcome = "known"
 
 
 def print_details(samples, outcomes):

@@ -159,10 +159,13 @@ static Value *batch_norm_backward(const Call *c) {
     require_same_dtypes(c, c->x[0], c->x[1]);
     Value *gradient = tensor_of_shape(c, is_cudnn ? "grad_output" : "grad_out", &shape);
     Moments m = is_training ? saved_moments(c, &b) : running_moments(c, &b);
-    /* For strided tensors, eager keeps most steps in the dtype of the input. */
-    Value *centred = t_sub(b.x, m.mean), *total = t_step(c, t_reduce(gradient, P_ADD, b.dims));
+    /* For strided tensors, eager keeps most steps in the dtype of the input. On a GPU, so it does
+     * the partial sums that threads hand to each other. */
+    Value *centred = t_sub(b.x, m.mean);
+    Value *terms = t_narrow_terms(gradient, c->dtype, b.count);
+    Value *total = t_step(c, t_reduce(terms, P_ADD, b.dims));
     Value *products = t_may_round_often(t_mul(centred, gradient), c->dtype, 3);
-    Value *along = stored(&b, t_reduce(products, P_ADD, b.dims));
+    Value *along = stored(&b, t_reduce(t_narrow_terms(products, c->dtype, b.count), P_ADD, b.dims));
     if (is_cudnn || is_result_wanted(c, 0)) {
         Value *rest = gradient;
         if (is_training) {

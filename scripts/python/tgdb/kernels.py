@@ -20,7 +20,8 @@ from .observer import Observer
 from .provenance import Wanted, held_by
 
 CALL = re.compile(
-    r"\s*(?:\w+ = )?((?:cpp|triton)_\w+|extern_kernels\.\w+|(?:torch\.ops|aten)\.[\w.]+?)(?:\.run)?\("
+    r"\s*(?:\w+ = )?"
+    r"((?:cpp|triton)_\w+|extern_kernels\.\w+|(?:torch\.ops|aten)\.[\w.]+?)(?:\.run)?\("
 )
 BUFFER = re.compile(r"\bbuf\d+\b")
 _UNPACKING = re.compile(r"\s*(buf\d+) = buf\d+(\[\d+\])*\s*$")

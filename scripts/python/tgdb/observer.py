@@ -32,7 +32,7 @@ def pattern_name(entry: Any) -> str:
 
 
 class Observer:
-    """Notes what each fx node was lowered to. A subclass may follow the graph through its passes."""
+    """Notes what each fx node was lowered to. A subclass may follow the passes too."""
 
     def __init__(self, origins: Provenance) -> None:
         self.origins = origins

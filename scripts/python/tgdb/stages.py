@@ -110,7 +110,7 @@ class Recorder(Observer):
 
     def evaluate(self, name: str, inputs: list[Any]) -> Any:
         """Runs the kept graph eagerly, up to the named node."""
-        nodes = list(self.kept_module.graph.nodes) if self.kept_module else []
+        nodes: list[Any] = list(self.kept_module.graph.nodes) if self.kept_module else []
         wanted = next((node for node in nodes if _spelt(node) == name), None)
         if wanted is None:
             raise InputError(f"no value is named '{name}' here")

@@ -64,9 +64,8 @@ def same_bits(a: torch.Tensor | None, b: torch.Tensor | None) -> bool:
     if a is None or b is None or (a.dtype, a.shape) != (b.dtype, b.shape):
         return a is b
     a, b = (dense(x).reshape(-1) for x in (a, b))
-    return a.numel() == 0 or torch.equal(
-        *(x.as_strided(x.shape, [1]).view(torch.uint8) for x in (a, b))
-    )
+    as_bytes = (x.as_strided(x.shape, [1]).view(torch.uint8) for x in (a, b))
+    return bool(a.numel() == 0 or torch.equal(*as_bytes))
 
 
 def storage_key(tensor: torch.Tensor) -> tuple[str, int] | None:

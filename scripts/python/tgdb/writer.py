@@ -192,7 +192,7 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         return _shaped_like(value, self._line(node.name, call, value, home + _origin(node)))
 
     def _home(self, node: Any) -> str:
-        """Only a graph that uses a GPU has two places. An op without tensors is on it unless told."""
+        """A graph that uses a GPU has two places. An op without tensors is on it unless told."""
         devices = [x for x in [*node.args, *node.kwargs.values()] if isinstance(x, torch.device)]
         if not devices or not self.declared.is_on_gpu:
             return ""

@@ -1,4 +1,4 @@
-"""Counts false alarms and missed faults, of tgdb and of PyTorch's two comparisons on the same cases.
+"""Counts false alarms and missed faults, of tgdb and PyTorch's two comparisons on the same cases.
 
 Usage: compare.py TGDB [TARGET [ROUNDS [FIRST_SEED]]]
 PyTorch's comparisons see the target's outputs and eager's. `same` also gets those of an f64 run.
@@ -86,9 +86,8 @@ def main(tgdb, target="cpu", rounds="4", first="1"):
         for group in [*DTYPES, "all"]:
             print_row(f"{title}, {group}", counts[group])
     share = named["right"] / named["all"]
-    print(
-        f"{len(kinds)} kinds; the right kernel and rule for {named['right']} of {named['all']}, {share:.1%}"
-    )
+    print(f"{len(kinds)} kinds of fault")
+    print(f"the right kernel and rule for {named['right']} of {named['all']}, {share:.1%}")
 
 
 if __name__ == "__main__":

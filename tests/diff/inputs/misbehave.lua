@@ -23,6 +23,7 @@ local stray = diff_with "if (i0 == 39) ((float *)in0)[39] = 7;"
 assert(stray.verdict == "bug" and stray.kernel == "k0_neg" and stray.node == "y", stray.kernel)
 assert(stray.worst.value == "x" and stray.worst.got == 7 and not stray.varies)
 
-local clock = arg[1] == "cuda" and "clock64()" or "({ long now[2]; int clock_gettime(); clock_gettime(1, now); now[1]; })"
+local clock = arg[1] == "cuda" and "clock64()"
+    or "({ long now[2]; int clock_gettime(); clock_gettime(1, now); now[1]; })"
 local varying = diff_with(("out0[i0] = (float)(%s %%%% 1000003);"):format(clock))
 assert(varying.verdict == "bug" and varying.varies == arg[1])

@@ -1,5 +1,6 @@
 -- Usage: check.lua SCRIPT TARGET,... "ARGUMENTS" COUNT
 -- Each of the script's COUNT graphs must have no opaque op, and agree with the reference on the targets.
+-- Only Inductor may skip roundings to f16 and bf16.
 local tg = require "tg"
 
 local args = {}
@@ -17,7 +18,8 @@ for number, graph in ipairs(graphs) do
         local result = tg.diff(graph, { on = target })
         local place = result.node and " at " .. result.node or ""
         print(("%s, graph %d, %d ops: %s on %s%s"):format(arg[3], number, #graph:ops(), result.verdict, target, place))
-        has_failed = has_failed or (result.verdict ~= "exact" and result.verdict ~= "noise")
+        local is_by_design = result.verdict == "precision" and target:find "^inductor"
+        has_failed = has_failed or not (result.verdict == "exact" or result.verdict == "noise" or is_by_design)
     end
 end
 assert(not has_failed, "a target disagrees")
