@@ -32,7 +32,7 @@ bool is_none(lua_State *L, int index);
 void push_arg(lua_State *L, Arg arg);
 void push_json(lua_State *L, const json_t *json);  /* "nan", "inf" and "-inf" become numbers */
 int return_json(lua_State *L, json_t *json);       /* pushes it, releases it, and gives 1 */
-json_t *to_json(lua_State *L, int index);          /* of a flat table */
+json_t *to_json(lua_State *L, int index);          /* of a table whose tables are lists */
 Arg to_arg(lua_State *L, int index, Arena *arena); /* may raise */
 const char *option_string(lua_State *L, int table, const char *key); /* NULL when absent */
 bool option_flag(lua_State *L, int table, const char *key);
@@ -45,4 +45,9 @@ bool edit_plan(void *script, const UserRule *rule, const Lowering *lowering, Pla
 /* hooks.c and functions.c: each adds its functions to the table on top of the stack. */
 void register_hooks(lua_State *L);
 void register_functions(lua_State *L);
+Host *host_of(lua_State *L);
+Arena *push_arena(lua_State *L); /* lives as long as the value that it pushes */
+int return_graph(lua_State *L, Graph *graph, const Diag *d); /* raises if it is NULL */
+
+/* edits.c */
 int graph_edit_method(lua_State *L);

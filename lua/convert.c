@@ -168,14 +168,27 @@ int return_json(lua_State *L, json_t *json) {
     return 1;
 }
 
+/* Of the value on top of the stack. A table is a list. */
+static json_t *field_to_json(lua_State *L) {
+    if (lua_isboolean(L, -1))
+        return json_boolean(lua_toboolean(L, -1));
+    if (lua_type(L, -1) == LUA_TNUMBER)
+        return lua_isinteger(L, -1) ? json_integer(lua_tointeger(L, -1))
+                                    : json_real(lua_tonumber(L, -1));
+    if (!lua_istable(L, -1))
+        return report_text(lua_tostring(L, -1));
+    json_t *list = json_array();
+    for (int i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 1))
+        json_array_append_new(list, field_to_json(L));
+    lua_pop(L, 1);
+    return list;
+}
+
 json_t *to_json(lua_State *L, int index) {
     json_t *json = json_object();
     index = lua_absindex(L, index);
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-        json_object_set_new(json, lua_tostring(L, -2),
-                            lua_isinteger(L, -1)             ? json_integer(lua_tointeger(L, -1))
-                            : lua_type(L, -1) == LUA_TNUMBER ? json_real(lua_tonumber(L, -1))
-                                                             : report_text(lua_tostring(L, -1)));
+        json_object_set_new(json, lua_tostring(L, -2), field_to_json(L));
     return json;
 }
 

@@ -1,13 +1,12 @@
 /* functions.c: the functions of `tg` that do what commands do. init.lua documents them. */
 #include "lua/binding.h"
 
-#include "debug/edit.h"
 #include "debug/export.h"
 #include "debug/load.h"
 #include "debug/report.h"
 #include "emit/emit.h"
 
-static Host *host_of(lua_State *L) {
+Host *host_of(lua_State *L) {
     return script_of(L)->host;
 }
 
@@ -17,7 +16,7 @@ static int release_arena(lua_State *L) {
     return 0;
 }
 
-static Arena *push_arena(lua_State *L) {
+Arena *push_arena(lua_State *L) {
     Arena *arena = lua_newuserdatauv(L, sizeof *arena, 0);
     *arena = (Arena){0};
     if (luaL_newmetatable(L, "tg.arena")) {
@@ -28,7 +27,7 @@ static Arena *push_arena(lua_State *L) {
     return arena;
 }
 
-static int return_graph(lua_State *L, Graph *graph, const Diag *d) {
+int return_graph(lua_State *L, Graph *graph, const Diag *d) {
     if (!graph)
         return script_raise(L, d);
     push_graph(L, graph);
@@ -212,49 +211,6 @@ static int tg_value(lua_State *L) {
 
 static int tg_ops(lua_State *L) {
     return return_json(L, report_ops(NULL));
-}
-
-static Value *own_value(lua_State *L, int index, const Graph *graph) {
-    Value *value = lua_type(L, index) == LUA_TSTRING ? graph_find(graph, lua_tostring(L, index))
-                                                     : test_value(L, index);
-    if (!value || value->graph != graph)
-        luaL_error(L, "%s is not a node of this graph", luaL_tolstring(L, index, NULL));
-    return value;
-}
-
-static ValueList value_list_option(lua_State *L, const char *key, const Graph *graph,
-                                   Arena *arena) {
-    ValueList list = {0};
-    bool is_given = lua_getfield(L, 2, key) == LUA_TTABLE;
-    for (int i = 1; is_given && lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 1))
-        if (!is_none(L, -1))
-            VEC_PUSH(arena, list, own_value(L, -1, graph));
-    return list;
-}
-
-int graph_edit_method(lua_State *L) {
-    const Graph *graph = check_graph(L, 1);
-    luaL_checktype(L, 2, LUA_TTABLE);
-    Arena *arena = push_arena(L);
-    ValueList outputs = value_list_option(L, "outputs", graph, arena),
-              cuts = value_list_option(L, "cut", graph, arena);
-    bool *is_cut = ARENA_NEW(arena, bool, graph->values.count);
-    VEC_EACH(cut, cuts)
-        is_cut[(*cut)->id] = true;
-    Value **bypass = ARENA_NEW(arena, Value *, graph->values.count);
-    if (lua_getfield(L, 2, "bypass") == LUA_TTABLE)
-        for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
-            bypass[own_value(L, -2, graph)->id] = own_value(L, -1, graph);
-    Edit edit = {option_flag(L, 2, "outputs") ? &outputs : NULL, is_cut, bypass,
-                 option_flag(L, 2, "dense")};
-    Diag d = {0};
-    Graph *edited = graph_edit(host_of(L), graph, &edit, &d);
-    arena_release(arena);
-    if (d.failure != FAIL_INPUT)
-        return return_graph(L, edited, &d);
-    lua_pushnil(L);
-    lua_pushstring(L, d.message);
-    return 2;
 }
 
 static int tg_test_with(lua_State *L) {

@@ -2,6 +2,7 @@
  */
 #include "lua/binding.h"
 
+#include "base/hash.h"
 #include "format/tg.h"
 
 static const char graph_type[] = "tg.graph", node_type[] = "tg.node", handles_key[] = "tg.handles";
@@ -238,6 +239,31 @@ static int graph_text(lua_State *L) {
     return return_text(L, &text);
 }
 
+static int graph_options(lua_State *L) {
+    const Graph *graph = check_graph(L, 1);
+    lua_newtable(L);
+    for (int i = 0; i < graph->options.count; i++) {
+        lua_pushstring(L, graph->options.items[i].name);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+static int graph_digest(lua_State *L) {
+    const Graph *graph = check_graph(L, 1);
+    Text text = {0};
+    tg_print(&text, graph, TG_LISTING);
+    VEC_EACH(node, graph->nodes) {
+        const Tensor *data = (*node)->input ? (*node)->input->data.tensor : NULL;
+        if (data)
+            text_puts(&text, hash_digest(data->bytes, tensor_byte_count(data)).hex);
+    }
+    Digest digest = hash_digest(text.chars, text.length);
+    text_free(&text);
+    lua_pushstring(L, digest.hex);
+    return 1;
+}
+
 static int graph_save(lua_State *L) {
     const Graph *graph = check_graph(L, 1);
     const char *path = luaL_checkstring(L, 2);
@@ -257,10 +283,17 @@ static void new_type(lua_State *L, const char *name, const luaL_Reg *metamethods
 }
 
 void register_handles(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"nodes", graph_nodes},     {"inputs", graph_inputs},    {"ops", graph_ops},
-        {"outputs", graph_outputs}, {"node", graph_node},        {"text", graph_text},
-        {"save", graph_save},       {"edit", graph_edit_method}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"nodes", graph_nodes},
+                                       {"inputs", graph_inputs},
+                                       {"ops", graph_ops},
+                                       {"outputs", graph_outputs},
+                                       {"node", graph_node},
+                                       {"text", graph_text},
+                                       {"save", graph_save},
+                                       {"edit", graph_edit_method},
+                                       {"options", graph_options},
+                                       {"digest", graph_digest},
+                                       {NULL, NULL}};
     new_type(L, node_type,
              (const luaL_Reg[]){{"__gc", release_handle},
                                 {"__index", node_field},

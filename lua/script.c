@@ -16,6 +16,18 @@ static const char strategies_text[] = {
 static const char reduce_command_text[] = {
 #include "lua/tg/reduce_command.lua.inc"
     0};
+static const char shrinking_text[] = {
+#include "lua/tg/shrinking.lua.inc"
+    0};
+static const char needs_text[] = {
+#include "lua/tg/needs.lua.inc"
+    0};
+static const char failure_text[] = {
+#include "lua/tg/failure.lua.inc"
+    0};
+static const char diagnose_command_text[] = {
+#include "lua/tg/diagnose_command.lua.inc"
+    0};
 
 static const struct {
     const char *name, *text;
@@ -24,6 +36,10 @@ static const struct {
     {"tg.reduce", reduce_text},
     {"tg.strategies", strategies_text},
     {"tg.reduce_command", reduce_command_text},
+    {"tg.shrinking", shrinking_text},
+    {"tg.needs", needs_text},
+    {"tg.failure", failure_text},
+    {"tg.diagnose_command", diagnose_command_text},
 };
 
 enum { INSTRUCTIONS_BETWEEN_POLLS = 10000 };

@@ -1,11 +1,10 @@
-/* judging.c: diff and reduce. */
+/* judging.c: the `diff` command, and what others share with it. */
 #include "repl/judging.h"
 #include "debug/report.h"
 #include "repl/display.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
                   DiffOptions *options) {
@@ -18,7 +17,7 @@ bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
            choose_target(NULL, subject->against, "ref", &options->against, call->diag);
 }
 
-static bool is_strict(const Invocation *call) {
+bool is_strict(const Invocation *call) {
     return call->options->strict || call->session->is_strict;
 }
 
@@ -138,66 +137,6 @@ Graph *subject_worst_graph(Invocation *call, const Subject *subject) {
     return subject->loaded.graphs.items[place].graph;
 }
 
-static json_t *reduce_flags(const Invocation *call, const DiffOptions *sides) {
-    const Options *options = call->options;
-    bool shows_progress = isatty(STDERR_FILENO) && !options->quiet && !call->session->is_quiet;
-    json_t *flags =
-        json_pack("{s:s, s:s, s:i, s:b, s:b}", "on", sides->on.name, "against", sides->against.name,
-                  "test_exit", options->test_exit > 0 ? (int)options->test_exit : 0, "strict",
-                  is_strict(call), "shows_progress", shows_progress);
-    const char *const texts[][2] = {
-        {"output", options->output}, {"test", options->test}, {"script", options->script}};
-    for (int i = 0; i < COUNT_OF(texts); i++)
-        if (texts[i][1]) /* paths need not be UTF-8 */
-            json_object_set_new(flags, texts[i][0], json_string_nocheck(texts[i][1]));
-    if (sides->has_tolerance)
-        json_object_update_new(flags,
-                               json_pack("{s:f, s:f}", "rtol", sides->rtol, "atol", sides->atol));
-    return flags;
-}
-
-static void display_reduction(Text *out, const json_t *summary, const char *path) {
-    json_int_t ops = json_integer_value(json_object_get(summary, "ops"));
-    json_int_t trials = json_integer_value(json_object_get(summary, "trials"));
-    text_printf(out, "%s: reduced from %lld to %lld op%s in %lld trial%s and %.1f s; wrote %s\n",
-                json_string_value(json_object_get(summary, "verdict")),
-                json_integer_value(json_object_get(summary, "ops_before")), ops, plural(ops),
-                trials, plural(trials), json_number_value(json_object_get(summary, "seconds")),
-                path);
-}
-
-static bool reduce(Invocation *call, const Subject *subject) {
-    const Options *options = call->options;
-    DiffOptions sides;
-    if (!options->output)
-        return diag_fail(call->diag, "say where the result goes, with -o FILE");
-    if (file_same(subject->loaded.graphs.items[0].graph->path, options->output))
-        return diag_fail(call->diag,
-                         "%s is the input, which is never overwritten; choose another -o",
-                         options->output);
-    if (options->test && options->script)
-        return diag_fail(call->diag, "give --test or --script, not both");
-    if (str_ends_with(options->output, ".py"))
-        return diag_fail(call->diag, "reduce writes a .tg file; `export` turns that into Python");
-    Graph *graph = subject_worst_graph(call, subject);
-    if (!graph || !diff_options(call, subject, graph, &sides))
-        return false;
-    json_t *flags = reduce_flags(call, &sides);
-    json_t *summary =
-        script_call(session_script(call->session), "tg.reduce_command", graph, flags, call->diag);
-    json_decref(flags);
-    if (summary && call->wants_json)
-        session_print_json(call->session, json_incref(summary));
-    else if (summary)
-        display_reduction(&call->out, summary, options->output);
-    json_decref(summary);
-    return !call->diag->failure;
-}
-
 bool diff_command(Invocation *call) {
     return with_subject(call, diff);
-}
-
-bool reduce_command(Invocation *call) {
-    return with_subject(call, reduce);
 }

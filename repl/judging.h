@@ -5,6 +5,7 @@
 
 bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
                   DiffOptions *options);
+bool is_strict(const Invocation *call);
 int verdict_status(const Invocation *call, Verdict verdict);
 /* Of several graphs the one that fails worst, with a note that lists them. NULL after a failure. */
 Graph *subject_worst_graph(Invocation *call, const Subject *subject);

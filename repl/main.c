@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char version[] = "0.1.0";
+const char tgdb_version[] = "0.1.0";
 
 static void on_interrupt(int signal_number) {
     (void)signal_number;
@@ -73,7 +73,7 @@ static int run_prompt(Session *session, const Options *options, Diag *d) {
     session->is_quiet = options->quiet;
     session->prints_json = options->json;
     if (is_interactive && !options->quiet)
-        printf("tgdb %s. `help` lists the commands.\n", version);
+        printf("tgdb %s. `help` lists the commands.\n", tgdb_version);
     run_startup(session, options);
     if (!options->batch || (options->startup.count == 0 && !isatty(STDIN_FILENO)))
         prompt_run(session);
@@ -89,7 +89,7 @@ static int run(Session *session, Options *options, Diag *d) {
                        : run_prompt(session, options, d);
     Text text = {0};
     if (options->version)
-        text_printf(&text, "tgdb %s\n", version);
+        text_printf(&text, "tgdb %s\n", tgdb_version);
     else if (command)
         describe_command(&text, command);
     else

@@ -55,21 +55,10 @@ static Value *mapped(Value *old, void *context) {
     return s->map[after_bypass(s, old)->id];
 }
 
-/* A tensor of one number is shorter written as full(number). */
-static Data recorded_data(Tensor *tensor) {
-    Data data = {DATA_STORED, .tensor = tensor};
-    for (int64_t i = 1; i < tensor->count; i++)
-        if (!number_same_bits(tensor_get(tensor, i), tensor_get(tensor, 0)))
-            return data;
-    return tensor->count > 1
-               ? (Data){DATA_FULL, arg_of_number(tensor_get(tensor, 0)), .tensor = tensor}
-               : data;
-}
-
 static Value *add_recorded_input(Surgeon *s, Graph *to, const Value *old) {
     Input input = {old->is_scalar ? ROLE_SCALAR : ROLE_INPUT,
                    .is_on_host = !old->is_scalar && old->node->is_on_host};
-    input.data = recorded_data(s->recorded.values[old->id].tensor);
+    input.data = data_of_tensor(s->recorded.values[old->id].tensor);
     Layout layout = value_layout(old);
     Placement placement = {.strides = shape_from(old->strides, old->rank)};
     bool keeps_strides = !s->edit->makes_cuts_dense && !layout_is_row_major(&layout);

@@ -61,3 +61,13 @@ Tensor *data_generate(const Data *data, DType dtype, int rank, const int64_t *sh
         repeat_first_element(tensor);
     return tensor;
 }
+
+Data data_of_tensor(Tensor *tensor) {
+    Data data = {DATA_STORED, .tensor = tensor};
+    for (int64_t i = 1; i < tensor->count; i++)
+        if (!number_same_bits(tensor_get(tensor, i), tensor_get(tensor, 0)))
+            return data;
+    return tensor->count > 1
+               ? (Data){DATA_FULL, arg_of_number(tensor_get(tensor, 0)), .tensor = tensor}
+               : data;
+}

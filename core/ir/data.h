@@ -27,3 +27,5 @@ typedef struct Data {
 
 /* Makes a generator's tensor. The caller owns it. */
 Tensor *data_generate(const Data *data, DType dtype, int rank, const int64_t *shape, Diag *d);
+/* For recorded values. A tensor of one number is shorter written as full(number). */
+Data data_of_tensor(Tensor *tensor);

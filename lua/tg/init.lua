@@ -18,11 +18,24 @@ local core = require "tg.core"
 ---@field results tg.Node[] all results of the op, this one among them
 ---@field origin string? "file:line"
 
+---@class tg.InputChange
+---@field start table<integer, integer>? by dim from 1, the first element that stays
+---@field shape table<integer, integer>? by dim from 1, how many stay
+---@field squeeze integer? drops up to so many leading dims of size 1
+---@field dtype string?
+---@field fill number? replaces every element
+---@field round boolean? to whole numbers
+
+---An edit has some of the first four fields, or some of the last four.
 ---@class tg.Edit
 ---@field outputs (tg.Node|string)[]? replaces the outputs, and lets unseen writes to inputs go
 ---@field cut (tg.Node|string)[]? become inputs that hold the reference's values
 ---@field bypass table<tg.Node|string, tg.Node|string>? give way to earlier values of their type
 ---@field dense boolean? cut values lose their strides
+---@field inputs table<tg.Node|string, tg.InputChange>?
+---@field resize integer[]? a length and its replacement, in the shapes that ops are given
+---@field static boolean? symbolic sizes become their present values
+---@field drop_option string?
 
 ---@class tg.Graph
 ---@field nodes fun(self: tg.Graph): fun(): tg.Node? inputs and ops, in order
@@ -30,6 +43,8 @@ local core = require "tg.core"
 ---@field ops fun(self: tg.Graph): tg.Node[]
 ---@field outputs fun(self: tg.Graph): (tg.Node|userdata)[]
 ---@field node fun(self: tg.Graph, name: string): tg.Node?
+---@field options fun(self: tg.Graph): string[] the names of its options
+---@field digest fun(self: tg.Graph): string a hash of its ops, options and data
 ---@field text fun(self: tg.Graph): string the whole file, data included
 ---@field save fun(self: tg.Graph, path: string): string? the data file, if it needed one
 ---@field edit fun(self: tg.Graph, edit: tg.Edit): tg.Graph?, string? nil and why, if not valid

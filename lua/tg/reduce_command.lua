@@ -1,8 +1,11 @@
 -- The `reduce` command: chooses the test, and keeps the best graph so far on disk.
+local same_failure = require "tg.failure"
 local tg = require "tg"
 
 ---@class tg.ReduceFlags
 ---@field output string
+---@field passing string? where the nearest passing graph goes
+---@field others string[] where other failures may go
 ---@field on string
 ---@field against string
 ---@field test string?
@@ -12,28 +15,6 @@ local tg = require "tg"
 ---@field rtol number?
 ---@field atol number?
 ---@field shows_progress boolean
-
----A candidate must fail as the graph does: the same verdict, on the same side, by the same cause.
----@param graph tg.Graph
----@param flags tg.ReduceFlags
----@return tg.ReduceOptions, string verdict
-local function same_failure(graph, flags)
-    local sides = { on = flags.on, against = flags.against, rtol = flags.rtol, atol = flags.atol }
-    local first = tg.diff(graph, sides)
-    if first.verdict ~= "bug" and first.verdict ~= "crash" and not (flags.strict and first.verdict == "precision") then
-        error(("nothing to reduce: %s against %s is %s"):format(first.on, first.against, first.verdict), 0)
-    end
-    sides.quick = true
-    local function test(candidate)
-        if candidate == graph then
-            return true
-        end
-        -- A bypass can feed an op what it refuses, such as an index out of range.
-        local ran, result = pcall(tg.diff, candidate, sides)
-        return ran and result.verdict == first.verdict and result.side == first.side and result.cause == first.cause
-    end
-    return { test = test, suspect = first.node }, first.verdict
-end
 
 ---@param graph tg.Graph
 ---@param flags tg.ReduceFlags
@@ -61,31 +42,52 @@ local function by_script(path)
     return options
 end
 
----@param graph tg.Graph
----@param flags tg.ReduceFlags
----@return table summary
-return function(graph, flags)
-    local started, verdict = tg.clock(), "interesting"
-    local options
-    if flags.script then
-        options = by_script(flags.script)
-    elseif flags.test then
-        options = by_command(graph, flags)
-    else
-        options, verdict = same_failure(graph, flags)
-    end
+---@param path string
+---@return fun(graph: tg.Graph) save also removes the data file of the graph before
+local function saver_to(path)
     local data_file
-    local function save(best)
+    return function(graph)
         local superseded = data_file
-        data_file = best:save(flags.output)
+        data_file = graph:save(path)
         if superseded and superseded ~= data_file then
             os.remove(superseded)
         end
     end
+end
+
+---@param graph tg.Graph
+---@param flags tg.ReduceFlags
+---@param others string[] gets the paths of the other failures
+---@return tg.ReduceOptions? options
+---@return table? first
+local function choose_test(graph, flags, others)
+    if flags.script or flags.test then
+        return flags.script and by_script(flags.script) or by_command(graph, flags)
+    end
+    return same_failure(graph, flags, function(other)
+        local path = flags.others[#others + 1]
+        if path then
+            other:save(path)
+            others[#others + 1] = path
+        end
+    end)
+end
+
+---@param graph tg.Graph
+---@param flags tg.ReduceFlags
+---@return table summary only the verdict and its note, if the graph does not fail
+---@return tg.Graph? smallest
+---@return table? first the graph's own diff, unless the user gave the test
+return function(graph, flags)
+    local started, others, save = tg.clock(), {}, saver_to(flags.output)
+    local options, first = choose_test(graph, flags, others)
+    if not options then
+        return { verdict = first.verdict, note = first.note }
+    end
     local function on_progress(best, trials)
         save(best)
         if flags.shows_progress then
-            io.stderr:write(("%d ops after %d trials\n"):format(#best:ops(), trials))
+            io.stderr:write(("%d ops after %d trials and %.1f s\n"):format(#best:ops(), trials, tg.clock() - started))
         end
         if options.on_progress then
             options.on_progress(best, trials)
@@ -93,12 +95,20 @@ return function(graph, flags)
     end
     local smallest, statistics = tg.reduce(graph, setmetatable({ on_progress = on_progress }, { __index = options }))
     save(smallest)
-    return {
-        verdict = verdict,
+    local passing = statistics.passing and flags.passing
+    if passing then
+        statistics.passing:save(passing)
+    end
+    local summary = {
+        verdict = first and first.verdict or "interesting",
         trials = statistics.trials,
         ops = #smallest:ops(),
         ops_before = #graph:ops(),
         output = flags.output,
+        needs = statistics.needs,
+        passing = passing,
+        others = others,
         seconds = tg.clock() - started,
     }
+    return summary, smallest, first
 end

@@ -1,4 +1,5 @@
 -- The built-in ways to shrink a graph, from the boldest to the most careful.
+local shrinking = require "tg.shrinking"
 
 ---@class tg.Strategy
 ---@field name string
@@ -61,12 +62,35 @@ local function outputs_without(graph, ops, first, last)
     return outputs
 end
 
----Tries the suspect alone on its recorded operands, and else with all that leads up to it.
+---@param values tg.Node[]
+---@param steps integer
+---@return tg.Node[] edge the values that lie so many ops before them, and no nearer
+local function values_before(values, steps)
+    local is_seen = set_of(values)
+    for _ = 1, steps do
+        local earlier = {}
+        for _, value in ipairs(values) do
+            for _, operand in ipairs(value.operands) do
+                earlier[#earlier + 1] = not is_seen[operand] and operand or nil
+                is_seen[operand] = true
+            end
+        end
+        values = earlier
+    end
+    return values
+end
+
+---Tries the suspect alone on its recorded operands, then with ever more of what leads up to it.
 ---@param search tg.Search
 local function isolate_suspect(search)
     local suspect = search.options.suspect and search.graph:node(search.options.suspect)
-    if suspect and not search:try { outputs = { suspect }, cut = suspect.operands } then
-        search:try { outputs = { suspect } }
+    local steps = 1
+    while suspect do
+        local edge = values_before({ suspect }, steps)
+        if search:try { outputs = { suspect }, cut = edge } or #edge == 0 then
+            return
+        end
+        steps = steps * 2
     end
 end
 
@@ -151,4 +175,9 @@ return {
     { name = "cut-ops", run = cut_ops },
     { name = "bypass-ops", run = bypass_ops },
     { name = "tidy-inputs", run = tidy_inputs },
+    { name = "drop-options", run = shrinking.drop_options },
+    { name = "shrink-sizes", run = shrinking.shrink_sizes },
+    { name = "lower-ranks", run = shrinking.lower_ranks },
+    { name = "simplify-dtypes", run = shrinking.simplify_dtypes },
+    { name = "simplify-data", run = shrinking.simplify_data },
 }

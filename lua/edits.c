@@ -1,0 +1,121 @@
+/* edits.c: graph:edit, which turns a table into one of the two kinds of surgery. */
+#include "lua/binding.h"
+
+#include "debug/edit.h"
+#include "debug/recast.h"
+
+static Value *own_value(lua_State *L, int index, const Graph *graph) {
+    Value *value = lua_type(L, index) == LUA_TSTRING ? graph_find(graph, lua_tostring(L, index))
+                                                     : test_value(L, index);
+    if (!value || value->graph != graph)
+        luaL_error(L, "%s is not a node of this graph", luaL_tolstring(L, index, NULL));
+    return value;
+}
+
+static ValueList value_list_option(lua_State *L, const char *key, const Graph *graph,
+                                   Arena *arena) {
+    ValueList list = {0};
+    bool is_given = lua_getfield(L, 2, key) == LUA_TTABLE;
+    for (int i = 1; is_given && lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 1))
+        if (!is_none(L, -1))
+            VEC_PUSH(arena, list, own_value(L, -1, graph));
+    return list;
+}
+
+static Graph *edit_ops(lua_State *L, const Graph *graph, Arena *arena, Diag *d) {
+    ValueList outputs = value_list_option(L, "outputs", graph, arena),
+              cuts = value_list_option(L, "cut", graph, arena);
+    bool *is_cut = ARENA_NEW(arena, bool, graph->values.count);
+    VEC_EACH(cut, cuts)
+        is_cut[(*cut)->id] = true;
+    Value **bypass = ARENA_NEW(arena, Value *, graph->values.count);
+    if (lua_getfield(L, 2, "bypass") == LUA_TTABLE)
+        for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+            bypass[own_value(L, -2, graph)->id] = own_value(L, -1, graph);
+    Edit edit = {option_flag(L, 2, "outputs") ? &outputs : NULL, is_cut, bypass,
+                 option_flag(L, 2, "dense")};
+    return graph_edit(host_of(L), graph, &edit, d);
+}
+
+static int64_t list_item(lua_State *L, int table, const char *key, int place, int64_t otherwise) {
+    int top = lua_gettop(L);
+    bool is_given =
+        lua_getfield(L, table, key) == LUA_TTABLE && lua_rawgeti(L, -1, place + 1) != LUA_TNIL;
+    int64_t item = is_given ? luaL_checkinteger(L, -1) : otherwise;
+    lua_settop(L, top);
+    return item;
+}
+
+static void read_window(lua_State *L, int table, const Value *input, Layout *window) {
+    for (int dim = 0; dim < window->rank; dim++) {
+        int64_t whole = window->shape[dim], start = list_item(L, table, "start", dim, 0);
+        int64_t length = list_item(L, table, "shape", dim, whole);
+        if (start < 0 || start > whole || length < 0 || length > whole - start)
+            luaL_error(L, "the window leaves dim %d of %s", dim, value_name(input));
+        window->shape[dim] = length;
+        window->offset += start * window->strides[dim];
+    }
+    lua_getfield(L, table, "squeeze");
+    for (lua_Integer left = lua_tointeger(L, -1);
+         left > 0 && window->rank > 0 && window->shape[0] == 1; left--) {
+        for (int dim = 1; dim < window->rank; dim++) {
+            window->shape[dim - 1] = window->shape[dim];
+            window->strides[dim - 1] = window->strides[dim];
+        }
+        window->rank--;
+    }
+}
+
+/* Reads the table on top of the stack, and leaves it there. */
+static const InputChange *read_change(lua_State *L, const Value *input, Arena *arena) {
+    int table = lua_gettop(L);
+    if (!lua_istable(L, table) || !input->node->input || input->is_scalar)
+        luaL_error(L, "%s must be an input tensor, and its change a table", value_name(input));
+    InputChange change = input_unchanged(input);
+    read_window(L, table, input, &change.window);
+    const char *dtype = option_string(L, table, "dtype");
+    if (dtype && !dtype_from_name(dtype, &change.dtype))
+        luaL_error(L, "there is no dtype '%s'", dtype);
+    if (lua_getfield(L, table, "fill") == LUA_TNUMBER)
+        change.fill = to_arg(L, lua_gettop(L), arena);
+    change.is_rounded = option_flag(L, table, "round");
+    lua_settop(L, table);
+    return arena_copy(arena, &change, 1, sizeof change);
+}
+
+static Graph *recast(lua_State *L, const Graph *graph, Arena *arena, Diag *d) {
+    const InputChange **inputs = ARENA_NEW(arena, const InputChange *, graph->values.count);
+    if (lua_getfield(L, 2, "inputs") == LUA_TTABLE) {
+        for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+            const Value *input = own_value(L, -2, graph);
+            inputs[input->id] = read_change(L, input, arena);
+        }
+    }
+    Recast how = {inputs, list_item(L, 2, "resize", 0, 0), list_item(L, 2, "resize", 1, 0),
+                  option_flag(L, 2, "static"), option_string(L, 2, "drop_option")};
+    return graph_recast(host_of(L), graph, &how, d);
+}
+
+static bool has_any(lua_State *L, const char *const *keys) {
+    while (*keys && !option_flag(L, 2, *keys))
+        keys++;
+    return *keys != NULL;
+}
+
+int graph_edit_method(lua_State *L) {
+    const Graph *graph = check_graph(L, 1);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    bool keeps_ops =
+        has_any(L, (const char *[]){"inputs", "resize", "static", "drop_option", NULL});
+    if (keeps_ops && has_any(L, (const char *[]){"outputs", "cut", "bypass", NULL}))
+        return luaL_error(L, "one edit changes either the ops, or sizes, data and options");
+    Arena *arena = push_arena(L);
+    Diag d = {0};
+    Graph *edited = (keeps_ops ? recast : edit_ops)(L, graph, arena, &d);
+    arena_release(arena);
+    if (d.failure != FAIL_INPUT && !(keeps_ops && d.failure == FAIL_UNAVAILABLE))
+        return return_graph(L, edited, &d);
+    lua_pushnil(L);
+    lua_pushstring(L, d.message);
+    return 2;
+}

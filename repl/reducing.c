@@ -1,0 +1,202 @@
+/* reducing.c: reduce and diagnose, whose work is done in Lua. */
+#include "repl/judging.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_OTHER_FAILURES = 3 };
+
+static const char *text_at(const json_t *summary, const char *key) {
+    return json_string_value(json_object_get(summary, key));
+}
+
+static void set_path(json_t *flags, const char *key, const char *path) {
+    if (path) /* it need not be UTF-8 */
+        json_object_set_new(flags, key, json_string_nocheck(path));
+}
+
+/* small.tg gets small.passing.tg and small.other-1.tg beside it, unless that is the input. */
+static void add_result_paths(json_t *flags, const char *output, const char *input) {
+    Arena arena = {0};
+    int stem = (int)strlen(output) - (str_ends_with(output, ".tg") ? 3 : 0);
+    const char *passing = arena_printf(&arena, "%.*s.passing.tg", stem, output);
+    bool has_neighbours = !str_starts_with(output, "/dev/");
+    json_t *others = json_array();
+    for (int number = 1; has_neighbours && number <= MOST_OTHER_FAILURES; number++) {
+        const char *path = arena_printf(&arena, "%.*s.other-%d.tg", stem, output, number);
+        if (!file_same(input, path))
+            json_array_append_new(others, json_string_nocheck(path));
+    }
+    set_path(flags, "output", output);
+    set_path(flags, "passing", has_neighbours && !file_same(input, passing) ? passing : NULL);
+    json_object_set_new(flags, "others", others);
+    arena_release(&arena);
+}
+
+static const char *input_path(const Subject *subject) {
+    return subject->loaded.graphs.items[0].graph->path;
+}
+
+static bool check_not_input(Invocation *call, const Subject *subject, const char *path) {
+    return !file_same(input_path(subject), path) ||
+           diag_fail(call->diag, "%s is the input, which is never overwritten; choose another -o",
+                     path);
+}
+
+static json_t *reduce_flags(const Invocation *call, const DiffOptions *sides) {
+    const Options *options = call->options;
+    bool shows_progress = isatty(STDERR_FILENO) && !options->quiet && !call->session->is_quiet;
+    json_t *flags =
+        json_pack("{s:s, s:s, s:i, s:b, s:b}", "on", sides->on.name, "against", sides->against.name,
+                  "test_exit", options->test_exit > 0 ? (int)options->test_exit : 0, "strict",
+                  is_strict(call), "shows_progress", shows_progress);
+    set_path(flags, "test", options->test);
+    set_path(flags, "script", options->script);
+    if (sides->has_tolerance)
+        json_object_update_new(flags,
+                               json_pack("{s:f, s:f}", "rtol", sides->rtol, "atol", sides->atol));
+    return flags;
+}
+
+static void display_field(Text *out, const char *title, const json_t *field) {
+    for (size_t i = 0; i < json_array_size(field); i++)
+        display_field(out, title, json_array_get(field, i));
+    if (json_is_string(field)) {
+        text_puts(out, title);
+        text_puts_lines(out, json_string_value(field));
+        text_puts(out, str_ends_with(json_string_value(field), "\n") ? "" : "\n");
+    }
+}
+
+static void display_reduction(Text *out, const json_t *summary) {
+    json_int_t ops = json_integer_value(json_object_get(summary, "ops"));
+    json_int_t trials = json_integer_value(json_object_get(summary, "trials"));
+    text_printf(out, "%s: reduced from %lld to %lld op%s in %lld trial%s and %.1f s; wrote %s\n",
+                text_at(summary, "verdict"),
+                json_integer_value(json_object_get(summary, "ops_before")), ops, plural(ops),
+                trials, plural(trials), json_number_value(json_object_get(summary, "seconds")),
+                text_at(summary, "output"));
+    display_field(out, "  it needs ", json_object_get(summary, "needs"));
+    display_field(out, "  the nearest passing graph is ", json_object_get(summary, "passing"));
+    display_field(out, "  another failure is in ", json_object_get(summary, "others"));
+}
+
+static void display_diagnosis(Text *out, const json_t *summary) {
+    static const char *const fields[][2] = {
+        {"", "listing"},
+        {"", "failure"},
+        {"  from ", "origin"},
+        {"guilty: ", "guilty"},
+        {"it goes away with:\n", "setting"},
+        {"", "check"},
+        {"The report is ", "report"},
+        {"  note: ", "note"},
+    };
+    if (text_at(summary, "output"))
+        display_reduction(out, summary);
+    else
+        text_printf(out, "%s: nothing to diagnose\n", text_at(summary, "verdict"));
+    for (int i = 0; i < COUNT_OF(fields); i++)
+        display_field(out, fields[i][0], json_object_get(summary, fields[i][1]));
+}
+
+static void show(Invocation *call, json_t *summary, void (*display)(Text *, const json_t *)) {
+    if (call->wants_json)
+        session_print_json(call->session, json_incref(summary));
+    else
+        display(&call->out, summary);
+}
+
+static bool reduce(Invocation *call, const Subject *subject) {
+    const Options *options = call->options;
+    DiffOptions sides;
+    if (!options->output)
+        return diag_fail(call->diag, "say where the result goes, with -o FILE");
+    if (!check_not_input(call, subject, options->output))
+        return false;
+    if (options->test && options->script)
+        return diag_fail(call->diag, "give --test or --script, not both");
+    if (str_ends_with(options->output, ".py"))
+        return diag_fail(call->diag, "reduce writes a .tg file; `export` turns that into Python");
+    Graph *graph = subject_worst_graph(call, subject);
+    if (!graph || !diff_options(call, subject, graph, &sides))
+        return false;
+    json_t *flags = reduce_flags(call, &sides);
+    add_result_paths(flags, options->output, input_path(subject));
+    json_t *summary =
+        script_call(session_script(call->session), "tg.reduce_command", graph, flags, call->diag);
+    json_decref(flags);
+    if (text_at(summary, "output"))
+        show(call, summary, display_reduction);
+    else if (summary)
+        diag_fail(call->diag, "nothing to reduce: %s against %s is %s", sides.on.name,
+                  sides.against.name, text_at(summary, "verdict"));
+    json_decref(summary);
+    return !call->diag->failure;
+}
+
+static bool add_versions(Invocation *call, json_t *flags, const Target *target) {
+    Text versions = {0};
+    text_printf(&versions, "tgdb %s; %s%s", tgdb_version, target->name,
+                target->kind->check ? ": " : "");
+    bool ok = !target->kind->check ||
+              target->kind->check(&call->session->host, target, &versions, call->diag);
+    set_path(flags, "versions", versions.chars);
+    text_free(&versions);
+    return ok;
+}
+
+static int status_of(const Invocation *call, const json_t *summary) {
+    Verdict verdict = EXACT;
+    while (verdict < CRASH && !str_equal(verdict_names[verdict], text_at(summary, "verdict")))
+        verdict++;
+    return verdict_status(call, verdict);
+}
+
+static bool diagnose_into(Invocation *call, const Subject *subject, const char *folder,
+                          const char *output) {
+    DiffOptions sides;
+    Graph *graph = subject_worst_graph(call, subject);
+    if (!graph || !diff_options(call, subject, graph, &sides))
+        return false;
+    if (!target_is_reference(&sides.against))
+        return diag_fail(call->diag, "diagnose holds one target against the reference; "
+                                     "`diff` says which of two is wrong");
+    json_t *flags = reduce_flags(call, &sides), *summary = NULL;
+    add_result_paths(flags, output, input_path(subject));
+    set_path(flags, "folder", folder);
+    bool is_new = !file_exists(folder);
+    if (add_versions(call, flags, &sides.on) && file_make_folders(folder, call->diag))
+        summary = script_call(session_script(call->session), "tg.diagnose_command", graph, flags,
+                              call->diag);
+    if (is_new)
+        rmdir(folder); /* which fails unless nothing was written */
+    if (summary) {
+        show(call, summary, display_diagnosis);
+        call->status = status_of(call, summary);
+    }
+    json_decref(flags);
+    json_decref(summary);
+    return !call->diag->failure;
+}
+
+static bool diagnose(Invocation *call, const Subject *subject) {
+    if (call->options->test || call->options->script)
+        return diag_fail(call->diag, "--test and --script are for `reduce`");
+    Arena arena = {0};
+    const char *folder = call->options->output ? call->options->output : "tgdb-report";
+    const char *output = arena_printf(&arena, "%s/repro.tg", folder);
+    bool ok = check_not_input(call, subject, output) &&
+              check_not_input(call, subject, arena_printf(&arena, "%s/repro.py", folder)) &&
+              diagnose_into(call, subject, folder, output);
+    arena_release(&arena);
+    return ok;
+}
+
+bool reduce_command(Invocation *call) {
+    return with_subject(call, reduce);
+}
+
+bool diagnose_command(Invocation *call) {
+    return with_subject(call, diagnose);
+}
