@@ -32,7 +32,7 @@ bool is_none(lua_State *L, int index);
 void push_arg(lua_State *L, Arg arg);
 void push_json(lua_State *L, const json_t *json);  /* "nan", "inf" and "-inf" become numbers */
 int return_json(lua_State *L, json_t *json);       /* pushes it, releases it, and gives 1 */
-json_t *to_json(lua_State *L, int index);          /* of a table whose tables are lists */
+json_t *to_json(lua_State *L, int index);          /* of a shallow table with string keys */
 Arg to_arg(lua_State *L, int index, Arena *arena); /* may raise */
 const char *option_string(lua_State *L, int table, const char *key); /* NULL when absent */
 bool option_flag(lua_State *L, int table, const char *key);

@@ -168,7 +168,7 @@ int return_json(lua_State *L, json_t *json) {
     return 1;
 }
 
-/* Of the value on top of the stack. A table is a list. */
+/* Of the value on top of the stack. A table with no string key is a list. */
 static json_t *field_to_json(lua_State *L) {
     if (lua_isboolean(L, -1))
         return json_boolean(lua_toboolean(L, -1));
@@ -177,6 +177,13 @@ static json_t *field_to_json(lua_State *L) {
                                     : json_real(lua_tonumber(L, -1));
     if (!lua_istable(L, -1))
         return report_text(lua_tostring(L, -1));
+    lua_pushnil(L);
+    if (lua_next(L, -2)) {
+        bool is_record = lua_type(L, -2) == LUA_TSTRING;
+        lua_pop(L, 2);
+        if (is_record)
+            return to_json(L, -1);
+    }
     json_t *list = json_array();
     for (int i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 1))
         json_array_append_new(list, field_to_json(L));

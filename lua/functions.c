@@ -2,6 +2,7 @@
 #include "lua/binding.h"
 
 #include "debug/export.h"
+#include "debug/generate.h"
 #include "debug/load.h"
 #include "debug/report.h"
 #include "emit/emit.h"
@@ -209,6 +210,12 @@ static int tg_value(lua_State *L) {
     return return_report(L, report, &d);
 }
 
+static int tg_generate(lua_State *L) {
+    uint64_t seed = (uint64_t)luaL_checkinteger(L, 1);
+    Diag d = {0};
+    return return_graph(L, graph_generate(host_of(L), seed, &d), &d);
+}
+
 static int tg_ops(lua_State *L) {
     return return_json(L, report_ops(NULL));
 }
@@ -255,20 +262,13 @@ static int tg_clock(lua_State *L) {
 }
 
 void register_functions(lua_State *L) {
-    static const luaL_Reg functions[] = {{"load", tg_load},
-                                         {"load_all", tg_load_all},
-                                         {"export", tg_export},
-                                         {"parse", tg_parse_text},
-                                         {"run", tg_run},
-                                         {"diff", tg_diff},
-                                         {"bisect", tg_bisect},
-                                         {"lower", tg_lower},
-                                         {"value", tg_value},
-                                         {"ops", tg_ops},
-                                         {"test_with", tg_test_with},
-                                         {"execute", tg_execute},
-                                         {"current", tg_current},
-                                         {"clock", tg_clock},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"load", tg_load},         {"load_all", tg_load_all},
+                                         {"export", tg_export},     {"parse", tg_parse_text},
+                                         {"run", tg_run},           {"diff", tg_diff},
+                                         {"bisect", tg_bisect},     {"lower", tg_lower},
+                                         {"value", tg_value},       {"ops", tg_ops},
+                                         {"generate", tg_generate}, {"test_with", tg_test_with},
+                                         {"execute", tg_execute},   {"current", tg_current},
+                                         {"clock", tg_clock},       {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

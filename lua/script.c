@@ -28,6 +28,9 @@ static const char failure_text[] = {
 static const char diagnose_command_text[] = {
 #include "lua/tg/diagnose_command.lua.inc"
     0};
+static const char fuzz_command_text[] = {
+#include "lua/tg/fuzz_command.lua.inc"
+    0};
 
 static const struct {
     const char *name, *text;
@@ -40,6 +43,7 @@ static const struct {
     {"tg.needs", needs_text},
     {"tg.failure", failure_text},
     {"tg.diagnose_command", diagnose_command_text},
+    {"tg.fuzz_command", fuzz_command_text},
 };
 
 enum { INSTRUCTIONS_BETWEEN_POLLS = 10000 };
@@ -174,7 +178,10 @@ json_t *script_call(Script *script, const char *module, Graph *graph, const json
     lua_State *L = script->L;
     if (!push_module(L, module, d))
         return NULL;
-    push_graph(L, graph);
+    if (graph)
+        push_graph(L, graph);
+    else
+        lua_pushnil(L);
     push_json(L, options);
     if (!script_pcall(L, 2, 1, d))
         return NULL;

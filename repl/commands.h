@@ -61,7 +61,7 @@ static inline const char *word_at(const Invocation *call, int index) { /* NULL w
 bool expect_words(Invocation *call, int least, int most);
 
 Handler run_command, lower_command, diff_command, bisect_command, reduce_command, export_command;
-Handler diagnose_command;
+Handler diagnose_command, fuzz_command;
 
 extern const char tgdb_version[];
 Handler next_command, step_command, finish_command, continue_command, until_command, goto_command,

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { SWITCH, TEXT, LIST, NUMBER, COUNT, COMMAND, COMMAND_FILE } FlagKind;
+typedef enum { SWITCH, TEXT, LIST, NUMBER, COUNT, LARGE_COUNT, COMMAND, COMMAND_FILE } FlagKind;
 
 #define FIELD(name) offsetof(Options, name)
 
@@ -37,6 +37,9 @@ static const struct Flag {
     {"--atol", NULL, "X", NUMBER, FIELD(atol), "... and this absolute one"},
     {"--runs", NULL, "N", COUNT, FIELD(runs),
      "diff runs a target N times, to see whether it varies"},
+    {"--seed", NULL, "S", LARGE_COUNT, FIELD(seed), "of fuzz's first graph; 0 by default"},
+    {"--count", NULL, "N", LARGE_COUNT, FIELD(count), "how many graphs; 1000 by default"},
+    {"--shard", NULL, "I/N", TEXT, FIELD(shard), "take only the Ith of every N, from 1"},
     {"--strict", NULL, NULL, SWITCH, FIELD(strict), "count `precision` as a finding"},
     {"--json", NULL, NULL, SWITCH, FIELD(json), "print one JSON object"},
     {"--in-process", NULL, NULL, SWITCH, FIELD(in_process),
@@ -82,10 +85,11 @@ static const struct Flag *find_flag(const char *word, const char **value) {
 static bool store_number(const struct Flag *flag, const char *value, double *field, Diag *d) {
     char *end;
     *field = strtod(value, &end);
+    double most = flag->kind == COUNT ? 1e6 : 1e15;
     if (end == value || *end || !(*field >= 0) ||
-        (flag->kind == COUNT && (*field != floor(*field) || *field > 1e6)))
+        (flag->kind != NUMBER && (*field != floor(*field) || *field > most)))
         return diag_fail(d, "%s needs a %snumber, 0 or more, not '%s'", flag->name,
-                         flag->kind == COUNT ? "whole " : "", value);
+                         flag->kind != NUMBER ? "whole " : "", value);
     return true;
 }
 
@@ -115,14 +119,26 @@ static void fail_unknown(const char *word, Diag *d) {
     diag_fail(d, "unknown flag %s; `tgdb --help` lists them", word);
 }
 
+/* These mean nothing to `lua`, and scripts may well have flags of the same names. */
+static bool yields_to_scripts(const struct Flag *flag) {
+    return flag->kind == LARGE_COUNT || flag->field == FIELD(shard) || flag->field == FIELD(runs);
+}
+
 bool options_parse(Options *options, const Words *words, Diag *d) {
-    *options =
-        (Options){.timeout = -1, .jobs = -1, .test_exit = -1, .rtol = -1, .atol = -1, .graph = -1};
+    *options = (Options){.timeout = -1,
+                         .jobs = -1,
+                         .test_exit = -1,
+                         .rtol = -1,
+                         .atol = -1,
+                         .graph = -1,
+                         .count = -1};
     int next = 0;
     while (next < words->count && !str_equal(words->items[next], "--")) {
         const char *word = words->items[next++], *value;
         const struct Flag *flag = find_flag(word, &value);
         bool is_for_script = options->words.count > 1 && str_equal(options->words.items[0], "lua");
+        if (flag && is_for_script && yields_to_scripts(flag))
+            flag = NULL;
         if (flag && flag->value && !value && next < words->count)
             value = words->items[next++];
         if (flag)

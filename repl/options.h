@@ -21,8 +21,9 @@ typedef struct Options {
     Words rest;  /* after `--` */
     Words loads, python_loads, settings;
     VEC(Startup) startup;
-    const char *on, *against, *to, *output, *test, *script;
-    double timeout, jobs, test_exit, runs, rtol, atol, graph; /* negative when not given */
+    const char *on, *against, *to, *output, *test, *script, *shard;
+    double timeout, jobs, test_exit, runs, rtol, atol, graph, count; /* negative when not given */
+    double seed;
     bool json, strict, batch, in_process, verify_each, quiet, help, version;
 } Options;
 

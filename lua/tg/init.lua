@@ -113,6 +113,9 @@ local tg = {
     bisect = core.bisect,
     ---@type fun(graph: tg.Graph, options: {on: string?, to: string?}?): table
     lower = core.lower,
+    ---A valid random graph of the ops in the op table.
+    ---@type fun(seed: integer): tg.Graph
+    generate = core.generate,
     ---@type fun(): table[]
     ops = core.ops,
     ---What `print` shows: dtype, shape and values.

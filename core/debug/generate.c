@@ -1,0 +1,117 @@
+#include "debug/generate.h"
+
+#include "debug/dice.h"
+#include "target/reference.h"
+#include <string.h>
+
+enum { MOST_ELEMENTS = 4096, MOST_RESULTS = 8, TRIES_FOR_AN_OP = 6, MOST_OPS_TRIED = 100 };
+
+typedef struct Generator {
+    Dice dice;
+    int op_count; /* of the table */
+    const Op *op; /* being tried */
+} Generator;
+
+static bool has_one_right_answer(const Op *op) {
+    return !(op->flags & (OP_UNDEFINED | OP_RANDOM | OP_SCALAR)) && !strchr(op->name, '.') &&
+           !(str_starts_with(op->name, "_foreach") && op->functional);
+}
+
+/* Views and writes are rare in the table, and common in bugs. */
+static const Op *roll_op(Generator *g) {
+    int64_t leaning = roll(&g->dice, 8);
+    for (;;) {
+        const Op *op = op_at((int)roll(&g->dice, g->op_count));
+        bool is_wanted = leaning < 2    ? op->flags & OP_VIEW
+                         : leaning == 2 ? op->functional != NULL
+                                        : !op->functional;
+        if (is_wanted && has_one_right_answer(op))
+            return op;
+    }
+}
+
+static void add_op(Graph *graph, void *context) {
+    Generator *g = context;
+    Arguments arguments = {0};
+    const Value *first = NULL;
+    VEC_EACH(param, g->op->params) {
+        Arg arg = roll_arg(&g->dice, param, first);
+        Arg item = arg.kind == ARG_LIST && arg.count > 0 ? arg.items[0] : arg;
+        first = !first && item.kind == ARG_VALUE ? item.value : first;
+        arguments_add(&arguments, &graph->arena, param->is_keyword ? param->name : NULL, arg);
+    }
+    const Node *node = graph_call(graph, g->op->name, &arguments, NULL);
+    graph_require(graph, node->results.count <= MOST_RESULTS, "too many results");
+    VEC_EACH(result, node->results) {
+        graph_require(graph, value_count(*result).value <= MOST_ELEMENTS, "too large");
+        value_set_name(*result, arena_printf(&graph->arena, "v%d", (*result)->id));
+    }
+    VEC_EACH(result, node->results)
+        if (!(*result)->is_scalar)
+            VEC_PUSH(&graph->arena, g->dice.tensors, *result);
+}
+
+static bool try_op(Generator *g) {
+    g->op = roll_op(g);
+    for (int tries = 0; tries < TRIES_FOR_AN_OP; tries++) {
+        Diag refusal = {0};
+        if (graph_try(g->dice.graph, add_op, g, &refusal))
+            return true;
+    }
+    return false;
+}
+
+/* What no op reads is an output, so nothing is dead, and the rest may be fused away. */
+static void add_outputs(Graph *graph, Dice *dice) {
+    bool *is_read = ARENA_NEW(&graph->arena, bool, graph->values.count);
+    VEC_EACH(node, graph->nodes)
+        VEC_EACH(operand, (*node)->operands)
+            is_read[(*operand)->id] = true;
+    VEC_EACH(value, graph->values)
+        if (!(*value)->node->input && (!is_read[(*value)->id] || one_in(dice, 6)))
+            VEC_PUSH(&graph->arena, graph->outputs, *value);
+    graph_require(graph, graph->outputs.count > 0, "no op fitted");
+}
+
+static void add_inputs(Graph *graph, void *context) {
+    Dice *dice = context;
+    roll_sizes(dice);
+    for (int count = PICK(dice, 1, 1, 2); count > 0; count--) {
+        Value *input = roll_input(dice);
+        VEC_PUSH(&graph->arena, dice->tensors, input);
+    }
+}
+
+static void build(Graph *graph, void *context) {
+    Generator *g = context;
+    add_inputs(graph, &g->dice);
+    int64_t left = 2 + roll(&g->dice, 9);
+    for (int tried = 0; left > 0 && tried < MOST_OPS_TRIED; tried++)
+        left -= try_op(g);
+    add_outputs(graph, &g->dice);
+}
+
+/* Some graphs fail only on their data, as with an index out of range. Those are drawn again. */
+Graph *graph_generate(Host *host, uint64_t seed, Diag *d) {
+    Generator g = {{seed}};
+    while (op_at(g.op_count))
+        g.op_count++;
+    while (interrupt_check(d)) {
+        Graph *graph = graph_new();
+        graph->oracle = ref_oracle(&host->opaque);
+        g.dice = (Dice){seed, g.dice.counter, graph};
+        Run run = {0};
+        Diag why = {0};
+        bool is_valid = graph_try(graph, build, &g, &why) &&
+                        reference_run(graph, &(Request){0}, &(RefOptions){0}, &run, &why);
+        run_free(&run);
+        if (is_valid)
+            return graph;
+        graph_release(graph);
+        if (why.failure == FAIL_INTERNAL || why.failure == FAIL_INTERRUPTED) {
+            *d = why;
+            break;
+        }
+    }
+    return NULL;
+}
