@@ -132,8 +132,9 @@ const OpRow arrange_ops[] = {
     {"prims.as_strided_scatter(Tensor self, Tensor src, int[] size, int[] stride, "
      "int storage_offset)",
      as_strided_scatter, OP_OWN_ORDER | OP_READS_STORAGE},
-    {"resize(Tensor self, int[] size, *, Format? memory_format=none)", resize, OP_OWN_ORDER},
+    {"resize(Tensor self, int[] size, *, Format? memory_format=none)", resize,
+     OP_OWN_ORDER | OP_READS_STORAGE},
     {"resize_as(Tensor self, Tensor the_template, *, Format? memory_format=none)", resize,
-     OP_OWN_ORDER},
+     OP_OWN_ORDER | OP_READS_STORAGE},
     {0},
 };
