@@ -11,6 +11,7 @@ const char *const verdict_names[VERDICT_COUNT] = {"exact",  "noise", "precision"
 
 void diff_free(Diff *diff) {
     text_free(&diff->note);
+    text_free(&diff->rules);
     free((char *)diff->kernel);
     free(diff->is_outside_kernel);
 }
@@ -196,6 +197,7 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
             runs[i] = &sides[i].run;
         }
     }
+    text_puts(&diff->rules, runs[0]->rules ? runs[0]->rules : "");
     diff->leniency = sides[sides[1].leniency.share > sides[0].leniency.share].leniency;
     ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
          (options->skips_localising || add_remarks(host, graph, options, sides, runs[0], diff, d));

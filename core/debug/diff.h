@@ -35,6 +35,7 @@ typedef struct Diff {
     const Value *kernel_result;
     bool *is_outside_kernel;
     Text note;
+    Text rules; /* of the `on` side; see Run */
 } Diff;
 
 /* `diff` points into `graph` and into itself, and needs diff_free whether or not this succeeds. */

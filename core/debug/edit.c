@@ -1,5 +1,6 @@
 #include "debug/edit.h"
 
+#include "ir/race.h"
 #include "target/reference.h"
 
 typedef struct Surgeon {
@@ -89,6 +90,8 @@ static void rebuild(Graph *to, void *context) {
             value_set_serial_name(value, "value");
         VEC_PUSH(&to->arena, to->outputs, value);
     }
+    graph_require(to, graph_count_races(to) <= graph_count_races(s->from),
+                  "a write would overlap what it reads, which leaves its result open");
 }
 
 static bool check_bypasses(const Graph *graph, const Edit *edit, Diag *d) {

@@ -1,10 +1,12 @@
 #include "debug/generate.h"
 
 #include "debug/dice.h"
+#include "ir/race.h"
 #include "target/reference.h"
 #include <string.h>
 
-enum { MOST_ELEMENTS = 4096, MOST_RESULTS = 8, TRIES_FOR_AN_OP = 6, MOST_OPS_TRIED = 100 };
+enum { MOST_ELEMENTS = 4096, MOST_RESULTS = 8, MOST_OPS_TRIED = 100 };
+enum { FREE_TRIES = 6, SNUG_TRIES = 20 }; /* for one op */
 
 typedef struct Generator {
     Dice dice;
@@ -13,7 +15,8 @@ typedef struct Generator {
 } Generator;
 
 static bool has_one_right_answer(const Op *op) {
-    return !(op->flags & (OP_UNDEFINED | OP_RANDOM | OP_SCALAR)) && !strchr(op->name, '.') &&
+    return !(op->flags & (OP_UNDEFINED | OP_RANDOM | OP_SCALAR)) &&
+           !str_starts_with(op->name, "tg.") &&
            !(str_starts_with(op->name, "_foreach") && op->functional);
 }
 
@@ -35,13 +38,14 @@ static void add_op(Graph *graph, void *context) {
     Arguments arguments = {0};
     const Value *first = NULL;
     VEC_EACH(param, g->op->params) {
-        Arg arg = roll_arg(&g->dice, param, first);
+        Arg arg = roll_arg(&g->dice, g->op, param, first);
         Arg item = arg.kind == ARG_LIST && arg.count > 0 ? arg.items[0] : arg;
         first = !first && item.kind == ARG_VALUE ? item.value : first;
         arguments_add(&arguments, &graph->arena, param->is_keyword ? param->name : NULL, arg);
     }
     const Node *node = graph_call(graph, g->op->name, &arguments, NULL);
     graph_require(graph, node->results.count <= MOST_RESULTS, "too many results");
+    graph_require(graph, !node_may_race(node), "the result is open");
     VEC_EACH(result, node->results) {
         graph_require(graph, value_count(*result).value <= MOST_ELEMENTS, "too large");
         value_set_name(*result, arena_printf(&graph->arena, "v%d", (*result)->id));
@@ -53,8 +57,10 @@ static void add_op(Graph *graph, void *context) {
 
 static bool try_op(Generator *g) {
     g->op = roll_op(g);
-    for (int tries = 0; tries < TRIES_FOR_AN_OP; tries++) {
-        Diag refusal = {0};
+    for (int tries = 0; tries < FREE_TRIES + SNUG_TRIES; tries++) {
+        Diag refusal;
+        diag_clear(&refusal);
+        g->dice.snug_length = tries < FREE_TRIES ? 0 : PICK(&g->dice, 2, 2, 3);
         if (graph_try(g->dice.graph, add_op, g, &refusal))
             return true;
     }
@@ -73,18 +79,18 @@ static void add_outputs(Graph *graph, Dice *dice) {
     graph_require(graph, graph->outputs.count > 0, "no op fitted");
 }
 
-static void add_inputs(Graph *graph, void *context) {
-    Dice *dice = context;
+static void add_inputs(Dice *dice) {
     roll_sizes(dice);
-    for (int count = PICK(dice, 1, 1, 2); count > 0; count--) {
-        Value *input = roll_input(dice);
-        VEC_PUSH(&graph->arena, dice->tensors, input);
-    }
+    if (one_in(dice, 12))
+        roll_shared_inputs(dice);
+    else
+        for (int count = PICK(dice, 1, 1, 2); count > 0; count--)
+            roll_input(dice);
 }
 
 static void build(Graph *graph, void *context) {
     Generator *g = context;
-    add_inputs(graph, &g->dice);
+    add_inputs(&g->dice);
     int64_t left = 2 + roll(&g->dice, 9);
     for (int tried = 0; left > 0 && tried < MOST_OPS_TRIED; tried++)
         left -= try_op(g);

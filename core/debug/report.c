@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 json_t *report_text(const char *text) {
     json_t *json = text ? json_string(text) : json_null();
@@ -143,6 +144,15 @@ static void add_remarks(json_t *json, const Diff *diff) {
                         report_name(diff->is_nan ? NULL : diff->nonfinite)));
 }
 
+static json_t *report_lines(const char *text) {
+    Arena arena = {0};
+    json_t *list = json_array();
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1)
+        json_array_append_new(list, report_text(arena_strndup(&arena, text, (size_t)(end - text))));
+    arena_release(&arena);
+    return list;
+}
+
 json_t *report_diff(const Diff *diff) {
     json_t *json = json_pack(
         "{s:s, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o}", "verdict", verdict_names[diff->verdict],
@@ -167,6 +177,7 @@ json_t *report_diff(const Diff *diff) {
     if (diff->verdict == CRASH)
         add_crash(json, &diff->crash);
     add_remarks(json, diff);
+    json_object_set_new(json, "rules", report_lines(text_str(&diff->rules)));
     return json;
 }
 

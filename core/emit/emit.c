@@ -71,7 +71,16 @@ Lowering *pipeline_run(Graph *source, const LowerOptions *options, Diag *d) {
     return NULL;
 }
 
+static bool has_patches(const Lowering *lowering) {
+    VEC_EACH(rewrite, lowering->log)
+        if (rewrite->pass == PASS_EMIT && rewrite->by->is_from_script)
+            return true;
+    return false;
+}
+
 void emit_file(Text *out, const Lowering *lowering, const Kernel *only) {
+    if (lowering->options.device == DEVICE_CPU && has_patches(lowering))
+        text_puts(out, "#include <math.h>\n"); /* a patch may use any of it */
     text_printf(out, "%s\n%s", lowering->options.device == DEVICE_CUDA ? cuda_text : cpu_text,
                 common_text);
     VEC_EACH(kernel, lowering->program->kernels)

@@ -115,14 +115,27 @@ static void print_operand(Writer *w, const Node *node, int index, Need *need) {
     }
 }
 
+/* Left to choose, Python takes None for a bool: var(x, None) would be var(x, unbiased=False). */
+static const char *overload_to_print(const Node *node) {
+    const Op *op = node->op;
+    if (node->overload || node_prim(node) == P_OPAQUE || strchr(op->overloads, '|') ||
+        !op_find(op->name)->next_overload)
+        return node->overload;
+    for (int i = 0; i < op->params.count; i++)
+        if (node->args[i].kind == ARG_NONE && !op->params.items[i].has_default)
+            return op->overloads;
+    return NULL;
+}
+
 static void print_call(Writer *w, const Node *node, Need *need) {
     Text path = {0};
     op_print_python_path(&path, node->op);
+    const char *overload = overload_to_print(node);
     bool is_wrapped = op_writes_to_copies(node->op);
     if (is_wrapped)
         text_printf(&w->line, "%s(", python_identifier(w, "on copies"));
     text_printf(&w->line, "%s%s%s%s", str_starts_with(path.chars, "aten.") ? "" : "torch.ops.",
-                path.chars, node->overload ? "." : "", node->overload ? node->overload : "");
+                path.chars, overload ? "." : "", overload ? overload : "");
     text_puts(&w->line, is_wrapped ? ", " : "(");
     text_free(&path);
     bool needs_keyword = false, has_tensor = false,

@@ -107,6 +107,8 @@ static void parse_signature(Op *op, const char *text) {
 static const Op *enter(Op op) {
     Op *entered = arena_copy(&table.arena, &op, 1, sizeof op);
     Op *last = map_get(&table.by_name, op.name);
+    for (const Op *other = last; other; other = other->next_overload)
+        assert(!str_equal(other->parameters, op.parameters));
     while (last && last->next_overload)
         last = last->next_overload;
     if (last)

@@ -1,6 +1,7 @@
 #include "lower/lowering.h"
 
 #include "base/child.h"
+#include "base/map.h"
 #include "format/tg.h"
 #include "ir/live.h"
 #include "ir/verify.h"
@@ -138,4 +139,15 @@ void lowering_print(Text *out, const Lowering *lowering) {
         program_print(out, lowering->program);
     else
         tg_print(out, lowering->graph, TG_LISTING);
+}
+
+const char *lowering_rules_used(const Lowering *lowering, Arena *arena) {
+    Map is_listed = {0};
+    Text lines = {0};
+    VEC_EACH(rewrite, lowering->log) {
+        if (!map_get(&is_listed, rewrite->rule))
+            text_printf(&lines, "%s\n", rewrite->rule);
+        map_put(&is_listed, arena, rewrite->rule, arena);
+    }
+    return text_move_to(&lines, arena);
 }

@@ -110,6 +110,7 @@ void lowering_free(Lowering *lowering); /* accepts NULL */
 /* Runs the passes up to the last one asked for, or up to `buffers`, verifying after each. */
 bool lowering_run(Lowering *lowering, Diag *d);
 void lowering_print(Text *out, const Lowering *lowering);
+const char *lowering_rules_used(const Lowering *lowering, Arena *arena); /* each ending a line */
 
 /* By node id: what the results and the kept values need. */
 bool *lowering_live_nodes(const Lowering *lowering, Arena *arena);

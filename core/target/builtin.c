@@ -31,6 +31,7 @@ static void interpret_graph(const Job *job, const Lowering *lowering, Peer *peer
         run_crash(run, -1, "", "a check failed", d->message);
         diag_clear(d);
     }
+    run->rules = lowering_rules_used(lowering, &run->arena);
 }
 
 /* Lowers, and either interprets the result or leaves a plan for a device. */

@@ -128,6 +128,7 @@ bool execute(Execution *x, const Backend *backend, const Peer *peer) {
     Executor e = {x, backend, peer};
     slots_open(&e.slots, x, backend, peer);
     run_init(x->run, plan->facts.output_count, plan->facts.value_count);
+    x->run->rules = arena_strdup(&x->run->arena, plan->rules);
     activity_set(-1, true, "the build");
 
     if (backend->load(x) && clear_failure(&e) && read_views(&e, plan->facts.before) &&

@@ -159,6 +159,7 @@ void plan_make(Plan *plan, Lowering *lowering, const Request *request) {
     VEC_EACH(launch, program->launches)
         add_step(&p, launch);
     plan->facts.after = add_results(&p);
+    plan->rules = lowering_rules_used(lowering, &plan->arena);
     weigh(plan, program);
     if (lowering->pass == PASS_EMIT) {
         Text file = {0};
@@ -175,6 +176,7 @@ void plan_free(Plan *plan) {
 
 void plan_send(Wire *wire, const Plan *plan) {
     wire_put_string(wire, plan->source);
+    wire_put_string(wire, plan->rules);
     wire_put(wire, &plan->facts, sizeof plan->facts);
     WIRE_PUT_VEC(wire, plan->buffers);
     WIRE_PUT_VEC(wire, plan->steps);
@@ -186,6 +188,7 @@ void plan_send(Wire *wire, const Plan *plan) {
 void plan_receive(Wire *wire, Plan *plan) {
     *plan = (Plan){0};
     plan->source = wire_get_string(wire, &plan->arena);
+    plan->rules = wire_get_string(wire, &plan->arena);
     wire_get(wire, &plan->facts, sizeof plan->facts);
     WIRE_GET_VEC(wire, &plan->arena, plan->buffers);
     WIRE_GET_VEC(wire, &plan->arena, plan->steps);

@@ -52,6 +52,7 @@ typedef struct Step {
 typedef struct Plan {
     Arena arena;
     const char *source; /* the generated file, if it has been emitted */
+    const char *rules;  /* see Run */
     struct PlanFacts {
         int output_count, value_count;
         bool is_heavy; /* worth optimising */

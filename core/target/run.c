@@ -54,6 +54,7 @@ void run_send(Wire *wire, const Run *run) {
     wire_put_int(wire, run->value_count);
     wire_put(wire, &run->crash, sizeof run->crash);
     wire_put(wire, &run->stray, sizeof run->stray);
+    wire_put_string(wire, run->rules);
     for (int i = 0; i < run->output_count; i++)
         tensor_send(wire, run->outputs[i]);
     for (int id = 0; id < run->value_count; id++) {
@@ -69,6 +70,7 @@ bool run_receive(Wire *wire, Run *run, Diag *d) {
     run_init(run, output_count, value_count);
     wire_get(wire, &run->crash, sizeof run->crash);
     wire_get(wire, &run->stray, sizeof run->stray);
+    run->rules = wire_get_string(wire, &run->arena);
     for (int i = 0; i < output_count; i++)
         run->outputs[i] = tensor_receive(wire, d);
     for (int id = 0; id < value_count; id++) {

@@ -46,6 +46,7 @@ typedef struct Run {
     Tensor **draws;
     double product_error;  /* relative, in each term of an f32 product: TF32's, if that is on */
     Steadiness steadiness; /* of a target that has run it twice by itself */
+    const char *rules;     /* that changed the program, each ending a line; or NULL */
     StrayWrite stray;
     Crash crash;
 } Run;

@@ -90,6 +90,7 @@ static double product_error_of(const Graph *graph, const Target *target) {
 static void describe_run(const Shipment *s, Run *run) {
     const json_t *varies = json_object_get(s->reply.header, "varies");
     run->steadiness = !varies ? NOT_REPEATED : json_is_true(varies) ? VARIES : STEADY;
+    run->rules = arena_strdup(&run->arena, reply_text(&s->reply, "rules"));
     run->product_error = product_error_of(s->graph, s->target);
     for (int id = 0; id < run->value_count; id++)
         run->values[id].is_read_as_stored = s->target->kind == &eager_target;

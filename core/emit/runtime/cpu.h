@@ -1,9 +1,55 @@
 /* cpu.h: the start of every generated C file. */
-#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define TG_HELPER static inline
+
+/* Reading <math.h> would take a third of a small build, so what kernels need of it is here. */
+#ifndef NAN
+#define NAN __builtin_nanf("")
+#define INFINITY __builtin_inff()
+#define TG_UNARY(name)                                                                             \
+    double name(double);                                                                           \
+    float name##f(float)
+#define TG_BINARY(name)                                                                            \
+    double name(double, double);                                                                   \
+    float name##f(float, float)
+TG_UNARY(acos);
+TG_UNARY(acosh);
+TG_UNARY(asin);
+TG_UNARY(asinh);
+TG_UNARY(atan);
+TG_UNARY(atanh);
+TG_UNARY(ceil);
+TG_UNARY(cos);
+TG_UNARY(cosh);
+TG_UNARY(erf);
+TG_UNARY(erfc);
+TG_UNARY(exp);
+TG_UNARY(exp2);
+TG_UNARY(expm1);
+TG_UNARY(fabs);
+TG_UNARY(floor);
+TG_UNARY(lgamma);
+TG_UNARY(log);
+TG_UNARY(log10);
+TG_UNARY(log1p);
+TG_UNARY(log2);
+TG_UNARY(logb);
+TG_UNARY(rint);
+TG_UNARY(sin);
+TG_UNARY(sinh);
+TG_UNARY(sqrt);
+TG_UNARY(tan);
+TG_UNARY(tanh);
+TG_UNARY(trunc);
+TG_BINARY(atan2);
+TG_BINARY(copysign);
+TG_BINARY(fmod);
+TG_BINARY(hypot);
+TG_BINARY(pow);
+double ldexp(double, int);
+#endif
 
 /* A kernel's arguments come as an array of these. */
 typedef union {

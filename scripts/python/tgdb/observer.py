@@ -41,6 +41,7 @@ class Observer:
         self.module: Any = None  # the generated Python
         self.inputs: list[Any] = []  # as Dynamo hands them to the backend
         self.passes: list[str] = []  # those under way, outermost first
+        self.rules: set[str] = set()  # the patterns that matched, and the ops that were lowered
 
     def on_graph(self, stage: str, rule: str, graph: Any) -> None:
         """The graph as it is after `rule`, which may not have changed it."""
@@ -90,6 +91,7 @@ class Observer:
         self.on_graph(stage, rule, watcher.gm.graph)
 
     def _apply_pattern(self, _: Any, entry: Any, match: Any, graph: Any, node: Any) -> None:
+        self.rules.add(f"pattern {pattern_name(entry)}")
         self.on_graph(self.passes[0], f"pattern {pattern_name(entry)}", graph)
 
     def _reach_lowering(self, lowering: Any, *_: Any) -> None:
@@ -97,6 +99,8 @@ class Observer:
 
     def _lower_node(self, result: Any, lowering: Any, node: Any) -> None:
         self.lowered[node] = result
+        if name := getattr(node.target, "_opname", None):
+            self.rules.add(f"lowering {name}")
 
     def _generate(self, module: Any, lowering: Any) -> None:
         self.module, self.lowering = module, lowering

@@ -87,7 +87,8 @@ def run(request: Request, tensors: Tensors) -> Reply:
         header, results = job.compiled(lambda f: job.captured_outcome_of(f, observer), observer)
     else:
         header, results = job.compiled(job.outcome_of, observer)
-    return header | {"notes": job.notes}, results
+    rules = "".join(f"{rule}\n" for rule in sorted(observer.rules))
+    return header | {"notes": job.notes, "rules": rules}, results
 
 
 def generated_code(request: Request, tensors: Tensors) -> Reply:
