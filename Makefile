@@ -25,15 +25,17 @@ endif
 CORE := $(sort $(shell find core -name '*.c'))
 SOURCES := $(CORE) $(wildcard lua/*.c repl/*.c)
 BRIDGE := $(sort $(wildcard scripts/python/tgdb/*.py))
-EMBEDDED := $(wildcard core/emit/runtime/* lua/tg/*.lua) core/format/repro_check.py \
-	scripts/python/bootstrap.py $(BRIDGE)
+LUA_LIBRARY := $(sort $(wildcard lua/tg/*.lua))
+EMBEDDED := $(wildcard core/emit/runtime/*) core/format/repro_check.py \
+	scripts/python/bootstrap.py $(BRIDGE) $(LUA_LIBRARY)
+MODULE_TABLES := $(BUILD)/python_modules.inc $(BUILD)/lua_modules.inc
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 $(BUILD)/tgdb: $(OBJECTS)
 	@echo "  LD $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lm -ldl
 
-$(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) $(BUILD)/python_modules.inc dependencies
+$(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) $(MODULE_TABLES) dependencies
 	@mkdir -p $(@D)
 	@echo "  CC $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -42,11 +44,16 @@ $(BUILD)/%.inc: %
 	@mkdir -p $(@D)
 	@od -An -v -td1 $< | sed 's/-\{0,1\}[0-9][0-9]*/&,/g' > $@
 
-# A row for each module of the bridge: its name, and its text.
+# A row for each module of a package: its name, and its text.
 $(BUILD)/python_modules.inc: $(BRIDGE)
+$(BUILD)/lua_modules.inc: $(LUA_LIBRARY)
+$(MODULE_TABLES):
 	@mkdir -p $(@D)
 	@{ $(foreach file,$^,printf '{"%s", (const char[]){\n#include "%s.inc"\n0}},\n' \
-		$(patsubst %.__init__,%,tgdb.$(basename $(notdir $(file)))) $(file);) } > $@
+		$(call module_name,$(file)) $(file);) } > $@
+
+package_of = $(notdir $(patsubst %/,%,$(dir $(1))))
+module_name = $(patsubst %.init,%,$(patsubst %.__init__,%,$(package_of).$(basename $(notdir $(1)))))
 
 dependencies:
 	@test -n "$(LUA)" && $(PKG_CONFIG) --exists $(PACKAGES) libxxhash || { \

@@ -51,3 +51,7 @@ int return_graph(lua_State *L, Graph *graph, const Diag *d); /* raises if it is 
 
 /* edits.c */
 int graph_edit_method(lua_State *L);
+int side_by_side(lua_State *L);
+
+/* pool.c */
+int new_pool(lua_State *L);

@@ -1,7 +1,8 @@
-/* edits.c: graph:edit, which turns a table into one of the two kinds of surgery. */
+/* edits.c: graph:edit, which turns a table into one of the two kinds of surgery; and merging. */
 #include "lua/binding.h"
 
 #include "debug/edit.h"
+#include "debug/merge.h"
 #include "debug/recast.h"
 
 static Value *own_value(lua_State *L, int index, const Graph *graph) {
@@ -117,5 +118,25 @@ int graph_edit_method(lua_State *L) {
         return return_graph(L, edited, &d);
     lua_pushnil(L);
     lua_pushstring(L, d.message);
+    return 2;
+}
+
+/* side_by_side(graphs, last) merges as many of them as it can, from the first on, and then `last`.
+ * Gives that graph and their number. */
+int side_by_side(lua_State *L) {
+    Graph *last = check_graph(L, 2);
+    luaL_checktype(L, 1, LUA_TTABLE);
+    Arena *arena = push_arena(L);
+    VEC(Graph *) parts = {0};
+    while (graph_can_merge(last, last) && lua_rawgeti(L, 1, parts.count + 1) != LUA_TNIL &&
+           graph_can_merge(check_graph(L, -1), last)) {
+        VEC_PUSH(arena, parts, check_graph(L, -1));
+        lua_pop(L, 1);
+    }
+    VEC_PUSH(arena, parts, last);
+    Diag d = {0};
+    return_graph(L, parts.count > 1 ? graph_merge(parts.items, parts.count, &d) : graph_share(last),
+                 &d);
+    lua_pushinteger(L, parts.count - 1);
     return 2;
 }

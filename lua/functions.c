@@ -65,7 +65,7 @@ static void add_script_options(lua_State *L, int table, LoadOptions *options) {
 }
 
 static int tg_export(lua_State *L) {
-    const Graph *graph = check_graph(L, 1);
+    Graph *graph = check_graph(L, 1);
     const char *path = luaL_checkstring(L, 2);
     Target target;
     Text data_file = {0};
@@ -261,14 +261,64 @@ static int tg_clock(lua_State *L) {
     return 1;
 }
 
+static int tg_limits(lua_State *L) {
+    const Host *host = host_of(L);
+    return return_json(L,
+                       json_pack("{s:o, s:f, s:b}", "jobs",
+                                 host->threads ? json_integer(host->threads) : json_null(),
+                                 "timeout", host->timeout, "is_in_process", host->is_in_process));
+}
+
+/* Does an error's message say that a target cannot do something here? */
+static int tg_is_unavailable(lua_State *L) {
+    const Diag *raised = &script_of(L)->raised;
+    lua_pushboolean(L, raised->failure == FAIL_UNAVAILABLE && lua_isstring(L, 1) &&
+                           str_ends_with(lua_tostring(L, 1), raised->message));
+    return 1;
+}
+
+static int remove_scratch(lua_State *L) {
+    file_remove_tree(option_string(L, 1, "path"));
+    return 0;
+}
+
+/* Gives a table with the `path` of a new folder, which goes when the table is closed. */
+static int tg_scratch(lua_State *L) {
+    Diag d = {0};
+    const char *folder = file_make_scratch(push_arena(L), &d);
+    if (!folder)
+        return script_raise(L, &d);
+    lua_newtable(L);
+    lua_pushstring(L, folder);
+    lua_setfield(L, -2, "path");
+    lua_newtable(L);
+    lua_pushcfunction(L, remove_scratch);
+    lua_setfield(L, -2, "__close");
+    lua_setmetatable(L, -2);
+    return 1;
+}
+
 void register_functions(lua_State *L) {
-    static const luaL_Reg functions[] = {{"load", tg_load},         {"load_all", tg_load_all},
-                                         {"export", tg_export},     {"parse", tg_parse_text},
-                                         {"run", tg_run},           {"diff", tg_diff},
-                                         {"bisect", tg_bisect},     {"lower", tg_lower},
-                                         {"value", tg_value},       {"ops", tg_ops},
-                                         {"generate", tg_generate}, {"test_with", tg_test_with},
-                                         {"execute", tg_execute},   {"current", tg_current},
-                                         {"clock", tg_clock},       {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"load", tg_load},
+                                         {"load_all", tg_load_all},
+                                         {"export", tg_export},
+                                         {"parse", tg_parse_text},
+                                         {"run", tg_run},
+                                         {"diff", tg_diff},
+                                         {"bisect", tg_bisect},
+                                         {"lower", tg_lower},
+                                         {"value", tg_value},
+                                         {"ops", tg_ops},
+                                         {"generate", tg_generate},
+                                         {"test_with", tg_test_with},
+                                         {"execute", tg_execute},
+                                         {"current", tg_current},
+                                         {"clock", tg_clock},
+                                         {"is_unavailable", tg_is_unavailable},
+                                         {"limits", tg_limits},
+                                         {"scratch", tg_scratch},
+                                         {"pool", new_pool},
+                                         {"side_by_side", side_by_side},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

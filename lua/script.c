@@ -4,46 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char init_text[] = {
-#include "lua/tg/init.lua.inc"
-    0};
-static const char reduce_text[] = {
-#include "lua/tg/reduce.lua.inc"
-    0};
-static const char strategies_text[] = {
-#include "lua/tg/strategies.lua.inc"
-    0};
-static const char reduce_command_text[] = {
-#include "lua/tg/reduce_command.lua.inc"
-    0};
-static const char shrinking_text[] = {
-#include "lua/tg/shrinking.lua.inc"
-    0};
-static const char needs_text[] = {
-#include "lua/tg/needs.lua.inc"
-    0};
-static const char failure_text[] = {
-#include "lua/tg/failure.lua.inc"
-    0};
-static const char diagnose_command_text[] = {
-#include "lua/tg/diagnose_command.lua.inc"
-    0};
-static const char fuzz_command_text[] = {
-#include "lua/tg/fuzz_command.lua.inc"
-    0};
-
 static const struct {
     const char *name, *text;
 } modules[] = {
-    {"tg", init_text},
-    {"tg.reduce", reduce_text},
-    {"tg.strategies", strategies_text},
-    {"tg.reduce_command", reduce_command_text},
-    {"tg.shrinking", shrinking_text},
-    {"tg.needs", needs_text},
-    {"tg.failure", failure_text},
-    {"tg.diagnose_command", diagnose_command_text},
-    {"tg.fuzz_command", fuzz_command_text},
+#include "lua_modules.inc"
 };
 
 enum { INSTRUCTIONS_BETWEEN_POLLS = 10000 };

@@ -34,11 +34,9 @@ static void display_bisection(Text *out, const Bisection *b) {
 static bool bisect_subject(Invocation *call, const Subject *subject) {
     Graph *graph = subject_worst_graph(call, subject);
     DiffOptions options;
-    if (!graph || !diff_options(call, subject, graph, &options))
+    if (!graph || !diff_options(call, subject, graph, &options) ||
+        !check_against_reference(call, &options, "bisect"))
         return false;
-    if (!target_is_reference(&options.against))
-        return diag_fail(call->diag, "bisect holds one target against the reference; "
-                                     "`diff` says which of two is wrong");
     Bisection b;
     bool ok = bisect(&call->session->host, graph, &options, &b, call->diag);
     if (ok && call->wants_json)

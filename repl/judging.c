@@ -2,6 +2,8 @@
 #include "repl/judging.h"
 #include "debug/report.h"
 #include "repl/display.h"
+#include "target/bridge.h"
+#include <unistd.h>
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,6 +17,32 @@ bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
                              .runs = (int)call->options->runs};
     return session_compiler(call->session, graph, subject->on, &options->on, call->diag) &&
            choose_target(NULL, subject->against, "ref", &options->against, call->diag);
+}
+
+bool check_against_reference(Invocation *call, const DiffOptions *options, const char *command) {
+    return target_is_reference(&options->against) ||
+           diag_fail(call->diag,
+                     "%s holds one target against the reference; `diff` says which of two is wrong",
+                     command);
+}
+
+json_t *side_flags(const Invocation *call, const DiffOptions *sides) {
+    const Host *host = &call->session->host;
+    const TargetKind *on = sides->on.kind, *against = sides->against.kind;
+    bool starts_slowly = on->starts_slowly || against->starts_slowly || bridge_pid(host);
+    bool shows_progress =
+        isatty(STDERR_FILENO) && !call->options->quiet && !call->session->is_quiet;
+    json_t *flags = json_pack(
+        "{s:s, s:s, s:b, s:b, s:b, s:b, s:i}", "on", sides->on.name, "against", sides->against.name,
+        "strict", is_strict(call), "shows_progress", shows_progress, "starts_slowly", starts_slowly,
+        "compiles_slowly", on->compiles_slowly || against->compiles_slowly, "jobs",
+        host->threads   ? host->threads
+        : starts_slowly ? 1
+                        : process_core_count());
+    if (sides->has_tolerance)
+        json_object_update_new(flags,
+                               json_pack("{s:f, s:f}", "rtol", sides->rtol, "atol", sides->atol));
+    return flags;
 }
 
 bool is_strict(const Invocation *call) {

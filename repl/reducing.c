@@ -1,6 +1,7 @@
 /* reducing.c: reduce and diagnose, whose work is done in Lua. */
 #include "repl/judging.h"
 
+#include "debug/export.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -45,16 +46,11 @@ static bool check_not_input(Invocation *call, const Subject *subject, const char
 
 static json_t *reduce_flags(const Invocation *call, const DiffOptions *sides) {
     const Options *options = call->options;
-    bool shows_progress = isatty(STDERR_FILENO) && !options->quiet && !call->session->is_quiet;
-    json_t *flags =
-        json_pack("{s:s, s:s, s:i, s:b, s:b}", "on", sides->on.name, "against", sides->against.name,
-                  "test_exit", options->test_exit > 0 ? (int)options->test_exit : 0, "strict",
-                  is_strict(call), "shows_progress", shows_progress);
+    json_t *flags = side_flags(call, sides);
+    json_object_set_new(flags, "test_exit",
+                        json_integer(options->test_exit > 0 ? (int)options->test_exit : 0));
     set_path(flags, "test", options->test);
     set_path(flags, "script", options->script);
-    if (sides->has_tolerance)
-        json_object_update_new(flags,
-                               json_pack("{s:f, s:f}", "rtol", sides->rtol, "atol", sides->atol));
     return flags;
 }
 
@@ -76,6 +72,10 @@ static void display_reduction(Text *out, const json_t *summary) {
                 json_integer_value(json_object_get(summary, "ops_before")), ops, plural(ops),
                 trials, plural(trials), json_number_value(json_object_get(summary, "seconds")),
                 text_at(summary, "output"));
+    if (json_object_get(summary, "flaky"))
+        text_printf(
+            out, "  it is flaky: it shows in about %.0f%% of the runs, so trials were repeated\n",
+            100 * json_number_value(json_object_get(summary, "flaky")));
     display_field(out, "  it needs ", json_object_get(summary, "needs"));
     display_field(out, "  the nearest passing graph is ", json_object_get(summary, "passing"));
     display_field(out, "  another failure is in ", json_object_get(summary, "others"));
@@ -116,8 +116,9 @@ static bool reduce(Invocation *call, const Subject *subject) {
         return false;
     if (options->test && options->script)
         return diag_fail(call->diag, "give --test or --script, not both");
-    if (str_ends_with(options->output, ".py"))
-        return diag_fail(call->diag, "reduce writes a .tg file; `export` turns that into Python");
+    if (export_is_program(options->output))
+        return diag_fail(call->diag,
+                         "reduce writes a .tg file; `export` turns that into a program");
     Graph *graph = subject_worst_graph(call, subject);
     if (!graph || !diff_options(call, subject, graph, &sides))
         return false;
@@ -153,18 +154,23 @@ static int status_of(const Invocation *call, const json_t *summary) {
     return verdict_status(call, verdict);
 }
 
+/* Lua's tables cannot hold null. */
+static void add_absent_keys(json_t *summary) {
+    json_object_update_missing_new(summary, json_pack("{s:n, s:n, s:n, s:n, s:i}", "node", "side",
+                                                      "pass", "rule", "trials", 1));
+}
+
 static bool diagnose_into(Invocation *call, const Subject *subject, const char *folder,
                           const char *output) {
     DiffOptions sides;
     Graph *graph = subject_worst_graph(call, subject);
-    if (!graph || !diff_options(call, subject, graph, &sides))
+    if (!graph || !diff_options(call, subject, graph, &sides) ||
+        !check_against_reference(call, &sides, "diagnose"))
         return false;
-    if (!target_is_reference(&sides.against))
-        return diag_fail(call->diag, "diagnose holds one target against the reference; "
-                                     "`diff` says which of two is wrong");
     json_t *flags = reduce_flags(call, &sides), *summary = NULL;
     add_result_paths(flags, output, input_path(subject));
     set_path(flags, "folder", folder);
+    json_object_set_new(flags, "timeout", json_real(call->session->host.timeout));
     bool is_new = !file_exists(folder);
     if (add_versions(call, flags, &sides.on) && file_make_folders(folder, call->diag))
         summary = script_call(session_script(call->session), "tg.diagnose_command", graph, flags,
@@ -172,6 +178,7 @@ static bool diagnose_into(Invocation *call, const Subject *subject, const char *
     if (is_new)
         rmdir(folder); /* which fails unless nothing was written */
     if (summary) {
+        add_absent_keys(summary);
         show(call, summary, display_diagnosis);
         call->status = status_of(call, summary);
     }

@@ -63,7 +63,7 @@ static void count_opaque(const Host *host, const Graph *graph, json_t *names) {
     }
 }
 
-static bool write_graph(Invocation *call, const Graph *graph, const char *path, const char *on) {
+static bool write_graph(Invocation *call, Graph *graph, const char *path, const char *on) {
     Session *session = call->session;
     Target target;
     Text data_file = {0};

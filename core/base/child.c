@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -15,7 +16,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { POLL_MILLISECONDS = 50, PATIENT_SECONDS = 1800, DYING_MILLISECONDS = 2000 };
+enum { POLL_MILLISECONDS = 50, PATIENT_SECONDS = 1800 };
+static const double dying_seconds = 2;
 
 static Activity *own_activity;
 
@@ -23,6 +25,11 @@ double clock_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+int process_core_count(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 bool process_is_traced(pid_t pid) {
@@ -165,13 +172,35 @@ static int kill_and_reap(pid_t pid) {
     return status;
 }
 
+static void await_end(const Child *child, double seconds) {
+    for (double deadline = clock_seconds() + seconds;
+         child_is_alive(child) && clock_seconds() < deadline;)
+        usleep(500);
+}
+
+void child_hang_up(Child *child, double seconds) {
+    if (child->pid > 0)
+        shutdown(child->wire.fd, SHUT_RDWR);
+    await_end(child, seconds);
+    child_stop(child, CHILD_ANSWERED);
+}
+
+static void on_interrupt(int signal_number) {
+    (void)signal_number;
+    interrupt_request();
+}
+
+void child_act_as_main(void) {
+    own_activity = NULL;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+}
+
 ChildEnd child_stop(Child *child, ChildState why) {
     ChildEnd end = {.state = interrupt_pending() ? CHILD_INTERRUPTED : why};
     if (child->pid <= 0)
         return end;
     /* A dying process closes its socket first; killing it now would hide its own status. */
-    for (int i = 0; end.state == CHILD_DIED && i < DYING_MILLISECONDS && child_is_alive(child); i++)
-        usleep(1000);
+    await_end(child, end.state == CHILD_DIED ? dying_seconds : 0);
     describe_status(kill_and_reap(child->pid), end.cause, sizeof end.cause);
     if (why == CHILD_HUNG)
         snprintf(end.cause, sizeof end.cause, "timeout");

@@ -38,6 +38,11 @@ ChildState child_wait(Child *child, double timeout_seconds);
 /* Reaps the child and its process group, killing what is left. Accepts one that never started. */
 ChildEnd child_stop(Child *child, ChildState why);
 bool child_is_alive(const Child *child);
+/* Closes the wire, and gives the child so long to end by itself before it is stopped. */
+void child_hang_up(Child *child, double seconds);
+/* For a child that has children of its own: it times and stops them as the main process does, and
+ * takes SIGINT as an interrupt. */
+void child_act_as_main(void);
 
 /* Called by code that may be in a child; harmless elsewhere. */
 void activity_set(int64_t step, bool is_patient, const char *label);
@@ -48,4 +53,5 @@ void activity_explain(const char *cause, const char *subject); /* safe in a sign
 bool program_run(char *const argv[], double timeout_seconds, Text *output, int *status, Diag *d);
 
 bool process_is_traced(pid_t pid);
-double clock_seconds(void); /* monotonic */
+int process_core_count(void); /* that it may use */
+double clock_seconds(void);   /* monotonic */

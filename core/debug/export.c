@@ -1,7 +1,7 @@
 #include "debug/export.h"
 
 #include "debug/compare.h"
-#include "debug/spread.h"
+#include "debug/standalone.h"
 #include "format/repro.h"
 #include "format/tg.h"
 #include "target/reference.h"
@@ -34,34 +34,47 @@ static Tolerance summarise(const Tensor *values, const Tensor *bounds, Arena *ar
     return (Tolerance){rtol * both_sides, atol > 0 ? fmax(atol * both_sides, 1e-300) : 0};
 }
 
-static bool find_tolerances(Host *host, const Graph *graph, Tolerance *tolerances, Arena *arena,
-                            Diag *d) {
+static bool write_python(const Graph *graph, const Target *target, const char *path,
+                         const Run *truth, Results *results, Text *data_file, Diag *d) {
+    Tolerance *tolerances = ARENA_NEW(&results->arena, Tolerance, graph->values.count);
+    VEC_EACH(result, *results)
+        tolerances[result->value->id] =
+            summarise(run_result(truth, result), result->tolerance, &results->arena);
+    return repro_write(graph, path, str_ends_with(target->name, "cuda") ? "cuda" : "cpu",
+                       tolerances, data_file, d);
+}
+
+static bool write_kernels(Host *host, Graph *graph, const char *path, const Run *truth,
+                          const Results *results, Diag *d) {
+    Target target;
+    Text text = {0};
+    bool ok = target_find(str_ends_with(path, ".cu") ? "cuda" : "cpu", &target, d) &&
+              standalone_print(&text, host, graph, &target, truth, results, d) &&
+              file_write(path, text.chars, text.length, d);
+    text_free(&text);
+    return ok;
+}
+
+bool export_is_program(const char *path) {
+    return str_ends_with(path, ".py") || str_ends_with(path, ".c") || str_ends_with(path, ".cu");
+}
+
+bool export_graph(Host *host, Graph *graph, const Target *target, const char *path, Text *data_file,
+                  Diag *d) {
+    if (graph->path && file_same(graph->path, path) && !str_ends_with(path, ".tg"))
+        return diag_fail(d, "%s is the input, which is never overwritten; choose another name",
+                         path);
+    if (!export_is_program(path))
+        return tg_save(graph, path, data_file, d);
     Run truth;
     Results results = {0};
     bool ok =
         reference_run(graph, &(Request){0}, &(RefOptions){.opaque = &host->opaque}, &truth, d) &&
-        spread_of_results(host, graph, NULL, &results, d);
-    VEC_EACH(result, results)
-        if (ok)
-            tolerances[result->value->id] =
-                summarise(run_result(&truth, result), result->tolerance, arena);
+        spread_of_results(host, graph, NULL, &results, d) &&
+        (str_ends_with(path, ".py")
+             ? write_python(graph, target, path, &truth, &results, data_file, d)
+             : write_kernels(host, graph, path, &truth, &results, d));
     results_free(&results);
     run_free(&truth);
-    return ok;
-}
-
-bool export_graph(Host *host, const Graph *graph, const Target *target, const char *path,
-                  Text *data_file, Diag *d) {
-    if (graph->path && file_same(graph->path, path) && !str_ends_with(path, ".tg"))
-        return diag_fail(d, "%s is the input, which is never overwritten; choose another name",
-                         path);
-    if (!str_ends_with(path, ".py"))
-        return tg_save(graph, path, data_file, d);
-    Arena arena = {0};
-    Tolerance *tolerances = ARENA_NEW(&arena, Tolerance, graph->values.count);
-    bool ok = find_tolerances(host, graph, tolerances, &arena, d) &&
-              repro_write(graph, path, str_ends_with(target->name, "cuda") ? "cuda" : "cpu",
-                          tolerances, data_file, d);
-    arena_release(&arena);
     return ok;
 }

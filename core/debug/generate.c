@@ -14,9 +14,14 @@ typedef struct Generator {
     const Op *op; /* being tried */
 } Generator;
 
+/* tgdb's primitives are not PyTorch's, and torch.compile takes no view from `prims`. */
+static bool is_for_all_targets(const Op *op) {
+    bool is_view = op->flags & (OP_VIEW | OP_FALSE_VIEW);
+    return !str_starts_with(op->name, "tg.") && !(is_view && str_starts_with(op->name, "prims."));
+}
+
 static bool has_one_right_answer(const Op *op) {
     return !(op->flags & (OP_UNDEFINED | OP_RANDOM | OP_SCALAR)) &&
-           !str_starts_with(op->name, "tg.") &&
            !(str_starts_with(op->name, "_foreach") && op->functional);
 }
 
@@ -28,7 +33,7 @@ static const Op *roll_op(Generator *g) {
         bool is_wanted = leaning < 2    ? op->flags & OP_VIEW
                          : leaning == 2 ? op->functional != NULL
                                         : !op->functional;
-        if (is_wanted && has_one_right_answer(op))
+        if (is_wanted && is_for_all_targets(op) && has_one_right_answer(op))
             return op;
     }
 }
@@ -45,7 +50,7 @@ static void add_op(Graph *graph, void *context) {
     }
     const Node *node = graph_call(graph, g->op->name, &arguments, NULL);
     graph_require(graph, node->results.count <= MOST_RESULTS, "too many results");
-    graph_require(graph, !node_may_race(node), "the result is open");
+    graph_require(graph, graph_count_races(graph) == 0, "the result is open");
     VEC_EACH(result, node->results) {
         graph_require(graph, value_count(*result).value <= MOST_ELEMENTS, "too large");
         value_set_name(*result, arena_printf(&graph->arena, "v%d", (*result)->id));

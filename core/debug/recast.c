@@ -1,8 +1,10 @@
 #include "debug/recast.h"
 
 #include "debug/edit.h"
+#include "debug/refit.h"
 #include "target/reference.h"
 #include <math.h>
+#include <string.h>
 
 typedef struct Recaster {
     const Graph *from;
@@ -10,7 +12,14 @@ typedef struct Recaster {
     bool *is_changed; /* by value id */
     Value **map;
     Run recorded;
+    Size symbol; /* with the value that cropping gave it, if it has an expression */
 } Recaster;
+
+static Size changed_size(const Recaster *r, Size size) {
+    if (r->recast->makes_static)
+        return size_of(size.value);
+    return r->symbol.expression ? size_substitute(size, r->symbol) : size;
+}
 
 InputChange input_unchanged(const Value *input) {
     Layout layout = value_layout(input);
@@ -38,13 +47,12 @@ static Tensor *changed_data(Graph *to, const Tensor *old, const InputChange *cha
     return data;
 }
 
-/* A dim that keeps its length keeps its symbol too. */
+/* A dim keeps its symbol if that still gives its length. */
 static Shape changed_shape(const Recaster *r, const Value *old, const Layout *window) {
     Shape shape = {.rank = window->rank};
     for (int dim = 0; dim < window->rank; dim++) {
-        Size before = old->shape[dim + old->rank - window->rank];
-        bool stays = before.value == window->shape[dim] && !r->recast->makes_static;
-        shape.dim[dim] = stays ? before : size_of(window->shape[dim]);
+        Size size = changed_size(r, old->shape[dim + old->rank - window->rank]);
+        shape.dim[dim] = size.value == window->shape[dim] ? size : size_of(window->shape[dim]);
     }
     return shape;
 }
@@ -70,16 +78,26 @@ static Value *add_changed_input(const Recaster *r, Graph *to, const Value *old) 
     return value;
 }
 
-static Arg changed_arg(const Recast *recast, Arena *arena, Arg arg, bool is_in_list) {
-    if (arg.kind == ARG_INT && is_in_list && arg_is(arg, (double)recast->old_size))
-        return arg_int(recast->new_size);
-    if (arg.kind == ARG_INT && recast->makes_static)
-        return arg_int(arg.size.value);
+static Value *add_changed_symbol(const Recaster *r, Graph *to, const Value *old) {
+    Input input = {ROLE_SIZE, .data.tensor = graph_own(to, tensor_new(I64, 0, NULL, to->diag))};
+    tensor_set(input.data.tensor, 0, number_int(r->symbol.value));
+    Value *value = graph_add_input(to, &input, &(ResultType){I64, true}, NULL);
+    value_copy_identity(value, old);
+    value->size = r->symbol;
+    return value;
+}
+
+static Arg changed_arg(const Recaster *r, Arena *arena, Arg arg, bool is_shape) {
+    if (arg.kind == ARG_INT)
+        return arg_size(changed_size(r, arg.size));
     if (arg.kind != ARG_LIST)
         return arg;
     Arg *items = ARENA_NEW(arena, Arg, arg.count);
     for (int i = 0; i < arg.count; i++)
-        items[i] = changed_arg(recast, arena, arg.items[i], true);
+        items[i] = is_shape && arg.items[i].kind == ARG_INT &&
+                           arg_is(arg.items[i], (double)r->recast->old_size)
+                       ? arg_int(r->recast->new_size)
+                       : changed_arg(r, arena, arg.items[i], false);
     return arg_list(items, arg.count);
 }
 
@@ -92,6 +110,12 @@ static bool holds_sizes(const Param *param) {
            str_ends_with(param->name, "_sizes") || str_ends_with(param->name, "shape");
 }
 
+static bool is_reshape(const Node *node) {
+    const Param *second = node->op->params.count == 2 ? &node->op->params.items[1] : NULL;
+    return second && node_prim(node) != P_OPAQUE && holds_sizes(second) &&
+           (strstr(node->op->name, "view") || strstr(node->op->name, "reshape"));
+}
+
 static Node *add_changed_node(Recaster *r, Graph *to, const Node *node) {
     VEC_EACH(operand, node->operands)
         graph_require(to,
@@ -99,10 +123,10 @@ static Node *add_changed_node(Recaster *r, Graph *to, const Node *node) {
                       "the type of the opaque %s would be unknown", node_name(node));
     Node changed = *node;
     Arg *args = node_copy_args(to, node, NULL, NULL);
-    Recast keeping_sizes = {.makes_static = r->recast->makes_static};
     for (int i = 0; !node->input && i < node->op->params.count; i++)
-        args[i] = changed_arg(holds_sizes(&node->op->params.items[i]) ? r->recast : &keeping_sizes,
-                              &to->arena, args[i], false);
+        args[i] = changed_arg(r, &to->arena, args[i], holds_sizes(&node->op->params.items[i]));
+    if (is_reshape(node))
+        args[1] = refit_shape(node, mapped(args[0].value, r), args[1]);
     changed.args = args;
     return graph_copy_node(to, &changed, mapped, r);
 }
@@ -112,8 +136,11 @@ static void rebuild(Graph *to, void *context) {
     VEC_EACH(item, r->from->nodes) {
         const Node *node = *item;
         const Value *first = node_result(node);
-        Node *copy = r->is_changed[first->id] ? add_changed_input(r, to, first)->node
-                                              : add_changed_node(r, to, node);
+        bool is_symbol = node->input && first->has_size && r->symbol.expression &&
+                         str_equal(first->name, size_symbol_name(r->symbol));
+        Node *copy = is_symbol                  ? add_changed_symbol(r, to, first)->node
+                     : r->is_changed[first->id] ? add_changed_input(r, to, first)->node
+                                                : add_changed_node(r, to, node);
         for (int i = 0; i < node->results.count; i++)
             r->map[node->results.items[i]->id] = copy->results.items[i];
     }
@@ -126,17 +153,55 @@ static void rebuild(Graph *to, void *context) {
     to->options.count = kept;
 }
 
+static bool is_plain_input(const Value *value) {
+    const Input *input = value->node->input;
+    return input && !input->is_implicit && input->role != ROLE_STORAGE && !value->is_scalar;
+}
+
+static int64_t new_length(const Recast *recast, const Value *input, int dim) {
+    const InputChange *change = recast->inputs[input->id];
+    if (!change)
+        return input->shape[dim].value;
+    int place = dim + change->window.rank - input->rank;
+    return place < 0 ? 1 : change->window.shape[place];
+}
+
+static bool fits_all_inputs(const Graph *graph, const Recast *recast, Size symbol) {
+    VEC_EACH(value, graph->values)
+        for (int dim = 0; is_plain_input(*value) && dim < (*value)->rank; dim++)
+            if ((*value)->shape[dim].expression &&
+                size_substitute((*value)->shape[dim], symbol).value !=
+                    new_length(recast, *value, dim))
+                return false;
+    return true;
+}
+
+/* A symbol whose dims are all cropped alike takes their length. Compilers specialise on 0 and 1. */
+static Size cropped_symbol(const Graph *graph, const Recast *recast) {
+    VEC_EACH(value, graph->values) {
+        for (int dim = 0; is_plain_input(*value) && dim < (*value)->rank; dim++) {
+            const char *name = size_symbol_name((*value)->shape[dim]);
+            const Value *scalar = name ? graph_find(graph, name) : NULL;
+            int64_t length = new_length(recast, *value, dim);
+            if (scalar && scalar->node->input && length >= LEAST_GENERAL_SIZE &&
+                length != scalar->size.value &&
+                fits_all_inputs(graph, recast, size_symbol(name, length)))
+                return size_symbol(name, length);
+        }
+    }
+    return size_of(0);
+}
+
 Graph *graph_recast(Host *host, const Graph *graph, const Recast *recast, Diag *d) {
     Arena arena = {0};
     Recaster r = {graph, recast, ARENA_NEW(&arena, bool, graph->values.count),
                   ARENA_NEW(&arena, Value *, graph->values.count)};
-    VEC_EACH(item, graph->values) {
-        const Value *value = *item;
-        const Input *input = value->node->input;
-        r.is_changed[value->id] =
-            input && !input->is_implicit && input->role != ROLE_STORAGE && !value->is_scalar &&
-            (recast->inputs[value->id] || (recast->makes_static && is_symbolic(value)));
-    }
+    r.symbol = cropped_symbol(graph, recast);
+    bool changes_symbols = recast->makes_static || r.symbol.expression;
+    VEC_EACH(value, graph->values)
+        r.is_changed[(*value)->id] =
+            is_plain_input(*value) &&
+            (recast->inputs[(*value)->id] || (changes_symbols && is_symbolic(*value)));
     Graph *changed = graph_new_like(graph);
     bool ok = reference_run(graph, &(Request){.probed = r.is_changed},
                             &(RefOptions){.skips_outputs = true, .opaque = &host->opaque},

@@ -29,7 +29,15 @@ static bool is_same_place(const Layout *a, const Layout *b) {
            !memcmp(a->strides, b->strides, bytes);
 }
 
-bool node_may_race(const Node *node) {
+static bool has_unsafe_view(const Value *root) {
+    VEC_EACH(value, root->graph->values)
+        if ((*value)->root == root && value_is_view(*value) &&
+            strstr((*value)->node->op->name, "unsafe"))
+            return true;
+    return false;
+}
+
+static bool may_race(const Node *node) {
     if (!node->op->functional || value_count(node_result(node)).value == 0)
         return false;
     Layout written = value_layout(node_result(node));
@@ -40,12 +48,12 @@ bool node_may_race(const Node *node) {
         if (!is_apart && !(node->op->flags & OP_ELEMENTWISE && is_same_place(&read, &written)))
             return true;
     }
-    return may_repeat(&written);
+    return may_repeat(&written) || has_unsafe_view(node_result(node)->root);
 }
 
 int graph_count_races(const Graph *graph) {
     int count = 0;
     VEC_EACH(node, graph->nodes)
-        count += node_may_race(*node);
+        count += may_race(*node);
     return count;
 }

@@ -1,8 +1,7 @@
-/* race.h: writes whose result depends on the order of the elements, which PyTorch leaves open. */
+/* race.h: writes whose result PyTorch leaves open. */
 #pragma once
 #include "ir/graph.h"
 
-/* Does it write to memory that repeats within the destination, or that another operand reads at
- * other places? In doubt, it does. */
-bool node_may_race(const Node *node);
+/* The ops that write to memory that repeats within the destination, or that another operand reads
+ * at other places, or that has one of the views that PyTorch calls unsafe. In doubt, one counts. */
 int graph_count_races(const Graph *graph);

@@ -80,7 +80,8 @@ static size_t used_bytes(const Polynomial *p) {
 }
 
 static Polynomial polynomial_of(Size size) {
-    Polynomial p = {0};
+    Polynomial p; /* its terms are many, and those past the count are never read */
+    p.count = 0;
     if (size.expression)
         memcpy(&p, size.expression, used_bytes(size.expression));
     else
@@ -284,6 +285,27 @@ Size size_min(Size a, Size b) {
 
 Size size_max(Size a, Size b) {
     return size_same(a, b) ? a : compound(MAX, a, b, a.value > b.value ? a.value : b.value);
+}
+
+static Size substitute_in_atom(const Atom *atom, Size symbol) {
+    if (atom->kind == SYMBOL)
+        return str_equal(atom->text, size_symbol_name(symbol)) ? symbol : size_of_atom(*atom);
+    static Size (*const makers[])(Size, Size) = {
+        [FLOORDIV] = size_floordiv, [MOD] = size_mod, [MIN] = size_min, [MAX] = size_max};
+    Size a = size_substitute(atom->a, symbol), b = size_substitute(atom->b, symbol);
+    return atom->kind <= MOD && b.value == 0 ? size_of(0) : makers[atom->kind](a, b);
+}
+
+Size size_substitute(Size size, Size symbol) {
+    Size sum = size.expression ? size_of(0) : size;
+    for (int i = 0; size.expression && i < size.expression->count; i++) {
+        const Term *term = &size.expression->terms[i];
+        Size product = size_of(term->coefficient);
+        for (const Atom *const *factor = term->factors; *factor; factor++)
+            product = size_mul(product, substitute_in_atom(*factor, symbol));
+        sum = size_add(sum, product);
+    }
+    return sum;
 }
 
 static void print_term(Text *out, const Term *term, bool is_first) {

@@ -35,6 +35,9 @@ Size size_max(Size a, Size b);
 /* True when `divisor` divides `size` for every value of the symbols. */
 bool size_divide_exactly(Size size, Size divisor, Size *quotient);
 
+/* With `symbol` in place of the one of its name. A divisor that becomes 0 gives 0. */
+Size size_substitute(Size size, Size symbol);
+
 /* An atom is a symbol, or a quotient, remainder, min or max. One that is at least this now is taken
  * to be free to have any such value, and a smaller one to stay as it is. */
 enum { LEAST_GENERAL_SIZE = 2 };

@@ -32,12 +32,16 @@ typedef struct Bridge {
     Map undetermined;
 } Bridge;
 
+static int open_log(void) {
+    int log = getenv("TGDB_VERBOSE") ? -1 : memfd_create("tgdb-python-log", MFD_CLOEXEC);
+    fcntl(log, F_SETFL, O_APPEND);
+    return log;
+}
+
 static Bridge *bridge_of(Host *host) {
     if (!host->bridge) {
         host->bridge = mem_alloc(sizeof *host->bridge);
-        host->bridge->log =
-            getenv("TGDB_VERBOSE") ? -1 : memfd_create("tgdb-python-log", MFD_CLOEXEC);
-        fcntl(host->bridge->log, F_SETFL, O_APPEND);
+        host->bridge->log = open_log();
     }
     return host->bridge;
 }
@@ -243,6 +247,13 @@ pid_t bridge_pid(const Host *host) {
 void bridge_restart(Host *host) {
     if (host->bridge)
         child_stop(&host->bridge->child, CHILD_ANSWERED);
+}
+
+void bridge_disown(Host *host) {
+    if (host->bridge) {
+        host->bridge->child.pid = 0;
+        host->bridge->log = open_log();
+    }
 }
 
 void bridge_close(Host *host) {

@@ -28,4 +28,5 @@ void bridge_note_undetermined(Host *host, const Op *op);
 bool bridge_is_undetermined(const Host *host, const Op *op);
 pid_t bridge_pid(const Host *host); /* 0 when it is not running */
 void bridge_restart(Host *host);    /* at the next call */
+void bridge_disown(Host *host);     /* the same in a fork, which leaves the process running */
 void bridge_close(Host *host);

@@ -68,12 +68,20 @@ static bool run_in_process(Job *job, Plan *plan, Run *run, Diag *d) {
                     backend_for(job->options.device), &peer));
 }
 
-static bool run_in_children(Job *job, Plan *plan, Run *run, Diag *d) {
+static bool lower_safely(Job *job, Plan *plan, Run *run, Diag *d) {
+    Peer peer = peer_local(&job->local);
+    if (job->local.host->is_expendable)
+        return lower_job(job, &peer, plan, run, d);
     Child lowerer;
     if (!child_start(&lowerer, lower_in_child, job, d))
         return false;
     bool ok = worker_await(&job->local, &lowerer, run, plan, d);
     child_stop(&lowerer, CHILD_ANSWERED);
+    return ok;
+}
+
+static bool run_in_children(Job *job, Plan *plan, Run *run, Diag *d) {
+    bool ok = lower_safely(job, plan, run, d);
     if (!ok || job->is_interpreted || run->crash.kind != NO_CRASH)
         return ok;
     return worker_execute(&job->local, job->options.device, plan, run, d);
@@ -123,7 +131,8 @@ const TargetKind cuda_target = {"cuda",
                                 run,
                                 check,
                                 .uses_own_passes = true,
-                                .device = DEVICE_CUDA};
+                                .device = DEVICE_CUDA,
+                                .starts_slowly = true};
 
 typedef struct Trial {
     Graph *graph;

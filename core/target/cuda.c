@@ -14,7 +14,6 @@ enum {
     OUT_OF_MEMORY = 2,
     CAPABILITY_MAJOR = 75,
     CAPABILITY_MINOR = 76,
-    MOST_BLOCKS = 1 << 20, /* kernels stride over the rest */
 };
 
 static struct {
@@ -178,14 +177,11 @@ static bool launch(Execution *x, Word *arguments, int count) {
     void **pointers = mem_alloc((size_t)count * sizeof *pointers);
     for (int i = 0; i < count; i++)
         pointers[i] = &arguments[i];
-    int64_t rows_per_block = CUDA_BLOCK_THREADS / x->step->lanes;
-    int64_t blocks = (x->step->rows + rows_per_block - 1) / rows_per_block;
     Handle function;
-    bool ok =
-        succeeded(x, cuda.get_function(&function, x->state, x->step->kernel)) &&
-        succeeded(x, cuda.launch(function, blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS, 1,
-                                 1, CUDA_BLOCK_THREADS, 1, 1, 0, NULL, pointers, NULL)) &&
-        succeeded(x, cuda.synchronize());
+    bool ok = succeeded(x, cuda.get_function(&function, x->state, x->step->kernel)) &&
+              succeeded(x, cuda.launch(function, step_block_count(x->step), 1, 1,
+                                       CUDA_BLOCK_THREADS, 1, 1, 0, NULL, pointers, NULL)) &&
+              succeeded(x, cuda.synchronize());
     free(pointers);
     return ok;
 }

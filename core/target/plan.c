@@ -2,6 +2,8 @@
 
 #include "target/reference.h"
 
+enum { MOST_BLOCKS = 1 << 20 }; /* kernels stride over the rest */
+
 /* Instructions run, above which an optimising compile repays its time. */
 static const double heavy_work = 2e8;
 
@@ -132,6 +134,12 @@ static void weigh(Plan *plan, const Program *program) {
         plan->facts.uses_threads |= (*kernel)->is_threaded;
     }
     plan->facts.is_heavy = work >= heavy_work;
+}
+
+unsigned step_block_count(const Step *step) {
+    int64_t rows_per_block = CUDA_BLOCK_THREADS / step->lanes;
+    int64_t blocks = (step->rows + rows_per_block - 1) / rows_per_block;
+    return blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS;
 }
 
 void plan_make(Plan *plan, Lowering *lowering, const Request *request) {

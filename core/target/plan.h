@@ -74,6 +74,8 @@ static inline int64_t step_buffer(const Plan *plan, const Step *step, int place)
     return plan->words.items[step->reads.first + place].integer;
 }
 
+unsigned step_block_count(const Step *step); /* of its grid, on a GPU */
+
 /* Kernels that have no loops yet get them first. */
 void plan_make(Plan *plan, Lowering *lowering, const Request *request);
 void plan_free(Plan *plan);

@@ -5,10 +5,9 @@
 #include "target/reference.h"
 #include "target/torch.h"
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-enum { DEFAULT_TIMEOUT_SECONDS = 30 };
+enum { DEFAULT_TIMEOUT_SECONDS = 30, CLOSING_SECONDS = 2 };
 
 static const TargetKind *const kinds[] = {&reference_target, &interp_target, &cpu_target,
                                           &cuda_target,      &eager_target,  &inductor_target};
@@ -33,12 +32,14 @@ void host_note(const Host *host, const char *format, ...) {
 /* Workers end by themselves once their socket does, which lets profilers write their reports. */
 void host_close(Host *host) {
     bridge_close(host);
-    for (Child *worker = host->workers; worker < host->workers + COUNT_OF(host->workers);
-         worker++) {
-        if (worker->pid)
-            shutdown(worker->wire.fd, SHUT_RDWR);
-        child_stop(worker, CHILD_DIED);
-    }
+    for (int i = 0; i < COUNT_OF(host->workers); i++)
+        child_hang_up(&host->workers[i], interrupt_pending() ? 0 : CLOSING_SECONDS);
+}
+
+void host_disown_workers(Host *host) {
+    bridge_disown(host);
+    for (int i = 0; i < COUNT_OF(host->workers); i++)
+        host->workers[i].pid = 0;
 }
 
 const TargetKind *target_kind_at(int index) {

@@ -10,8 +10,9 @@ typedef struct Host {
     Hooks hooks;
     RuleNames disabled;
     double timeout;     /* seconds, for one kernel or pass */
-    int threads;        /* for CPU kernels; 0 is one per core */
+    int threads;        /* for CPU kernels, and trials at once; 0 is one per core */
     bool is_in_process; /* no forks and no workers, for debuggers */
+    bool is_expendable; /* a crash here does no harm, so lowering needs no fork */
     bool verifies_each_rewrite;
     OpaqueRunner opaque;
     /* Tells the user something that is no failure. May be NULL. */
@@ -24,7 +25,8 @@ typedef struct Host {
 } Host;
 
 void host_init(Host *host);
-void host_close(Host *host); /* ends its workers */
+void host_close(Host *host);          /* ends its workers */
+void host_disown_workers(Host *host); /* in a fork, which then starts its own */
 
 void host_note(const Host *host, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -69,7 +71,9 @@ typedef struct TargetKind {
     /* Abilities. */
     bool uses_own_passes; /* is made by tgdb's passes, which can be stepped through, for `device` */
     Device device;
-    bool hides_values; /* a look at what it does not capture is slow, and may well change it */
+    bool hides_values;    /* a look at what it does not capture is slow, and may well change it */
+    bool starts_slowly;   /* so several of its workers run only when -j asks for them */
+    bool compiles_slowly; /* so small graphs had better share a compile */
     const char *second_opinion; /* the kind that has the last word on its semantics, or NULL */
     /* A foreign compiler may have these: the code that it generates; its passes and kernels; a
      * value that only one of its stages has; its layers, and how a user would switch one off. */

@@ -146,14 +146,17 @@ static bool check(Host *host, const Target *target, Text *found, Diag *d) {
     return ok;
 }
 
-const TargetKind eager_target = {"eager", "PyTorch, op by op; eager:cuda on the GPU",
-                                 accepts_device, run, check};
+const TargetKind eager_target = {"eager",        "PyTorch, op by op; eager:cuda on the GPU",
+                                 accepts_device, run,
+                                 check,          .starts_slowly = true};
 const TargetKind inductor_target = {"inductor",
                                     "torch.compile; inductor:cuda on the GPU",
                                     accepts_device,
                                     run,
                                     check,
                                     .hides_values = true,
+                                    .starts_slowly = true,
+                                    .compiles_slowly = true,
                                     .second_opinion = "eager",
                                     .generate = inductor_generate,
                                     .record_stages = inductor_record_stages,

@@ -1,9 +1,11 @@
 -- The `diagnose` command: judges, reduces and bisects, and writes what a bug report needs.
 local reduce_command = require "tg.reduce_command"
+local start_repro = require "tg.standalone"
 local tg = require "tg"
 
 ---@class tg.DiagnoseFlags: tg.ReduceFlags
 ---@field folder string
+---@field timeout number
 ---@field versions string
 
 ---@param path string
@@ -14,44 +16,26 @@ local function write_file(path, text)
     assert(file:close())
 end
 
----The repro has only failed if it got as far as running the program.
----@param path string
----@return boolean fails
----@return string ending the last line that it printed
-local function run_python(path)
-    local pipe = assert(io.popen(("\"${TGDB_PYTHON:-python3}\" -- '%s' 2>&1"):format((path:gsub("'", "'\\''")))))
-    local printed = pipe:read "a"
-    local has_passed, how, status = pipe:close()
-    local has_run = printed:find "AssertionError" or printed:find "in results_of" or how == "signal" or status > 128
-    return not has_passed and has_run and true or false, printed:match "([^\n]+)%s*$" or ""
-end
-
----@param summary table
----@param small tg.Graph
----@param flags tg.DiagnoseFlags
-local function write_python(summary, small, flags)
-    summary.repro = flags.folder .. "/repro.py"
-    tg.export(small, summary.repro, { on = flags.on })
-    local fails, ending = run_python(summary.repro)
-    local outcome = fails and "fails" or "did NOT show the failure"
-    summary.verified = fails
-    summary.check = ("repro.py needs only PyTorch. It was run, and %s: %s"):format(outcome, ending)
-end
-
 ---A lowering that crashes leaves no kernels to show.
----@param summary table
 ---@param small tg.Graph
 ---@param flags tg.DiagnoseFlags
-local function write_kernels(summary, small, flags)
+---@return string? path
+local function write_kernels(small, flags)
     local name = ({ cpu = "kernels.c", cuda = "kernels.cu" })[flags.on]
-    local has_lowered, lowered = pcall(tg.lower, small, { on = flags.on })
-    if name and has_lowered then
-        summary.kernels = flags.folder .. "/" .. name
-        write_file(summary.kernels, lowered.text)
+    local has_lowered, lowered = pcall(name and tg.lower, small, { on = flags.on })
+    if has_lowered then
+        write_file(flags.folder .. "/" .. name, lowered.text)
+        return flags.folder .. "/" .. name
     end
+end
+
+---Where no standalone repro can be run, the saved graph is.
+---@param summary table
+---@param flags tg.DiagnoseFlags
+local function verify_saved_graph(summary, flags)
     local again = tg.diff(tg.load(flags.output), { on = flags.on, rtol = flags.rtol, atol = flags.atol })
     summary.verified = again.verdict == summary.verdict
-    summary.check = ("repro.tg was read back, and gives `%s`."):format(again.verdict)
+    summary.check = ("repro.tg was read back, and gives `%s`. %s"):format(again.verdict, summary.check):gsub(" $", "")
 end
 
 ---@param result table of tg.diff
@@ -93,6 +77,7 @@ local function report_of(summary, small, flags)
     add("## Repro\n\n```\n%s```", tostring(small))
     add("%s", tostring(small):find("[...]", 1, true) and "Long data is left out here, and is in repro.tg." or nil)
     add("%s", summary.check)
+    add("It is flaky, and shows in about %.0f%% of the runs.", summary.flaky and 100 * summary.flaky)
     add("## What it needs\n\n- %s", table.concat(summary.needs, "\n- "))
     add("## Where it comes from\n\n%s", summary.guilty)
     add("## Workaround\n\nWith this, the repro passes:\n\n```python\n%s\n```", summary.setting)
@@ -109,17 +94,21 @@ return function(graph, flags)
     if not small then
         return summary
     end
+    local repro, finish_repro = start_repro(small, first.cause, flags)
     local blame = tg.bisect(small, { on = flags.on, rtol = flags.rtol, atol = flags.atol })
+    for _, result in ipairs { first, blame } do
+        for key, value in pairs(result) do
+            summary[key] = summary[key] or value
+        end
+    end
     local origin = first.node and graph:node(first.node) and graph:node(first.node).origin
     summary.title = ("%s: %s in %s"):format(flags.on, first.cause or "wrong result", first.op or "a graph")
-    summary.node, summary.side = first.node, first.side
     summary.origin, summary.failure = origin, failure_text(blame)
-    summary.guilty, summary.pass, summary.rule = culprits_text(blame), blame.pass, blame.rule
-    summary.setting, summary.listing = blame.setting, tostring(small)
-    if flags.on:find "^inductor" then
-        write_python(summary, small, flags)
-    else
-        write_kernels(summary, small, flags)
+    summary.guilty, summary.listing = culprits_text(blame), tostring(small)
+    summary.repro, summary.kernels = repro, write_kernels(small, flags)
+    summary.verified, summary.check = finish_repro()
+    if summary.verified == nil then
+        verify_saved_graph(summary, flags)
     end
     summary.report = flags.folder .. "/report.md"
     write_file(summary.report, report_of(summary, small, flags))

@@ -1,5 +1,17 @@
 -- The test that holds a reduction to the failure that it started from.
-local tg = require "tg"
+local core = require "tg.core"
+
+local failure = {}
+
+---A slow compiler runs each graph twice anyway.
+local REPEATS_IF_SLOW = 1
+
+---@param result table of tg.diff
+---@param flags {strict: boolean}
+---@return boolean
+function failure.is_one(result, flags)
+    return result.verdict == "bug" or result.verdict == "crash" or (flags.strict and result.verdict == "precision")
+end
 
 ---@param result table of tg.diff
 ---@return string
@@ -27,44 +39,109 @@ local function outline_of(graph)
     return ("%d ops, %d outputs"):format(#graph:ops(), #graph:outputs())
 end
 
+---The ops that a value comes from, itself included. A write counts for all that its memory may reach.
 ---@param graph tg.Graph
----@param flags tg.ReduceFlags
----@param on_other fun(candidate: tg.Graph) is given the first graph with each other signature
----@return tg.ReduceOptions? options nil if the graph does not fail
----@return table first the graph's own diff
-return function(graph, flags, on_other)
-    local function is_failure(result)
-        return result.verdict == "bug" or result.verdict == "crash" or (flags.strict and result.verdict == "precision")
+---@param name string
+---@return table<string, boolean> by name
+local function sources_of(graph, name)
+    local is_source, ops = { [name] = true }, graph:ops()
+    for i = #ops, 1, -1 do
+        local is_needed = ops[i].op:find "_$"
+        for _, result in ipairs(ops[i].results) do
+            is_needed = is_needed or is_source[result.name]
+        end
+        for _, list in ipairs(is_needed and { ops[i].results, ops[i].operands } or {}) do
+            for _, value in ipairs(list) do
+                is_source[value.name] = true
+            end
+        end
     end
-    local sides = { on = flags.on, against = flags.against, rtol = flags.rtol, atol = flags.atol }
-    local first = tg.diff(graph, sides)
-    if not is_failure(first) then
-        return nil, first
+    return is_source
+end
+
+---A wrong value is in the same place if it comes from the first wrong op, or leads up to it.
+---@param graph tg.Graph
+---@param first table of tg.diff
+---@return fun(candidate: tg.Graph, result: table): boolean
+local function place_test(graph, first)
+    local function is_op(within, name)
+        return name and within:node(name) and within:node(name).op ~= "input"
     end
-    sides.quick = true
-    local is_seen, symptoms = { [signature_of(first)] = true }, {}
+    local leads_up = first.verdict ~= "crash" and is_op(graph, first.node) and sources_of(graph, first.node)
+    return function(candidate, result)
+        if not leads_up or not is_op(candidate, result.node) or leads_up[result.node] then
+            return true
+        end
+        return is_op(candidate, first.node) and sources_of(candidate, result.node)[first.node] or false
+    end
+end
+
+---The best graph goes last, as a control: unless that or another part fails, sharing hides this bug.
+---@param sides tg.DiffOptions
+---@return fun(candidates: tg.Graph[], best: tg.Graph): integer, boolean
+local function shared_compile(sides)
+    local is_blind = false
+    return function(candidates, best)
+        local whole, count = core.side_by_side(candidates, best)
+        if is_blind or count < 2 then
+            return 0, false
+        end
+        local ran, result = pcall(core.diff, whole, sides)
+        is_blind = ran and (result.verdict == "exact" or result.verdict == "noise")
+        local part = ran and result.verdict ~= "crash" and result.node and result.node:match "^part(%d+)_"
+        return part and tonumber(part) - 1 or 0, true
+    end
+end
+
+---@param graph tg.Graph
+---@param first table of tg.diff
+---@param sides tg.DiffOptions
+---@param on_other fun(candidate: tg.Graph)
+---@return fun(candidate: tg.Graph, result: table): boolean
+local function sameness_test(graph, first, sides, on_other)
+    local is_seen, symptoms, is_in_place = {}, {}, place_test(graph, first)
+    return function(candidate, result)
+        local signature, outline = signature_of(result), outline_of(candidate)
+        if signature ~= signature_of(first) or not is_in_place(candidate, result) then
+            if not is_seen[signature] then
+                is_seen[signature] = true
+                on_other(candidate)
+            end
+            return false
+        end
+        if outline == outline_of(graph) and not symptoms[outline] then
+            symptoms[outline] = symptom_of(#graph:ops() == 1 and first or core.diff(graph, sides))
+        end
+        symptoms[outline] = symptoms[outline] or symptom_of(result)
+        return symptoms[outline] == symptom_of(result)
+    end
+end
+
+---@param graph tg.Graph
+---@param first table its diff, which is a failure
+---@param flags tg.SideFlags
+---@param on_other fun(candidate: tg.Graph) is given the first graph with each other failure
+---@return tg.ReduceOptions
+function failure.options_for(graph, first, flags, on_other)
+    local sides = { on = flags.on, against = flags.against, rtol = flags.rtol, atol = flags.atol, quick = true }
+    local is_first = true
     local function test(candidate)
-        if candidate == graph then
+        if is_first then
+            is_first = false
             return first
         end
         -- An edit can feed an op what it refuses, such as an index out of range.
-        local ran, result = pcall(tg.diff, candidate, sides)
-        if not ran or not is_failure(result) then
-            return false, not ran or result.verdict == "unsure"
-        end
-        local signature, outline = signature_of(result), outline_of(candidate)
-        if not is_seen[signature] then
-            is_seen[signature] = true
-            on_other(candidate)
-        end
-        if signature ~= signature_of(first) then
-            return false, true
-        end
-        if outline == outline_of(graph) and not symptoms[outline] then
-            symptoms[outline] = symptom_of(tg.diff(graph, sides))
-        end
-        symptoms[outline] = symptoms[outline] or symptom_of(result)
-        return symptoms[outline] == symptom_of(result) and result, true
+        local ran, result = pcall(core.diff, candidate, sides)
+        return ran and failure.is_one(result, flags) and result, not ran or result.verdict == "unsure"
     end
-    return { test = test, suspect = first.node }, first
+    return {
+        test = test,
+        accepts = sameness_test(graph, first, sides, on_other),
+        screen = flags.compiles_slowly and first.verdict ~= "crash" and shared_compile(sides) or nil,
+        repeats = flags.compiles_slowly and REPEATS_IF_SLOW or nil,
+        suspect = first.node,
+        jobs = flags.jobs,
+    }
 end
+
+return failure

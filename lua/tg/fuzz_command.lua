@@ -1,50 +1,24 @@
 -- The `fuzz` command: judges random graphs, and reduces and groups what it finds.
-local same_failure = require "tg.failure"
+local core = require "tg.core"
+local failure = require "tg.failure"
+local log = require "tg.fuzz_log"
+local new_pool = require "tg.pool"
+local new_progress = require "tg.progress"
 local tg = require "tg"
 
----@class tg.FuzzFlags
----@field on string
----@field against string
+---@class tg.FuzzFlags: tg.SideFlags
 ---@field seed integer
 ---@field count integer
 ---@field shard integer from 0
 ---@field shards integer
 ---@field folder string?
----@field strict boolean
+---@field log string? this shard's
+---@field logs string[] those of all shards that are in the folder
 
----Reducing is slow, so this many findings of one look stand for all of them.
+---Reducing is slow, so this many wrong results at one op stand for all of them.
 local MOST_REDUCED_ALIKE = 3
-
----What became of one seed. It is a line of the log.
----@class tg.FuzzRecord
----@field seed integer
----@field verdict string
----@field group string "" unless it is a finding
----@field ops string the names, with spaces between
-
----@param flags tg.FuzzFlags
----@return string?
-local function log_path(flags)
-    local name = ("%s-%s-%d-of-%d.log"):format(flags.on, flags.against, flags.shard + 1, flags.shards)
-    return flags.folder and flags.folder .. "/" .. name:gsub(":", "_")
-end
-
----A last line that a kill cut short lacks its end mark, and is run again.
----@param path string?
----@return table<integer, tg.FuzzRecord>
-local function read_log(path)
-    local records, file = {}, path and io.open(path)
-    if file then
-        for line in file:lines() do
-            local seed, verdict, group, ops = line:match "^(%d+)\t(%a+)\t([^\t]*)\t([^\t]*)\t%.$"
-            if seed then
-                records[tonumber(seed)] = { seed = tonumber(seed), verdict = verdict, group = group, ops = ops }
-            end
-        end
-        file:close()
-    end
-    return records
-end
+---How many seeds the pool may get ahead of a slow one.
+local MOST_AHEAD = 1000
 
 ---@param graph tg.Graph
 ---@return string
@@ -63,43 +37,63 @@ local function example_path(flags, seed)
     return flags.folder and ("%s/%s-seed-%d.tg"):format(flags.folder, (flags.on:gsub(":", "_")), seed)
 end
 
----A crash is grouped by its cause, and a wrong result by what is guilty of it.
+---A graph that the target cannot take is `unsure`.
+---@param seed integer
+---@param flags tg.FuzzFlags
+---@return tg.FuzzRecord
+---@return tg.Graph
+---@return table result of tg.diff
+local function judge(seed, flags)
+    local graph = tg.generate(seed)
+    local ran, result = pcall(tg.diff, graph, { on = flags.on, against = flags.against, quick = true })
+    if not ran and not core.is_unavailable(result) then
+        error(result, 0)
+    end
+    result = ran and result or { verdict = "unsure", rules = {} }
+    local rules = table.concat(result.rules, ","):gsub("%c", " ")
+    return { seed = seed, verdict = result.verdict, group = "", ops = op_names(graph), rules = rules }, graph, result
+end
+
+---A crash is grouped by its cause, and a wrong result by what is guilty of it. A foreign compiler's
+---layers are too wide for that, so there the ops that are left count too.
 ---@param graph tg.Graph
 ---@param result table of tg.diff
 ---@param flags tg.FuzzFlags
 ---@return tg.Graph small
 ---@return string group
 local function examine(graph, result, flags)
-    local options = same_failure(graph, flags, function() end)
-    if not options then
-        return graph, result.verdict .. " that does not repeat"
+    local small = tg.reduce(graph, failure.options_for(graph, result, flags, function() end))
+    local cause = result.cause
+    if not cause then
+        local has_run, blame = pcall(tg.bisect, small, { on = result.side })
+        cause = has_run and blame.pass and blame.pass .. (blame.rule and ": " .. blame.rule or "") or nil
+        cause = cause and not blame.rule and cause .. ": " .. op_names(small) or cause
     end
-    local small = tg.reduce(graph, options)
-    local has_run, blame = pcall(tg.bisect, small, { on = result.side })
-    local culprit = has_run and blame.pass and ("%s: %s"):format(blame.pass, blame.rule or "any")
-    return small, ("%s: %s"):format(result.verdict, result.cause or culprit or op_names(small))
+    return small, ("%s: %s"):format(result.verdict, cause or op_names(small))
 end
 
 ---@param flags tg.FuzzFlags
 ---@return fun(seed: integer): tg.FuzzRecord
-local function new_judge(flags)
+local function new_examiner(flags)
     local alike = {}
     return function(seed)
-        local graph = tg.generate(seed)
-        local result = tg.diff(graph, { on = flags.on, against = flags.against })
-        local record = { seed = seed, verdict = result.verdict, group = "", ops = op_names(graph) }
-        if result.verdict == "bug" or result.verdict == "crash" or (flags.strict and result.verdict == "precision") then
-            local look = ("%s %s %s"):format(result.verdict, result.op, result.cause)
-            local seen = alike[look] or { count = 0 }
-            alike[look], seen.count = seen, seen.count + 1
-            if seen.count <= MOST_REDUCED_ALIKE then
-                graph, seen.group = examine(graph, result, flags)
-            end
-            record.group = seen.group:gsub("%c", " ")
+        local record, graph, result = judge(seed, flags)
+        if not failure.is_one(result, flags) then
+            return record
+        end
+        local look = ("%s %s"):format(result.verdict, result.cause or result.op)
+        local seen = alike[look] or { count = 0 }
+        alike[look], seen.count = seen, seen.count + 1
+        if flags.folder then
+            graph:save(example_path(flags, seed))
+        end
+        if seen.count <= ((result.cause or flags.compiles_slowly) and 1 or MOST_REDUCED_ALIKE) then
+            graph, seen.group = examine(graph, result, flags)
             if flags.folder then
                 graph:save(example_path(flags, seed))
             end
         end
+        record.group = seen.group:gsub("%c", " ")
         return record
     end
 end
@@ -114,6 +108,9 @@ local function tally(summary, record, groups, flags)
     for op in record.ops:gmatch "%S+" do
         summary.ops[op] = (summary.ops[op] or 0) + 1
     end
+    for rule in record.rules:gmatch "[^,]+" do
+        summary.rules[rule] = (summary.rules[rule] or 0) + 1
+    end
     if record.group ~= "" then
         if not groups[record.group] then
             local file = example_path(flags, record.seed)
@@ -124,22 +121,49 @@ local function tally(summary, record, groups, flags)
     end
 end
 
+---The pool only sifts. A seed that fails there, or takes its process along, is judged again with all care.
+---@param flags tg.FuzzFlags
+---@return tg.Pool?
+local function pool_for(flags)
+    local limits = core.limits()
+    if limits.is_in_process or (flags.starts_slowly and flags.jobs == 1) then
+        return nil
+    end
+    local function sift(seed)
+        local record, _, result = judge(seed, flags)
+        return not failure.is_one(result, flags) and record
+    end
+    local seconds = not flags.starts_slowly and limits.timeout or nil
+    return new_pool(sift, { size = flags.jobs, seconds = seconds, is_expendable = seconds ~= nil })
+end
+
 ---@param _ nil
 ---@param flags tg.FuzzFlags
 ---@return table summary
 return function(_, flags)
-    local started, path = tg.clock(), log_path(flags)
-    local earlier, judge, groups = read_log(path), new_judge(flags), {}
-    local log <close> = path and assert(io.open(path, "a"))
-    local summary = { graphs = 0, verdicts = { exact = 0 }, findings = {}, ops = {}, op_count = #tg.ops() }
-    for seed = flags.seed + flags.shard, flags.seed + flags.count - 1, flags.shards do
-        local record = earlier[seed] or judge(seed)
-        if log and not earlier[seed] then
-            assert(log:write(("\n%d\t%s\t%s\t%s\t."):format(seed, record.verdict, record.group, record.ops)))
-            assert(log:flush())
+    local progress <close> = new_progress(flags.shows_progress)
+    local log_file <close> = flags.log and assert(io.open(flags.log, "a"))
+    local pool <close> = pool_for(flags)
+    local earlier, examined, groups = log.read(flags.logs), new_examiner(flags), {}
+    local summary = { graphs = 0, verdicts = { exact = 0 }, findings = {}, ops = {}, rules = {}, op_count = #tg.ops() }
+    local unsent, last = flags.seed + flags.shard, flags.seed + flags.count - 1
+    for seed = unsent, last, flags.shards do
+        local function refill()
+            while pool:has_room() and unsent <= math.min(last, seed + MOST_AHEAD * flags.shards) do
+                if not earlier[unsent] then
+                    pool:send(unsent, unsent)
+                end
+                unsent = unsent + flags.shards
+            end
+        end
+        unsent = math.max(unsent, seed)
+        local record = earlier[seed] or (pool and pool:take(seed, refill).value) or examined(seed)
+        if log_file and not earlier[seed] then
+            log.add(log_file, record)
         end
         tally(summary, record, groups, flags)
+        progress.show("%d graphs, %d groups of findings", summary.graphs, #summary.findings)
     end
-    summary.seconds = tg.clock() - started
+    summary.seconds = progress.seconds()
     return summary
 end

@@ -26,7 +26,7 @@ local core = require "tg.core"
 ---@field fill number? replaces every element
 ---@field round boolean? to whole numbers
 
----An edit has some of the first four fields, or some of the last four.
+---An edit has some of the first four fields, or some of the next four.
 ---@class tg.Edit
 ---@field outputs (tg.Node|string)[]? replaces the outputs, and lets unseen writes to inputs go
 ---@field cut (tg.Node|string)[]? become inputs that hold the reference's values
@@ -36,6 +36,7 @@ local core = require "tg.core"
 ---@field resize integer[]? a length and its replacement, in the shapes that ops are given
 ---@field static boolean? symbolic sizes become their present values
 ---@field drop_option string?
+---@field otherwise tg.Edit? for search:try, if this edit is not valid
 
 ---@class tg.Graph
 ---@field nodes fun(self: tg.Graph): fun(): tg.Node? inputs and ops, in order

@@ -60,10 +60,10 @@ end
 return function(search)
     local graph, needs, passing = search.graph, {}, nil
     local function ask(edit, need)
-        local candidate = graph:edit(edit)
-        local passes = candidate and search:is_smaller(candidate) and search:outcome_of(candidate) == "passes"
+        local candidate = search:candidate_for(edit)
+        local passes = candidate and search:outcome_of(candidate.graph) == "passes"
         if passes then
-            needs[#needs + 1], passing = need, passing or candidate
+            needs[#needs + 1], passing = need, passing or candidate.graph
         end
         return passes
     end

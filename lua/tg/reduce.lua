@@ -1,120 +1,87 @@
--- The reduction loop: strategies propose edits, and a smaller graph that passes the test is kept.
+-- The reduction: strategies propose edits, and a smaller graph that passes the test is kept.
+local core = require "tg.core"
 local default_strategies = require "tg.strategies"
 local find_needs = require "tg.needs"
-local shrinking = require "tg.shrinking"
+local new_search = require "tg.search"
+local new_trials = require "tg.trials"
 
 ---@class tg.ReduceOptions
 ---@field test fun(candidate: tg.Graph): any, boolean? truthy while the candidate is still interesting.
 ---The result of tg.diff also shows where to crop. A second result of true says that it fails in another way
+---@field accepts fun(candidate: tg.Graph, finding: any): boolean? has the last word on what `test` found.
+---It runs in this process and in a fixed order, so it may keep state
+---@field screen fun(candidates: tg.Graph[], best: tg.Graph): integer, boolean how many of them, from the first, are
+---seen not to be interesting by one look at all; and whether it had that look
 ---@field strategies tg.Strategy[]? tg.strategies by default
 ---@field suspect string? the name of a node to try first on its own
+---@field jobs integer? trials at once; -j, or else 1
+---@field is_timed boolean? `test` runs in a copy of the process, where it may hang or crash
+---@field repeats integer? of the test, to see whether the failure is flaky
+---@field complaint string? the error if the graph itself is not interesting
 ---@field on_progress fun(best: tg.Graph, trials: integer)? called for each better graph
+---@field on_trial fun(best: tg.Graph, trials: integer)? called after each other trial
 
----@alias tg.Outcome "interesting"|"passes"|"other"
-
----What a strategy works with.
----@class tg.Search
----@field graph tg.Graph the smallest interesting graph so far
----@field finding any what the test gave for it
----@field options tg.ReduceOptions
+---@class tg.ReduceStatistics
 ---@field trials integer
----@field package rejected table<string, tg.Outcome> by digest
-local Search = {}
-Search.__index = Search
+---@field needs string[]
+---@field passing tg.Graph? the nearest graph that passes
+---@field flaky number? the share of runs in which the failure shows, if not all
 
-local MOST_WRITTEN_OUT = 4096
+local USUAL_REPEATS, FLAKY_SAMPLE, MOST_ATTEMPTS, CHANCE_OF_A_MISS = 6, 20, 30, 0.01
 
 ---@param graph tg.Graph
----@return integer[] what makes a graph large, the most important first
-local function measure(graph)
-    local elements, strided, dims, unusual = 0, 0, 0, 0
-    for _, input in ipairs(graph:inputs()) do
-        local count = 1
-        for _, length in ipairs(input.shape) do
-            count = count * length
-        end
-        elements, dims = elements + count, dims + #input.shape
-        strided = strided + (shrinking.is_dense(input) and 0 or 1)
-        unusual = unusual + (shrinking.plain_dtypes[input.dtype] and 1 or 0)
-    end
-    local text = elements <= MOST_WRITTEN_OUT and graph:text() or tostring(graph)
-    local _, left_out = text:gsub("= %[%.%.%.%]", "")
-    local _, in_files = text:gsub("= file%(", "")
-    local stored = left_out + in_files
-    return { #graph:ops(), #graph:outputs(), #graph:inputs(), elements, strided, dims, unusual, stored, #text }
-end
-
----@param candidate tg.Graph
----@return boolean
-function Search:is_smaller(candidate)
-    local sizes, others = measure(candidate), measure(self.graph)
-    for i, size in ipairs(sizes) do
-        if size ~= others[i] then
-            return size < others[i]
-        end
-    end
-    return false
-end
-
----Runs the test, unless it has already rejected that graph.
----@param candidate tg.Graph
----@return tg.Outcome
+---@param options tg.ReduceOptions
 ---@return any finding
-function Search:outcome_of(candidate)
-    local digest = candidate:digest()
-    if self.rejected[digest] then
-        return self.rejected[digest]
+---@return integer retries
+---@return number seconds of one run
+local function first_finding(graph, options)
+    local retries = 0
+    while retries <= (options.repeats or USUAL_REPEATS) do
+        local started = core.clock()
+        local finding = options.test(graph)
+        if finding then
+            return finding, retries, core.clock() - started
+        end
+        retries = retries + 1
     end
-    self.trials = self.trials + 1
-    local finding, is_other = self.options.test(candidate)
-    if finding then
-        return "interesting", finding
-    end
-    self.rejected[digest] = is_other == true and "other" or "passes"
-    return self.rejected[digest]
+    error(options.complaint or "nothing to reduce: the test does not find the graph itself interesting", 0)
 end
 
----Tests the best graph with an edit applied, and keeps the result if it is smaller and interesting.
----After a success, nodes of the old graph are of no more use, but their names are.
----@param edit tg.Edit
----@return boolean
-function Search:try(edit)
-    local candidate = self.graph:edit(edit)
-    if not candidate or not self:is_smaller(candidate) then
-        return false
+---@param search tg.Search
+---@param runs integer
+---@return number share of the runs in which the best graph is interesting
+local function share_failing(search, runs)
+    local failing = 0
+    for _ = 1, runs do
+        failing = failing + (search.options.test(search.graph) and 1 or 0)
     end
-    local outcome, finding = self:outcome_of(candidate)
-    if outcome ~= "interesting" then
-        return false
-    end
-    self.graph, self.finding = candidate, finding
-    if self.options.on_progress then
-        self.options.on_progress(candidate, self.trials)
-    end
-    return true
+    search.runner.count = search.runner.count + runs
+    return runs > 0 and failing / runs or 1
 end
 
----Shrinks a graph for as long as `options.test` finds it interesting.
+---Shrinks a graph for as long as `options.test` finds it interesting. A flaky failure may have
+---hidden in any trial, so then the search is repeated with several attempts at each.
 ---@param graph tg.Graph
 ---@param options tg.ReduceOptions
 ---@return tg.Graph smallest
----@return {trials: integer, needs: string[], passing: tg.Graph?} statistics
+---@return tg.ReduceStatistics
 return function(graph, options)
     if type(options) ~= "table" or type(options.test) ~= "function" then
         error("tg.reduce needs a table of options with a function 'test'", 2)
     end
-    local finding = options.test(graph)
-    if not finding then
-        error("nothing to reduce: the test does not find the graph itself interesting", 0)
+    local finding, retries, seconds = first_finding(graph, options)
+    local trials <close> = new_trials(options, seconds)
+    local search, strategies = new_search(graph, finding, options, trials), options.strategies or default_strategies
+    trials.count = trials.count + retries
+    search:exhaust(strategies)
+    local statistics = {}
+    if retries > 0 or share_failing(search, options.repeats or USUAL_REPEATS) < 1 then
+        statistics.flaky = math.min(math.max(share_failing(search, FLAKY_SAMPLE), 0.05), 0.95)
+        trials.attempts = math.min(math.ceil(math.log(CHANCE_OF_A_MISS, 1 - statistics.flaky)), MOST_ATTEMPTS)
+        trials.rejected = {}
+        search:exhaust(strategies)
     end
-    local search = setmetatable({ graph = graph, options = options, trials = 1, rejected = {} }, Search)
-    search.finding = finding
-    repeat
-        local before = search.graph
-        for _, strategy in ipairs(options.strategies or default_strategies) do
-            strategy.run(search)
-        end
-    until search.graph == before
-    local needs, passing = find_needs(search)
-    return search.graph, { trials = search.trials, needs = needs, passing = passing }
+    statistics.needs, statistics.passing = find_needs(search)
+    statistics.trials = trials.count
+    return search.graph, statistics
 end

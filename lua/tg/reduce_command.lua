@@ -1,35 +1,46 @@
 -- The `reduce` command: chooses the test, and keeps the best graph so far on disk.
-local same_failure = require "tg.failure"
+local failure = require "tg.failure"
+local new_progress = require "tg.progress"
 local tg = require "tg"
 
----@class tg.ReduceFlags
----@field output string
----@field passing string? where the nearest passing graph goes
----@field others string[] where other failures may go
+---@class tg.SideFlags
 ---@field on string
 ---@field against string
----@field test string?
----@field test_exit integer
----@field script string?
 ---@field strict boolean
 ---@field rtol number?
 ---@field atol number?
+---@field jobs integer
+---@field starts_slowly boolean
+---@field compiles_slowly boolean
 ---@field shows_progress boolean
+
+---@class tg.ReduceFlags: tg.SideFlags
+---@field output string
+---@field passing string? where the nearest passing graph goes
+---@field others string[] where other failures may go
+---@field test string?
+---@field test_exit integer
+---@field script string?
+
+---A graph that passes is judged again, in case it is flaky, if that is quick.
+local MOST_FIRST_DIFFS, SECONDS_FOR_FIRST_DIFFS = 7, 1
 
 ---@param graph tg.Graph
 ---@param flags tg.ReduceFlags
 ---@return tg.ReduceOptions
 local function by_command(graph, flags)
-    local function test(candidate)
+    local options = {}
+    function options.test(candidate)
         local status, printed = tg.test_with(candidate, flags.test)
         if candidate == graph and status ~= flags.test_exit then
             local ending = status < 0 and "runs past the timeout" or ("exits %d"):format(status)
             local message = "nothing to reduce: the test %s on the graph itself, where exit %d is interesting\n%s"
-            error((message:format(ending, flags.test_exit, printed:sub(-500)):gsub("%s+$", "")), 0)
+            options.complaint = message:format(ending, flags.test_exit, printed:sub(-500)):gsub("%s+$", "")
+            options.repeats = status < 0 and 0 or nil
         end
-        return status == flags.test_exit
+        return status == flags.test_exit, status < 0
     end
-    return { test = test }
+    return options
 end
 
 ---@param path string
@@ -39,11 +50,18 @@ local function by_script(path)
     if type(options) ~= "table" or type(options.test) ~= "function" then
         error(path .. " must return a table of options with a function 'test'", 0)
     end
-    return options
+    return setmetatable({ is_timed = options.is_timed ~= false }, { __index = options })
+end
+
+---@param path string?
+---@return integer
+local function bytes_in(path)
+    local file <close> = path and not path:find "^/dev/" and io.open(path)
+    return file and file:seek "end" or 0
 end
 
 ---@param path string
----@return fun(graph: tg.Graph) save also removes the data file of the graph before
+---@return fun(graph: tg.Graph): integer save gives the bytes, and removes the data file of the graph before
 local function saver_to(path)
     local data_file
     return function(graph)
@@ -52,7 +70,22 @@ local function saver_to(path)
         if superseded and superseded ~= data_file then
             os.remove(superseded)
         end
+        return bytes_in(path) + bytes_in(data_file)
     end
+end
+
+---@param graph tg.Graph
+---@param flags tg.ReduceFlags
+---@return table result of tg.diff
+local function first_diff(graph, flags)
+    local started, result = tg.clock(), nil
+    for _ = 1, MOST_FIRST_DIFFS do
+        result = tg.diff(graph, { on = flags.on, against = flags.against, rtol = flags.rtol, atol = flags.atol })
+        if failure.is_one(result, flags) or tg.clock() - started > SECONDS_FOR_FIRST_DIFFS then
+            break
+        end
+    end
+    return result
 end
 
 ---@param graph tg.Graph
@@ -64,13 +97,34 @@ local function choose_test(graph, flags, others)
     if flags.script or flags.test then
         return flags.script and by_script(flags.script) or by_command(graph, flags)
     end
-    return same_failure(graph, flags, function(other)
+    local function save_other(other)
         local path = flags.others[#others + 1]
         if path then
             other:save(path)
             others[#others + 1] = path
         end
-    end)
+    end
+    local first = first_diff(graph, flags)
+    return failure.is_one(first, flags) and failure.options_for(graph, first, flags, save_other) or nil, first
+end
+
+---@param options tg.ReduceOptions
+---@param save fun(graph: tg.Graph): integer
+---@param progress tg.Progress
+---@return tg.ReduceOptions
+local function with_reporting(options, save, progress)
+    local bytes, reporting = nil, {}
+    function reporting.on_trial(best, trials)
+        progress.show("%d ops, %s bytes, %d trials", #best:ops(), bytes or "all", trials)
+    end
+    function reporting.on_progress(best, trials)
+        bytes = save(best)
+        reporting.on_trial(best, trials)
+        if options.on_progress then
+            options.on_progress(best, trials)
+        end
+    end
+    return setmetatable(reporting, { __index = options })
 end
 
 ---@param graph tg.Graph
@@ -79,36 +133,29 @@ end
 ---@return tg.Graph? smallest
 ---@return table? first the graph's own diff, unless the user gave the test
 return function(graph, flags)
-    local started, others, save = tg.clock(), {}, saver_to(flags.output)
+    local progress <close> = new_progress(flags.shows_progress)
+    local others, save = {}, saver_to(flags.output)
     local options, first = choose_test(graph, flags, others)
     if not options then
         return { verdict = first.verdict, note = first.note }
     end
-    local function on_progress(best, trials)
-        save(best)
-        if flags.shows_progress then
-            io.stderr:write(("%d ops after %d trials and %.1f s\n"):format(#best:ops(), trials, tg.clock() - started))
-        end
-        if options.on_progress then
-            options.on_progress(best, trials)
-        end
-    end
-    local smallest, statistics = tg.reduce(graph, setmetatable({ on_progress = on_progress }, { __index = options }))
-    save(smallest)
+    local smallest, statistics = tg.reduce(graph, with_reporting(options, save, progress))
     local passing = statistics.passing and flags.passing
-    if passing then
-        statistics.passing:save(passing)
-    end
     local summary = {
         verdict = first and first.verdict or "interesting",
         trials = statistics.trials,
         ops = #smallest:ops(),
         ops_before = #graph:ops(),
+        bytes = save(smallest),
         output = flags.output,
         needs = statistics.needs,
+        flaky = statistics.flaky,
         passing = passing,
         others = others,
-        seconds = tg.clock() - started,
     }
+    if passing then
+        statistics.passing:save(passing)
+    end
+    summary.seconds = progress.seconds()
     return summary, smallest, first
 end

@@ -69,32 +69,75 @@ function shrinking.extents_of(graph)
     return extents
 end
 
----The edit that keeps `length` elements from `start` on. Shapes in the ops' arguments follow only
----if the graph is not valid without that.
+---@param inputs table<string, tg.InputChange>
+---@param member {name: string, dim: integer}
+---@param start integer
+---@param length integer
+local function add_window(inputs, member, start, length)
+    local change = inputs[member.name] or { start = {}, shape = {} }
+    change.start[member.dim], change.shape[member.dim] = start, length
+    inputs[member.name] = change
+end
+
+---The edit that keeps `length` elements from `start` on. If the graph is not valid so, shapes in the
+---ops' arguments follow; and after that, the dims that may hold this one as a factor.
 ---@param graph tg.Graph
 ---@param extent tg.Extent
 ---@param start integer
 ---@param length integer
 ---@return tg.Edit
 function shrinking.crop(graph, extent, start, length)
-    local inputs = {}
+    local inputs, with_multiples, resize = {}, {}, { extent.length, length }
     for _, member in ipairs(extent.dims) do
-        local change = inputs[member.name] or { start = {}, shape = {} }
-        change.start[member.dim], change.shape[member.dim] = start, length
-        inputs[member.name] = change
+        add_window(inputs, member, start, length)
+        add_window(with_multiples, member, start, length)
     end
-    return { inputs = inputs, resize = not graph:edit { inputs = inputs } and { extent.length, length } or nil }
+    for _, input in ipairs(tensors_of(graph)) do
+        for dim, whole in ipairs(input.shape) do
+            local times = whole // extent.length
+            if times > 1 and whole % extent.length == 0 then
+                add_window(with_multiples, { name = input.name, dim = dim }, start * times, length * times)
+            end
+        end
+    end
+    local resized = { inputs = inputs, resize = resize, otherwise = { inputs = with_multiples, resize = resize } }
+    return { inputs = inputs, otherwise = resized }
+end
+
+---@param search tg.Search
+---@return integer[] shape of the wrong value, empty if that is not known
+---@return integer[]? index of its worst element
+local function worst_element(search)
+    local worst = type(search.finding) == "table" and search.finding.worst or {}
+    local value = type(worst) == "table" and worst.index and search.graph:node(worst.value)
+    return value and value.shape or {}, value and worst.index or nil
+end
+
+---One trial is enough for a bug in an elementwise op.
+---@param search tg.Search
+function shrinking.slice_to_worst(search)
+    local shape, index = worst_element(search)
+    local inputs = {}
+    for _, input in ipairs(tensors_of(search.graph)) do
+        for dim, length in ipairs(input.shape) do
+            local own = dim + #shape - #input.shape
+            if length > 1 and shape[own] == length then
+                add_window(inputs, { name = input.name, dim = dim }, index[own], 1)
+                inputs[input.name].squeeze = #input.shape
+            end
+        end
+    end
+    search:try { inputs = inputs }
 end
 
 ---@param search tg.Search
 ---@param extent tg.Extent
 ---@return integer[] starts where the worst element lies along dims of this length, and else 0
 local function likely_places(search, extent)
-    local worst = type(search.finding) == "table" and search.finding.worst or {}
-    local value = worst.index and search.graph:node(worst.value)
+    local shape, index = worst_element(search)
     local places = {}
-    for dim, length in ipairs(value and value.shape or {}) do
-        places[#places + 1] = length == extent.length and worst.index[dim] or nil
+    for dim, length in ipairs(shape) do
+        places[#places + 1] = length == extent.length and index[dim] or nil
     end
     return #places > 0 and places or { 0 }
 end
@@ -164,9 +207,9 @@ end
 ---Drops all leading dims of size 1 in one trial, or else as many as it can.
 ---@param search tg.Search
 function shrinking.lower_ranks(search)
-    for most = 16, 1, -15 do
+    for _, takes_all in ipairs { true, false } do
         change_inputs(search, function(input)
-            return input.shape[1] == 1 and { squeeze = most } or nil
+            return input.shape[1] == 1 and { squeeze = takes_all and #input.shape or 1 } or nil
         end)
     end
 end

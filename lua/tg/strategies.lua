@@ -175,6 +175,7 @@ return {
     { name = "cut-ops", run = cut_ops },
     { name = "bypass-ops", run = bypass_ops },
     { name = "tidy-inputs", run = tidy_inputs },
+    { name = "slice-to-worst", run = shrinking.slice_to_worst },
     { name = "drop-options", run = shrinking.drop_options },
     { name = "shrink-sizes", run = shrinking.shrink_sizes },
     { name = "lower-ranks", run = shrinking.lower_ranks },

@@ -17,7 +17,8 @@ local function values_of(edit)
 end
 
 local crop = { x = { start = { [3] = 1 }, shape = { [3] = 2 } } }
-assert(not graph:edit { inputs = crop })
+assert(values_of { inputs = crop } == "f64 1.0 2.0 5.0 6.0 9.0 10.0")
+assert(graph:edit({ inputs = { x = { shape = { [2] = 2 } } } }):text():find "size n = 2.*%[1, n, 4%]")
 assert(values_of { inputs = crop, resize = { 4, 2 } } == "f64 1.0 2.0 5.0 6.0 9.0 10.0")
 assert(values_of({ inputs = { x = { dtype = "i32", fill = 7 } } }):find "^i32 7 7 ")
 assert(#graph:edit({ inputs = { x = { squeeze = 5 } } }):node("x").shape == 2)

@@ -118,6 +118,8 @@ def _crash_from(error: Exception) -> CrashError:
     inner, line = getattr(error, "inner_exception", error), headline(error)
     if inner is not error and line.endswith(":"):
         line = f"{type(error).__name__}: {headline(inner)}"
+    if faked := re.search(r"with fake tensors: .*: got (.*)", str(error)):
+        line = f"{type(error).__name__}: with fake tensors, {faked[1]}"
     # The cause has no numbers, since names such as buf7 change with the graph around them.
     return CrashError(
         re.sub(r"(?<![A-Z_])\d+", "N", line)[:150], f"{line[:600]}\n{last_frames(inner, 3)}"

@@ -1,0 +1,83 @@
+-- Writes the repro that needs nothing of tgdb, and runs it once.
+local tg = require "tg"
+
+---@class tg.Standalone
+---@field file string
+---@field needs string
+---@field command string a line of shell with the file in $1. Exit 125 says that it cannot run here
+
+local BUILD_AND_RUN = [[
+command -v "${%s%%%% *}" >/dev/null || { echo "there is no $%s"; exit 125; }
+built=$(mktemp) && trap 'rm -f "$built"' EXIT
+$%s %s "$1" -o "$built" -lm || { echo "FAILED: compile error"; exit 1; }
+timeout "$2" "$built"]]
+
+---@param variable string
+---@param compiler string
+---@param options string
+---@return string
+local function build_and_run(variable, compiler, options)
+    local default = ('%s="${%s:-%s}"\n'):format(variable, variable, compiler)
+    return default .. BUILD_AND_RUN:format(variable, variable, variable, options)
+end
+
+---@type table<string, tg.Standalone> by the kind of target
+local kinds = {
+    inductor = { file = "repro.py", needs = "PyTorch", command = '"${TGDB_PYTHON:-python3}" -- "$1"' },
+    cpu = { file = "repro.c", needs = "a C compiler", command = build_and_run("TGDB_CC", "cc", "-ffp-contract=off") },
+    cuda = { file = "repro.cu", needs = "nvcc", command = build_and_run("TGDB_NVCC", "nvcc", "-arch=native") },
+}
+
+local TIMED_OUT, CANNOT_RUN, FIRST_SIGNAL = 124, 125, 129
+
+---@param text string
+---@return string
+local function quoted(text)
+    return "'" .. text:gsub("'", "'\\''") .. "'"
+end
+
+---A repro has only failed if it got as far as running the program, and ended as the failure does.
+---@param printed string
+---@param how string
+---@param status integer
+---@param cause string? of a crash
+---@return boolean
+local function shows_failure(printed, how, status, cause)
+    if printed:find "FAILED: compile error" or status == TIMED_OUT then
+        return cause == (status == TIMED_OUT and "timeout" or "compile error")
+    end
+    local has_run = printed:find "AssertionError" or printed:find "in results_of" or printed:find "FAILED: "
+    return how == "signal" or status >= FIRST_SIGNAL or (status ~= 0 and has_run ~= nil)
+end
+
+---The repro runs while the caller goes on.
+---@param small tg.Graph
+---@param cause string? of a crash
+---@param flags tg.DiagnoseFlags
+---@return string? path nil if there is none for this target or this graph
+---@return fun(): boolean?, string finish whether it failed, or nil if it cannot run here; and a sentence on that
+return function(small, cause, flags)
+    local kind = kinds[flags.on:match "^[^:]*"]
+    local path = kind and flags.folder .. "/" .. kind.file
+    local is_written, why = pcall(tg.export, small, path, { on = flags.on })
+    if not kind or not is_written then
+        return nil, function()
+            return nil, kind and ("There is no standalone repro: %s."):format(why) or ""
+        end
+    end
+    local line = "sh -c %s sh %s %s 2>&1 </dev/null"
+    local pipe = assert(io.popen(line:format(quoted(kind.command), quoted(path), flags.timeout)))
+    return path, function()
+        local printed = pipe:read "a"
+        local _, how, status = pipe:close()
+        local fails, ending = shows_failure(printed, how, status, cause), printed:match "([^\n]+)%s*$" or ""
+        local outcome = status == CANNOT_RUN and "could not be run here"
+            or fails and "was run, and fails"
+            or "was run, and did NOT show the failure"
+        local sentence = ("%s needs only %s. It %s: %s"):format(kind.file, kind.needs, outcome, ending)
+        if status == CANNOT_RUN then
+            return nil, sentence
+        end
+        return fails, sentence
+    end
+end
