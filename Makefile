@@ -85,6 +85,17 @@ bench: $(BUILD)/tgdb
 bench-verdicts: $(BUILD)/tgdb
 	@"$${TGDB_PYTHON:-python3}" tests/bench/verdicts/compare.py $(BUILD)/tgdb $(FLAGS)
 
+# Needs PyTorch. FLAGS may give the number of blocks and the device.
+bench-reduce: $(BUILD)/tgdb
+	@python3 tests/bench/minifier.py $(BUILD)/tgdb $(FLAGS)
+
+# Needs PyTorch 2.13. Reduces each hazard that fails there from among 200 other ops.
+HAZARDS := $(abspath tests/torch/inputs/hazards)
+buried: $(BUILD)/tgdb
+	@mkdir -p $(BUILD)/buried
+	@cd $(BUILD)/buried && ../tgdb lua $(abspath tests/reduce/inputs/buried.lua) inductor \
+		$$(awk -F'\t' '$$2 ~ /^(bug|crash|precision)/ {print "$(HAZARDS)/" $$1 ".py"}' $(HAZARDS)/inductor.tsv)
+
 # Needs PyTorch, and the package expecttest beside it. FLAGS go to tests/conformance/run.py.
 conformance: $(BUILD)/tgdb
 	@python3 tests/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
@@ -142,7 +153,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize bench bench-verdicts conformance models docs format clean
+.PHONY: dependencies test sanitize bench bench-verdicts bench-reduce buried conformance models docs format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -3,6 +3,7 @@
 
 #include "debug/report.h"
 #include <stdlib.h>
+#include <string.h>
 
 static const char none_key[] = "tg.none", complex_type[] = "tg.complex";
 
@@ -191,12 +192,31 @@ static json_t *field_to_json(lua_State *L) {
     return list;
 }
 
+static int compare_keys(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Lua's own order changes from run to run. Takes the reference. */
+static json_t *with_sorted_keys(json_t *object) {
+    const char *key, **keys = mem_alloc(json_object_size(object) * sizeof *keys);
+    size_t count = 0;
+    json_t *value, *sorted = json_object();
+    json_object_foreach(object, key, value)
+        keys[count++] = key;
+    qsort(keys, count, sizeof *keys, compare_keys);
+    for (size_t i = 0; i < count; i++)
+        json_object_set(sorted, keys[i], json_object_get(object, keys[i]));
+    free(keys);
+    json_decref(object);
+    return sorted;
+}
+
 json_t *to_json(lua_State *L, int index) {
     json_t *json = json_object();
     index = lua_absindex(L, index);
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
         json_object_set_new(json, lua_tostring(L, -2), field_to_json(L));
-    return json;
+    return with_sorted_keys(json);
 }
 
 /* The string stays alive in its table. */

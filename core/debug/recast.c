@@ -183,8 +183,8 @@ static Size cropped_symbol(const Graph *graph, const Recast *recast) {
             const char *name = size_symbol_name((*value)->shape[dim]);
             const Value *scalar = name ? graph_find(graph, name) : NULL;
             int64_t length = new_length(recast, *value, dim);
-            if (scalar && scalar->node->input && length >= LEAST_GENERAL_SIZE &&
-                length != scalar->size.value &&
+            if (name && (!scalar || scalar->node->input) && length >= LEAST_GENERAL_SIZE &&
+                length != (*value)->shape[dim].value &&
                 fits_all_inputs(graph, recast, size_symbol(name, length)))
                 return size_symbol(name, length);
         }

@@ -11,14 +11,15 @@ static bool suits(Arg shape, int64_t count) {
 }
 
 /* Spreads `count` elements over a run of dims. The inner ones stay as long as they can. */
-static void spread(int64_t count, const Size *before, Arg *lengths, int dims) {
-    for (int dim = dims - 1; dim >= 0; dim--) {
-        int64_t length = dim == 0 || count < before[dim].value ? count : before[dim].value;
-        while (count % length != 0)
+static void spread(Size count, const Size *before, Arg *lengths, int dims) {
+    for (int dim = dims - 1; dim > 0; dim--) {
+        int64_t length = count.value < before[dim].value ? count.value : before[dim].value;
+        while (count.value % length != 0)
             length--;
         lengths[dim] = arg_int(length);
-        count /= length;
+        count = size_floordiv(count, size_of(length));
     }
+    lengths[0] = arg_size(count);
 }
 
 Arg refit_shape(const Node *reshape, const Value *operand, Arg shape) {
@@ -31,13 +32,14 @@ Arg refit_shape(const Node *reshape, const Value *operand, Arg shape) {
     Arg *lengths = ARENA_NEW(&operand->graph->arena, Arg, to->rank);
     /* Each round takes the fewest dims of both that hold equally many elements. */
     for (int in = 0, out = 0, first = 0; out < to->rank; first = out) {
-        int64_t taken = 1, given = to->shape[out++].value, left = 1;
+        int64_t taken = 1, given = to->shape[out++].value;
+        Size left = size_of(1);
         while (taken != given) {
             if (taken > given) {
                 given *= to->shape[out++].value;
                 continue;
             }
-            left *= in < squeezed ? 1 : operand->shape[in - squeezed].value;
+            left = in < squeezed ? left : size_mul(left, operand->shape[in - squeezed]);
             taken *= from->shape[in++].value;
         }
         spread(left, to->shape + first, lengths + first, out - first);
