@@ -27,7 +27,7 @@ SOURCES := $(CORE) $(wildcard lua/*.c repl/*.c)
 BRIDGE := $(sort $(wildcard scripts/python/tgdb/*.py))
 LUA_LIBRARY := $(sort $(wildcard lua/tg/*.lua))
 EMBEDDED := $(wildcard core/emit/runtime/*) core/format/repro_check.py \
-	scripts/python/bootstrap.py $(BRIDGE) $(LUA_LIBRARY)
+	lua/tg/page.css scripts/python/bootstrap.py $(BRIDGE) $(LUA_LIBRARY)
 MODULE_TABLES := $(BUILD)/python_modules.inc $(BUILD)/lua_modules.inc
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 

@@ -6,6 +6,7 @@
 #include "debug/load.h"
 #include "debug/report.h"
 #include "emit/emit.h"
+#include <string.h>
 
 Host *host_of(lua_State *L) {
     return script_of(L)->host;
@@ -143,7 +144,8 @@ static double tolerance_option(lua_State *L, const char *key, DiffOptions *optio
 
 static DiffOptions diff_options(lua_State *L, const Graph *graph) {
     DiffOptions options = {target_option(L, 2, "on", graph, "cpu"),
-                           target_option(L, 2, "against", NULL, "ref"), option_flag(L, 2, "quick")};
+                           target_option(L, 2, "against", NULL, "ref"), option_flag(L, 2, "quick"),
+                           option_flag(L, 2, "profile")};
     options.rtol = tolerance_option(L, "rtol", &options);
     options.atol = tolerance_option(L, "atol", &options);
     if (lua_istable(L, 2) && lua_getfield(L, 2, "runs") != LUA_TNIL)
@@ -191,6 +193,48 @@ static int tg_lower(lua_State *L) {
     Lowering *lowering = host_lower(host_of(L), graph, &options, &d);
     json_t *report = lowering ? report_lowering(lowering) : NULL;
     lowering_free(lowering);
+    return return_report(L, report, &d);
+}
+
+/* The first with that name as its rule or its pass, or else the last. */
+static int rewrite_named(const Stepper *stepper, const char *name) {
+    for (int i = 0; name && i < stepper->rewrite_count; i++) {
+        const char *rule = stepper->log[i].rule, *space = strchr(rule, ' ');
+        if (str_equal(space ? space + 1 : rule, name) ||
+            str_equal(stepper->passes[stepper->log[i].pass], name))
+            return i + 1;
+    }
+    return stepper->rewrite_count;
+}
+
+static json_t *report_stages(Host *host, Stepper *stepper, int number, Diag *d) {
+    Text changes = {0};
+    json_t *report = json_pack("{s:o}", "kernels", report_kernels(stepper));
+    if (number > 0 && number <= stepper->rewrite_count) {
+        stepper_go_to_rewrite(stepper, number);
+        stepper_changes(stepper, host, &changes, d);
+        json_object_update_new(report,
+                               json_pack("{s:o, s:o}", "rewrite", report_rewrite(stepper, number),
+                                         "changes", report_text(text_str(&changes))));
+    }
+    text_free(&changes);
+    return report;
+}
+
+static int tg_stages(lua_State *L) {
+    Graph *graph = check_graph(L, 1);
+    Target target = target_option(L, 2, "on", graph, "cpu");
+    int type = lua_istable(L, 2) ? lua_getfield(L, 2, "rewrite") : LUA_TNIL;
+    Stepper stepper = {0};
+    Diag d = {0};
+    json_t *report = NULL;
+    if (stepper_prepare(&stepper, host_of(L), graph, &target, &d))
+        report = report_stages(host_of(L), &stepper,
+                               type == LUA_TSTRING   ? rewrite_named(&stepper, lua_tostring(L, -1))
+                               : type == LUA_TNUMBER ? (int)lua_tointeger(L, -1)
+                                                     : 0,
+                               &d);
+    stepper_forget(&stepper);
     return return_report(L, report, &d);
 }
 
@@ -242,18 +286,11 @@ static int tg_test_with(lua_State *L) {
     return d.failure ? script_raise(L, &d) : 2;
 }
 
-static int tg_execute(lua_State *L) {
-    const Console *console = &script_of(L)->console;
+static int tg_write_file(lua_State *L) {
+    size_t length;
+    const char *path = luaL_checkstring(L, 1), *text = luaL_checklstring(L, 2, &length);
     Diag d = {0};
-    return console->execute(luaL_checkstring(L, 1), console->context, &d) ? 0 : script_raise(L, &d);
-}
-
-static int tg_current(lua_State *L) {
-    const Console *console = &script_of(L)->console;
-    Graph *graph = console->current_graph(console->context);
-    if (graph)
-        push_graph(L, graph);
-    return graph != NULL;
+    return file_write(path, text, length, &d) ? 0 : script_raise(L, &d);
 }
 
 static int tg_clock(lua_State *L) {
@@ -311,8 +348,9 @@ void register_functions(lua_State *L) {
                                          {"ops", tg_ops},
                                          {"generate", tg_generate},
                                          {"test_with", tg_test_with},
-                                         {"execute", tg_execute},
-                                         {"current", tg_current},
+                                         {"stages", tg_stages},
+                                         {"write_file", tg_write_file},
+
                                          {"clock", tg_clock},
                                          {"is_unavailable", tg_is_unavailable},
                                          {"limits", tg_limits},

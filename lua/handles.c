@@ -97,6 +97,13 @@ static void push_origin(lua_State *L, const Node *node) {
         lua_pushnil(L);
 }
 
+static void push_line(lua_State *L, const Node *node) {
+    Text line = {0};
+    tg_print_node(&line, node);
+    lua_pushstring(L, text_str(&line));
+    text_free(&line);
+}
+
 static int node_field(lua_State *L) {
     enum {
         NAME,
@@ -110,11 +117,12 @@ static int node_field(lua_State *L) {
         KWARGS,
         OPERANDS,
         RESULTS,
-        ORIGIN
+        ORIGIN,
+        TEXT
     };
-    static const char *const fields[] = {"name",    "op",       "dtype",     "shape",
-                                         "strides", "offset",   "is_scalar", "args",
-                                         "kwargs",  "operands", "results",   "origin"};
+    static const char *const fields[] = {"name",    "op",        "dtype", "shape",  "strides",
+                                         "offset",  "is_scalar", "args",  "kwargs", "operands",
+                                         "results", "origin",    "text"};
     const Value *value = test_value(L, 1);
     const Node *node = value->node;
     int field = 0;
@@ -147,6 +155,9 @@ static int node_field(lua_State *L) {
         return 1;
     case RESULTS:
         push_values(L, node->results.items, node->results.count);
+        return 1;
+    case TEXT:
+        push_line(L, node);
         return 1;
     case ORIGIN:
         push_origin(L, node);

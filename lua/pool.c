@@ -11,7 +11,8 @@ static const char pool_type[] = "tg.pool";
 typedef struct Member {
     Child child;
     bool is_busy;
-    double deadline;
+    Stopwatch watch;
+    double timeout;
 } Member;
 
 /* Its function is its user value. */
@@ -76,7 +77,8 @@ static int pool_send(lua_State *L) {
     wire_put_string(&member->child.wire, text);
     wire_flush(&member->child.wire);
     member->is_busy = true;
-    member->deadline = clock_seconds() + seconds;
+    member->watch = stopwatch_start();
+    member->timeout = seconds;
     lua_pushinteger(L, member - pool->members + 1);
     return 1;
 }
@@ -92,7 +94,7 @@ static Member *await_any(Pool *pool) {
             Member *member = &pool->members[i];
             if (member->is_busy &&
                 (watched[i].revents || !child_is_alive(&member->child) ||
-                 (clock_seconds() > member->deadline && !process_is_traced(member->child.pid))))
+                 stopwatch_read(&member->watch, member->child.pid) > member->timeout))
                 return member;
         }
     }

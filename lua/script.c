@@ -10,6 +10,10 @@ static const struct {
 #include "lua_modules.inc"
 };
 
+static const char page_style[] = {
+#include "lua/tg/page.css.inc"
+    0};
+
 enum { INSTRUCTIONS_BETWEEN_POLLS = 10000 };
 
 Script *script_of(lua_State *L) {
@@ -46,7 +50,10 @@ static int open_core(lua_State *L) {
     lua_newtable(L);
     push_none(L);
     lua_setfield(L, -2, "none");
+    lua_pushstring(L, page_style);
+    lua_setfield(L, -2, "page_style");
     register_hooks(L);
+    register_console(L);
     register_functions(L);
     return 1;
 }

@@ -9,7 +9,11 @@ typedef struct Script Script;
 /* What scripts can reach of a prompt. */
 typedef struct Console {
     bool (*execute)(const char *line, void *context, Diag *d);
-    Graph *(*current_graph)(void *context); /* borrowed; may be NULL */
+    Graph *(*current_graph)(void *context);                   /* borrowed; may be NULL */
+    json_t *(*ask)(const char *line, void *context, Diag *d); /* prints nothing */
+    void (*select_graph)(Graph *graph, void *context);
+    /* Its name, usage, summary and example, which may be NULL. */
+    bool (*define_command)(const char *const texts[4], Diag *d);
     void *context;
 } Console;
 

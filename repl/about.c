@@ -7,13 +7,17 @@
 
 enum { LINE_WIDTH = 100 };
 
+static void list_command_line(Text *out, const Command *command, bool with_alias) {
+    const char *alias = with_alias && command->aliases ? command->aliases + 1 : "";
+    text_printf(out, "  %-17s %-4.*s %s\n", command->name, (int)strcspn(alias, " "), alias,
+                command->summary);
+}
+
 static void list_commands(Text *out, CommandFlag where) {
     for (int i = 0; command_at(i); i++) {
         const Command *command = command_at(i);
-        bool has_alias = where == AT_PROMPT && command->alias;
         if (command->flags & where)
-            text_printf(out, "  %-17s %-4s %s\n", command->name, has_alias ? command->alias : "",
-                        command->summary);
+            list_command_line(out, command, where == AT_PROMPT);
     }
 }
 
@@ -53,6 +57,20 @@ bool help_command(Invocation *call) {
     if (command)
         describe_command(&call->out, command);
     return command != NULL;
+}
+
+bool apropos_command(Invocation *call) {
+    if (!*call->text)
+        return expect_words(call, 1, 1);
+    for (int i = 0; command_at(i); i++) {
+        Text help = {0};
+        describe_command(&help, command_at(i));
+        if (strcasestr(help.chars, call->text))
+            list_command_line(&call->out, command_at(i), true);
+        text_free(&help);
+    }
+    text_puts(&call->out, call->out.length ? "" : "No command mentions that.\n");
+    return true;
 }
 
 static void list_ops(Text *out) {

@@ -1,4 +1,6 @@
 /* changing.c: the commands that change the session. */
+#include "debug/report.h"
+#include "repl/colour.h"
 #include "repl/commands.h"
 
 #include <stdlib.h>
@@ -45,6 +47,24 @@ static bool set_timeout(Invocation *call, const char *value) {
     return true;
 }
 
+/* Settings give way to a graph's own names. */
+static bool is_setting(const Session *session, const char *name) {
+    return str_is_listed(" timeout pagination color colour ", name) &&
+           !(session->graph && graph_find(session->graph, name));
+}
+
+static bool change_setting(Invocation *call, const char *name, const char *value) {
+    if (str_equal(name, "timeout"))
+        return set_timeout(call, value);
+    if (!str_is_listed(" on off ", value))
+        return diag_fail(call->diag, "%s is on or off, not '%s'", name, value);
+    if (str_equal(name, "pagination"))
+        call->session->has_no_pager = str_equal(value, "off");
+    else
+        colour_switch(str_equal(value, "on"));
+    return true;
+}
+
 bool set_command(Invocation *call) {
     Session *session = call->session;
     Arena arena = {0};
@@ -54,9 +74,8 @@ bool set_command(Invocation *call) {
     bool ok;
     if (!*name || !*value) {
         ok = expect_words(call, 1, 1);
-    } else if (str_equal(name, "timeout") &&
-               !(session->graph && graph_find(session->graph, name))) {
-        ok = set_timeout(call, value);
+    } else if (is_setting(session, name)) {
+        ok = change_setting(call, name, value);
     } else {
         Words settings = {0};
         LoadOptions options = session->loaded_with;
@@ -66,6 +85,8 @@ bool set_command(Invocation *call) {
         options.settings = settings.items;
         options.setting_count = settings.count;
         ok = session_needs_graph(session, call->diag) &&
+             (session->graph->path ||
+              diag_fail(call->diag, "this graph has no file to be read again")) &&
              load_and_say(call, session->graph->path, &options);
     }
     arena_release(&arena);
@@ -97,6 +118,25 @@ bool lua_command(Invocation *call) {
     fflush(stdout);
     arena_release(&arena);
     return ok;
+}
+
+bool defined_command(Invocation *call) {
+    Arena arena = {0};
+    Words words = {0};
+    json_t *list = json_array();
+    words_split(&arena, call->text, &words, &(Diag){0});
+    VEC_EACH(word, words)
+        json_array_append_new(list, json_string_nocheck(*word));
+    json_t *request = json_pack("{s:s, s:o, s:o}", "name", call->command->name, "text",
+                                json_string_nocheck(call->text), "words", list);
+    json_t *result =
+        script_call(session_script(call->session), "tg.own_commands", NULL, request, call->diag);
+    call->status = (int)json_integer_value(json_object_get(result, "status"));
+    fflush(stdout);
+    answer(call, result);
+    json_decref(request);
+    arena_release(&arena);
+    return !call->diag->failure;
 }
 
 bool quit_command(Invocation *call) {

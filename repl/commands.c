@@ -6,7 +6,7 @@
 enum { ANYWHERE = IN_SHELL | AT_PROMPT, MOVES = AT_PROMPT | REPEATS, DEEPEST_NESTING = 32 };
 
 static const Command commands[] = {
-    {"run", "r", run_command, ANYWHERE, TARGETS | FILES, "run [GRAPH] [--on T]",
+    {"run", " r ", run_command, ANYWHERE, TARGETS | FILES, "run [GRAPH] [--on T]",
      "run a graph, print its outputs, and check its expectations", "run model.tg --on cpu"},
     {"lower", NULL, lower_command, ANYWHERE, TARGETS | FILES, "lower [GRAPH] [--on T] [--to PASS]",
      "print a stage of the lowering; by default the kernels", "lower model.tg --on cuda"},
@@ -20,82 +20,150 @@ static const Command commands[] = {
     {"diagnose", NULL, diagnose_command, ANYWHERE, TARGETS | FILES,
      "diagnose [GRAPH] [--on T] [-o FOLDER]", "diff, reduce and bisect, and write a bug report",
      "diagnose bug.py --on inductor -o report"},
+    {"report", NULL, report_command, ANYWHERE, TARGETS | FILES,
+     "report [GRAPH] [--on T] [-o FILE.html]", "diff and bisect, and show the result on a web page",
+     "report model.tg --on cpu -o bug.html"},
     {"fuzz", NULL, fuzz_command, ANYWHERE, TARGETS,
      "fuzz [--on T] [--seed S] [--count N] [--shard I/N] [-o FOLDER]",
      "judge random graphs, and reduce and group the findings",
      "fuzz --on cpu --count 1000 -o found"},
     {"import", NULL, export_command, ANYWHERE, FILES, "import SOURCE -o G.tg [--graph N] [-- ARGS]",
      "turn a script, a dump or a .pt2 archive into a .tg file", "import bug.py -o bug.tg"},
-    {"export", NULL, export_command, ANYWHERE, FILES, "export [GRAPH] -o OUT.py [--on T]",
-     "write a repro that needs only PyTorch", "export small.tg -o repro.py"},
+    {"export", NULL, export_command, ANYWHERE, FILES,
+     "export [GRAPH] -o OUT.py|.c|.cu|.dot [--on T]",
+     "write a standalone repro in Python, C or CUDA, or a drawing for Graphviz",
+     "export small.tg -o repro.py"},
     {"lua", NULL, lua_command, ANYWHERE | TAKES_TEXT, FILES, "lua S.lua [ARGS] | lua CODE",
      "run a Lua script, or at the prompt a line of Lua", "lua #tg.current():ops()"},
     {"ops", NULL, ops_command, ANYWHERE, OPS, "ops [NAME]", "list the ops, or one op's overloads",
      "ops sum"},
     {"doctor", NULL, doctor_command, ANYWHERE, 0, "doctor", "say what this machine has and lacks",
-     NULL},
-    {"help", "h", help_command, ANYWHERE, COMMANDS, "help [COMMAND]",
+     "doctor --json"},
+    {"help", " h ", help_command, ANYWHERE, COMMANDS, "help [COMMAND]",
      "list the commands, or explain one", "help print"},
+    {"apropos", NULL, apropos_command, AT_PROMPT | TAKES_TEXT, 0, "apropos TEXT",
+     "find the commands whose help mentions that", "apropos kernel"},
 
-    {"next", "n", next_command, MOVES, 0, "next [N]", "go to the end of the next pass", NULL},
-    {"step", "s", step_command, MOVES, 0, "step [N]", "make the next rewrite", "step 10"},
-    {"finish", "f", finish_command, MOVES, 0, "finish", "go to the end of this pass", NULL},
-    {"continue", "c", continue_command, MOVES, 0, "continue",
-     "go on to a breakpoint, or to the end", NULL},
-    {"until", "u", until_command, AT_PROMPT, PASSES, "until PASS", "go to the end of a pass",
+    {"next", " n ", next_command, MOVES, 0, "next [N]", "go to the end of the next pass", "next 2"},
+    {"step", " s st ", step_command, MOVES, 0, "step [N]", "make the next rewrite", "step 10"},
+    {"finish", " f ", finish_command, MOVES, 0, "finish", "go to the end of this pass", "finish"},
+    {"continue", " c ", continue_command, MOVES, 0, "continue",
+     "go on to a breakpoint, or to the end", "continue"},
+    {"until", " u ", until_command, AT_PROMPT, PASSES, "until PASS", "go to the end of a pass",
      "until fuse"},
     {"goto", NULL, goto_command, AT_PROMPT, 0, "goto N",
      "go to just after rewrite N; 0 is the source", "goto 12"},
-    {"reverse-next", "rn", reverse_next_command, MOVES, 0, "reverse-next [N]", "go back a pass",
-     NULL},
-    {"reverse-step", "rs", reverse_step_command, MOVES, 0, "reverse-step [N]",
-     "take back a rewrite", NULL},
-    {"reverse-continue", "rc", reverse_continue_command, MOVES, 0, "reverse-continue",
-     "go back to a breakpoint, or to the source", NULL},
-    {"break", "b", break_command, AT_PROMPT, BREAK_KINDS, "break pass|rule|op|node|kernel NAME",
-     "make `continue` stop at such rewrites", "break rule join-kernel"},
-    {"delete", "d", delete_command, AT_PROMPT, 0, "delete [N]", "remove a breakpoint, or all",
-     NULL},
+    {"reverse-next", " rn ", reverse_next_command, MOVES, 0, "reverse-next [N]", "go back a pass",
+     "reverse-next 2"},
+    {"reverse-step", " rs ", reverse_step_command, MOVES, 0, "reverse-step [N]",
+     "take back a rewrite", "reverse-step 5"},
+    {"reverse-continue", " rc ", reverse_continue_command, MOVES, 0, "reverse-continue",
+     "go back to a breakpoint, or to the source", "reverse-continue"},
+    {"break", " b ", break_command, AT_PROMPT | TAKES_TEXT, BREAK_KINDS,
+     "break pass|rule|op|node|kernel NAME [if LUA]",
+     "make `continue` stop at such rewrites; LUA sees number, pass, rule, subject and node",
+     "break rule join-kernel if node.dtype == \"bf16\""},
+    {"watch", NULL, watch_command, AT_PROMPT | TAKES_TEXT, NODES, "watch NODE [if LUA]",
+     "stop at each rewrite that changes a value by more than noise", "watch active"},
+    {"delete", " d ", delete_command, AT_PROMPT, 0, "delete [N]", "remove a breakpoint, or all",
+     "delete 2"},
 
-    {"list", "l", list_command, AT_PROMPT, NODES, "list [NODE]",
+    {"list", " l ", list_command, AT_PROMPT, NODES, "list [NODE]",
      "show the program as it is here, or its lines for one source node", "list softmax"},
     {"changes", NULL, changes_command, AT_PROMPT, 0, "changes",
-     "show what this rewrite or pass changed", NULL},
-    {"print", "p", print_command, AT_PROMPT | TAKES_TEXT, NODES, "print EXPR [on T]",
-     "show a value on a target, even one that was fused away",
-     "print amax(abs(y[0, 2:5])) on cuda"},
-    {"kernel", "k", kernel_command, AT_PROMPT, KERNELS | NODES, "kernel [K] [ptx]",
+     "show what this rewrite or pass changed", "changes"},
+    {"print", " p ", print_command, AT_PROMPT | TAKES_TEXT, NODES, "print EXPR [on T]",
+     "show a value on a target; print/x gives hex floats, /t bits, /z bits in hex, /f every "
+     "element",
+     "print/x amax(abs(y[0, 2:5])) on cuda"},
+    {"stats", NULL, stats_command, AT_PROMPT | TAKES_TEXT, NODES, "stats EXPR [on T] [against T]",
+     "give the range, the NaNs and a histogram of a value, or of its error", "stats y on cuda"},
+    {"plot", NULL, plot_command, AT_PROMPT | TAKES_TEXT, NODES, "plot EXPR [on T] [against T]",
+     "draw a heat map of a value, or of the error between two targets",
+     "plot y[0] on cuda against ref"},
+    {"kernel", " k ", kernel_command, AT_PROMPT, KERNELS | NODES, "kernel [K] [ptx]",
      "show generated code: all of it, or a kernel by name, number or node", "kernel 3 ptx"},
-    {"backtrace", "bt", backtrace_command, AT_PROMPT, NODES, "backtrace NODE",
-     "list the rewrites that a source node has been through", "backtrace gelu"},
-    {"info", "i", info_command, AT_PROMPT, TOPICS,
-     "info passes|rules|kernels|buffers|breakpoints|workers", "list those", "info kernels"},
+    {"backtrace", " bt where ", backtrace_command, AT_PROMPT, NODES | KERNELS,
+     "backtrace [NODE | KERNEL:LINE]",
+     "go from a kernel's lines through the rewrites to the source node and its Python",
+     "backtrace gelu"},
+    {"info", " i ", info_command, AT_PROMPT, TOPICS,
+     "info passes|rules|kernels|buffers|breakpoints|workers",
+     "list the passes, rules, kernels, buffers, breakpoints or workers", "info kernels"},
 
-    {"load", "file", load_command, AT_PROMPT, FILES, "load FILE [--set n=64]", "load a graph",
+    {"load", " file ", load_command, AT_PROMPT, FILES, "load FILE [--set n=64]", "load a graph",
      "load model.tg"},
     {"save", NULL, save_command, AT_PROMPT, FILES, "save FILE",
      "write the source graph, with its data", "save copy.tg"},
     {"target", NULL, target_command, AT_PROMPT, TARGETS, "target [T]",
      "choose the target, or list them", "target cuda"},
     {"set", NULL, set_command, AT_PROMPT | TAKES_TEXT, NODES,
-     "set NAME=VALUE | set timeout SECONDS",
-     "give a size or a scalar another value, or change the timeout", "set n=64"},
-    {"disable", NULL, disable_command, AT_PROMPT, RULES, "disable RULE",
-     "lower without an optional rule", "disable inline-producer"},
-    {"enable", NULL, enable_command, AT_PROMPT, RULES, "enable RULE", "undo `disable`", NULL},
+     "set NAME=VALUE | set timeout SECONDS | set pagination|color on|off",
+     "give a size or a scalar another value, or change a setting", "set n=64"},
+    {"disable", NULL, disable_command, AT_PROMPT, RULES, "disable RULE | disable N",
+     "lower without an optional rule, or pass over a breakpoint", "disable inline-producer"},
+    {"enable", NULL, enable_command, AT_PROMPT, RULES, "enable RULE | enable N", "undo `disable`",
+     "enable inline-producer"},
+    {"edit", NULL, edit_command, AT_PROMPT, KERNELS | NODES, "edit K",
+     "open a kernel in $EDITOR, rebuild it and diff again", "edit k3_gelu"},
     {"source", NULL, source_command, AT_PROMPT, FILES, "source FILE",
      "run a file of commands, or a .lua script", "source rule.lua"},
-    {"quit", "q", quit_command, AT_PROMPT, 0, "quit [STATUS]", "leave; so does Ctrl-D", NULL},
+    {"quit", " q exit ", quit_command, AT_PROMPT, 0, "quit [STATUS]", "leave; so does Ctrl-D",
+     "quit 1"},
 };
 
+static struct {
+    Arena arena;
+    VEC(Command *) all;
+} defined;
+
 const Command *command_at(int index) {
-    return index < COUNT_OF(commands) ? &commands[index] : NULL;
+    if (index < COUNT_OF(commands))
+        return &commands[index];
+    index -= COUNT_OF(commands);
+    return index < defined.all.count ? defined.all.items[index] : NULL;
+}
+
+static bool answers_to(const Command *command, const char *word) {
+    return str_equal(word, command->name) ||
+           (command->aliases && str_is_listed(command->aliases, word));
+}
+
+bool command_define(const char *const texts[4], Diag *d) {
+    Arena *arena = &defined.arena;
+    Command *place = NULL;
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        if (answers_to(&commands[i], texts[0]))
+            return diag_fail(d, "'%s' is one of tgdb's own commands", texts[0]);
+    VEC_EACH(known, defined.all)
+        place = answers_to(*known, texts[0]) ? *known : place;
+    if (!place)
+        VEC_PUSH(arena, defined.all, place = ARENA_NEW(arena, Command, 1));
+    *place = (Command){arena_strdup(arena, texts[0]),
+                       NULL,
+                       defined_command,
+                       AT_PROMPT | TAKES_TEXT,
+                       NODES,
+                       arena_strdup(arena, texts[1]),
+                       arena_strdup(arena, texts[2]),
+                       arena_strdup(arena, texts[3])};
+    return true;
+}
+
+void commands_forget_defined(void) {
+    arena_release(&defined.arena);
+    memset(&defined, 0, sizeof defined);
+}
+
+size_t command_name_length(const char *line) {
+    return *line ? 1 + strcspn(line + 1, " \t\r\n/") : 0;
 }
 
 static void fail_to_find(const char *word, unsigned where, int prefixed, Diag *d) {
     Suggestion suggestion = {.word = word};
     diag_fail(d, prefixed ? "'%s' could be" : "there is no command '%s'", word);
-    for (const Command *command = commands; command < commands + COUNT_OF(commands); command++) {
+    const Command *command;
+    for (int i = 0; (command = command_at(i)); i++) {
         if (command->flags & where)
             suggestion_offer(&suggestion, command->name);
         if (prefixed && str_starts_with(command->name, word))
@@ -108,13 +176,11 @@ static void fail_to_find(const char *word, unsigned where, int prefixed, Diag *d
 }
 
 const Command *command_find(const char *word, CommandFlag where, Diag *d) {
-    const Command *found = NULL;
+    const Command *found = NULL, *command;
     int prefixed = 0;
-    if (where == AT_PROMPT && str_equal(word, "exit"))
-        word = "quit";
-    for (const Command *command = commands; command < commands + COUNT_OF(commands); command++) {
-        if (command->flags & where && (str_equal(word, command->name) ||
-                                       (where == AT_PROMPT && str_equal(word, command->alias))))
+    for (int i = 0; (command = command_at(i)); i++) {
+        if (command->flags & where &&
+            (where == AT_PROMPT ? answers_to(command, word) : str_equal(word, command->name)))
             return command;
         if (where == AT_PROMPT && str_starts_with(command->name, word)) {
             found = command;
@@ -136,7 +202,11 @@ bool expect_words(Invocation *call, int least, int most) {
 
 int command_run(Session *session, const Command *command, const Options *options, const char *text,
                 Diag *d) {
-    Invocation call = {session,  command, options, text, options->json || session->prints_json,
+    Invocation call = {session,
+                       command,
+                       options,
+                       text,
+                       options->json || session->prints_json || session->question,
                        .diag = d};
     bool ok = command->run(&call);
     session_print(session, &call.out);
@@ -169,7 +239,7 @@ static int run_with_flags(Session *session, const Command *command, const char *
 int command_run_line(Session *session, const char *line, Diag *d) {
     Arena arena = {0};
     line += strspn(line, " \t");
-    size_t length = strlen(line), name_length = strcspn(line, " \t\r\n");
+    size_t length = strlen(line), name_length = command_name_length(line);
     while (length > 0 && isspace((unsigned char)line[length - 1]))
         length--;
     if (length == 0 || line[0] == '#')
@@ -199,7 +269,7 @@ int command_obey(Session *session, const char *line) {
 /* As in gdb, an error ends the file. */
 bool command_run_file(Session *session, const char *path, int *status, Diag *d) {
     if (str_ends_with(path, ".lua"))
-        return script_run_file(session_script(session), path, NULL, 0, d);
+        return session_run_script(session, path, d);
     Text text = {0};
     char *rest = file_read(path, &text, d) ? text.chars : NULL;
     for (int number = 1; rest && !d->failure && !session->wants_to_quit; number++) {

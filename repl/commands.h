@@ -38,13 +38,17 @@ typedef enum {
 typedef bool Handler(Invocation *call);
 
 typedef struct Command {
-    const char *name, *alias;
+    const char *name, *aliases; /* as " s st " */
     Handler *run;
     unsigned flags, completions;
     const char *usage, *summary, *example;
 } Command;
 
 const Command *command_at(int index); /* each in turn, then NULL */
+/* Adds a script's, or replaces it. See Console. */
+bool command_define(const char *const texts[4], Diag *d);
+void commands_forget_defined(void);
+size_t command_name_length(const char *line);
 /* At the prompt, a unique prefix will do. */
 const Command *command_find(const char *word, CommandFlag where, Diag *d);
 /* Both return an exit status, which is 0 when `d` holds a failure. */
@@ -58,20 +62,23 @@ bool command_run_file(Session *session, const char *path, int *status, Diag *d);
 static inline const char *word_at(const Invocation *call, int index) { /* NULL when absent */
     return index < call->options->words.count ? call->options->words.items[index] : NULL;
 }
+static inline void answer(Invocation *call, json_t *found) { /* for tg.ask; releases it */
+    session_answer(call->session, found);
+}
 bool expect_words(Invocation *call, int least, int most);
 
 Handler run_command, lower_command, diff_command, bisect_command, reduce_command, export_command;
-Handler diagnose_command, fuzz_command;
+Handler diagnose_command, fuzz_command, report_command;
 
 extern const char tgdb_version[];
 Handler next_command, step_command, finish_command, continue_command, until_command, goto_command,
     reverse_next_command, reverse_step_command, reverse_continue_command, break_command,
-    delete_command;
+    delete_command, watch_command;
 Handler list_command, changes_command, print_command, kernel_command, backtrace_command,
-    info_command;
+    info_command, stats_command, plot_command;
 Handler load_command, save_command, target_command, set_command, enable_command, disable_command,
-    source_command, lua_command, quit_command;
-Handler help_command, ops_command, doctor_command;
+    source_command, lua_command, quit_command, edit_command, defined_command;
+Handler help_command, apropos_command, ops_command, doctor_command;
 
 const char *info_topic_at(int index); /* each in turn, then NULL */
 void print_usage(Text *out);

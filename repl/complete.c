@@ -27,18 +27,22 @@ static void offer_fixed_names(Candidates *c, unsigned kinds) {
         offer(c, target_kind_at(i)->name);
     for (int i = 0; kinds & TARGETS && strchr(c->word, ':') && i < PASS_COUNT; i++)
         offer(c, arena_printf(&c->arena, "interp:%s", pass_names[i]));
-    for (int i = 0; kinds & PASSES && i < PASS_COUNT; i++)
-        offer(c, pass_names[i]);
     for (int i = 0; kinds & OPS && op_at(i); i++)
         offer(c, op_at(i)->name);
     for (int i = 0; kinds & TOPICS && info_topic_at(i); i++)
         offer(c, info_topic_at(i));
-    for (int i = 0; kinds & BREAK_KINDS && i < BREAK_KIND_COUNT; i++)
+    for (int i = 0; kinds & BREAK_KINDS && i < WATCH; i++)
         offer(c, break_kind_names[i]);
 }
 
 static void offer_session_names(Candidates *c, Session *session, unsigned kinds) {
     Diag ignored = {0};
+    const Stepper *stepper = &session->stepper;
+    for (int i = 0; kinds & PASSES && i < (stepper->foreign ? stepper->pass_count : PASS_COUNT);
+         i++)
+        offer(c, stepper->foreign ? stepper->passes[i] : pass_names[i]);
+    for (int i = 0; kinds & RULES && stepper->log && i < stepper->rewrite_count; i++)
+        offer(c, stepper->log[i].rule);
     for (int i = 0; kinds & RULES && rule_at(session, i).rule; i++)
         offer(c, rule_at(session, i).rule->name);
     for (int id = 0; kinds & NODES && session->graph && id < session->graph->values.count; id++)
@@ -64,7 +68,10 @@ static unsigned kinds_wanted(const Words *before) {
         if (str_equal(VEC_LAST(*before), cues[i].word))
             return cues[i].kinds;
     Diag ignored = {0};
-    const Command *command = command_find(before->items[0], AT_PROMPT, &ignored);
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)command_name_length(before->items[0]),
+             before->items[0]);
+    const Command *command = command_find(name, AT_PROMPT, &ignored);
     if (command && command->completions & BREAK_KINDS)
         return before->count == 1 ? BREAK_KINDS : KERNELS;
     return command ? command->completions : 0;

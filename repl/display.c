@@ -1,53 +1,10 @@
 #include "repl/display.h"
 
 #include "format/tg.h"
+#include "repl/colour.h"
 #include <inttypes.h>
 #include <math.h>
-
-enum { SHOWN_IN_FULL = 256, SHOWN_AT_EDGES = 3, ITEMS_PER_LINE = 8 };
-
-static void break_line(Text *out, int indent) {
-    text_printf(out, ",\n%*s", indent, "");
-}
-
-static void display_part(Text *out, const Tensor *tensor, const Layout *layout, int dim,
-                         int64_t first) {
-    if (dim == tensor->rank) {
-        number_print(out, tensor_get(tensor, first), tensor->dtype);
-        return;
-    }
-    int64_t size = tensor->shape[dim];
-    bool is_abridged = tensor->count > SHOWN_IN_FULL && size > 2 * (int64_t)SHOWN_AT_EDGES;
-    text_puts(out, "[");
-    for (int64_t i = 0; i < size; i++) {
-        if (i > 0 && (dim + 1 < tensor->rank || (!is_abridged && i % ITEMS_PER_LINE == 0)))
-            break_line(out, dim + 1);
-        else if (i > 0)
-            text_puts(out, ", ");
-        if (is_abridged && i == SHOWN_AT_EDGES) {
-            text_puts(out, "...");
-            i = size - SHOWN_AT_EDGES - 1;
-        } else {
-            display_part(out, tensor, layout, dim + 1, first + i * layout->strides[dim]);
-        }
-    }
-    text_puts(out, "]");
-}
-
-void display_tensor(Text *out, const char *name, const Tensor *tensor, bool is_scalar) {
-    Layout layout = tensor_layout(tensor);
-    text_printf(out, "%s: ", name);
-    if (is_scalar)
-        text_puts(out, dtype_name(tensor->dtype));
-    else
-        tensor_print_type(out, tensor);
-    text_puts(out, tensor->count > 0 && (tensor->rank > 1 || tensor->count > ITEMS_PER_LINE)
-                       ? " =\n"
-                       : " = ");
-    if (tensor->count > 0)
-        display_part(out, tensor, &layout, 0, 0);
-    text_puts(out, tensor->count > 0 ? "\n" : "[]\n");
-}
+#include <string.h>
 
 static void display_place(Text *out, const Finding *finding) {
     const Comparison *c = &finding->comparison;
@@ -99,13 +56,49 @@ static void display_finding(Text *out, const Finding *finding, const char *who,
     display_reading(out, authority, c->expected, c->dtype);
 }
 
+void display_change(Text *out, const Finding *change) {
+    const Comparison *c = &change->comparison;
+    if (*change->mismatch) {
+        display_finding(out, change, NULL, NULL);
+        return;
+    }
+    text_printf(
+        out, "  %" PRId64 " of %" PRId64 " element%s changed by more than noise, and most of all ",
+        c->wrong, c->count, plural(c->count));
+    display_place(out, change);
+    text_puts(out, "\n");
+    display_reading(out, "old value", c->expected, c->dtype);
+    display_reading(out, "new value", c->got, c->dtype);
+}
+
+void display_verdict(Text *out, const char *verdict) {
+    Colour shade = str_is_listed(" bug crash ", verdict)     ? RED
+                   : str_is_listed(" exact noise ", verdict) ? GREEN
+                                                             : YELLOW;
+    text_printf(out, "%s%s%s:%s ", colour(BOLD), colour(shade), verdict, colour(PLAIN));
+}
+
+static void display_indented(Text *out, const char *lines) {
+    for (size_t length; *lines; lines += length + (lines[length] != '\0')) {
+        length = strcspn(lines, "\n");
+        text_puts(out, length ? "  " : "");
+        text_puts_printable(out, lines, length);
+        text_puts(out, "\n");
+    }
+}
+
 static void display_crash(Text *out, const char *target, const Crash *crash) {
-    text_printf(out, "crash: %s on %s", crash->cause, target);
+    display_verdict(out, "crash");
+    text_puts_lines(out, crash->cause);
+    text_printf(out, " on %s", target);
     if (*crash->kernel)
         text_printf(out, ", in %s", crash->kernel);
-    text_puts(out, *crash->detail ? "\n  " : "");
-    text_puts_lines(out, crash->detail);
-    text_puts(out, str_ends_with(text_str(out), "\n") ? "" : "\n");
+    if (*crash->rewrite)
+        text_printf(out, ", at rewrite %s", crash->rewrite);
+    text_puts(out, "\n");
+    display_indented(out, crash->detail);
+    if (crash->line)
+        text_printf(out, "  at %s:%d\n    %s\n", crash->file, crash->line, crash->code);
 }
 
 static void display_node(Text *out, const Node *node) {
@@ -137,7 +130,8 @@ void display_outcome(Text *out, const Graph *graph, const Outcome *outcome) {
     for (int i = 0; i < graph->outputs.count; i++) {
         const Value *output = graph->outputs.items[i];
         if (output)
-            display_tensor(out, value_name(output), run->outputs[i], output->is_scalar);
+            display_tensor(out, value_name(output), run->outputs[i], output->is_scalar,
+                           (Notation){0});
         else
             text_puts(out, "none\n");
     }
@@ -147,7 +141,8 @@ void display_outcome(Text *out, const Graph *graph, const Outcome *outcome) {
 
 static void display_noise(Text *out, const Diff *diff) {
     const Comparison *c = &diff->finding.comparison;
-    text_printf(out, "noise: %s and %s differ by no more than rounding explains\n", diff->on.name,
+    display_verdict(out, "noise");
+    text_printf(out, "%s and %s differ by no more than rounding explains\n", diff->on.name,
                 diff->against.name);
     if (!diff->finding.value)
         return;
@@ -161,7 +156,7 @@ static void display_noise(Text *out, const Diff *diff) {
 
 static void display_fault(Text *out, const Diff *diff) {
     const char *side = diff->side && !str_equal(diff->side, "both") ? diff->side : diff->on.name;
-    text_printf(out, "%s: ", verdict_names[diff->verdict]);
+    display_verdict(out, verdict_names[diff->verdict]);
     if (diff->verdict == UNSURE)
         text_printf(out, "cannot judge %s", side);
     else if (diff->verdict == PRECISION)
@@ -205,8 +200,9 @@ static void display_remarks(Text *out, const Diff *diff) {
 
 void display_diff(Text *out, const Diff *diff) {
     if (diff->verdict == EXACT)
-        text_printf(out, "exact: %s and %s give the same bits\n", diff->on.name,
-                    diff->against.name);
+        display_verdict(out, "exact");
+    if (diff->verdict == EXACT)
+        text_printf(out, "%s and %s give the same bits\n", diff->on.name, diff->against.name);
     else if (diff->verdict == NOISE)
         display_noise(out, diff);
     else if (diff->verdict == CRASH)

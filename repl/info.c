@@ -1,11 +1,12 @@
 /* info.c: the `info` command. */
+#include "debug/report.h"
 #include "repl/commands.h"
 #include "repl/rules.h"
 #include "target/bridge.h"
 
 #include <inttypes.h>
 
-static void show_passes(Text *out, const Session *session) {
+static void show_passes(Text *out, json_t *rows, const Session *session) {
     const Stepper *stepper = &session->stepper;
     for (int pass = 0; pass < stepper->pass_count; pass++) {
         int count =
@@ -13,10 +14,13 @@ static void show_passes(Text *out, const Session *session) {
         text_printf(out, "%s %-14s %6d rewrite%-1s  %s\n",
                     pass == stepper->place.pass ? "=>" : "  ", stepper->passes[pass], count,
                     plural(count), stepper->whole ? pipeline_pass((Pass)pass)->summary : "");
+        json_array_append_new(
+            rows,
+            json_pack("{s:o, s:i}", "name", report_text(stepper->passes[pass]), "rewrites", count));
     }
 }
 
-static void show_rules(Text *out, const Session *session) {
+static void show_rules(Text *out, json_t *rows, const Session *session) {
     text_printf(out, "%-14s %-20s %5s  %s\n", "pass", "rule", "uses", "state");
     ListedRule listed;
     for (int i = 0; (listed = rule_at(session, i)).rule; i++) {
@@ -29,6 +33,9 @@ static void show_rules(Text *out, const Session *session) {
                                                                       : "disabled";
         text_printf(out, "%-14s %-20s %5d  %-8s  %s\n", pass_names[listed.pass], rule->name, uses,
                     state, rule->summary);
+        json_array_append_new(
+            rows, json_pack("{s:o, s:s, s:i, s:s}", "name", report_text(rule->name), "pass",
+                            pass_names[listed.pass], "uses", uses, "state", state));
     }
 }
 
@@ -41,7 +48,10 @@ static void show_foreign_kernels(Text *out, const Stages *stages) {
     }
 }
 
-static void show_kernels(Text *out, const Session *session) {
+static void show_kernels(Text *out, json_t *rows, const Session *session) {
+    json_t *kernels = session->question ? report_kernels(&session->stepper) : NULL;
+    json_array_extend(rows, kernels);
+    json_decref(kernels);
     if (session->stepper.foreign) {
         show_foreign_kernels(out, session->stepper.foreign);
         return;
@@ -56,7 +66,7 @@ static void show_kernels(Text *out, const Session *session) {
     }
 }
 
-static void show_buffers(Text *out, const Session *session) {
+static void show_buffers(Text *out, json_t *rows, const Session *session) {
     const Program *program = session->stepper.whole->program;
     int64_t needed = 0, unshared = 0;
     VEC_EACH(buffer, program->buffers) {
@@ -71,35 +81,50 @@ static void show_buffers(Text *out, const Session *session) {
         if (owner != buffer)
             text_printf(out, ", in the memory of %s", value_name(owner->value));
         text_puts(out, "\n");
+        json_array_append_new(rows, json_pack("{s:s, s:I, s:s}", "name", value_name(buffer->value),
+                                              "bytes", (json_int_t)buffer_bytes(buffer), "memory",
+                                              value_name(owner->value)));
         unshared += buffer_bytes(buffer);
         needed += owner == buffer ? buffer_bytes(buffer) : 0;
     }
     text_printf(out, "%" PRId64 " bytes in all; %" PRId64 " without reuse\n", needed, unshared);
 }
 
-static void show_breakpoints(Text *out, const Session *session) {
-    VEC_EACH(breakpoint, session->stepper.breakpoints)
-        text_printf(out, "%d  %s %s\n", breakpoint->number, break_kind_names[breakpoint->kind],
-                    breakpoint->name);
+static void show_breakpoints(Text *out, json_t *rows, const Session *session) {
+    VEC_EACH(one, session->breakpoints) {
+        text_printf(out, "%d  ", one->number);
+        breakpoint_describe(out, one);
+        text_puts(out, one->is_disabled ? ", disabled" : "");
+        text_puts(out, "\n");
+        json_array_append_new(rows,
+                              json_pack("{s:i, s:s, s:o, s:o, s:b}", "number", one->number, "kind",
+                                        break_kind_names[one->kind], "name", report_text(one->name),
+                                        "condition", report_text(one->condition), "is_enabled",
+                                        !one->is_disabled));
+    }
 }
 
-static void show_workers(Text *out, const Session *session) {
+static void show_worker(Text *out, json_t *rows, const char *name, pid_t pid) {
+    text_printf(out, "%-6s pid %d\n", name, (int)pid);
+    json_array_append_new(rows, json_pack("{s:s, s:i}", "name", name, "pid", (int)pid));
+}
+
+static void show_workers(Text *out, json_t *rows, const Session *session) {
     if (bridge_pid(&session->host))
-        text_printf(out, "%-6s pid %d\n", "python", (int)bridge_pid(&session->host));
+        show_worker(out, rows, "python", bridge_pid(&session->host));
     for (int i = 0; i < COUNT_OF(session->host.workers); i++)
         if (child_is_alive(&session->host.workers[i]))
-            text_printf(out, "%-6s pid %d\n", i == DEVICE_CUDA ? "cuda" : "cpu",
-                        (int)session->host.workers[i].pid);
+            show_worker(out, rows, i == DEVICE_CUDA ? "cuda" : "cpu", session->host.workers[i].pid);
 }
 
 static const struct {
     const char *name;
-    void (*show)(Text *out, const Session *session);
+    void (*show)(Text *out, json_t *rows, const Session *session);
     bool needs_lowering, needs_own_passes;
 } topics[] = {
-    {"passes", show_passes, true},     {"rules", show_rules, true, true},
-    {"kernels", show_kernels, true},   {"buffers", show_buffers, true, true},
-    {"breakpoints", show_breakpoints}, {"workers", show_workers},
+    {"passes", show_passes, true},         {"rules", show_rules, true, true},
+    {"kernels", show_kernels, true},       {"breakpoints", show_breakpoints},
+    {"buffers", show_buffers, true, true}, {"workers", show_workers},
 };
 
 const char *info_topic_at(int index) {
@@ -117,7 +142,9 @@ bool info_command(Invocation *call) {
         if (topics[i].needs_own_passes && call->session->stepper.foreign)
             return diag_fail_as(call->diag, FAIL_UNAVAILABLE, "%s does not list its %s",
                                 call->session->stepper.target.name, topics[i].name);
-        topics[i].show(&call->out, call->session);
+        json_t *rows = json_array();
+        topics[i].show(&call->out, rows, call->session);
+        answer(call, json_pack("{s:o}", topics[i].name, rows));
         if (call->out.length == 0)
             text_printf(&call->out, "No %s.\n", topics[i].name);
         return true;

@@ -1,6 +1,7 @@
 /* judging.c: the `diff` command, and what others share with it. */
 #include "repl/judging.h"
 #include "debug/report.h"
+#include "repl/crashes.h"
 #include "repl/display.h"
 #include "target/bridge.h"
 #include <unistd.h>
@@ -113,7 +114,8 @@ static void free_diffs(Diff *diffs, int count) {
     free(diffs);
 }
 
-static void show_diffs(Invocation *call, const Loaded *loaded, const Diff *diffs, int worst) {
+static void show_diffs(Invocation *call, const Subject *subject, const Diff *diffs, int worst) {
+    const Loaded *loaded = &subject->loaded;
     json_t *report = report_diff(&diffs[worst]), *each = json_array();
     for (int place = 0; place < loaded->graphs.count; place++) {
         const LoadedGraph *one = &loaded->graphs.items[place];
@@ -128,6 +130,11 @@ static void show_diffs(Invocation *call, const Loaded *loaded, const Diff *diffs
         }
         if (!call->wants_json)
             display_diff(&call->out, &diffs[place]);
+        if (place == worst && diffs[place].verdict == CRASH)
+            crash_advise(call, subject, one->graph,
+                         str_equal(diffs[place].side, "both") ? diffs[place].on.name
+                                                              : diffs[place].side,
+                         &diffs[place].crash, report);
     }
     if (loaded->graphs.count > 1)
         json_object_update_new(
@@ -145,7 +152,7 @@ static bool diff(Invocation *call, const Subject *subject) {
     int worst = diff_each(call, subject, diffs, false);
     bool ok = worst >= 0 && doubt_import(call, subject, diffs, &diffs[worst]);
     if (ok) {
-        show_diffs(call, &subject->loaded, diffs, worst);
+        show_diffs(call, subject, diffs, worst);
         call->status = verdict_status(call, diffs[worst].verdict);
     }
     free_diffs(diffs, count);

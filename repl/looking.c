@@ -1,7 +1,8 @@
-/* looking.c: the commands that show the program and its values. */
+/* looking.c: the commands that show the program. */
 #include "debug/report.h"
+#include "format/tg.h"
+#include "repl/colour.h"
 #include "repl/commands.h"
-#include "repl/display.h"
 
 #include <string.h>
 
@@ -81,90 +82,21 @@ bool list_command(Invocation *call) {
 
 bool changes_command(Invocation *call) {
     Session *session = call->session;
-    const Stepper *stepper = &session->stepper;
-    Text before = {0}, after = {0};
-    bool ok = expect_words(call, 0, 0) && session_prepare_steps(session, call->diag) &&
-              stepper_list(stepper, &session->host, stepper->previous, &before, call->diag) &&
-              stepper_list(stepper, &session->host, stepper->place, &after, call->diag);
-    if (ok && !display_changes(&call->out, text_str(&before), text_str(&after)))
-        text_puts(&call->out, "No changes.\n");
-    text_free(&before);
-    text_free(&after);
-    return ok;
-}
-
-/* Takes a closing `on T` or `--on T` off the text. */
-static const char *split_target(char *text) {
-    char *last = strrchr(text, ' ');
-    if (!last)
-        return NULL;
-    char *end = last;
-    while (end > text && end[-1] == ' ')
-        end--;
-    *end = '\0';
-    size_t length = str_ends_with(text, " on") ? 3 : str_ends_with(text, " --on") ? 5 : 0;
-    *end = ' ';
-    if (length)
-        *(end - length) = '\0';
-    return length ? last + 1 : NULL;
-}
-
-static bool print_from(Invocation *call, const Target *target, Graph *graph, const char *text) {
-    Graph *expression;
-    Run results;
-    const Stepper *stepper = &call->session->stepper;
-    Scope scope = {target, graph};
-    if (stepper->foreign && stepper->place.rewrites > 0)
-        scope = (Scope){target, graph, &stepper->target, stepper->place.rewrites};
-    bool ok =
-        inspect_expression(&call->session->host, &scope, text, &expression, &results, call->diag);
-    for (int i = 0; ok && i < results.output_count; i++) {
-        if (call->wants_json)
-            session_print_json(call->session, report_tensor(text, results.outputs[i]));
-        else
-            display_tensor(&call->out, text, results.outputs[i],
-                           expression->outputs.items[i]->is_scalar);
-    }
-    run_free(&results);
-    graph_release(expression);
-    return ok;
-}
-
-/* A name that only the lowered graph has is evaluated there, by the reference. */
-static Lowering *state_that_names(Session *session, const char *text, Diag *d) {
-    const Stepper *stepper = &session->stepper;
-    Arena arena = {0};
-    const char *name = arena_strndup(&arena, text, strcspn(text, "[ "));
-    Lowering *state = NULL;
-    if (stepper->place.pass != BEFORE_ALL_PASSES && strchr(name, '.') &&
-        !graph_find(session->graph, name) && session_prepare_steps(session, d) && stepper->whole)
-        state = stepper_state(stepper, &session->host, stepper->place, d);
-    if (state && !graph_find(state->graph, name)) {
-        lowering_free(state);
-        state = NULL;
-    }
-    arena_release(&arena);
-    return state;
-}
-
-bool print_command(Invocation *call) {
-    Session *session = call->session;
-    if (!session_needs_graph(session, call->diag))
+    Text changes = {0};
+    if (!expect_words(call, 0, 0) || !session_prepare_steps(session, call->diag) ||
+        !stepper_changes(&session->stepper, &session->host, &changes, call->diag))
         return false;
-    if (!*call->text)
-        return expect_words(call, 1, 1);
-    Arena arena = {0};
-    char *text = arena_strdup(&arena, call->text);
-    const char *on = split_target(text);
-    Lowering *state = on ? NULL : state_that_names(session, text, call->diag);
-    Target target;
-    bool ok =
-        !call->diag->failure &&
-        session_target(session, session->graph, state ? "ref" : on, "ref", &target, call->diag) &&
-        print_from(call, &target, state ? state->graph : session->graph, text);
-    lowering_free(state);
-    arena_release(&arena);
-    return ok;
+    json_t *sides[] = {json_array(), json_array()};
+    text_puts(&call->out, changes.length ? "" : "No changes.\n");
+    for (char *rest = changes.chars; rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+        json_array_append_new(sides[*line == '+'], report_text(line + strlen("+ ")));
+        text_printf(&call->out, "%s%s%s\n", colour(*line == '+' ? GREEN : RED), line,
+                    colour(PLAIN));
+    }
+    answer(call, json_pack("{s:o, s:o}", "removed", sides[0], "added", sides[1]));
+    text_free(&changes);
+    return true;
 }
 
 static bool show_kernels(Invocation *call, const Lowering *lowering, const char *name,
@@ -199,7 +131,7 @@ static bool show_foreign_kernel(Invocation *call, const Target *target, const ch
         text_printf(&call->out, "// %s\n", kernel->name);
         text_puts_lines(&call->out, kernel->source);
     }
-    stepper_free(&spare);
+    stepper_forget(&spare);
     return kernel != NULL;
 }
 
@@ -233,26 +165,4 @@ bool kernel_command(Invocation *call) {
     bool ok = lowering && show_kernels(call, lowering, name, as_ptx);
     lowering_free(lowering);
     return ok;
-}
-
-static bool concerns(const Lowering *whole, const Rewrite *rewrite, const Node *source) {
-    for (int i = 0; whole && i < whole->program->kernels.count; i++)
-        if (str_equal(whole->program->kernels.items[i]->name, rewrite->subject))
-            return kernel_computes(whole->program->kernels.items[i], source);
-    return rewrite->source == source;
-}
-
-bool backtrace_command(Invocation *call) {
-    const Stepper *stepper = &call->session->stepper;
-    if (!expect_words(call, 1, 1) || !session_prepare_steps(call->session, call->diag))
-        return false;
-    const Node *source = node_named(call, word_at(call, 0));
-    if (!source)
-        return false;
-    for (int number = stepper->rewrite_count; number > 0; number--)
-        if (concerns(stepper->whole, &stepper->log[number - 1], source))
-            stepper_describe_rewrite(stepper, number, &call->out);
-    tg_print_node(&call->out, source);
-    text_puts(&call->out, "\n");
-    return true;
 }

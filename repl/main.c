@@ -1,11 +1,13 @@
 /* main.c: the program: one command from the shell, or else the prompt. */
-#include "repl/commands.h"
+#include "repl/colour.h"
+#include "repl/crashes.h"
 #include "repl/prompt.h"
 
 #include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 const char tgdb_version[] = "0.1.0";
@@ -49,6 +51,18 @@ static void run_startup(Session *session, const Options *options) {
     }
 }
 
+/* Only the user's own folder is read: a graph's may have come from a stranger. */
+static void run_init_files(Session *session) {
+    static const char *const names[] = {"init.lua", "init"};
+    const char *folder = path_user_folder(&session->arena, "XDG_CONFIG_HOME", ".config");
+    for (int i = 0; folder && i < COUNT_OF(names); i++) {
+        const char *path = arena_printf(&session->arena, "%s/%s", folder, names[i]);
+        Diag d = {0};
+        if (file_exists(path) && !command_run_file(session, path, &(int){0}, &d))
+            session_report(session, &d, false);
+    }
+}
+
 /* A word that names no file, and looks like none, is a misspelt command. */
 static bool load_first_graph(Session *session, const Options *options, Diag *d) {
     const char *path = options->words.count ? options->words.items[0] : NULL;
@@ -64,7 +78,10 @@ static bool load_first_graph(Session *session, const Options *options, Diag *d) 
 /* As in gdb, only --batch and `quit N` give a status. */
 static int run_prompt(Session *session, const Options *options, Diag *d) {
     bool is_interactive = !options->batch && isatty(STDIN_FILENO);
-    session->has_target = options->on != NULL;
+    session->has_no_pager = !is_interactive;
+    if (!options->skips_init)
+        run_init_files(session);
+    session->has_target |= options->on != NULL;
     if ((options->on && !target_find(options->on, &session->target, d)) ||
         !session_configure(session, options, d) || !load_first_graph(session, options, d))
         return 0;
@@ -102,6 +119,10 @@ int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "");
     mem_on_exhaustion(on_exhaustion);
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+    crash_watch_own_process();
+    prctl(PR_SET_PTRACER,
+          PR_SET_PTRACER_ANY); /* so that gdb may attach, where only a parent could */
+    colour_follow(stdout);
     Session session;
     session_init(&session);
     Options options;

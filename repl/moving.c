@@ -1,6 +1,7 @@
-/* moving.c: the commands that move the cursor through passes and rewrites, and breakpoints. */
+/* moving.c: the commands that move the cursor through passes and rewrites. */
+#include "debug/report.h"
 #include "repl/commands.h"
-#include "repl/rules.h"
+#include "repl/display.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,14 @@ static Stepper *ready(Invocation *call, int least_words, int most_words) {
 }
 
 static bool arrive(Invocation *call) {
-    stepper_describe(&call->session->stepper, &call->out);
+    const Stepper *stepper = &call->session->stepper;
+    Place place = stepper->place;
+    stepper_describe(stepper, &call->out);
+    bool is_at_rewrite = place.rewrites > 0 && stepper->previous.pass == place.pass;
+    answer(call, is_at_rewrite
+                     ? report_rewrite(stepper, place.rewrites)
+                     : json_pack("{s:i, s:o}", "number", place.rewrites, "pass",
+                                 report_text(place.pass < 0 ? NULL : stepper->passes[place.pass])));
     return true;
 }
 
@@ -98,17 +106,26 @@ bool goto_command(Invocation *call) {
     return go_to_rewrite(call, number);
 }
 
+static bool stop_at(Invocation *call, const Breakpoint *hit, int number) {
+    const Finding *change = breakpoint_change(hit, number);
+    text_printf(&call->out, "%s %d, ", change ? "Watchpoint" : "Breakpoint", hit->number);
+    go_to_rewrite(call, number);
+    if (change)
+        display_change(&call->out, change);
+    answer(call, json_pack("{s:i, s:o*}", "breakpoint", hit->number, "change",
+                           change ? report_finding(change) : NULL));
+    return true;
+}
+
 static bool continue_by(Invocation *call, int direction) {
     const Stepper *stepper = ready(call, 0, 0);
     if (!stepper)
         return false;
     int number = stepper->place.rewrites + direction;
     for (; number > 0 && number <= stepper->rewrite_count; number += direction) {
-        const Breakpoint *hit = stepper_breakpoint_at(stepper, number);
-        if (hit) {
-            text_printf(&call->out, "Breakpoint %d, ", hit->number);
-            break;
-        }
+        const Breakpoint *hit = breakpoint_at(call, number);
+        if (hit || !interrupt_check(call->diag) || call->diag->failure)
+            return hit && stop_at(call, hit, number);
     }
     return go_to_rewrite(call, number);
 }
@@ -119,64 +136,4 @@ bool continue_command(Invocation *call) {
 
 bool reverse_continue_command(Invocation *call) {
     return continue_by(call, -1);
-}
-
-/* Checks the name, and gives it as rewrites have it. */
-static const char *resolve(Invocation *call, BreakKind kind, const char *name) {
-    const Session *session = call->session;
-    const Value *value = graph_find(session->graph, name);
-    const Kernel *kernel;
-    int pass;
-    switch (kind) {
-    case BREAK_PASS:
-        return stepper_find_pass(&session->stepper, name, &pass, call->diag) ? name : NULL;
-    case BREAK_RULE:
-        return session->stepper.foreign || find_rule(session, name, call->diag) ? name : NULL;
-    case BREAK_OP:
-        return op_find(name) || op_suggest(name, call->diag) ? name : NULL;
-    case BREAK_NODE:
-        return value || graph_suggest(session->graph, name, call->diag) ? node_name(value->node)
-                                                                        : NULL;
-    default:
-        if (session->stepper.foreign) {
-            diag_fail_as(call->diag, FAIL_UNAVAILABLE, "%s makes all its kernels in one step",
-                         session->stepper.target.name);
-            return NULL;
-        }
-        kernel = program_find_kernel(session->stepper.whole->program, name, call->diag);
-        return kernel ? kernel->name : NULL;
-    }
-}
-
-bool break_command(Invocation *call) {
-    Stepper *stepper = ready(call, 2, 2);
-    if (!stepper)
-        return false;
-    Breakpoint breakpoint = {stepper->last_breakpoint + 1};
-    while (breakpoint.kind < BREAK_KIND_COUNT &&
-           !str_equal(word_at(call, 0), break_kind_names[breakpoint.kind]))
-        breakpoint.kind++;
-    if (breakpoint.kind == BREAK_KIND_COUNT)
-        return diag_fail(call->diag, "usage: %s", call->command->usage);
-    const char *name = resolve(call, breakpoint.kind, word_at(call, 1));
-    if (!name)
-        return false;
-    snprintf(breakpoint.name, sizeof breakpoint.name, "%s", name);
-    VEC_PUSH(&stepper->arena, stepper->breakpoints, breakpoint);
-    text_printf(&call->out, "Breakpoint %d: %s %s\n", ++stepper->last_breakpoint, word_at(call, 0),
-                name);
-    return true;
-}
-
-bool delete_command(Invocation *call) {
-    Stepper *stepper = &call->session->stepper;
-    int number, kept = 0, count = stepper->breakpoints.count;
-    if (!expect_words(call, 0, 1) || !number_word(call, &number))
-        return false;
-    VEC_EACH(breakpoint, stepper->breakpoints)
-        if (word_at(call, 0) && breakpoint->number != number)
-            stepper->breakpoints.items[kept++] = *breakpoint;
-    stepper->breakpoints.count = kept;
-    return !word_at(call, 0) || kept < count ||
-           diag_fail(call->diag, "there is no breakpoint %d", number);
 }

@@ -47,6 +47,7 @@ static const struct Flag {
      "verify after each rewrite of a graph"},
     {"-ex", "--ex", "CMD", COMMAND, 0, "run a command of the prompt"},
     {"-x", "--command", "FILE", COMMAND_FILE, 0, "run the commands in a file"},
+    {"-nx", "--nx", NULL, SWITCH, FIELD(skips_init), "do not read the start-up files"},
     {"--batch", "-batch", NULL, SWITCH, FIELD(batch),
      "exit after those, with the first nonzero status"},
     {"-q", "--quiet", NULL, SWITCH, FIELD(quiet), "print no greeting and no progress"},

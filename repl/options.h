@@ -24,7 +24,7 @@ typedef struct Options {
     const char *on, *against, *to, *output, *test, *script, *shard;
     double timeout, jobs, test_exit, runs, rtol, atol, graph, count; /* negative when not given */
     double seed;
-    bool json, strict, batch, in_process, verify_each, quiet, help, version;
+    bool skips_init, json, strict, batch, in_process, verify_each, quiet, help, version;
 } Options;
 
 /* After the first word `lua`, flags that tgdb does not know are the script's. Even after a failure,

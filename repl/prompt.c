@@ -16,7 +16,7 @@ static void obey(Session *session, const char *line, Text *repeated) {
     line += strspn(line, " \t\r\n");
     line = arena_strdup(&arena, *line ? line : text_str(repeated));
     const Command *command =
-        command_find(arena_strndup(&arena, line, strcspn(line, " \t\r\n")), AT_PROMPT, &ignored);
+        command_find(arena_strndup(&arena, line, command_name_length(line)), AT_PROMPT, &ignored);
     text_truncate(repeated, 0);
     if (*line && command && command->flags & REPEATS)
         text_puts(repeated, line);

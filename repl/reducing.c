@@ -1,7 +1,8 @@
-/* reducing.c: reduce and diagnose, whose work is done in Lua. */
+/* reducing.c: reduce, diagnose and report, whose work is done in Lua. */
 #include "repl/judging.h"
 
 #include "debug/export.h"
+#include "repl/display.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -35,7 +36,8 @@ static void add_result_paths(json_t *flags, const char *output, const char *inpu
 }
 
 static const char *input_path(const Subject *subject) {
-    return subject->loaded.graphs.items[0].graph->path;
+    const char *path = subject->loaded.graphs.items[0].graph->path;
+    return path ? path : "";
 }
 
 static bool check_not_input(Invocation *call, const Subject *subject, const char *path) {
@@ -67,8 +69,8 @@ static void display_field(Text *out, const char *title, const json_t *field) {
 static void display_reduction(Text *out, const json_t *summary) {
     json_int_t ops = json_integer_value(json_object_get(summary, "ops"));
     json_int_t trials = json_integer_value(json_object_get(summary, "trials"));
-    text_printf(out, "%s: reduced from %lld to %lld op%s in %lld trial%s and %.1f s; wrote %s\n",
-                text_at(summary, "verdict"),
+    display_verdict(out, text_at(summary, "verdict"));
+    text_printf(out, "reduced from %lld to %lld op%s in %lld trial%s and %.1f s; wrote %s\n",
                 json_integer_value(json_object_get(summary, "ops_before")), ops, plural(ops),
                 trials, plural(trials), json_number_value(json_object_get(summary, "seconds")),
                 text_at(summary, "output"));
@@ -87,9 +89,10 @@ static void display_diagnosis(Text *out, const json_t *summary) {
         {"", "failure"},
         {"  from ", "origin"},
         {"guilty: ", "guilty"},
-        {"it goes away with:\n", "setting"},
+        {"it goes away with:\n", "workaround"},
         {"", "check"},
         {"The report is ", "report"},
+        {"To see it in a browser, open ", "page"},
         {"  note: ", "note"},
     };
     if (text_at(summary, "output"))
@@ -170,6 +173,7 @@ static bool diagnose_into(Invocation *call, const Subject *subject, const char *
     json_t *flags = reduce_flags(call, &sides), *summary = NULL;
     add_result_paths(flags, output, input_path(subject));
     set_path(flags, "folder", folder);
+    set_path(flags, "input", graph->path);
     json_object_set_new(flags, "timeout", json_real(call->session->host.timeout));
     bool is_new = !file_exists(folder);
     if (add_versions(call, flags, &sides.on) && file_make_folders(folder, call->diag))
@@ -198,6 +202,37 @@ static bool diagnose(Invocation *call, const Subject *subject) {
               diagnose_into(call, subject, folder, output);
     arena_release(&arena);
     return ok;
+}
+
+static void display_page(Text *out, const json_t *summary) {
+    display_verdict(out, text_at(summary, "verdict"));
+    display_field(out, "wrote ", json_object_get(summary, "page"));
+}
+
+static bool report(Invocation *call, const Subject *subject) {
+    const char *path = call->options->output ? call->options->output : "report.html";
+    DiffOptions sides;
+    Graph *graph = check_not_input(call, subject, path) ? subject_worst_graph(call, subject) : NULL;
+    if (!graph || !diff_options(call, subject, graph, &sides) ||
+        !check_against_reference(call, &sides, "report"))
+        return false;
+    json_t *flags = side_flags(call, &sides), *summary = NULL;
+    set_path(flags, "page", path);
+    set_path(flags, "input", graph->path);
+    if (add_versions(call, flags, &sides.on))
+        summary = script_call(session_script(call->session), "tg.report_command", graph, flags,
+                              call->diag);
+    if (summary) {
+        show(call, summary, display_page);
+        call->status = status_of(call, summary);
+    }
+    json_decref(flags);
+    json_decref(summary);
+    return !call->diag->failure;
+}
+
+bool report_command(Invocation *call) {
+    return with_subject(call, report);
 }
 
 bool reduce_command(Invocation *call) {

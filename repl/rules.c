@@ -47,6 +47,8 @@ int disabled_place(const Session *session, const char *name) {
 static bool switch_rule(Invocation *call, bool is_enabled) {
     Session *session = call->session;
     RuleNames *disabled = &session->host.disabled;
+    if (word_at(call, 0) && !word_at(call, 0)[strspn(word_at(call, 0), "0123456789")])
+        return expect_words(call, 1, 1) && breakpoint_switch(call, word_at(call, 0), is_enabled);
     const Rule *rule =
         expect_words(call, 1, 1) ? find_rule(session, word_at(call, 0), call->diag) : NULL;
     if (!rule)
@@ -58,7 +60,7 @@ static bool switch_rule(Invocation *call, bool is_enabled) {
         disabled->items[place] = disabled->items[--disabled->count];
     if (!is_enabled && place < 0)
         VEC_PUSH(&session->arena, *disabled, rule->name);
-    stepper_forget(&session->stepper);
+    session->host.hooks.changes++;
     return true;
 }
 

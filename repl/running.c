@@ -1,8 +1,8 @@
 /* running.c: run, lower, import, export and save: the commands that take one graph. */
 #include "debug/export.h"
 #include "debug/report.h"
+#include "repl/crashes.h"
 #include "repl/display.h"
-#include "repl/subject.h"
 
 static bool show_foreign_code(Invocation *call, const Target *target, Graph *graph) {
     Text code = {0};
@@ -15,6 +15,25 @@ static bool show_foreign_code(Invocation *call, const Target *target, Graph *gra
     return ok;
 }
 
+static void show_outcome(Invocation *call, const Subject *subject, const Graph *graph,
+                         const Outcome *outcome) {
+    json_t *report = call->wants_json ? report_outcome(graph, outcome) : NULL;
+    if (!report)
+        display_outcome(&call->out, graph, outcome);
+    crash_advise(call, subject, graph, outcome->target.name, &outcome->run.crash, report);
+    if (report)
+        session_print_json(call->session, report);
+}
+
+/* `print` reads from the reference unless it is told otherwise. */
+static bool prepare_for_prints(Session *session, const Target *target, Diag *d) {
+    Target reference;
+    return snapshots_take(&session->snapshots, &session->host, target, session->graph, d) &&
+           (target_is_reference(target) ||
+            (target_find("ref", &reference, d) &&
+             snapshots_take(&session->snapshots, &session->host, &reference, session->graph, d)));
+}
+
 static bool run(Invocation *call, const Subject *subject) {
     Session *session = call->session;
     Graph *graph = subject_graph(call, subject);
@@ -22,10 +41,10 @@ static bool run(Invocation *call, const Subject *subject) {
     Outcome outcome = {0};
     bool ok = session_target(session, graph, subject->on, "ref", &target, call->diag) &&
               inspect_run(&session->host, &target, graph, &outcome, call->diag);
-    if (ok && call->wants_json)
-        session_print_json(session, report_outcome(graph, &outcome));
-    else if (ok)
-        display_outcome(&call->out, graph, &outcome);
+    if (ok)
+        show_outcome(call, subject, graph, &outcome);
+    if (ok && graph == session->graph && !outcome.has_failed && !target.kind->compiles_slowly)
+        ok = prepare_for_prints(session, &target, call->diag);
     call->status = outcome.has_failed ? STATUS_FINDING : STATUS_CLEAN;
     run_free(&outcome.run);
     return ok;

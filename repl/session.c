@@ -2,7 +2,13 @@
 
 #include "debug/report.h"
 #include "repl/commands.h"
+#include "repl/pager.h"
 #include "target/bridge.h"
+
+typedef struct Question {
+    json_t *answer;
+    Text printed;
+} Question;
 
 /* A reduction would repeat a note for each trial. */
 static void show_note(const char *text, void *context) {
@@ -26,7 +32,10 @@ void session_init(Session *session) {
 }
 
 void session_close(Session *session) {
-    stepper_free(&session->stepper);
+    breakpoints_free(&session->breakpoints);
+    snapshots_free(&session->snapshots);
+    stepper_forget(&session->stepper);
+    commands_forget_defined();
     script_free(session->script);
     graph_release(session->graph);
     host_close(&session->host);
@@ -38,6 +47,27 @@ static bool execute_for_script(const char *line, void *session, Diag *d) {
     return !d->failure;
 }
 
+static json_t *answer_script(const char *line, void *context, Diag *d) {
+    Session *session = context;
+    Question question = {json_object()}, *outer = session->question;
+    int first_status = session->first_status;
+    session->question = &question;
+    int status = command_run_line(session, line, d);
+    session->question = outer;
+    session->first_status = first_status;
+    json_object_update_missing_new(
+        question.answer, json_pack("{s:o, s:i}", "text", report_text(text_str(&question.printed)),
+                                   "status", status));
+    text_free(&question.printed);
+    if (d->failure)
+        json_decref(question.answer);
+    return d->failure ? NULL : question.answer;
+}
+
+static void select_for_script(Graph *graph, void *session) {
+    session_select(session, graph);
+}
+
 static Graph *current_graph(void *session) {
     return ((Session *)session)->graph;
 }
@@ -45,8 +75,24 @@ static Graph *current_graph(void *session) {
 Script *session_script(Session *session) {
     if (!session->script)
         session->script =
-            script_new(&session->host, (Console){execute_for_script, current_graph, session});
+            script_new(&session->host, (Console){execute_for_script, current_graph, answer_script,
+                                                 select_for_script, command_define, session});
     return session->script;
+}
+
+static void remember(Session *session, Words *paths, const char *path) {
+    VEC_EACH(known, *paths)
+        if (str_equal(*known, path))
+            return;
+    VEC_PUSH(&session->arena, *paths, arena_strdup(&session->arena, path));
+}
+
+bool session_run_script(Session *session, const char *path, Diag *d) {
+    int changes = session->host.hooks.changes;
+    bool ok = script_run_file(session_script(session), path, NULL, 0, d);
+    if (session->host.hooks.changes != changes)
+        remember(session, &session->loads, path);
+    return ok;
 }
 
 bool session_configure(Session *session, const Options *options, Diag *d) {
@@ -58,11 +104,13 @@ bool session_configure(Session *session, const Options *options, Diag *d) {
     host->threads = options->jobs >= 0 ? (int)options->jobs : host->threads;
     host->is_in_process |= options->in_process;
     host->verifies_each_rewrite |= options->verify_each;
-    VEC_EACH(path, options->python_loads)
+    VEC_EACH(path, options->python_loads) {
         if (!bridge_load_python(host, *path, d))
             return false;
+        remember(session, &session->python_loads, *path);
+    }
     VEC_EACH(path, options->loads)
-        if (!script_run_file(session_script(session), *path, NULL, 0, d))
+        if (!session_run_script(session, *path, d))
             return false;
     return true;
 }
@@ -79,6 +127,15 @@ static const char *const *copy_words(Arena *arena, const char *const *words, int
     return copy;
 }
 
+void session_select(Session *session, Graph *graph) {
+    graph_share(graph);
+    stepper_reset(&session->stepper);
+    snapshots_free(&session->snapshots);
+    graph_release(session->graph);
+    session->graph = graph;
+    session->loaded_with = (LoadOptions){0};
+}
+
 bool session_load(Session *session, const char *path, const LoadOptions *options, Diag *d) {
     Graph *graph = load_graph(&session->host, path, options, d);
     if (!graph)
@@ -86,9 +143,8 @@ bool session_load(Session *session, const char *path, const LoadOptions *options
     LoadOptions kept = *options;
     kept.settings = copy_words(&graph->arena, options->settings, options->setting_count);
     kept.arguments = copy_words(&graph->arena, options->arguments, options->argument_count);
-    stepper_reset(&session->stepper);
-    graph_release(session->graph);
-    session->graph = graph;
+    session_select(session, graph);
+    graph_release(graph);
     session->loaded_with = kept;
     return true;
 }
@@ -117,16 +173,29 @@ bool session_prepare_steps(Session *session, Diag *d) {
 }
 
 void session_print(Session *session, Text *text) {
-    fputs(text_str(text), session->results);
+    if (session->question)
+        text_puts(&session->question->printed, text_str(text));
+    else if (session->is_prompt && !session->has_no_pager)
+        pager_print(session->results, text_str(text));
+    else
+        fputs(text_str(text), session->results);
     fflush(session->results);
     text_free(text);
 }
 
-void session_print_json(Session *session, json_t *json) {
-    json_dumpf(json, session->results, 0);
-    fputc('\n', session->results);
-    fflush(session->results);
+void session_answer(Session *session, json_t *json) {
+    if (session->question)
+        json_object_update(session->question->answer, json);
     json_decref(json);
+}
+
+void session_print_json(Session *session, json_t *json) {
+    if (!session->question) {
+        json_dumpf(json, session->results, 0);
+        fputc('\n', session->results);
+        fflush(session->results);
+    }
+    session_answer(session, json);
 }
 
 int session_report(Session *session, const Diag *d, bool as_json) {

@@ -2,9 +2,10 @@
 #pragma once
 #include "base/map.h"
 #include "debug/load.h"
+#include "debug/snapshot.h"
 #include "lua/script.h"
+#include "repl/breakpoints.h"
 #include "repl/options.h"
-#include "repl/stepper.h"
 
 enum {
     STATUS_CLEAN = 0,
@@ -26,6 +27,11 @@ typedef struct Session {
     bool has_target; /* chosen by the user; else the graph's own or a default serves */
     Target target;
     Stepper stepper;
+    Breakpoints breakpoints;
+    Snapshots snapshots;
+    Words loads, python_loads; /* the files that have added rules or ops */
+    struct Question *question; /* of a script, while it is being answered */
+    bool has_no_pager;
     bool is_strict, is_quiet, prints_json;
     bool is_prompt, wants_to_quit;
     int first_status;     /* the first nonzero one */
@@ -40,6 +46,8 @@ Script *session_script(Session *session);
 bool session_configure(Session *session, const Options *options, Diag *d);
 LoadOptions load_options_of(const Options *options);
 bool session_load(Session *session, const char *path, const LoadOptions *options, Diag *d);
+void session_select(Session *session, Graph *graph); /* takes a reference of its own */
+bool session_run_script(Session *session, const char *path, Diag *d);
 bool session_needs_graph(const Session *session, Diag *d);
 /* `name` if given, else the session's target, else the graph's, else `otherwise`. */
 bool session_target(const Session *session, const Graph *graph, const char *name,
@@ -52,5 +60,6 @@ bool session_prepare_steps(Session *session, Diag *d);
 
 void session_print(Session *session, Text *text);        /* frees it */
 void session_print_json(Session *session, json_t *json); /* releases it */
+void session_answer(Session *session, json_t *json); /* the same, but only for a script that asks */
 /* Shows a failure, and returns its exit status. */
 int session_report(Session *session, const Diag *d, bool as_json);

@@ -7,7 +7,7 @@ static const char *read_words(Invocation *call, Subject *subject) {
         const char *word = word_at(call, i);
         Target target;
         Diag ignored = {0};
-        bool is_prompt = call->session->is_prompt;
+        bool is_prompt = call->text != NULL;
         if (is_prompt && str_equal(word, "on") && word_at(call, i + 1))
             subject->on = word_at(call, ++i);
         else if (is_prompt && str_equal(word, "against") && word_at(call, i + 1))
@@ -28,9 +28,8 @@ static bool find_subject(Invocation *call, Subject *subject) {
     *subject = (Subject){
         .options = load_options_of(options), .on = options->on, .against = options->against};
     const char *path = read_words(call, subject);
-    if (call->diag->failure ||
-        (!path && !(session->is_prompt ? session_needs_graph(session, call->diag)
-                                       : expect_words(call, 1, 1))))
+    if (call->diag->failure || (!path && !(call->text ? session_needs_graph(session, call->diag)
+                                                      : expect_words(call, 1, 1))))
         return false;
     if (path || options->settings.count > 0 || options->graph > 0)
         return load_graphs(&session->host, path ? path : session->graph->path, &subject->options,

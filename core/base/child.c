@@ -13,7 +13,6 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { POLL_MILLISECONDS = 50, PATIENT_SECONDS = 1800 };
@@ -21,27 +20,9 @@ static const double dying_seconds = 2;
 
 static Activity *own_activity;
 
-double clock_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 int process_core_count(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
-bool process_is_traced(pid_t pid) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
-    Text status = {0};
-    Diag ignored = {0};
-    file_read(path, &status, &ignored);
-    const char *field = strstr(text_str(&status), "TracerPid:");
-    bool is_traced = field && strtol(field + strlen("TracerPid:"), NULL, 10) != 0;
-    text_free(&status);
-    return is_traced;
 }
 
 void activity_explain(const char *cause, const char *subject) {
@@ -52,14 +33,31 @@ void activity_explain(const char *cause, const char *subject) {
             own_activity->last_words[length++] = *c;
 }
 
+Activity *activity_of_this_process(void) {
+    return own_activity;
+}
+
+static void copy_text(char *to, size_t size, const char *text) {
+    size_t length = strnlen(text, size - 1);
+    memcpy(to, text, length);
+    to[length] = '\0';
+}
+
+void activity_set_rewrite(int number, const char *rule, int64_t step) {
+    if (!own_activity)
+        return;
+    own_activity->step = step;
+    own_activity->rewrite = number;
+    copy_text(own_activity->rule, sizeof own_activity->rule, rule);
+}
+
 void activity_set(int64_t step, bool is_patient, const char *label) {
     if (!own_activity)
         return;
     own_activity->step = step;
     own_activity->is_patient = is_patient;
-    size_t length = strnlen(label, sizeof own_activity->label - 1);
-    memcpy(own_activity->label, label, length);
-    own_activity->label[length] = '\0';
+    own_activity->rewrite = 0;
+    copy_text(own_activity->label, sizeof own_activity->label, label);
     own_activity->ticks++;
 }
 
@@ -70,7 +68,8 @@ static void detach_from_parent(pid_t parent) {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     if (getppid() != parent)
         _exit(1);
-    static const int restored[] = {SIGINT, SIGTERM, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    static const int restored[] = {SIGINT, SIGTERM, SIGSEGV, SIGBUS,
+                                   SIGFPE, SIGILL,  SIGABRT, SIGALRM};
     for (int i = 0; i < COUNT_OF(restored); i++)
         signal(restored[i], SIG_DFL);
     signal(SIGTTOU, SIG_IGN);
@@ -131,7 +130,7 @@ static bool is_readable(int fd, int milliseconds) {
 
 ChildState child_wait(Child *child, double timeout_seconds) {
     int64_t ticks = -1;
-    double since = 0;
+    Stopwatch watch = stopwatch_start();
     while (!interrupt_pending()) {
         char first;
         if (child->wire.broken)
@@ -142,12 +141,12 @@ ChildState child_wait(Child *child, double timeout_seconds) {
             return recv(child->wire.fd, &first, 1, MSG_PEEK) == 1 ? CHILD_ANSWERED : CHILD_DIED;
         if (!child_is_alive(child) && !is_readable(child->wire.fd, 0))
             return CHILD_DIED;
-        if (ticks != child->activity->ticks || process_is_traced(child->pid)) {
+        if (ticks != child->activity->ticks) {
             ticks = child->activity->ticks;
-            since = clock_seconds();
+            watch = stopwatch_start();
         }
         double allowed = timeout_seconds + (child->activity->is_patient ? PATIENT_SECONDS : 0);
-        if (clock_seconds() - since > allowed)
+        if (stopwatch_read(&watch, child->pid) > allowed)
             return CHILD_HUNG;
     }
     return CHILD_INTERRUPTED;
@@ -176,6 +175,12 @@ static void await_end(const Child *child, double seconds) {
     for (double deadline = clock_seconds() + seconds;
          child_is_alive(child) && clock_seconds() < deadline;)
         usleep(500);
+}
+
+void child_ask_whereabouts(const Child *child) {
+    const double moment = 0.2;
+    kill(child->pid, SIGALRM);
+    await_end(child, moment);
 }
 
 void child_hang_up(Child *child, double seconds) {
@@ -207,6 +212,8 @@ ChildEnd child_stop(Child *child, ChildState why) {
     end.activity = *child->activity;
     end.activity.label[sizeof end.activity.label - 1] = '\0';
     end.activity.last_words[sizeof end.activity.last_words - 1] = '\0';
+    end.activity.rule[sizeof end.activity.rule - 1] = '\0';
+    end.activity.library[sizeof end.activity.library - 1] = '\0';
     munmap(child->activity, sizeof *child->activity);
     close(child->wire.fd);
     child->pid = 0;
@@ -229,11 +236,12 @@ static int spawn_into_pipe(char *const argv[], int pipe_end, pid_t *pid) {
     return error;
 }
 
-/* False when the deadline or Ctrl-C came before the program's end. */
-static bool collect_output(pid_t pid, int fd, double deadline, Text *output) {
+/* False when the timeout or Ctrl-C came before the program's end. */
+static bool collect_output(pid_t pid, int fd, double timeout, Text *output) {
     const Child program = {.pid = pid};
     bool is_open = true;
-    while (!interrupt_pending() && (deadline == 0 || clock_seconds() < deadline)) {
+    Stopwatch watch = stopwatch_start();
+    while (!interrupt_pending() && (timeout == 0 || stopwatch_read(&watch, pid) < timeout)) {
         char chunk[4096];
         if (is_open && is_readable(fd, POLL_MILLISECONDS)) {
             ssize_t got = read(fd, chunk, sizeof chunk);
@@ -256,8 +264,7 @@ bool program_run(char *const argv[], double timeout_seconds, Text *output, int *
     int error = spawn_into_pipe(argv, ends[1], &pid);
     close(ends[1]);
     if (!error) {
-        double deadline = timeout_seconds > 0 ? clock_seconds() + timeout_seconds : 0;
-        bool has_ended = collect_output(pid, ends[0], deadline, output);
+        bool has_ended = collect_output(pid, ends[0], timeout_seconds, output);
         int raw = kill_and_reap(pid);
         *status = !has_ended ? -1 : WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
     }

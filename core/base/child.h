@@ -1,6 +1,7 @@
 /* child.h: a forked process that may crash or hang without taking this one along.
  * It has its own process group, so Ctrl-C reaches only the parent, and it dies with the parent. */
 #pragma once
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include <sys/types.h>
@@ -12,6 +13,11 @@ typedef struct Activity {
     bool is_patient; /* slow by nature, such as a compiler: gets far more than the timeout */
     char label[128];
     char last_words[128]; /* from a signal handler, on why it is dying */
+    int rewrite;          /* the number of the one that it is making, and its rule; or 0 */
+    char rule[96];
+    char library[1024]; /* that it is calling, and the offsets in it at which a signal found it */
+    uintptr_t frames[8];
+    int frame_count;
 } Activity;
 
 typedef struct Child {
@@ -37,6 +43,8 @@ bool child_start(Child *child, ChildMain *main, void *context, Diag *d);
 ChildState child_wait(Child *child, double timeout_seconds);
 /* Reaps the child and its process group, killing what is left. Accepts one that never started. */
 ChildEnd child_stop(Child *child, ChildState why);
+/* Sends SIGALRM to one that hangs, and gives it a moment to note where it is. */
+void child_ask_whereabouts(const Child *child);
 bool child_is_alive(const Child *child);
 /* Closes the wire, and gives the child so long to end by itself before it is stopped. */
 void child_hang_up(Child *child, double seconds);
@@ -46,12 +54,12 @@ void child_act_as_main(void);
 
 /* Called by code that may be in a child; harmless elsewhere. */
 void activity_set(int64_t step, bool is_patient, const char *label);
+Activity *activity_of_this_process(void); /* NULL unless it is a child */
+void activity_set_rewrite(int number, const char *rule, int64_t step);
 void activity_explain(const char *cause, const char *subject); /* safe in a signal handler */
 
 /* Runs a program to its end, and collects what it prints. `status` is its exit status, or 128 plus
  * the signal, or -1 after a timeout (0: none). Fails if it cannot start, or on Ctrl-C. */
 bool program_run(char *const argv[], double timeout_seconds, Text *output, int *status, Diag *d);
 
-bool process_is_traced(pid_t pid);
 int process_core_count(void); /* that it may use */
-double clock_seconds(void);   /* monotonic */

@@ -161,3 +161,13 @@ void suggestion_offer(Suggestion *suggestion, const char *candidate) {
         suggestion->distance = distance;
     }
 }
+
+void text_quote_for_shell(Text *text, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    text_puts(text, quote);
+    for (const char *c = word; *c; c++)
+        text_append(text, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
+    text_puts(text, quote);
+}

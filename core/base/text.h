@@ -14,6 +14,7 @@ void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_vprintf(Text *text, const char *format, va_list args) PRINTF_LIKE(2, 0);
 /* In double quotes, with quotes, backslashes and control characters escaped. */
 void text_quote(Text *text, const char *string);
+void text_quote_for_shell(Text *text, const char *word); /* only if it needs that */
 /* Replaces control characters, so that a stranger's text cannot drive a terminal. */
 void text_puts_printable(Text *text, const char *string, size_t length);
 void text_puts_lines(Text *text, const char *string); /* the same, but keeps line breaks */

@@ -16,6 +16,7 @@ Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
     DiffOptions options = b->options;
     options.on = *target;
     options.skips_localising = true;
+    options.profiles = false;
     Diff diff;
     Diag own = {0};
     Trial trial = diff_targets(b->host, graph, &options, &diff, &own) ? trial_of(&b->diff, &diff)

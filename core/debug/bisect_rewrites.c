@@ -123,12 +123,9 @@ static void find_culprits(Search *s, Diag *d) {
 
 static Trial try_state(int count, void *context, Diag *d) {
     Search *s = context;
-    Text name = {0};
     Target target;
-    text_printf(&name, "interp:%s", pass_names[s->whole->log.items[count - 1].pass]);
-    target_find(name.chars, &target, d);
-    text_free(&name);
-    target.selection = &(Selection){.limit = count};
+    target_interpreting(s->whole->log.items[count - 1].pass, &target);
+    target.selection = &(Selection){.limit = count, .device = s->whole->options.device};
     return bisection_try(s->b, s->b->graph, &target, d);
 }
 

@@ -12,6 +12,7 @@ const char *const verdict_names[VERDICT_COUNT] = {"exact",  "noise", "precision"
 void diff_free(Diff *diff) {
     text_free(&diff->note);
     text_free(&diff->rules);
+    arena_release(&diff->profile.arena);
     free((char *)diff->kernel);
     free(diff->is_outside_kernel);
 }
@@ -184,6 +185,13 @@ static bool add_remarks(Host *host, Graph *graph, const DiffOptions *options, As
     return ok;
 }
 
+/* Going on from wrong values, the reference may trip over an index. That only ends the profile. */
+static void add_profile(Host *host, const Graph *graph, const Assessment *a, Diff *diff) {
+    Judgement judgement = {a->verdict == BUG && graph_has_halves(graph), .profile = &diff->profile};
+    if (a->run.value_count && a->run.crash.kind == NO_CRASH)
+        judge(host, graph, &a->run, &judgement, &(Diag){0});
+}
+
 bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *diff, Diag *d) {
     *diff = (Diff){.on = options->on, .against = options->against};
     Assessment sides[] = {{&diff->on}, {&diff->against}};
@@ -199,6 +207,8 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
     }
     text_puts(&diff->rules, runs[0]->rules ? runs[0]->rules : "");
     diff->leniency = sides[sides[1].leniency.share > sides[0].leniency.share].leniency;
+    if (ok && options->profiles)
+        add_profile(host, graph, &sides[sides[1].verdict > sides[0].verdict], diff);
     ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
          (options->skips_localising || add_remarks(host, graph, options, sides, runs[0], diff, d));
     for (int i = 0; i < COUNT_OF(sides); i++)

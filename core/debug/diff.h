@@ -10,6 +10,7 @@ extern const char *const verdict_names[VERDICT_COUNT];
 typedef struct DiffOptions {
     Target on, against;
     bool skips_localising; /* and the remarks */
+    bool profiles;         /* fills the diff's profile */
     bool has_tolerance;    /* the user's own decides, on the results alone */
     double rtol, atol;
     int runs; /* of a target that passes, to see whether it varies; 0 is 1 */
@@ -34,6 +35,7 @@ typedef struct Diff {
     /* The wrong value that a kernel stored, and by value id, all else that the run showed. */
     const Value *kernel_result;
     bool *is_outside_kernel;
+    Profile profile; /* of the worse side */
     Text note;
     Text rules; /* of the `on` side; see Run */
 } Diff;

@@ -2,6 +2,7 @@
 
 #include "debug/compare.h"
 #include "debug/standalone.h"
+#include "format/dot.h"
 #include "format/repro.h"
 #include "format/tg.h"
 #include "target/reference.h"
@@ -55,6 +56,14 @@ static bool write_kernels(Host *host, Graph *graph, const char *path, const Run 
     return ok;
 }
 
+static bool write_dot(const Graph *graph, const char *path, Diag *d) {
+    Text text = {0};
+    dot_print(&text, graph);
+    bool ok = file_write(path, text.chars, text.length, d);
+    text_free(&text);
+    return ok;
+}
+
 bool export_is_program(const char *path) {
     return str_ends_with(path, ".py") || str_ends_with(path, ".c") || str_ends_with(path, ".cu");
 }
@@ -64,6 +73,8 @@ bool export_graph(Host *host, Graph *graph, const Target *target, const char *pa
     if (graph->path && file_same(graph->path, path) && !str_ends_with(path, ".tg"))
         return diag_fail(d, "%s is the input, which is never overwritten; choose another name",
                          path);
+    if (str_ends_with(path, ".dot"))
+        return write_dot(graph, path, d);
     if (!export_is_program(path))
         return tg_save(graph, path, data_file, d);
     Run truth;

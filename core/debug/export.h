@@ -1,4 +1,5 @@
-/* export.h: a graph to a file, in the format that the file's name asks for: .tg, .py, .c or .cu. */
+/* export.h: a graph to a file, in the format that the file's name asks for: .tg, .py, .c, .cu or
+ * .dot. */
 #pragma once
 #include "target/target.h"
 

@@ -77,8 +77,13 @@ typedef struct Fetcher {
     const Scope *scope;
 } Fetcher;
 
-/* What a foreign compiler stores anyway can be had without changing its kernels. */
+/* What a compiler stores anyway can be had without changing its kernels. */
 static Tensor *fetch_captured(const Fetcher *f, const Value *value, Diag *d) {
+    Tensor *known = f->scope->snapshots
+                        ? snapshots_find(f->scope->snapshots, f->host, f->target, value, d)
+                        : NULL;
+    if (known || d->failure)
+        return known;
     if (!f->target->kind->hides_values || !request_shows(&(Request){.captures = true}, value))
         return NULL;
     Run run;

@@ -1,6 +1,7 @@
 /* inspect.h: running a graph for its results and expectations, and reading values out of it. */
 #pragma once
 #include "debug/judge.h"
+#include "debug/snapshot.h"
 
 /* Where the names in an expression come from. */
 typedef struct Scope {
@@ -10,6 +11,7 @@ typedef struct Scope {
      */
     const Target *staged;
     int rewrites;
+    Snapshots *snapshots; /* may be NULL */
 } Scope;
 
 typedef struct Outcome {

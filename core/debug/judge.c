@@ -35,6 +35,7 @@ typedef struct Hearing {
     Ref *ref;
     Judgement *judgement;
     Diag *diag;
+    const Run *run;
 } Hearing;
 
 static void note_pass(Judgement *judgement, const Value *value, const Comparison *c) {
@@ -46,12 +47,35 @@ static void note_pass(Judgement *judgement, const Value *value, const Comparison
         judgement->is_suspect[value->id] |= c->is_suspect;
 }
 
+/* A later value that seems wrong may only have been taken for another. */
+static void add_to_profile(Hearing *t, const Finding *finding, const Tensor *got,
+                           const Tensor *expected, const Tensor *bounds) {
+    enum { MAP_ROWS = 64, MAP_COLUMNS = 128 };
+    Profile *profile = t->judgement->profile;
+    bool has_wrong_elements = finding->comparison.wrong > 0;
+    if (has_wrong_elements && profile->mapped && t->run->values[finding->value->id].is_guessed)
+        return;
+    VEC_PUSH(&profile->arena, profile->measures, *finding);
+    Tensor *errors = has_wrong_elements && !profile->mapped
+                         ? tensor_errors(got, expected, bounds, t->diag)
+                         : NULL;
+    if (errors) {
+        profile->mapped = finding->value;
+        profile->heat = heat_of(errors, MAP_ROWS, MAP_COLUMNS, &profile->arena);
+    }
+    tensor_release(errors);
+}
+
 /* False once there is a finding or a failure. */
 static bool passes(Hearing *t, const Value *value, Moment moment, const Tensor *got) {
     Tensor *expected = ref_read(t->ref, value, t->diag);
     Tensor *bounds = expected ? ref_read_bounds(t->ref, value, t->diag) : NULL;
     Finding candidate;
     bool is_wrong = bounds && finding_compare(&candidate, value, moment, got, expected, bounds);
+    if (bounds && t->judgement->profile) {
+        add_to_profile(t, &candidate, got, expected, bounds);
+        is_wrong = *candidate.mismatch;
+    }
     if (is_wrong)
         t->judgement->finding = candidate;
     else if (bounds)
@@ -115,7 +139,7 @@ bool judge(Host *host, const Graph *graph, const Run *run, Judgement *judgement,
                           .product_error = run->product_error,
                           .opaque = &host->opaque,
                           .draws = run->draws};
-    Hearing t = {ref_begin(graph, &options), judgement, d};
+    Hearing t = {ref_begin(graph, &options), judgement, d, run};
     const Node *node;
     while (ref_step(t.ref, &node, d) && node_passes(&t, node, run))
         continue;

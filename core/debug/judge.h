@@ -5,6 +5,7 @@
  * that it really got, and bounds stay as tight in a deep graph as in a shallow one. */
 #pragma once
 #include "debug/compare.h"
+#include "debug/heat.h"
 #include "target/target.h"
 
 typedef enum { AT_ITS_LINE, AS_OUTPUT, AS_FINAL_CONTENTS, AS_ALIAS, AS_STRAY_WRITE } Moment;
@@ -29,11 +30,20 @@ typedef struct Leniency {
     int64_t open;
 } Leniency;
 
+/* Each value that a run shows, against its bounds. */
+typedef struct Profile {
+    Arena arena;
+    VEC(Finding) measures;
+    const Value *mapped; /* the first with wrong elements, or NULL */
+    Heat heat;           /* of its errors, in units of their bounds */
+} Profile;
+
 typedef struct Judgement {
     /* Set by the caller. */
     bool may_skip_half_rounding;
     const Value *trusted; /* adopted without a check; may be NULL */
     bool *is_suspect;     /* by value id, to be marked; may be NULL */
+    Profile *profile;     /* unless NULL, is filled, and a wrong element does not end the walk */
 
     Finding finding;
     Leniency leniency;

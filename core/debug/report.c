@@ -54,7 +54,7 @@ json_t *report_tensor(const char *name, const Tensor *tensor) {
                      report_integers(tensor->shape, tensor->rank), "values", values);
 }
 
-static json_t *report_finding(const Finding *finding) {
+json_t *report_finding(const Finding *finding) {
     const Comparison *c = &finding->comparison;
     json_t *json = json_pack("{s:s}", "value", value_name(finding->value));
     if (*finding->mismatch)
@@ -81,6 +81,12 @@ static void add_crash(json_t *json, const Crash *crash) {
     json_object_update_new(
         json, json_pack("{s:o, s:o, s:o}", "signature", report_text(signature.chars), "cause",
                         report_text(crash->cause), "detail", report_text(crash->detail)));
+    if (crash->line)
+        json_object_set_new(json, "line",
+                            json_pack("{s:o, s:i, s:o}", "file", report_text(crash->file), "number",
+                                      crash->line, "code", report_text(crash->code)));
+    if (*crash->rewrite)
+        json_object_set_new(json, "in_rewrite", report_text(crash->rewrite));
     text_free(&signature);
 }
 
@@ -153,6 +159,39 @@ static json_t *report_lines(const char *text) {
     return list;
 }
 
+json_t *report_heat(const Heat *heat) {
+    json_t *cells = json_array();
+    for (int i = 0; i < heat->rows * heat->columns; i++)
+        json_array_append_new(cells, report_real(heat->cells[i]));
+    return json_pack("{s:i, s:i, s:[II], s:o}", "rows", heat->rows, "columns", heat->columns,
+                     "block", (json_int_t)heat->block_rows, (json_int_t)heat->block_columns,
+                     "cells", cells);
+}
+
+json_t *report_stats(const Stats *stats) {
+    json_t *json = json_pack("{s:I, s:I, s:I, s:I, s:o}", "count", (json_int_t)stats->count, "nans",
+                             (json_int_t)stats->nan, "infinities", (json_int_t)stats->infinite,
+                             "zeros", (json_int_t)stats->zeros, "histogram",
+                             report_integers(stats->bins, stats->bin_count));
+    if (stats->finite)
+        json_object_update_new(
+            json, json_pack("{s:o, s:o, s:o, s:o}", "min", report_real(stats->min), "max",
+                            report_real(stats->max), "mean", report_real(stats->mean), "std",
+                            report_real(stats->deviation)));
+    return json;
+}
+
+static void add_profile(json_t *json, const Profile *profile) {
+    json_t *measures = json_array();
+    VEC_EACH(measure, profile->measures)
+        json_array_append_new(measures, report_finding(measure));
+    json_object_set_new(json, "profile", measures);
+    if (profile->mapped) {
+        json_object_set_new(json, "heat", report_heat(&profile->heat));
+        json_object_set_new(json_object_get(json, "heat"), "value", report_name(profile->mapped));
+    }
+}
+
 json_t *report_diff(const Diff *diff) {
     json_t *json = json_pack(
         "{s:s, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o}", "verdict", verdict_names[diff->verdict],
@@ -177,6 +216,8 @@ json_t *report_diff(const Diff *diff) {
     if (diff->verdict == CRASH)
         add_crash(json, &diff->crash);
     add_remarks(json, diff);
+    if (diff->profile.measures.count)
+        add_profile(json, &diff->profile);
     json_object_set_new(json, "rules", report_lines(text_str(&diff->rules)));
     return json;
 }
@@ -211,6 +252,32 @@ static json_t *report_kernel(const Program *program, const Kernel *kernel) {
                              report_text(text.chars));
     text_free(&text);
     return json;
+}
+
+json_t *report_rewrite(const Stepper *stepper, int number) {
+    const Rewrite *rewrite = &stepper->log[number - 1];
+    return json_pack("{s:i, s:o, s:o, s:o, s:o}", "number", number, "pass",
+                     report_text(stepper->passes[rewrite->pass]), "rule",
+                     report_text(rewrite->rule), "subject", report_text(rewrite->subject), "node",
+                     report_text(rewrite->source ? node_name(rewrite->source) : NULL));
+}
+
+static json_t *report_foreign_kernel(const StageKernel *kernel) {
+    json_t *nodes = json_array();
+    VEC_EACH(source, kernel->sources)
+        json_array_append_new(nodes, json_string(node_name(*source)));
+    return json_pack("{s:o, s:o, s:o}", "name", report_text(kernel->name), "nodes", nodes, "source",
+                     report_text(kernel->source));
+}
+
+json_t *report_kernels(const Stepper *stepper) {
+    json_t *kernels = json_array();
+    const Program *program = stepper->whole ? stepper->whole->program : NULL;
+    for (int i = 0; i < (program ? program->kernels.count : stepper->foreign->kernels.count); i++)
+        json_array_append_new(kernels,
+                              program ? report_kernel(program, program->kernels.items[i])
+                                      : report_foreign_kernel(&stepper->foreign->kernels.items[i]));
+    return kernels;
 }
 
 static json_t *report_guards(const Guards *guards) {

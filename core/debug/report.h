@@ -3,6 +3,8 @@
 #pragma once
 #include "debug/bisect.h"
 #include "debug/inspect.h"
+#include "debug/stats.h"
+#include "debug/stepper.h"
 #include "lower/program.h"
 #include <jansson.h>
 
@@ -13,3 +15,8 @@ json_t *report_diff(const Diff *diff);
 json_t *report_bisection(const Bisection *bisection);
 json_t *report_lowering(const Lowering *lowering);
 json_t *report_ops(const char *name); /* NULL: all of them */
+json_t *report_finding(const Finding *finding);
+json_t *report_heat(const Heat *heat);
+json_t *report_stats(const Stats *stats);
+json_t *report_rewrite(const Stepper *stepper, int number);
+json_t *report_kernels(const Stepper *stepper);

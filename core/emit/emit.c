@@ -1,6 +1,5 @@
 #include "emit/emit.h"
 
-#include "base/child.h"
 #include "emit/writer.h"
 
 static const char cpu_text[] = {
@@ -58,13 +57,14 @@ const PassInfo *pipeline_pass(Pass pass) {
 }
 
 Lowering *pipeline_run(Graph *source, const LowerOptions *options, Diag *d) {
+    Whereabouts outer = lowering_now; /* a user's rule may lower another graph */
     Lowering *lowering = lowering_new(source, options);
     bool ok = lowering_run(lowering, d);
     if (ok && options->last_pass == PASS_EMIT) {
-        lowering->pass = PASS_EMIT;
-        activity_set(-1, false, pass_names[PASS_EMIT]);
+        lowering_begin_pass(lowering, PASS_EMIT);
         ok = run(lowering);
     }
+    lowering_now = outer;
     if (ok)
         return lowering;
     lowering_free(lowering);

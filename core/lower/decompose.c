@@ -17,9 +17,9 @@ static const Rule *rule_for(Sweep *sweep, const Op *op) {
 }
 
 static void visit(Sweep *sweep, const Node *node) {
-    if (node_prim(node) == COMPOSITE && lowering_allows(sweep->lowering, &any_op, node->source))
-        sweep_replace(sweep, rule_for(sweep, node->op),
-                      graph_inline(sweep->to, node, sweep_args(sweep, node)));
+    const Rule *rule = node_prim(node) == COMPOSITE ? rule_for(sweep, node->op) : NULL;
+    if (rule && lowering_allows(sweep->lowering, rule, node->source))
+        sweep_replace(sweep, rule, graph_inline(sweep->to, node, sweep_args(sweep, node)));
     else
         sweep_keep(sweep, node);
 }

@@ -29,6 +29,14 @@ const PassInfo *pass_info(Pass pass) {
     return passes[pass];
 }
 
+Whereabouts lowering_now;
+
+void lowering_begin_pass(Lowering *lowering, Pass pass) {
+    lowering->pass = pass;
+    lowering_now = (Whereabouts){lowering};
+    activity_set(-1, false, pass_names[pass]);
+}
+
 Lowering *lowering_new(Graph *source, const LowerOptions *options) {
     Lowering *lowering = mem_alloc(sizeof *lowering);
     *lowering = (Lowering){
@@ -65,6 +73,8 @@ bool *lowering_live_nodes(const Lowering *lowering, Arena *arena) {
 }
 
 bool lowering_allows(const Lowering *lowering, const Rule *rule, const Node *source) {
+    lowering_now = (Whereabouts){lowering, rule, source};
+    activity_set_rewrite(lowering->log.count + 1, rule->name, source ? source->id : -1);
     const Selection *selection = lowering->options.selection;
     if (selection && selection->permits && !rule->is_required &&
         !selection->permits(rule, source, selection->context))
@@ -101,8 +111,7 @@ static void note_dims(const Graph *graph) {
 
 static bool run_passes(Lowering *lowering, Diag *d) {
     for (Pass pass = 0; pass <= lowering->options.last_pass && pass < PASS_EMIT; pass++) {
-        lowering->pass = pass;
-        activity_set(-1, false, pass_names[pass]);
+        lowering_begin_pass(lowering, pass);
         if (!interrupt_check(d) || (pass < PASS_FUSE && !sweep_user_rules(lowering)) ||
             !pass_info(pass)->run(lowering) || !verify(lowering, d))
             return false;

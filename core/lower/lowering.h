@@ -64,7 +64,8 @@ typedef struct Hooks {
     bool (*patch_plan)(void *context, const UserRule *rule, const Lowering *lowering,
                        PlanEdit *edit, Diag *d);
     void *context;
-    int changes; /* counts the changes to `rules`, so that old lowerings can be told */
+    int changes; /* counts the changes to `rules` and to which are disabled, so that old lowerings
+                    can be told */
 } Hooks;
 
 typedef struct RuleNames {
@@ -79,6 +80,7 @@ typedef struct Selection {
     bool (*permits)(const Rule *optional, const Node *source, void *context); /* NULL: all */
     void *context;
     int limit;
+    Device device; /* whose passes an interpreter runs */
 } Selection;
 
 typedef struct LowerOptions {
@@ -104,6 +106,16 @@ struct Lowering {
     struct Program *program; /* from the fuse pass on */
     Diag *diag;              /* while a pass runs */
 };
+
+/* What this process is lowering, for debuggers and for its last words. */
+typedef struct Whereabouts {
+    const Lowering *lowering; /* NULL when nothing */
+    const Rule *rule;         /* the last that this pass asked about, or NULL */
+    const Node *source;
+} Whereabouts;
+
+extern Whereabouts lowering_now;
+void lowering_begin_pass(Lowering *lowering, Pass pass);
 
 Lowering *lowering_new(Graph *source, const LowerOptions *options);
 void lowering_free(Lowering *lowering); /* accepts NULL */

@@ -1,6 +1,7 @@
 #include "target/bridge.h"
 
 #include "base/map.h"
+#include "target/last_words.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PATIENT_SECONDS = 900, QUOTED_BYTES = 1200 };
+enum { PATIENT_SECONDS = 900 };
 
 /* Nothing in the user's folder may shadow a module, so that leaves the path before any import. */
 static const char first_line[] =
@@ -61,6 +62,7 @@ static void become_python(Wire *parent, void *context) {
     const char *chosen = getenv("TGDB_PYTHON"), *python = chosen && *chosen ? chosen : "python3";
     char socket[16], message[512];
     snprintf(socket, sizeof socket, "%d", fcntl(parent->fd, F_DUPFD, 3));
+    last_words_prepare();
     dup2(bridge->log, STDOUT_FILENO);
     dup2(bridge->log, STDERR_FILENO);
     execlp(python, python, "-u", "-c", first_line, socket, bootstrap_text, (char *)NULL);
@@ -76,37 +78,19 @@ static void become_python(Wire *parent, void *context) {
                  NULL, 0);
 }
 
-/* What was said around the death: the last line before Python's own report, and that report's top.
- */
-static void quote_log(int log, char *detail) {
-    char text[8 * QUOTED_BYTES] = "";
-    off_t start = lseek(log, 0, SEEK_END) - (off_t)sizeof text + 1;
-    ssize_t length = pread(log, text, sizeof text - 1, start > 0 ? start : 0);
-    char *from = strstr(text, "Fatal Python error"), *end = strstr(text, "\nExtension modules:");
-    if (end)
-        *end = '\0';
-    if (!from)
-        from = length > QUOTED_BYTES ? text + length - QUOTED_BYTES : text;
-    else if (from > text)
-        from--;
-    while (from > text && from[-1] != '\n')
-        from--;
-    snprintf(detail, QUOTED_BYTES, "%.*s", QUOTED_BYTES - 1, from);
-    end = strrchr(detail, '\n');
-    if (end)
-        *end = '\0';
-}
-
 static void note_death(Bridge *bridge, ChildState state, double timeout, Reply *reply) {
+    if (state == CHILD_HUNG)
+        child_ask_whereabouts(&bridge->child);
     ChildEnd end = child_stop(&bridge->child, state);
     Crash *crash = &reply->crash;
     *crash = (Crash){CRASHED, -1};
     snprintf(crash->cause, sizeof crash->cause, "%s", end.cause);
+    Text detail = {0};
     if (state == CHILD_HUNG)
-        snprintf(crash->detail, sizeof crash->detail,
-                 "it ran for more than %g s; --timeout allows longer", timeout);
-    else
-        quote_log(bridge->log, crash->detail);
+        text_printf(&detail, "it ran for more than %g s; --timeout allows longer\n", timeout);
+    last_words_quote(bridge->log, &detail);
+    snprintf(crash->detail, sizeof crash->detail, "%s", text_str(&detail));
+    text_free(&detail);
 }
 
 static void receive_reply(Wire *wire, Reply *reply, Diag *d) {

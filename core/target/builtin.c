@@ -40,7 +40,8 @@ static bool lower_job(const Job *job, Peer *peer, Plan *plan, Run *run, Diag *d)
     if (lowering && lowering->program)
         plan_make(plan, lowering, job->request);
     if (lowering && job->is_interpreted && lowering->program)
-        execute(&(Execution){plan, lowering->program, job->local.host, .run = run, .diag = d},
+        execute(&(Execution){plan, lowering->program, job->local.host, .run = run, .diag = d,
+                             .graph = job->graph},
                 &interp_backend, peer);
     else if (lowering && job->is_interpreted)
         interpret_graph(job, lowering, peer, run, d);
@@ -63,9 +64,9 @@ static void lower_in_child(Wire *parent, void *context) {
 static bool run_in_process(Job *job, Plan *plan, Run *run, Diag *d) {
     Peer peer = peer_local(&job->local);
     return lower_job(job, &peer, plan, run, d) &&
-           (job->is_interpreted ||
-            execute(&(Execution){plan, .host = job->local.host, .run = run, .diag = d},
-                    backend_for(job->options.device), &peer));
+           (job->is_interpreted || execute(&(Execution){plan, .host = job->local.host, .run = run,
+                                                        .diag = d, .graph = job->graph},
+                                           backend_for(job->options.device), &peer));
 }
 
 static bool lower_safely(Job *job, Plan *plan, Run *run, Diag *d) {
@@ -76,6 +77,9 @@ static bool lower_safely(Job *job, Plan *plan, Run *run, Diag *d) {
     if (!child_start(&lowerer, lower_in_child, job, d))
         return false;
     bool ok = worker_await(&job->local, &lowerer, run, plan, d);
+    Pass pass;
+    run->crash.is_in_pass =
+        lowerer.pid == 0 && pass_from_name(run->crash.kernel, &pass, &(Diag){0});
     child_stop(&lowerer, CHILD_ANSWERED);
     return ok;
 }
@@ -124,7 +128,8 @@ const TargetKind cpu_target = {"cpu",
                                run,
                                check,
                                .uses_own_passes = true,
-                               .device = DEVICE_CPU};
+                               .device = DEVICE_CPU,
+                               .runs_patches = true};
 const TargetKind cuda_target = {"cuda",
                                 "generated CUDA, built by NVRTC",
                                 NULL,
@@ -132,6 +137,7 @@ const TargetKind cuda_target = {"cuda",
                                 check,
                                 .uses_own_passes = true,
                                 .device = DEVICE_CUDA,
+                                .runs_patches = true,
                                 .starts_slowly = true};
 
 typedef struct Trial {

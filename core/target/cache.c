@@ -30,7 +30,11 @@ bool cache_open(CacheEntry *entry, const char *recipe, const char *source,
     entry->source_path =
         arena_printf(&entry->arena, "%s/%s%s", entry->folder, digest.hex, source_suffix);
     entry->path = arena_printf(&entry->arena, "%s/%s%s", entry->folder, digest.hex, suffix);
-    return true;
+    struct stat status;
+    bool is_there =
+        stat(entry->source_path, &status) == 0 && (size_t)status.st_size == strlen(source);
+    return (is_there && utimensat(AT_FDCWD, entry->source_path, NULL, 0) == 0) ||
+           file_write(entry->source_path, source, strlen(source), d);
 }
 
 void cache_close(CacheEntry *entry) {

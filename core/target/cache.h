@@ -12,7 +12,7 @@ typedef struct CacheEntry {
     bool is_temporary; /* the cache cannot be written, so this lives in a scratch folder */
 } CacheEntry;
 
-/* `recipe` holds the compiler's identity and flags. */
+/* `recipe` holds the compiler's identity and flags. Writes the source, if that is not there. */
 bool cache_open(CacheEntry *entry, const char *recipe, const char *source,
                 const char *source_suffix, const char *suffix, Diag *d);
 bool cache_read(const CacheEntry *entry, Text *contents); /* false when absent or damaged */

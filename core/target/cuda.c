@@ -103,8 +103,7 @@ static bool succeeded(Execution *x, Result result) {
 static bool build(Execution *x, const CacheEntry *entry, Text *code) {
     const char *source = x->plan->source;
     Text log = {0};
-    bool ok = file_write(entry->source_path, source, strlen(source), x->diag) &&
-              nvrtc_compile(source, entry->source_path, cuda.architecture, code, &log, x->diag) &&
+    bool ok = nvrtc_compile(source, entry->source_path, cuda.architecture, code, &log, x->diag) &&
               (code->length ? cache_write(entry, code, x->diag)
                             : execution_crash(x, "compile error", text_str(&log)));
     text_free(&log);

@@ -12,6 +12,8 @@ typedef struct Executor {
     void *failure; /* where a kernel leaves the number of a failed check */
 } Executor;
 
+const Execution *execution_now;
+
 bool execution_crash(Execution *x, const char *cause, const char *detail) {
     run_crash(x->run, x->step ? x->step->node : -1, x->step ? x->step->kernel : "", cause, detail);
     return false;
@@ -92,8 +94,10 @@ static bool run_kernel(Executor *e, const Step *step) {
         arguments[i] = i < buffers ? (Word){slots_address(&e->slots, words[i].integer)} : words[i];
     arguments[count].address = e->failure;
     bool has_checks = step->checks.count > 0;
-    return e->backend->launch(e->x, arguments, count + has_checks) &&
-           (!has_checks || note_failed_check(e, step));
+    e->x->arguments = arguments;
+    bool ok = e->backend->launch(e->x, arguments, count + has_checks);
+    e->x->arguments = NULL;
+    return ok && (!has_checks || note_failed_check(e, step));
 }
 
 static bool run_step(Executor *e, const Step *step) {
@@ -126,6 +130,7 @@ static bool run_steps(Executor *e) {
 bool execute(Execution *x, const Backend *backend, const Peer *peer) {
     const Plan *plan = x->plan;
     Executor e = {x, backend, peer};
+    execution_now = x;
     slots_open(&e.slots, x, backend, peer);
     run_init(x->run, plan->facts.output_count, plan->facts.value_count);
     x->run->rules = arena_strdup(&x->run->arena, plan->rules);
@@ -139,5 +144,6 @@ bool execute(Execution *x, const Backend *backend, const Peer *peer) {
         backend->release(x, e.failure, sizeof(int32_t));
     backend->unload(x);
     arena_release(&e.scratch);
+    execution_now = NULL;
     return !x->diag->failure;
 }

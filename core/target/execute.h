@@ -18,6 +18,8 @@ typedef struct Execution {
     void *state;      /* the backend's own */
     Run *run;
     Diag *diag;
+    const Word *arguments; /* of the kernel that is running, or NULL */
+    const Graph *graph;    /* for debuggers; a worker has none */
 } Execution;
 
 /* A changed byte in the margins around a buffer. */
@@ -44,6 +46,8 @@ typedef struct Backend {
 } Backend;
 
 extern const Backend interp_backend, cpu_backend, cuda_backend;
+
+extern const Execution *execution_now; /* for debuggers; NULL between runs */
 
 bool execution_crash(Execution *x, const char *cause, const char *detail); /* returns false */
 /* Fills the zeroed x->run. As for targets, a crash is a result. */

@@ -12,7 +12,11 @@ typedef struct Crash {
     bool is_exception; /* the target refused in good order, and did not die */
     char cause[160]; /* SIGSEGV, timeout, an error's name: what stays the same in a smaller graph */
     char kernel[128]; /* or the pass; may be empty */
-    char detail[3072];
+    char detail[6144];
+    char file[1024], code[200]; /* the generated line at which it happened, unless `line` is 0 */
+    int line;
+    bool is_in_pass;   /* of tgdb's own, which `kernel` names */
+    char rewrite[128]; /* that was being made there; may be empty */
 } Crash;
 
 typedef struct Observation {

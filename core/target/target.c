@@ -73,6 +73,11 @@ bool target_find(const char *name, Target *target, Diag *d) {
     return false;
 }
 
+void target_interpreting(Pass pass, Target *target) {
+    *target = (Target){&interp_target};
+    snprintf(target->name, sizeof target->name, "%s:%s", interp_target.name, pass_names[pass]);
+}
+
 bool target_is_reference(const Target *target) {
     return target->kind == &reference_target;
 }
@@ -91,7 +96,9 @@ bool target_run(Host *host, const Target *target, Graph *graph, const Request *r
 }
 
 bool target_lower_options(const Host *host, const Target *target, LowerOptions *options, Diag *d) {
-    *options = (LowerOptions){.device = target->kind->device,
+    *options = (LowerOptions){.device = target->selection && target->kind == &interp_target
+                                            ? target->selection->device
+                                            : target->kind->device,
                               .last_pass = PASS_EMIT,
                               .limit = target->selection ? target->selection->limit : NO_LIMIT,
                               .selection = target->selection,

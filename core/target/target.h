@@ -72,6 +72,7 @@ typedef struct TargetKind {
     bool uses_own_passes; /* is made by tgdb's passes, which can be stepped through, for `device` */
     Device device;
     bool hides_values;    /* a look at what it does not capture is slow, and may well change it */
+    bool runs_patches;    /* the text of its kernels is what runs */
     bool starts_slowly;   /* so several of its workers run only when -j asks for them */
     bool compiles_slowly; /* so small graphs had better share a compile */
     const char *second_opinion; /* the kind that has the last word on its semantics, or NULL */
@@ -95,8 +96,9 @@ struct Target {
 };
 
 bool target_find(const char *name, Target *target, Diag *d);
-const TargetKind *target_kind_at(int index);      /* each in turn, then NULL */
-const char *target_variant(const Target *target); /* after the colon, or NULL */
+const TargetKind *target_kind_at(int index);         /* each in turn, then NULL */
+const char *target_variant(const Target *target);    /* after the colon, or NULL */
+void target_interpreting(Pass pass, Target *target); /* interp:PASS */
 bool target_is_reference(const Target *target);
 /* `run` needs run_free whether or not this succeeds. */
 bool target_run(Host *host, const Target *target, Graph *graph, const Request *request, Run *run,

@@ -1,5 +1,6 @@
 #include "target/worker.h"
 
+#include "target/fault.h"
 #include <stdlib.h>
 
 enum { WANTS_INPUT = 1, WANTS_OPAQUE, GIVES_PLAN, GIVES_RUN };
@@ -101,7 +102,15 @@ static void serve_request(LocalPeer *local, Wire *wire, int64_t request) {
     wire_flush(wire);
 }
 
-static bool report_end(const Host *host, Child *child, ChildState state, Run *run, Diag *d) {
+static void describe_rewrite(const Activity *activity, char *text, size_t size) {
+    if (activity->rewrite)
+        snprintf(text, size, "#%d, %s", activity->rewrite, activity->rule);
+}
+
+static bool report_end(const LocalPeer *local, Child *child, ChildState state, Run *run, Diag *d) {
+    const Host *host = local->host;
+    if (state == CHILD_HUNG)
+        child_ask_whereabouts(child);
     ChildEnd end = child_stop(child, state);
     char detail[96] = "";
     if (state == CHILD_HUNG)
@@ -110,6 +119,9 @@ static bool report_end(const Host *host, Child *child, ChildState state, Run *ru
     run_free(run);
     run_crash(run, (int)end.activity.step, end.activity.label, end.cause,
               *detail ? detail : end.activity.last_words);
+    describe_rewrite(&end.activity, run->crash.rewrite, sizeof run->crash.rewrite);
+    if (local->source)
+        fault_locate(&end.activity, local->source, local->graph, &run->crash);
     return interrupt_check(d) && !d->failure;
 }
 
@@ -117,7 +129,7 @@ bool worker_await(LocalPeer *local, Child *child, Run *run, Plan *plan, Diag *d)
     for (;;) {
         ChildState state = child_wait(child, local->host->timeout);
         if (state != CHILD_ANSWERED)
-            return report_end(local->host, child, state, run, d);
+            return report_end(local, child, state, run, d);
         int64_t message = wire_get_int(&child->wire);
         if (message == GIVES_PLAN && plan)
             plan_receive(&child->wire, plan);
@@ -164,7 +176,8 @@ bool worker_execute(LocalPeer *local, Device device, const Plan *plan, Run *run,
     wire_put_int(&worker->wire, local->host->threads);
     plan_send(&worker->wire, plan);
     wire_flush(&worker->wire);
-    bool ok = worker_await(local, worker, run, NULL, d);
+    bool ok =
+        worker_await(&(LocalPeer){local->host, local->graph, plan->source}, worker, run, NULL, d);
     if (!ok || run->crash.kind == CRASHED) /* its heap or its CUDA context may be spoilt */
         child_stop(worker, CHILD_ANSWERED);
     return ok;
@@ -199,7 +212,10 @@ bool worker_isolate(Host *host, TextJob *job, const void *argument, Text *result
     text_puts(result, text ? text : "");
     arena_release(&scratch);
     ChildEnd end = child_stop(&child, state);
+    char rewrite[128] = "";
+    describe_rewrite(&end.activity, rewrite, sizeof rewrite);
     return interrupt_check(d) &&
-           (text || diag_fail(d, "%s in %s", end.cause,
-                              *end.activity.label ? end.activity.label : "a helper"));
+           (text || diag_fail(d, "%s in %s%s%s", end.cause,
+                              *end.activity.label ? end.activity.label : "a helper",
+                              *rewrite ? ", at rewrite " : "", rewrite));
 }

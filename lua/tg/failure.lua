@@ -13,6 +13,26 @@ function failure.is_one(result, flags)
     return result.verdict == "bug" or result.verdict == "crash" or (flags.strict and result.verdict == "precision")
 end
 
+---@param flags tg.SideFlags
+---@param more tg.DiffOptions?
+---@return tg.DiffOptions
+function failure.sides_of(flags, more)
+    local sides = { on = flags.on, against = flags.against, rtol = flags.rtol, atol = flags.atol }
+    return setmetatable(sides, { __index = more })
+end
+
+---What tg.bisect gives; or tg.diff, for a target with nothing to switch off.
+---@param graph tg.Graph
+---@param sides tg.DiffOptions
+---@return table
+function failure.blame(graph, sides)
+    local has_run, result = pcall(core.bisect, graph, sides)
+    if not has_run and not core.is_unavailable(result) then
+        error(result, 0)
+    end
+    return has_run and result or core.diff(graph, sides)
+end
+
 ---@param result table of tg.diff
 ---@return string
 local function signature_of(result)
@@ -123,7 +143,7 @@ end
 ---@param on_other fun(candidate: tg.Graph) is given the first graph with each other failure
 ---@return tg.ReduceOptions
 function failure.options_for(graph, first, flags, on_other)
-    local sides = { on = flags.on, against = flags.against, rtol = flags.rtol, atol = flags.atol, quick = true }
+    local sides = failure.sides_of(flags, { quick = true })
     local is_first = true
     local function test(candidate)
         if is_first then

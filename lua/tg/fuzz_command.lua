@@ -45,7 +45,7 @@ end
 ---@return table result of tg.diff
 local function judge(seed, flags)
     local graph = tg.generate(seed)
-    local ran, result = pcall(tg.diff, graph, { on = flags.on, against = flags.against, quick = true })
+    local ran, result = pcall(tg.diff, graph, failure.sides_of(flags, { quick = true }))
     if not ran and not core.is_unavailable(result) then
         error(result, 0)
     end

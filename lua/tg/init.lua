@@ -17,6 +17,7 @@ local core = require "tg.core"
 ---@field operands tg.Node[] the nodes among the arguments
 ---@field results tg.Node[] all results of the op, this one among them
 ---@field origin string? "file:line"
+---@field text string its line in a listing
 
 ---@class tg.InputChange
 ---@field start table<integer, integer>? by dim from 1, the first element that stays
@@ -86,6 +87,7 @@ local core = require "tg.core"
 ---@field on string?
 ---@field against string?
 ---@field quick boolean? does not look inside the wrong kernel, so `node` may come late
+---@field profile boolean? adds each stored value's error and bound as `profile`, and the first wrong one's `heat` map
 ---@field rtol number?
 ---@field atol number?
 ---@field runs integer? runs the target so often, to see whether it varies
@@ -100,7 +102,7 @@ local tg = {
     ---The same, giving every graph of a script.
     ---@type fun(path: string, options: {set: table<string, number>?, args: string[]?}?): tg.Graph[]
     load_all = core.load_all,
-    ---Writes a Python repro if the path ends in .py. Gives the data file, if it needed one.
+    ---Writes a repro if the path ends in .py, .c or .cu, and a drawing for .dot. Gives the data file, if it needed one.
     ---@type fun(graph: tg.Graph, path: string, options: {on: string?}?): string?
     export = core.export,
     ---@type fun(text: string, options: {set: table<string, number>?}?): tg.Graph
@@ -136,6 +138,18 @@ local tg = {
     ---Runs a command of the prompt.
     ---@type fun(line: string)
     execute = core.execute,
+    ---The same, but prints nothing, and gives what the command found, with its `text` and `status`.
+    ---@type fun(line: string): table
+    ask = core.ask,
+    ---Adds a command to the prompt.
+    ---@type fun(command: tg.Command)
+    command = require("tg.own_commands").define,
+    ---Makes it the prompt's graph.
+    ---@type fun(graph: tg.Graph)
+    select = core.select,
+    ---The `kernels` of any compiler; and one `rewrite`, by number, rule or pass, with its `changes`.
+    ---@type fun(graph: tg.Graph, options: {on: string?, rewrite: integer|string|nil}?): table
+    stages = core.stages,
     ---The graph that the prompt has loaded.
     ---@type fun(): tg.Graph?
     current = core.current,

@@ -76,11 +76,12 @@ end
 
 ---@param graph tg.Graph
 ---@param flags tg.ReduceFlags
+---@param more tg.DiffOptions?
 ---@return table result of tg.diff
-local function first_diff(graph, flags)
+local function first_diff(graph, flags, more)
     local started, result = tg.clock(), nil
     for _ = 1, MOST_FIRST_DIFFS do
-        result = tg.diff(graph, { on = flags.on, against = flags.against, rtol = flags.rtol, atol = flags.atol })
+        result = tg.diff(graph, failure.sides_of(flags, more))
         if failure.is_one(result, flags) or tg.clock() - started > SECONDS_FOR_FIRST_DIFFS then
             break
         end
@@ -91,9 +92,10 @@ end
 ---@param graph tg.Graph
 ---@param flags tg.ReduceFlags
 ---@param others string[] gets the paths of the other failures
+---@param more tg.DiffOptions?
 ---@return tg.ReduceOptions? options
 ---@return table? first
-local function choose_test(graph, flags, others)
+local function choose_test(graph, flags, others, more)
     if flags.script or flags.test then
         return flags.script and by_script(flags.script) or by_command(graph, flags)
     end
@@ -104,7 +106,7 @@ local function choose_test(graph, flags, others)
             others[#others + 1] = path
         end
     end
-    local first = first_diff(graph, flags)
+    local first = first_diff(graph, flags, more)
     return failure.is_one(first, flags) and failure.options_for(graph, first, flags, save_other) or nil, first
 end
 
@@ -129,13 +131,14 @@ end
 
 ---@param graph tg.Graph
 ---@param flags tg.ReduceFlags
+---@param more tg.DiffOptions? for the graph's own diff
 ---@return table summary only the verdict and its note, if the graph does not fail
 ---@return tg.Graph? smallest
 ---@return table? first the graph's own diff, unless the user gave the test
-return function(graph, flags)
+return function(graph, flags, more)
     local progress <close> = new_progress(flags.shows_progress)
     local others, save = {}, saver_to(flags.output)
-    local options, first = choose_test(graph, flags, others)
+    local options, first = choose_test(graph, flags, others, more)
     if not options then
         return { verdict = first.verdict, note = first.note }
     end

@@ -1,4 +1,5 @@
 -- Writes the repro that needs nothing of tgdb, and runs it once.
+local quoted = require("tg.files").quoted
 local tg = require "tg"
 
 ---@class tg.Standalone
@@ -29,12 +30,6 @@ local kinds = {
 }
 
 local TIMED_OUT, CANNOT_RUN, FIRST_SIGNAL = 124, 125, 129
-
----@param text string
----@return string
-local function quoted(text)
-    return "'" .. text:gsub("'", "'\\''") .. "'"
-end
 
 ---A repro has only failed if it got as far as running the program, and ended as the failure does.
 ---@param printed string

@@ -45,6 +45,9 @@ def refuse(message: str) -> None:
 
 
 ADVICE = "install it with `pip install torch`, or name another Python in TGDB_PYTHON"
+# PyTorch's own assertions then carry their native stack, and do not wait for addr2line.
+os.environ.setdefault("TORCH_SHOW_CPP_STACKTRACES", "1")
+os.environ.setdefault("TORCH_DISABLE_ADDR2LINE", "1")
 sys.meta_path.insert(0, CarriedModules())
 try:
     if importlib.util.find_spec("torch") is None:

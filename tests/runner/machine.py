@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -23,6 +24,8 @@ class Machine:
             "PYTHON": sys.executable,
             "TGDB_PYTHON": os.environ.get("TGDB_PYTHON") or "python3",
             "TGDB_UNIT_TESTS": str(self.unit_tests),
+            "XDG_CONFIG_HOME": str(scratch / "config"),
+            "XDG_STATE_HOME": str(scratch / "state"),
             "XDG_CACHE_HOME": str(scratch / "cache"),
         }
         self._features: dict[str, bool] = {}
@@ -41,6 +44,10 @@ class Machine:
     def _probe(self, feature: str) -> dict[str, bool]:
         if feature == "unit-tests":
             return {feature: self.unit_tests.is_dir()}
+        if feature == "sanitized":
+            return {feature: "ASAN_OPTIONS" in self.environment}
+        if feature in ("gdb", "chromium", "dot", "cuda-gdb"):
+            return {feature: shutil.which(feature) is not None}
         if feature in ("torch", "torch-2.13"):
             python = self.environment["TGDB_PYTHON"]
             probe = self._run(

@@ -104,9 +104,10 @@ static void tg_compare(const char *name, long double got, const tg_expectation *
     if (is_equal || (got != got && value != value) || tolerance == INFINITY ||
         (tolerance > 0 && got - value <= tolerance && value - got <= tolerance))
         return;
+    int digits = (float)got == got && (float)value == value ? 9 : 19;
     if (tg_failures++ < 10)
-        printf("FAILED: %s, at place %lld in memory, is %.19Lg and should be %.19Lg\n", name,
-               (long long)expected->place, got, value);
+        printf("FAILED: %s, at place %lld in memory, is %.*Lg and should be %.*Lg\n", name,
+               (long long)expected->place, digits, got, digits, value);
 }
 
 #define TG_EXPECT(name, Type, read, buffer, expectations)                                          \

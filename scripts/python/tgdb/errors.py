@@ -1,5 +1,6 @@
 """Failures that have a message for the user."""
 
+import re
 import traceback
 
 
@@ -22,3 +23,14 @@ def last_frames(error: BaseException, count: int = 4) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not frame.filename.startswith("<tgdb")]
     return "".join(traceback.format_list(own[-count:]))
+
+
+def native_frames(error: BaseException, count: int = 8) -> str:
+    """The innermost of those that PyTorch adds to the message of an error from C++."""
+    frames = re.findall(r"(?m)^#\d+ ([^(\n]*?)(?:\(.*)? from .*$", str(error))
+    named = [
+        name for name in frames if not re.match(r"\?|c10::(Error|detail|.*Error:)|std::", name)
+    ]
+    return (
+        "Native stack:\n" + "".join(f"  {name[:160]}\n" for name in named[:count]) if named else ""
+    )

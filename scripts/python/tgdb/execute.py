@@ -17,7 +17,7 @@ import torch._dynamo
 import torch._inductor.config
 
 from . import margins, settings
-from .errors import UnavailableError, headline, last_frames
+from .errors import UnavailableError, headline, last_frames, native_frames
 from .tensors import as_tensor, leaves, same_bits, storage_key
 
 _serials = itertools.count()
@@ -121,9 +121,8 @@ def _crash_from(error: Exception) -> CrashError:
     if faked := re.search(r"with fake tensors: .*: got (.*)", str(error)):
         line = f"{type(error).__name__}: with fake tensors, {faked[1]}"
     # The cause has no numbers, since names such as buf7 change with the graph around them.
-    return CrashError(
-        re.sub(r"(?<![A-Z_])\d+", "N", line)[:150], f"{line[:600]}\n{last_frames(inner, 3)}"
-    )
+    cause = re.sub(r"(?<![A-Z_])\d+", "N", re.sub(r'"/[^"]*/', '"', line))
+    return CrashError(cause[:150], f"{line[:600]}\n{last_frames(inner, 5)}{native_frames(inner)}")
 
 
 def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import faulthandler
 import io
+import os
 import platform
+import signal
 from collections.abc import Callable
 from pathlib import Path
 
@@ -77,8 +81,17 @@ JOBS: dict[str, Callable[[Request, Tensors], Reply]] = {
 }
 
 
-def serve(stream: io.BufferedRWPair) -> None:
+def _show_stacks_when_dying() -> None:
+    """Python's handler prints its stack, and then hands the signal on to the native one."""
+    if library := os.environ.pop("TGDB_NATIVE_STACK", None):
+        with contextlib.suppress(OSError):
+            ctypes.CDLL(library)
     faulthandler.enable(all_threads=False)
+    faulthandler.register(signal.SIGALRM, all_threads=False)
+
+
+def serve(stream: io.BufferedRWPair) -> None:
+    _show_stacks_when_dying()
     channel = Channel(stream)
     channel.send({})
     while True:

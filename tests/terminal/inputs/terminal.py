@@ -21,11 +21,11 @@ def wait_until(condition):
 
 
 class Terminal:
-    def __init__(self, *arguments):
+    def __init__(self, *arguments, **variables):
         self.unread = ""
         self.pid, self.fd = pty.fork()
         if self.pid == 0:
-            settings = {"TERM": "xterm", "EDITRC": os.devnull}
+            settings = {"TERM": "xterm", "EDITRC": os.devnull, "NO_COLOR": "1", **variables}
             os.execvpe("tgdb", ["tgdb", *arguments], {**os.environ, **settings})
         self.expect_prompt()
 

@@ -1,8 +1,8 @@
-/* changes.c: the difference between two listings. Names make most lines unique, and passes keep the
- * order of lines, so anchoring on lines that occur once on each side finds it in linear time. */
-#include "base/map.h"
-#include "repl/display.h"
+/* Names make most lines unique, and passes keep the order of lines, so anchoring on lines that
+ * occur once on each side finds the difference in linear time. */
+#include "debug/changes.h"
 
+#include "base/map.h"
 #include <string.h>
 
 typedef VEC(const char *) Lines;
@@ -51,7 +51,7 @@ static void print_gap(Text *out, const Lines sides[2], const int from[2], const 
             text_printf(out, "%c %s\n", side ? '+' : '-', sides[side].items[i]);
 }
 
-bool display_changes(Text *out, const char *before, const char *after) {
+bool changes_print(Text *out, const char *before, const char *after) {
     Arena arena = {0};
     Map sightings = {0};
     Lines sides[2];

@@ -1,13 +1,13 @@
-#include "repl/stepper.h"
+#include "debug/stepper.h"
 
+#include "debug/changes.h"
 #include "format/tg.h"
 #include <stdlib.h>
-
-const char *const break_kind_names[BREAK_KIND_COUNT] = {"pass", "rule", "op", "node", "kernel"};
 
 void stepper_forget(Stepper *stepper) {
     lowering_free(stepper->whole);
     stepper->whole = NULL;
+    stepper->log = NULL;
     if (stepper->foreign)
         arena_release(&stepper->foreign->arena);
     free(stepper->foreign);
@@ -17,11 +17,6 @@ void stepper_forget(Stepper *stepper) {
 void stepper_reset(Stepper *stepper) {
     stepper_forget(stepper);
     stepper->place = stepper->previous = (Place){BEFORE_ALL_PASSES};
-}
-
-void stepper_free(Stepper *stepper) {
-    stepper_forget(stepper);
-    arena_release(&stepper->arena);
 }
 
 static bool record_own(Stepper *stepper, Host *host, Diag *d) {
@@ -65,6 +60,7 @@ bool stepper_prepare(Stepper *stepper, Host *host, Graph *graph, const Target *t
     (is_foreign || was_foreign ? stepper_reset : stepper_forget)(stepper);
     stepper->target = *target;
     stepper->source = graph;
+    stepper->records++;
     stepper->hook_changes = host->hooks.changes;
     if (!(is_foreign ? record_foreign : record_own)(stepper, host, d))
         return false;
@@ -122,31 +118,6 @@ void stepper_go_to_end_of(Stepper *stepper, int pass) {
     stepper->previous = stepper_end_of(stepper, pass > BEFORE_ALL_PASSES ? pass - 1 : pass);
 }
 
-static bool stops_at(const Breakpoint *breakpoint, const Rewrite *rewrite, const char *begun_pass) {
-    const char *name = breakpoint->name;
-    switch (breakpoint->kind) {
-    case BREAK_PASS:
-        return str_equal(name, begun_pass);
-    case BREAK_RULE:
-        return str_equal(name, rewrite->rule);
-    case BREAK_OP:
-        return rewrite->source && str_equal(name, rewrite->source->op->name);
-    case BREAK_NODE:
-        return rewrite->source && str_equal(name, node_name(rewrite->source));
-    default:
-        return str_equal(name, rewrite->subject);
-    }
-}
-
-const Breakpoint *stepper_breakpoint_at(const Stepper *stepper, int number) {
-    const Rewrite *rewrite = &stepper->log[number - 1];
-    bool begins_pass = number == 1 || rewrite[-1].pass != rewrite->pass;
-    VEC_EACH(breakpoint, stepper->breakpoints)
-        if (stops_at(breakpoint, rewrite, begins_pass ? stepper->passes[rewrite->pass] : NULL))
-            return breakpoint;
-    return NULL;
-}
-
 Lowering *stepper_state(const Stepper *stepper, Host *host, Place place, Diag *d) {
     LowerOptions options = stepper->whole->options;
     options.last_pass = (Pass)place.pass;
@@ -168,6 +139,17 @@ bool stepper_list(const Stepper *stepper, Host *host, Place place, Text *out, Di
         lowering_print(out, state);
     lowering_free(state);
     return !d->failure;
+}
+
+bool stepper_changes(const Stepper *stepper, Host *host, Text *out, Diag *d) {
+    Text before = {0}, after = {0};
+    bool ok = stepper_list(stepper, host, stepper->previous, &before, d) &&
+              stepper_list(stepper, host, stepper->place, &after, d);
+    if (ok)
+        changes_print(out, text_str(&before), text_str(&after));
+    text_free(&before);
+    text_free(&after);
+    return ok;
 }
 
 void stepper_describe_rewrite(const Stepper *stepper, int number, Text *out) {

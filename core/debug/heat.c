@@ -1,0 +1,39 @@
+#include "debug/heat.h"
+
+#include "debug/compare.h"
+#include <math.h>
+
+static int64_t divided_up(int64_t count, int64_t by) {
+    return (count + by - 1) / by;
+}
+
+Heat heat_of(const Tensor *tensor, int most_rows, int most_columns, Arena *arena) {
+    if (tensor->count == 0)
+        return (Heat){0};
+    int64_t columns = tensor->rank ? tensor->shape[tensor->rank - 1] : 1,
+            rows = tensor->count / columns;
+    Heat heat = {.block_rows = divided_up(rows, most_rows),
+                 .block_columns = divided_up(columns, most_columns)};
+    heat.rows = (int)divided_up(rows, heat.block_rows);
+    heat.columns = (int)divided_up(columns, heat.block_columns);
+    heat.cells = ARENA_NEW(arena, double, (size_t)heat.rows *(size_t)heat.columns);
+    for (int64_t i = 0; i < tensor->count; i++) {
+        Number number = tensor_get(tensor, i);
+        double real = number.kind == KIND_COMPLEX ? hypot(number.re, number.im) : number.re;
+        double *cell = &heat.cells[i / columns / heat.block_rows * heat.columns +
+                                   i % columns / heat.block_columns];
+        if (isnan(real) || fabs(real) > fabs(*cell))
+            *cell = real;
+    }
+    return heat;
+}
+
+Tensor *tensor_errors(const Tensor *got, const Tensor *expected, const Tensor *bounds, Diag *d) {
+    Tensor *errors = tensor_new(F64, got->rank, got->shape, d);
+    for (int64_t i = 0; errors && i < got->count; i++) {
+        double error = number_distance(tensor_get(got, i), tensor_get(expected, i), got->dtype);
+        double bound = bounds ? tensor_get(bounds, i).re : 1;
+        tensor_set(errors, i, number_float(error == 0 || isinf(bound) ? 0 : error / bound));
+    }
+    return errors;
+}

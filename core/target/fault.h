@@ -1,0 +1,8 @@
+/* fault.h: where in generated C a kernel died, or was when its time ran out. */
+#pragma once
+#include "target/execute.h"
+
+/* In a worker: calls the kernel, and leaves in its Activity where a fatal signal found it. */
+void fault_watch(const Execution *x, void (*kernel)(const Word *));
+/* In the parent: gives the crash its line of `source`, and that line's node. Needs addr2line. */
+void fault_locate(const Activity *activity, const char *source, const Graph *graph, Crash *crash);

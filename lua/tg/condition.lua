@@ -1,0 +1,20 @@
+-- A breakpoint's condition. It sees the fields of the rewrite as variables, and its source node as `node`.
+local tg = require "tg"
+
+---@param graph tg.Graph
+---@param request {code: string, rewrite: table?} without a rewrite, only the syntax is checked
+---@return {holds: boolean}
+return function(graph, request)
+    local rewrite = request.rewrite or {}
+    local names = { tg = tg, graph = graph, rewrite = rewrite, node = rewrite.node and graph:node(rewrite.node) }
+    local scope = setmetatable(names, {
+        __index = function(_, name)
+            return rewrite[name] or _G[name]
+        end,
+    })
+    local condition, why = load("return " .. request.code, "=the condition", "t", scope)
+    if not condition then
+        error(why, 0)
+    end
+    return { holds = request.rewrite and condition() and true or false }
+end
