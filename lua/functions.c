@@ -211,6 +211,8 @@ static json_t *report_stages(Host *host, Stepper *stepper, int number, Diag *d) 
     Text changes = {0};
     json_t *report = json_pack("{s:o}", "kernels", report_kernels(stepper));
     if (number > 0 && number <= stepper->rewrite_count) {
+        json_object_set_new(report, "is_code",
+                            json_boolean(stepper->foreign && number == stepper->rewrite_count));
         stepper_go_to_rewrite(stepper, number);
         stepper_changes(stepper, host, &changes, d);
         json_object_update_new(report,

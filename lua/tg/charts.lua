@@ -5,7 +5,7 @@ local charts = {}
 
 local WIDTH, HEIGHT, LEFT, EDGE = 900, 240, 64, 14
 local LOWEST_POWER, HIGHEST_POWER = -4, 8
-local MAP_WIDTH, MAP_HEIGHT, LARGEST_CELL = 896, 448, 28
+local MAP_WIDTH, MAP_HEIGHT, LARGEST_CELL = 896, 256, 28
 
 ---@param measure table of a diff's profile
 ---@return boolean
@@ -69,18 +69,19 @@ end
 ---@param heat table of a diff
 ---@return tg.Content
 function charts.heat_map(heat)
-    local side = math.min(LARGEST_CELL, MAP_WIDTH // heat.columns, MAP_HEIGHT // heat.rows)
+    local wide = math.min(LARGEST_CELL, MAP_WIDTH // heat.columns)
+    local high = math.min(LARGEST_CELL, MAP_HEIGHT // heat.rows)
     local squares, layers = { [0] = {}, {}, {}, {}, {} }, {}
     for i, ratio in ipairs(heat.cells) do
-        local x, y = (i - 1) % heat.columns * side, (i - 1) // heat.columns * side
-        table.insert(squares[level_of(ratio)], ("M%d %dh%dv%dh-%dz"):format(x, y, side, side, side))
+        local x, y = (i - 1) % heat.columns * wide, (i - 1) // heat.columns * high
+        table.insert(squares[level_of(ratio)], ("M%d %dh%dv%dh-%dz"):format(x, y, wide, high, wide))
     end
     local legend = {}
     for level, words in ipairs { "within the bound", "up to 100 times it", "up to 1e4", "up to 1e6", "more" } do
         layers[level] = html.path { class = "level" .. level - 1, d = table.concat(squares[level - 1]) }
         legend[level] = html.span { html.i { class = "level" .. level - 1 }, words }
     end
-    local width, height = heat.columns * side, heat.rows * side
+    local width, height = heat.columns * wide, heat.rows * high
     return {
         html.svg { class = "heat", width = width, viewBox = ("0 0 %d %d"):format(width, height), layers },
         html.p { class = "legend", legend },

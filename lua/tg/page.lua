@@ -17,6 +17,7 @@ local wording = require "tg.wording"
 ---@field versions string
 
 local MOST_KERNELS = 4
+local CELL_SIZE = " A cell is the worst of %d × %d elements."
 
 local HEAD = [[<!DOCTYPE html>
 <meta charset="utf-8">
@@ -91,7 +92,8 @@ local function error_views(case)
         html.p {
             "The errors in ",
             node_link(heat.value, case.graph),
-            (", with its last dim across. A cell is the worst of %d × %d elements."):format(table.unpack(heat.block)),
+            ", with its last dim across.",
+            math.max(table.unpack(heat.block)) > 1 and CELL_SIZE:format(table.unpack(heat.block)),
         },
         charts.heat_map(heat),
     }
@@ -109,6 +111,12 @@ local function rewrite_view(stages)
         table.insert(sides[sign], line)
     end
     local rewrite = stages.rewrite
+    if stages.is_code then -- the kernels matter, and not what calls them
+        sides["+"] = {}
+        for i, kernel in ipairs(stages.kernels) do
+            sides["+"][i] = i <= MOST_KERNELS and kernel.source
+        end
+    end
     return rewrite
         and {
             html.p { ("Rewrite #%d of the repro, in %s: %s"):format(rewrite.number, rewrite.pass, rewrite.rule) },
