@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_KERNEL_LINES = 8 };
+enum { MOST_KERNEL_LINES = 40 };
 
 static const Node *node_in_remark(const Graph *graph, const char *line) {
     Arena arena = {0};
@@ -36,24 +36,32 @@ static const Node *node_at_line(Invocation *call, const char *place, Arena *aren
 }
 
 /* A name that a pass made is its source's with a number: gelu.17. */
-static const Node *node_wanted(Invocation *call, Arena *arena) {
-    const Stepper *stepper = &call->session->stepper;
-    const char *word = word_at(call, 0);
-    if (!word) {
-        const Node *here =
-            stepper->place.rewrites ? stepper->log[stepper->place.rewrites - 1].source : NULL;
-        if (!here)
-            diag_fail(call->diag, "no node is being rewritten here; usage: %s",
-                      call->command->usage);
-        return here;
-    }
-    if (stepper->whole && strchr(word, ':'))
-        return node_at_line(call, word, arena);
-    const Value *value = graph_find(stepper->source, word);
+const Node *node_named(Invocation *call, const char *word) {
+    const Graph *graph = call->session->graph;
+    Arena arena = {0};
+    const Value *value = graph_find(graph, word);
     const char *dot = strrchr(word, '.');
     if (!value && dot)
-        value = graph_find(stepper->source, arena_strndup(arena, word, (size_t)(dot - word)));
-    return value || graph_suggest(stepper->source, word, call->diag) ? value->node : NULL;
+        value = graph_find(graph, arena_strndup(&arena, word, (size_t)(dot - word)));
+    const Node *node = value ? value->node : NULL;
+    if (!node && strchr(word, ':') && session_prepare_steps(call->session, call->diag) &&
+        call->session->stepper.whole)
+        node = node_at_line(call, word, &arena);
+    else if (!node)
+        graph_suggest(graph, word, call->diag);
+    arena_release(&arena);
+    return node;
+}
+
+static const Node *node_wanted(Invocation *call) {
+    const Stepper *stepper = &call->session->stepper;
+    if (word_at(call, 0))
+        return node_named(call, word_at(call, 0));
+    const Node *here =
+        stepper->place.rewrites ? stepper->log[stepper->place.rewrites - 1].source : NULL;
+    if (!here && !call->session->focus)
+        diag_fail(call->diag, "no node is being rewritten here; usage: %s", call->command->usage);
+    return call->session->focus ? call->session->focus : here;
 }
 
 static void add_kernel_lines(Text *out, json_t *lines, const Kernel *kernel, const Node *source,
@@ -118,7 +126,7 @@ bool backtrace_command(Invocation *call) {
     Arena arena = {0};
     const Node *source =
         expect_words(call, 0, 1) && session_prepare_steps(call->session, call->diag)
-            ? node_wanted(call, &arena)
+            ? node_wanted(call)
             : NULL;
     if (source) {
         json_t *lines = trace_kernels(&call->out, stepper, source, &arena),

@@ -93,6 +93,7 @@ static const char *resolve(Invocation *call, BreakKind kind, const char *name) {
     const Session *session = call->session;
     const Value *value = graph_find(session->graph, name);
     const Kernel *kernel;
+    const Node *node;
     int pass;
     switch (kind) {
     case BREAK_PASS:
@@ -100,15 +101,15 @@ static const char *resolve(Invocation *call, BreakKind kind, const char *name) {
     case BREAK_RULE:
         return session->stepper.foreign || find_rule(session, name, call->diag) ? name : NULL;
     case BREAK_OP:
-        VEC_EACH(node, session->graph->nodes)
-            if (str_equal((*node)->op->name, name))
+        VEC_EACH(one, session->graph->nodes)
+            if (str_equal((*one)->op->name, name))
                 return name;
         return op_find(name) || op_suggest(name, call->diag) ? name : NULL;
     case WATCH:
         return value || graph_suggest(session->graph, name, call->diag) ? name : NULL;
     case BREAK_NODE:
-        return value || graph_suggest(session->graph, name, call->diag) ? node_name(value->node)
-                                                                        : NULL;
+        node = node_named(call, name);
+        return node ? node_name(node) : NULL;
     default:
         if (session->stepper.foreign) {
             diag_fail_as(call->diag, FAIL_UNAVAILABLE, "%s makes all its kernels in one step",
@@ -181,6 +182,9 @@ bool break_command(Invocation *call) {
 }
 
 bool watch_command(Invocation *call) {
+    if (call->text[strcspn(call->text, " [")] == '[')
+        return diag_fail(call->diag,
+                         "watch takes a whole value, and shows the element that changes most");
     return add(call, WATCH, arena_strdup(&call->session->breakpoints.arena, call->text));
 }
 

@@ -20,14 +20,15 @@ static void chart_bins(Text *out, const Stats *stats) {
 }
 
 void chart_stats(Text *out, const Stats *stats) {
-    if (stats->finite)
-        text_printf(out, "  min %.9g, max %.9g, mean %.6g, std %.6g\n", stats->min, stats->max,
-                    stats->mean, stats->deviation);
     text_printf(
         out,
         "  %" PRId64 " element%s: %s%" PRId64 " NaN, %" PRId64 " infinite%s, %" PRId64 " zero\n",
         stats->count, plural(stats->count), colour(stats->finite < stats->count ? RED : PLAIN),
         stats->nan, stats->infinite, colour(PLAIN), stats->zeros);
+    if (stats->finite)
+        text_printf(out, "  %smin %.9g, max %.9g, mean %.6g, std %.6g\n",
+                    stats->finite < stats->count ? "the rest: " : "", stats->min, stats->max,
+                    stats->mean, stats->deviation);
     if (stats->bin_count > 1)
         chart_bins(out, stats);
 }

@@ -73,7 +73,8 @@ static const Command commands[] = {
     {"changes", NULL, changes_command, AT_PROMPT, 0, "changes",
      "show what this rewrite or pass changed", "changes"},
     {"print", " p ", print_command, AT_PROMPT | TAKES_TEXT, NODES, "print EXPR [on T]",
-     "show a value on a target; print/x gives hex floats, /t bits, /z bits in hex, /f every "
+     "show a value on a target, ref by default; print/x gives hex floats, /t bits, /z bits in hex, "
+     "/f every "
      "element",
      "print/x amax(abs(y[0, 2:5])) on cuda"},
     {"stats", NULL, stats_command, AT_PROMPT | TAKES_TEXT, NODES, "stats EXPR [on T] [against T]",
@@ -159,6 +160,22 @@ size_t command_name_length(const char *line) {
     return *line ? 1 + strcspn(line + 1, " \t\r\n/") : 0;
 }
 
+/* For the words of gdb that have no command here. */
+static const char *instead_of(const char *word) {
+    static const char *const advice[][2] = {
+        {" x ", "`print/z EXPR` shows a value's bits"},
+        {" ptype whatis ", "`list NODE` shows a value's type"},
+        {" frame up down ", "`backtrace` shows where a node comes from, and `goto N` goes there"},
+        {" tbreak condition ignore ",
+         "`break ... if LUA` takes a condition, and `delete N` removes it"},
+        {" display ", "`watch NODE` stops where a value changes"},
+    };
+    for (int i = 0; i < COUNT_OF(advice); i++)
+        if (str_is_listed(advice[i][0], word))
+            return advice[i][1];
+    return NULL;
+}
+
 static void fail_to_find(const char *word, unsigned where, int prefixed, Diag *d) {
     Suggestion suggestion = {.word = word};
     diag_fail(d, prefixed ? "'%s' could be" : "there is no command '%s'", word);
@@ -169,7 +186,9 @@ static void fail_to_find(const char *word, unsigned where, int prefixed, Diag *d
         if (prefixed && str_starts_with(command->name, word))
             diag_append(d, " %s", command->name);
     }
-    if (!prefixed && suggestion.best)
+    if (!prefixed && where == AT_PROMPT && instead_of(word))
+        diag_append(d, "; %s", instead_of(word));
+    else if (!prefixed && suggestion.best)
         diag_append(d, "; did you mean '%s'?", suggestion.best);
     else if (!prefixed)
         diag_append(d, "; `help` lists them");

@@ -65,6 +65,8 @@ static inline const char *word_at(const Invocation *call, int index) { /* NULL w
 static inline void answer(Invocation *call, json_t *found) { /* for tg.ask; releases it */
     session_answer(call->session, found);
 }
+/* A source node of the loaded graph, by a value's name or as KERNEL:LINE. NULL after a failure. */
+const Node *node_named(Invocation *call, const char *word);
 bool expect_words(Invocation *call, int least, int most);
 
 Handler run_command, lower_command, diff_command, bisect_command, reduce_command, export_command;

@@ -153,6 +153,8 @@ static bool diff(Invocation *call, const Subject *subject) {
     bool ok = worst >= 0 && doubt_import(call, subject, diffs, &diffs[worst]);
     if (ok) {
         show_diffs(call, subject, diffs, worst);
+        if (subject->loaded.graphs.items[worst].graph == call->session->graph)
+            call->session->focus = diffs[worst].node;
         call->status = verdict_status(call, diffs[worst].verdict);
     }
     free_diffs(diffs, count);

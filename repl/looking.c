@@ -6,13 +6,6 @@
 
 #include <string.h>
 
-static const Node *node_named(Invocation *call, const char *name) {
-    const Value *value = graph_find(call->session->graph, name);
-    if (!value)
-        graph_suggest(call->session->graph, name, call->diag);
-    return value ? value->node : NULL;
-}
-
 static void list_node(Text *out, const Graph *graph, const Program *program, const Node *source) {
     size_t length = out->length;
     for (int i = 0; program && i < program->kernels.count; i++)

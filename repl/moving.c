@@ -24,6 +24,7 @@ static bool arrive(Invocation *call) {
     const Stepper *stepper = &call->session->stepper;
     Place place = stepper->place;
     stepper_describe(stepper, &call->out);
+    call->session->focus = NULL;
     bool is_at_rewrite = place.rewrites > 0 && stepper->previous.pass == place.pass;
     answer(call, is_at_rewrite
                      ? report_rewrite(stepper, place.rewrites)
@@ -110,8 +111,13 @@ static bool stop_at(Invocation *call, const Breakpoint *hit, int number) {
     const Finding *change = breakpoint_change(hit, number);
     text_printf(&call->out, "%s %d, ", change ? "Watchpoint" : "Breakpoint", hit->number);
     go_to_rewrite(call, number);
-    if (change)
+    if (change) {
         display_change(&call->out, change);
+        call->session->focus =
+            call->session->stepper.log[number - 1].pass < PASS_FUSE && call->session->stepper.whole
+                ? NULL
+                : change->value->node;
+    }
     answer(call, json_pack("{s:i, s:o*}", "breakpoint", hit->number, "change",
                            change ? report_finding(change) : NULL));
     return true;

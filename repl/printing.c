@@ -104,6 +104,8 @@ static bool evaluate(Invocation *call, const Query *query, const char *on, Readi
                                                &target, call->diag)) &&
               inspect_expression(&session->host, &scope, query->text, &reading->expression,
                                  &reading->results, call->diag);
+    if (ok && !state)
+        session_note_default(session, on, &target);
     lowering_free(state);
     return ok;
 }

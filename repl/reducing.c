@@ -88,12 +88,13 @@ static void display_diagnosis(Text *out, const json_t *summary) {
         {"", "listing"},
         {"", "failure"},
         {"  from ", "origin"},
+        {"  note: ", "note"},
         {"guilty: ", "guilty"},
+        {"  note: ", "bisect_note"},
         {"it goes away with:\n", "workaround"},
         {"", "check"},
         {"The report is ", "report"},
         {"To see it in a browser, open ", "page"},
-        {"  note: ", "note"},
     };
     if (text_at(summary, "output"))
         display_reduction(out, summary);

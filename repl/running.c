@@ -21,6 +21,9 @@ static void show_outcome(Invocation *call, const Subject *subject, const Graph *
     if (!report)
         display_outcome(&call->out, graph, outcome);
     crash_advise(call, subject, graph, outcome->target.name, &outcome->run.crash, report);
+    int node = outcome->run.crash.kind != NO_CRASH ? outcome->run.crash.node : -1;
+    if (graph == call->session->graph && node >= 0 && node < graph->nodes.count)
+        call->session->focus = graph->nodes.items[node];
     if (report)
         session_print_json(call->session, report);
 }
@@ -41,8 +44,10 @@ static bool run(Invocation *call, const Subject *subject) {
     Outcome outcome = {0};
     bool ok = session_target(session, graph, subject->on, "ref", &target, call->diag) &&
               inspect_run(&session->host, &target, graph, &outcome, call->diag);
-    if (ok)
+    if (ok) {
+        session_note_default(session, subject->on, &target);
         show_outcome(call, subject, graph, &outcome);
+    }
     if (ok && graph == session->graph && !outcome.has_failed && !target.kind->compiles_slowly)
         ok = prepare_for_prints(session, &target, call->diag);
     call->status = outcome.has_failed ? STATUS_FINDING : STATUS_CLEAN;

@@ -131,6 +131,7 @@ void session_select(Session *session, Graph *graph) {
     graph_share(graph);
     stepper_reset(&session->stepper);
     snapshots_free(&session->snapshots);
+    session->focus = NULL;
     graph_release(session->graph);
     session->graph = graph;
     session->loaded_with = (LoadOptions){0};
@@ -147,6 +148,13 @@ bool session_load(Session *session, const char *path, const LoadOptions *options
     graph_release(graph);
     session->loaded_with = kept;
     return true;
+}
+
+void session_note_default(Session *session, const char *on, const Target *target) {
+    if (session->is_prompt && !on && !session->has_target && target_is_reference(target) &&
+        session->host.hooks.rules.count)
+        host_note(&session->host,
+                  "this is on ref, which ignores rules and patches; say `on cpu`, or `target cpu`");
 }
 
 bool session_needs_graph(const Session *session, Diag *d) {

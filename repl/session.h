@@ -31,6 +31,7 @@ typedef struct Session {
     Snapshots snapshots;
     Words loads, python_loads; /* the files that have added rules or ops */
     struct Question *question; /* of a script, while it is being answered */
+    const Node *focus; /* of the last crash, finding or watchpoint, until the next move; or NULL */
     bool has_no_pager;
     bool is_strict, is_quiet, prints_json;
     bool is_prompt, wants_to_quit;
@@ -48,6 +49,8 @@ LoadOptions load_options_of(const Options *options);
 bool session_load(Session *session, const char *path, const LoadOptions *options, Diag *d);
 void session_select(Session *session, Graph *graph); /* takes a reference of its own */
 bool session_run_script(Session *session, const char *path, Diag *d);
+/* For `run` and `print`, which take the reference where `diff` would take cpu. */
+void session_note_default(Session *session, const char *on, const Target *target);
 bool session_needs_graph(const Session *session, Diag *d);
 /* `name` if given, else the session's target, else the graph's, else `otherwise`. */
 bool session_target(const Session *session, const Graph *graph, const char *name,

@@ -86,6 +86,23 @@ static Switch search_in(Search *s, Graph *graph, Diag *d) {
                                                                                : (Switch){0};
 }
 
+/* Switching a part off may only break up a fusion, and then its neighbours serve as well. */
+static void note_other_cures(Search *s, Switch cure, Diag *d) {
+    const int most_parts = 5;
+    int count = 0;
+    VEC_EACH(layer, s->layers) {
+        bool is_worth_trying = str_equal(layer->name, cure.layer) && cure.count == 1 &&
+                               layer->part_count <= most_parts;
+        for (int i = 0; is_worth_trying && i < layer->part_count && !d->failure; i++)
+            if (layer->parts + i != cure.parts &&
+                try_without(s, (Switch){cure.layer, layer->parts + i, 1}, d) == TRIAL_PASSES)
+                text_printf(&s->b->note, "%s%s", count++ ? " or " : "it also goes away without ",
+                            layer->parts[i]);
+    }
+    if (count)
+        text_puts(&s->b->note, ", so the fault may lie there, or in how they are combined");
+}
+
 bool bisect_layers(Bisection *b, Diag *d) {
     Search s = {b};
     Graph *cut = suspect_alone(b, d);
@@ -100,6 +117,7 @@ bool bisect_layers(Bisection *b, Diag *d) {
     }
     VEC_PUSH(&b->arena, b->culprits,
              (Culprit){cure.layer, cure.count ? cure.parts[0] : NULL, .source = b->diff.node});
+    note_other_cures(&s, cure, d);
     Text setting = {0};
     b->options.on.kind->spell_switch(b->host, &b->options.on, &cure, &setting, d);
     b->setting = text_move_to(&setting, &b->arena);

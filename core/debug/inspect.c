@@ -1,5 +1,6 @@
 #include "debug/inspect.h"
 
+#include "debug/edit.h"
 #include "debug/spread.h"
 #include "format/tg.h"
 #include "ir/define.h"
@@ -95,6 +96,42 @@ static Tensor *fetch_captured(const Fetcher *f, const Value *value, Diag *d) {
     return tensor;
 }
 
+/* A crash may come only after the value, so the graph is run again without what follows that. */
+static Tensor *fetch_before_crash(const Fetcher *f, const Value *value, const Crash *crash,
+                                  Diag *d) {
+    Diag ignored = {0};
+    Run run = {0};
+    Graph *start = graph_edit(f->host, f->graph,
+                              &(Edit){&(ValueList){(Value *[]){(Value *)value}, 1}}, &ignored);
+    bool has_run = start && target_run(f->host, f->target, start, &(Request){0}, &run, &ignored) &&
+                   run.crash.kind == NO_CRASH;
+    Tensor *tensor = has_run ? tensor_share(run.outputs[0]) : NULL;
+    if (tensor)
+        host_note(f->host, "%s crashes, so only what '%s' needs was run", f->target->name,
+                  value_name(value));
+    else if (interrupt_check(d))
+        diag_fail_as(d, FAIL_UNAVAILABLE, "%s crashed: %s%s%s", f->target->name, crash->cause,
+                     *crash->kernel ? " in " : "", crash->kernel);
+    run_free(&run);
+    graph_release(start);
+    return tensor;
+}
+
+static Tensor *value_in(const Fetcher *f, const Run *run, const Value *value, Diag *d) {
+    if (run->crash.kind != NO_CRASH)
+        return fetch_before_crash(f, value, &run->crash, d);
+    if (!run->values[value->id].tensor)
+        diag_fail_as(d, FAIL_UNAVAILABLE, "%s does not compute '%s'", f->target->name,
+                     value_name(value));
+    else if (f->scope->snapshots && !target_is_reference(f->target) &&
+             snapshots_disagree(f->scope->snapshots, f->target, run))
+        host_note(f->host,
+                  "on %s, '%s' is fused away. Storing it changed the results, so the real kernel "
+                  "may compute another value",
+                  f->target->name, value_name(value));
+    return tensor_share(run->values[value->id].tensor);
+}
+
 /* Only this one value is asked for, so the kernels change only if it had been fused away. */
 static Tensor *fetch(const Fetcher *f, const Value *value, Diag *d) {
     Tensor *captured = fetch_captured(f, value, d);
@@ -110,13 +147,7 @@ static Tensor *fetch(const Fetcher *f, const Value *value, Diag *d) {
                                   &(RefOptions){.skips_outputs = true, .opaque = &f->host->opaque},
                                   &run, d)
                   : run_checked(f->host, f->target, f->graph, &request, &run, d);
-    if (ok && run.crash.kind != NO_CRASH)
-        ok = diag_fail_as(d, FAIL_UNAVAILABLE, "%s crashed: %s%s%s", f->target->name,
-                          run.crash.cause, *run.crash.kernel ? " in " : "", run.crash.kernel);
-    Tensor *tensor = ok ? tensor_share(run.values[value->id].tensor) : NULL;
-    if (ok && !tensor)
-        diag_fail_as(d, FAIL_UNAVAILABLE, "%s does not compute '%s'", f->target->name,
-                     value_name(value));
+    Tensor *tensor = ok ? value_in(f, &run, value, d) : NULL;
     run_free(&run);
     arena_release(&scratch);
     return tensor;

@@ -94,3 +94,8 @@ Tensor *snapshots_find(Snapshots *all, Host *host, const Target *target, const V
     return tensor_share(stored || !s->opened.value_count ? stored
                                                          : s->opened.values[value->id].tensor);
 }
+
+bool snapshots_disagree(Snapshots *all, const Target *target, const Run *run) {
+    const Snapshot *s = place_for(all, target);
+    return s->stored.value_count && !run_same_results(&s->stored, run);
+}

@@ -21,4 +21,6 @@ bool snapshots_take(Snapshots *all, Host *host, const Target *target, Graph *gra
 /* A new reference, or NULL if the snapshot lacks it. Takes one if there is none for these. */
 Tensor *snapshots_find(Snapshots *all, Host *host, const Target *target, const Value *value,
                        Diag *d);
+/* Are the results of `run` others than those in the snapshot, if there is one? */
+bool snapshots_disagree(Snapshots *all, const Target *target, const Run *run);
 void snapshots_free(Snapshots *all);

@@ -15,6 +15,7 @@ typedef struct Watcher {
     int count, limit;
     Tensor *tolerance, *before, *after;
     Finding finding; /* of `after`, the earliest state that was seen to differ */
+    char crash[sizeof((Finding){0}).mismatch]; /* unless empty, why the last state gave no value */
 } Watcher;
 
 static Tensor *value_on(Watcher *w, const Target *target, Diag *d) {
@@ -25,6 +26,8 @@ static Tensor *value_on(Watcher *w, const Target *target, Diag *d) {
     Tensor *tensor = has_run && run.crash.kind == NO_CRASH
                          ? tensor_share(run.values[w->value->id].tensor)
                          : NULL;
+    if (has_run && run.crash.kind != NO_CRASH)
+        snprintf(w->crash, sizeof w->crash, "the program now crashes, with %s", run.crash.cause);
     run_free(&run);
     interrupt_check(d);
     return tensor;
@@ -81,10 +84,15 @@ static Tensor *foreign_value_after(Watcher *w, int count, Diag *d) {
 
 static Trial try_state(int count, void *context, Diag *d) {
     Watcher *w = context;
+    *w->crash = '\0';
     Tensor *now = (w->stepper->foreign ? foreign_value_after : own_value_after)(w, count, d);
     Finding finding;
+    if (*w->crash) {
+        w->finding = (Finding){w->value};
+        memcpy(w->finding.mismatch, w->crash, sizeof w->crash);
+    }
     if (!now)
-        return TRIAL_CANNOT_RUN;
+        return *w->crash ? TRIAL_FAILS : TRIAL_CANNOT_RUN;
     if (!finding_compare(&finding, w->value, AT_ITS_LINE, now, w->before, w->tolerance)) {
         tensor_release(now);
         return TRIAL_PASSES;

@@ -226,6 +226,17 @@ Arg parse_expression(Parser *p) {
     return parse_level(p, 0);
 }
 
+static Arg parse_comparison(Parser *p) {
+    static const char *const signs[][2] = {{"<", "lt"},  {"<=", "le"}, {">", "gt"},
+                                           {">=", "ge"}, {"==", "eq"}, {"!=", "ne"}};
+    Arg left = parse_expression(p);
+    const char *at = p->lexer.token.start;
+    for (int i = 0; i < COUNT_OF(signs); i++)
+        if (lexer_take(&p->lexer, signs[i][0]))
+            return call_operator(p, signs[i][1], (const Arg[]){left, parse_expression(p)}, 2, at);
+    return left;
+}
+
 typedef struct LoneExpression {
     Parser parser;
     const char *text;
@@ -242,7 +253,7 @@ static void parse_lone(Graph *graph, void *context) {
     LoneExpression *lone = context;
     Parser *p = &lone->parser;
     lexer_start(&p->lexer, graph, lone->text, strlen(lone->text));
-    Arg arg = parse_expression(p);
+    Arg arg = parse_comparison(p);
     if (p->lexer.token.kind != T_END)
         lexer_fail_expected(&p->lexer, "the end of the expression");
     for (int i = 0; i < (arg.kind == ARG_LIST ? arg.count : 1); i++)

@@ -78,8 +78,10 @@ static Token scan(Lexer *lexer) {
     } else if (*start == '"' || *start == '\'') {
         kind = T_STRING;
         stop = end_of_string(lexer, start);
-    } else if (str_starts_with(start, "//") || str_starts_with(start, "...")) {
-        stop = start + (*start == '/' ? 2 : 3);
+    } else if (str_starts_with(start, "...")) {
+        stop = start + 3;
+    } else if (str_starts_with(start, "//") || (strchr("<>=!", *start) && start[1] == '=')) {
+        stop = start + 2;
     } else if (!isgraph((unsigned char)*start)) {
         lexer_fail(lexer, start,
                    "unexpected byte 0x%02x; a .tg file is UTF-8 text, and names are ASCII",

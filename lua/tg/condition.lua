@@ -9,7 +9,11 @@ return function(graph, request)
     local names = { tg = tg, graph = graph, rewrite = rewrite, node = rewrite.node and graph:node(rewrite.node) }
     local scope = setmetatable(names, {
         __index = function(_, name)
-            return rewrite[name] or _G[name]
+            local known = rewrite[name] or _G[name]
+            if known == nil and name ~= "node" then
+                error(("there is no variable '%s'; a name or a dtype needs quotes"):format(name), 2)
+            end
+            return known
         end,
     })
     local condition, why = load("return " .. request.code, "=the condition", "t", scope)

@@ -50,6 +50,7 @@ local function report_of(summary, flags)
         parts[#parts + 1] = text and text ~= "" and format:format(text) or nil
     end
     add("%s", summary.failure)
+    add("Note: %s.", summary.note)
     add("```\n%s\n```", summary.detail and summary.detail:gsub("%s+$", ""))
     add("## Repro\n\n```\n%s```", summary.listing)
     add("%s", summary.listing:find("[...]", 1, true) and "Long data is left out here, and is in repro.tg." or nil)
@@ -57,6 +58,7 @@ local function report_of(summary, flags)
     add("It is flaky, and shows in about %.0f%% of the runs.", summary.flaky and 100 * summary.flaky)
     add("## What it needs\n\n- %s", table.concat(summary.needs, "\n- "))
     add("## Where it comes from\n\n%s", summary.guilty)
+    add("Note: %s.", summary.bisect_note)
     local language = summary.setting and "python" or ""
     add("## Workaround\n\nWith this, the repro passes:\n\n```" .. language .. "\n%s\n```", summary.workaround)
     add("## Versions\n\n%s", flags.versions)

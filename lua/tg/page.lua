@@ -59,7 +59,9 @@ local function opening(case)
     return {
         html.h1 { verdict, wording.title(first) },
         html.p { wording.failure(first), ".", origin or false },
+        first.note and first.worst and html.p { "Note: ", first.note, "." } or false,
         guilty and html.p { "Guilty: ", html.b { guilty } } or false,
+        case.blame.bisect_note and html.p { "Note: ", case.blame.bisect_note, "." } or false,
         first.detail and first.detail ~= "" and html.pre { first.detail } or false,
         html.div {
             class = "pair",

@@ -30,6 +30,7 @@ for line in io.lines(arg[1] .. "/inductor.tsv") do
         local verdict, cause = found.verdict, ("%s, %s: %s"):format(found.node, found.pass, found.rule)
         assert(cause == (causes[name] or cause), ("%s is blamed on %s"):format(name, cause))
         assert((allowed[expected] or expected):find(verdict), ("%s is %s, not %s"):format(name, verdict, expected))
+        assert(name ~= "uint8_abs_promotion" or found.bisect_note:find "also goes away without aten.abs")
         judged = judged + 1
     end
 end
