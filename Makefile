@@ -96,6 +96,10 @@ buried: $(BUILD)/tgdb
 	@cd $(BUILD)/buried && ../tgdb lua $(abspath tests/reduce/inputs/buried.lua) inductor \
 		$$(awk -F'\t' '$$2 ~ /^(bug|crash|precision)/ {print "$(HAZARDS)/" $$1 ".py"}' $(HAZARDS)/inductor.tsv)
 
+# Needs PyTorch 2.13. Runs the standalone repro of each bug that the fuzzer found there.
+found: $(BUILD)/tgdb
+	@"$${TGDB_PYTHON:-python3}" tests/fuzz/inputs/confirm.py $(BUILD)/tgdb scripts/examples/inductor/*.tg
+
 # Needs PyTorch, and the package expecttest beside it. FLAGS go to tests/conformance/run.py.
 conformance: $(BUILD)/tgdb
 	@python3 tests/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
@@ -153,7 +157,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize bench bench-verdicts bench-reduce buried conformance models docs format clean
+.PHONY: dependencies test sanitize bench bench-verdicts bench-reduce buried found conformance models docs format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

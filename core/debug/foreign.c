@@ -114,10 +114,17 @@ static const Tensor *tensor_of(const Graph *graph, const Run *run, const Finding
     return run->finals[finding->value->id];
 }
 
+/* A dtype that it lacks, or memory, says nothing against the graph. */
+static bool finds_it_invalid(const Crash *crash) {
+    return crash->is_exception && !str_starts_with(crash->cause, "NotImplementedError") &&
+           !str_starts_with(crash->cause, "OutOfMemoryError");
+}
+
 /* Is the other as far off at the worst element, and in the same direction? */
 static bool shares_the_fault(const Graph *graph, const Assessment *a, Assessment *other) {
     if (a->verdict == CRASH || other->run.crash.kind != NO_CRASH)
-        return a->verdict == CRASH && other->run.crash.is_exception;
+        return a->verdict == CRASH ? other->run.crash.is_exception
+                                   : finds_it_invalid(&other->run.crash);
     if (a->finding.moment == AS_ALIAS) {
         check_aliasing(graph, other);
         return str_equal(a->finding.mismatch, other->finding.mismatch);
@@ -143,9 +150,9 @@ bool ask_second_opinion(Host *host, Graph *graph, Assessment *a, Diag *d) {
     bool ok = target_find(name, &target, d) &&
               target_run(host, &target, graph, &(Request){.captures = true}, &other.run, d);
     if (ok && shares_the_fault(graph, a, &other)) {
-        if (a->verdict == CRASH)
-            text_printf(&a->note, "%s refuses this graph too, with %s", name,
-                        other.run.crash.cause);
+        if (other.run.crash.is_exception)
+            text_printf(&a->note, "%s refuses this graph%s, with %s", name,
+                        a->verdict == CRASH ? " too" : "", other.run.crash.cause);
         else
             text_printf(&a->note, "%s agrees with %s against the reference", name, a->target->name);
         a->verdict = UNSURE;

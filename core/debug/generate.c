@@ -14,10 +14,13 @@ typedef struct Generator {
     const Op *op; /* being tried */
 } Generator;
 
-/* tgdb's primitives are not PyTorch's, and torch.compile takes no view from `prims`. */
+/* tgdb's primitives are not PyTorch's, and torch.compile takes no view from `prims`. Some other ops
+ * are its private tools, and mean nothing in a user's graph. */
 static bool is_for_all_targets(const Op *op) {
     bool is_view = op->flags & (OP_VIEW | OP_FALSE_VIEW);
-    return !str_starts_with(op->name, "tg.") && !(is_view && str_starts_with(op->name, "prims."));
+    return !str_starts_with(op->name, "tg.") && !str_starts_with(op->name, "prims.inductor_") &&
+           !str_is_listed(" lift_fresh _efficientzerotensor ", op->name) &&
+           !(is_view && str_starts_with(op->name, "prims."));
 }
 
 static bool has_one_right_answer(const Op *op) {
