@@ -33,7 +33,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 $(BUILD)/tgdb: $(OBJECTS)
 	@echo "  LD $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lm -ldl
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lm -ldl -pthread
 
 $(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) $(MODULE_TABLES) dependencies
 	@mkdir -p $(@D)
@@ -65,7 +65,7 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 
 $(UNIT_TESTS): %: %.o $(CORE:%.c=$(BUILD)/%.o)
 	@echo "  LD $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka -lm -ldl
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka -lm -ldl -pthread
 
 test: $(BUILD)/tgdb $(UNIT_TESTS)
 	@TGDB=$(BUILD)/tgdb python3 tests/run.py $(TESTS)
@@ -78,7 +78,11 @@ sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
 sanitize:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-Og -g $(SANITIZERS)' test
 
+# Needs PyTorch. DEVICE=cuda measures on the GPU.
+DEVICE ?= cpu
 bench: $(BUILD)/tgdb
+	@python3 tests/bench/answer.py $(BUILD)/tgdb $(DEVICE)
+	@"$${TGDB_PYTHON:-python3}" tests/bench/kernels.py $(BUILD)/tgdb $(DEVICE)
 	@python3 tests/bench/live_worker.py $(BUILD)/tgdb
 
 # Needs PyTorch. FLAGS may give the target, the number of rounds and the first seed.

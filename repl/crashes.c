@@ -45,7 +45,8 @@ static const char *debugger_for(const Target *target) {
     if (!target->kind->uses_own_passes)
         return "gdb -ex 'set follow-fork-mode child' -ex 'tcatch exec' -ex run "
                "-ex 'set follow-fork-mode parent' -ex continue --args";
-    return target->kind->device == DEVICE_CUDA ? "cuda-gdb -ex run --args" : "gdb -ex run --args";
+    return target->kind->device == DEVICE_CUDA ? "cuda-gdb -ex run -ex 'list *$errorpc' --args"
+                                               : "gdb -ex run --args";
 }
 
 static void add_graph(Text *line, const Subject *subject, const Graph *graph,

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-static void show_passes(Text *out, json_t *rows, const Session *session) {
+static void show_passes(Text *out, json_t *rows, Session *session) {
     const Stepper *stepper = &session->stepper;
     for (int pass = 0; pass < stepper->pass_count; pass++) {
         int count =
@@ -20,7 +20,7 @@ static void show_passes(Text *out, json_t *rows, const Session *session) {
     }
 }
 
-static void show_rules(Text *out, json_t *rows, const Session *session) {
+static void show_rules(Text *out, json_t *rows, Session *session) {
     text_printf(out, "%-14s %-20s %5s  %s\n", "pass", "rule", "uses", "state");
     ListedRule listed;
     for (int i = 0; (listed = rule_at(session, i)).rule; i++) {
@@ -48,25 +48,56 @@ static void show_foreign_kernels(Text *out, const Stages *stages) {
     }
 }
 
-static void show_kernels(Text *out, json_t *rows, const Session *session) {
-    json_t *kernels = session->question ? report_kernels(&session->stepper) : NULL;
+static int64_t bytes_moved(const Program *program, const Kernel *kernel) {
+    int64_t bytes = 0;
+    VEC_EACH(id, kernel->reads)
+        bytes += buffer_bytes(&program->buffers.items[*id]);
+    VEC_EACH(id, kernel->writes)
+        bytes += buffer_bytes(&program->buffers.items[*id]);
+    return bytes;
+}
+
+static void show_cost(Text *out, json_t *row, const Run *timed, int64_t bytes, int id) {
+    double seconds = id < timed->seconds.count ? timed->seconds.items[id] : 0;
+    text_printf(out, "%11" PRId64 " bytes ", bytes);
+    json_object_set_new(row, "bytes", json_integer(bytes));
+    if (seconds > 0 && timed->copy_rate > 0) {
+        double share = (double)bytes / seconds / timed->copy_rate;
+        text_printf(out, "%9.1f us %4.0f%% of a copy ", seconds * 1e6, 100 * share);
+        json_object_update_new(row, json_pack("{s:f, s:f}", "seconds", seconds, "share", share));
+    }
+}
+
+/* Where the kernels cannot be run, they are listed without times. */
+static void show_kernels(Text *out, json_t *rows, Session *session) {
+    const Stepper *stepper = &session->stepper;
+    json_t *kernels = report_kernels(stepper);
     json_array_extend(rows, kernels);
     json_decref(kernels);
-    if (session->stepper.foreign) {
-        show_foreign_kernels(out, session->stepper.foreign);
+    if (stepper->foreign) {
+        show_foreign_kernels(out, stepper->foreign);
         return;
     }
-    VEC_EACH(item, session->stepper.whole->program->kernels) {
+    Run timed = {0};
+    Target target;
+    if (session_compiler(session, session->graph, NULL, &target, &(Diag){0}) &&
+        target.kind->runs_patches)
+        target_run(&session->host, &target, session->graph, &(Request){.is_timed = true}, &timed,
+                   &(Diag){0});
+    VEC_EACH(item, stepper->whole->program->kernels) {
         const Kernel *kernel = *item;
         text_printf(out, "%-36s ", kernel->name);
+        show_cost(out, json_array_get(rows, (size_t)kernel->id), &timed,
+                  bytes_moved(stepper->whole->program, kernel), kernel->id);
         shape_print(out, &kernel->space);
         VEC_EACH(source, kernel->sources)
             text_printf(out, " %s", node_name(*source));
         text_puts(out, "\n");
     }
+    run_free(&timed);
 }
 
-static void show_buffers(Text *out, json_t *rows, const Session *session) {
+static void show_buffers(Text *out, json_t *rows, Session *session) {
     const Program *program = session->stepper.whole->program;
     int64_t needed = 0, unshared = 0;
     VEC_EACH(buffer, program->buffers) {
@@ -90,7 +121,7 @@ static void show_buffers(Text *out, json_t *rows, const Session *session) {
     text_printf(out, "%" PRId64 " bytes in all; %" PRId64 " without reuse\n", needed, unshared);
 }
 
-static void show_breakpoints(Text *out, json_t *rows, const Session *session) {
+static void show_breakpoints(Text *out, json_t *rows, Session *session) {
     VEC_EACH(one, session->breakpoints) {
         text_printf(out, "%d  ", one->number);
         breakpoint_describe(out, one);
@@ -109,7 +140,7 @@ static void show_worker(Text *out, json_t *rows, const char *name, pid_t pid) {
     json_array_append_new(rows, json_pack("{s:s, s:i}", "name", name, "pid", (int)pid));
 }
 
-static void show_workers(Text *out, json_t *rows, const Session *session) {
+static void show_workers(Text *out, json_t *rows, Session *session) {
     if (bridge_pid(&session->host))
         show_worker(out, rows, "python", bridge_pid(&session->host));
     for (int i = 0; i < COUNT_OF(session->host.workers); i++)
@@ -119,7 +150,7 @@ static void show_workers(Text *out, json_t *rows, const Session *session) {
 
 static const struct {
     const char *name;
-    void (*show)(Text *out, json_t *rows, const Session *session);
+    void (*show)(Text *out, json_t *rows, Session *session);
     bool needs_lowering, needs_own_passes;
 } topics[] = {
     {"passes", show_passes, true},         {"rules", show_rules, true, true},

@@ -2,12 +2,14 @@
 
 #include <stdalign.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { FIRST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 1 << 20 };
+enum { FIRST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 16 << 20, HUGE_PAGE = 2 << 20 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *older;
@@ -51,6 +53,13 @@ void *mem_try_alloc(size_t count, size_t size) {
     return calloc(1, bytes ? bytes : 1);
 }
 
+/* With small pages, faults and TLB misses take a third of the time on a large graph. */
+static void ask_for_huge_pages(char *block, size_t bytes) {
+    size_t skipped = -(uintptr_t)block % HUGE_PAGE;
+    if (bytes >= skipped + HUGE_PAGE)
+        madvise(block + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 static ArenaBlock *add_block(Arena *arena, size_t at_least) {
     size_t capacity = arena->newest ? arena->newest->capacity * 2 : FIRST_BLOCK_BYTES;
     if (capacity > LARGEST_BLOCK_BYTES)
@@ -58,6 +67,7 @@ static ArenaBlock *add_block(Arena *arena, size_t at_least) {
     if (capacity < at_least)
         capacity = at_least;
     ArenaBlock *block = mem_resize(NULL, sizeof *block + capacity);
+    ask_for_huge_pages((char *)block, capacity);
     *block = (ArenaBlock){.older = arena->newest, .capacity = capacity};
     arena->newest = block;
     return block;
@@ -92,8 +102,11 @@ char *arena_strdup(Arena *arena, const char *text) {
 char *arena_printf(Arena *arena, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, args);
+    char usual[256];
+    size_t length = (size_t)vsnprintf(usual, sizeof usual, format, args);
     va_end(args);
+    if (length < sizeof usual)
+        return arena_strndup(arena, usual, length);
     char *text = arena_alloc(arena, length + 1, 1);
     va_start(args, format);
     vsnprintf(text, length + 1, format, args);

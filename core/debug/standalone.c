@@ -112,8 +112,10 @@ static void print_arguments(Printer *p, const Step *step, const Kernel *kernel) 
 }
 
 static void print_launch(Printer *p, const Step *step, const Kernel *kernel) {
+    Geometry g = geometry_of(&step->work, 0);
     if (p->device == DEVICE_CUDA)
-        text_printf(p->out, "    %s<<<%u, TG_BLOCK>>>(", step->kernel, step_block_count(step));
+        text_printf(p->out, "    %s<<<%u, dim3(%u, %u)>>>(", step->kernel, g.grid[0], g.block[0],
+                    g.block[1]);
     else
         text_printf(p->out, "    %s((tg_argument[]){", step->kernel);
     print_arguments(p, step, kernel);
@@ -203,13 +205,15 @@ static bool check_plan(const Plan *plan, Diag *d) {
 
 static void print_program(Printer *p, const Program *program, const Run *truth,
                           const Results *results) {
-    bool is_cuda = p->device == DEVICE_CUDA;
+    bool is_cuda = p->device == DEVICE_CUDA, is_heavy = false;
+    VEC_EACH(unit, p->plan.units)
+        is_heavy |= unit->is_heavy;
     text_printf(
         p->out,
         "// Exits 1 while the kernels are wrong. Build it with: %s\n#include <math.h>\n\n%s\n%s\n",
-        is_cuda                  ? "nvcc -arch=native FILE.cu"
-        : p->plan.facts.is_heavy ? "cc -O2 -fopenmp -ffp-contract=off FILE.c -lm"
-                                 : "cc -ffp-contract=off FILE.c -lm",
+        is_cuda    ? "nvcc -std=c++17 -arch=native FILE.cu"
+        : is_heavy ? "cc -O2 -fopenmp -ffp-contract=off FILE.c -lm"
+                   : "cc -ffp-contract=off FILE.c -lm",
         p->plan.source, driver_text);
     text_puts(p->out, "int main(void) {\n");
     print_slots(p);
@@ -218,7 +222,7 @@ static void print_program(Printer *p, const Program *program, const Run *truth,
             print_input(p, buffer);
     text_puts(p->out, "\n");
     VEC_EACH(step, p->plan.steps)
-        if (step->rows > 0)
+        if (step->work.rows > 0)
             print_launch(p, step, program->kernels.items[step->kernel_id]);
     print_checks(p, truth, results);
     text_puts(p->out,

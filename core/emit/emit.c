@@ -22,6 +22,7 @@ static bool apply_patch(Lowering *lowering, const UserRule *patch, Kernel *kerne
         lowering_decide(lowering, &patch->rule, kernel->name, VEC_LAST(kernel->sources));
         text_puts(&edited, str_ends_with(edited.chars, "\n") ? "" : "\n");
         kernel->source = arena_strdup(&lowering->arena, edited.chars);
+        kernel->is_patched = true;
     }
     text_free(&edited);
     return ok ||
@@ -71,18 +72,14 @@ Lowering *pipeline_run(Graph *source, const LowerOptions *options, Diag *d) {
     return NULL;
 }
 
-static bool has_patches(const Lowering *lowering) {
-    VEC_EACH(rewrite, lowering->log)
-        if (rewrite->pass == PASS_EMIT && rewrite->by->is_from_script)
-            return true;
-    return false;
+void emit_preamble(Text *out, Device device, bool has_patches) {
+    if (device == DEVICE_CPU && has_patches)
+        text_puts(out, "#include <math.h>\n"); /* a patch may use any of it */
+    text_printf(out, "%s\n%s", device == DEVICE_CUDA ? cuda_text : cpu_text, common_text);
 }
 
 void emit_file(Text *out, const Lowering *lowering, const Kernel *only) {
-    if (lowering->options.device == DEVICE_CPU && has_patches(lowering))
-        text_puts(out, "#include <math.h>\n"); /* a patch may use any of it */
-    text_printf(out, "%s\n%s", lowering->options.device == DEVICE_CUDA ? cuda_text : cpu_text,
-                common_text);
+    emit_preamble(out, lowering->options.device, false);
     VEC_EACH(kernel, lowering->program->kernels)
         if ((*kernel)->source && (!only || only == *kernel))
             text_printf(out, "\n%s", (*kernel)->source);

@@ -5,11 +5,10 @@
 #pragma once
 #include "lower/program.h"
 
-enum { CUDA_BLOCK_THREADS = 256 };
-
 /* Runs the passes up to options->last_pass. NULL on failure. */
 Lowering *pipeline_run(Graph *source, const LowerOptions *options, Diag *d);
 const PassInfo *pipeline_pass(Pass pass);
 
+void emit_preamble(Text *out, Device device, bool has_patches); /* the fixed text */
 /* A whole file for the compiler: the fixed text, then `only`, or all kernels if that is NULL. */
 void emit_file(Text *out, const Lowering *lowering, const Kernel *only);

@@ -1,170 +1,6 @@
-/* kernel.c: a kernel's function and loops, which is where C and CUDA differ. */
+/* kernel.c: a kernel's function and its arguments. */
 #include "emit/writer.h"
-
-static void begin_line(Writer *w) {
-    text_printf(w->out, "%*s", 4 * w->depth, "");
-}
-
-static void open_block(Writer *w) {
-    text_puts(w->out, " {\n");
-    w->depth++;
-}
-
-static void close_blocks(Writer *w, int depth) {
-    while (w->depth > depth) {
-        w->depth--;
-        begin_line(w);
-        text_puts(w->out, "}\n");
-    }
-}
-
-static void open_nested_loops(Writer *w, const Block *variables) {
-    VEC_EACH(variable, *variables) {
-        Text name = {0};
-        instr_print_name(&name, *variable);
-        begin_line(w);
-        text_printf(w->out, "for (int64_t %s = 0; %s < ", name.chars, name.chars);
-        write_size(w, (*variable)->size);
-        text_printf(w->out, "; %s++)", name.chars);
-        open_block(w);
-        text_free(&name);
-    }
-}
-
-/* One strided loop over all the variables together, which are then taken from its counter. */
-static void open_shared_loop(Writer *w, const Block *variables, const char *counter,
-                             const char *first, const char *step) {
-    begin_line(w);
-    text_printf(w->out, "for (int64_t %s = %s; %s < ", counter, first, counter);
-    write_size(w, block_trip_count(variables));
-    text_printf(w->out, "; %s += %s)", counter, step);
-    open_block(w);
-    for (int i = 0; i < variables->count; i++) {
-        Block faster = {variables->items + i + 1, variables->count - i - 1};
-        begin_line(w);
-        text_puts(w->out, "int64_t ");
-        instr_print_name(w->out, variables->items[i]);
-        text_printf(w->out, " = %s%s", counter, faster.count ? " / " : "");
-        if (faster.count)
-            write_size(w, block_trip_count(&faster));
-        text_puts(w->out, i ? " % " : "");
-        if (i)
-            write_size(w, variables->items[i]->size);
-        text_puts(w->out, ";\n");
-    }
-}
-
-static void write_block(Writer *w, const Block *block) {
-    const Kernel *kernel = w->kernel;
-    VEC_EACH(item, *block) {
-        const Instr *instr = *item;
-        int depth = w->depth;
-        if (instr->kind == I_LOOP) {
-            if (kernel->lanes > 1)
-                open_shared_loop(w, &kernel->nest->inner, "column", "lane",
-                                 arena_printf(&w->scratch, "%d", kernel->lanes));
-            else
-                open_nested_loops(w, &kernel->nest->inner);
-            write_block(w, &instr->body);
-            close_blocks(w, depth);
-        } else if (instr->kind != I_CONSTANT) {
-            begin_line(w);
-            if (instr->kind == I_STORE && !instr->is_inner && kernel->lanes > 1)
-                text_puts(w->out, "if (lane == 0) ");
-            write_statement(w, instr);
-            text_printf(w->out, " // %s\n", node_name(instr->node->source));
-        }
-    }
-}
-
-static void write_line(Writer *w, const char *line) {
-    begin_line(w);
-    text_printf(w->out, "%s\n", line);
-}
-
-static void spread_over_threads(Writer *w) {
-    Size work = shape_count(&w->kernel->space);
-    text_printf(w->out, "#pragma omp parallel for collapse(%d)", w->kernel->nest->rows.count);
-    if (work.expression) {
-        text_puts(w->out, " if (");
-        write_size(w, work);
-        text_printf(w->out, " >= %d)", LEAST_THREADED_WORK);
-    }
-    text_puts(w->out, "\n");
-}
-
-/* Opens a loop over the rows of a tile, and writes `start` in it with the row's sum so far. */
-static void open_tile_row(Writer *w, const Block *start) {
-    begin_line(w);
-    text_puts(w->out, "for (int64_t slot = 0; slot < width; slot++)");
-    open_block(w);
-    write_line(w, arena_printf(&w->scratch, "int64_t i%d = tile + slot;",
-                               VEC_LAST(w->kernel->nest->rows)->id));
-    VEC_EACH(instr, *start) {
-        if ((*instr)->kind == I_ACCUMULATOR)
-            write_line(w, arena_printf(&w->scratch, "%s v%d = sums[slot];",
-                                       register_type((*instr)->dtype), (*instr)->id));
-        else
-            write_block(w, &(Block){instr, 1});
-    }
-}
-
-/* The tiles are outermost, so that what one reads stays in the cache for all the other rows. */
-static void open_tiles(Writer *w) {
-    const Block *rows = &w->kernel->nest->rows;
-    begin_line(w);
-    text_puts(w->out, "for (int64_t tile = 0; tile < ");
-    write_size(w, VEC_LAST(*rows)->size);
-    text_printf(w->out, "; tile += %d)", w->kernel->tile);
-    open_block(w);
-    open_nested_loops(w, &(Block){rows->items, rows->count - 1});
-    begin_line(w);
-    text_printf(w->out, "int64_t width = tg_min(%d, ", w->kernel->tile);
-    write_size(w, VEC_LAST(*rows)->size);
-    text_puts(w->out, " - tile);\n");
-}
-
-static void write_tiled_product(Writer *w) {
-    const Block *body = &w->kernel->nest->body;
-    Block before = {body->items};
-    while (body->items[before.count]->kind != I_LOOP)
-        before.count++;
-    const Block *loop = &body->items[before.count]->body;
-    const Instr *sum = VEC_LAST(*loop)->in[0];
-    open_tiles(w);
-    int depth = w->depth;
-    write_line(w, arena_printf(&w->scratch, "%s sums[%d] = {0};", register_type(sum->dtype),
-                               w->kernel->tile));
-    open_nested_loops(w, &w->kernel->nest->inner);
-    text_puts(w->out, "#pragma omp simd\n");
-    open_tile_row(w, &before);
-    write_block(w, loop);
-    write_line(w, arena_printf(&w->scratch, "sums[slot] = v%d;", sum->id));
-    close_blocks(w, depth);
-    open_tile_row(w, &before);
-    write_block(w, &(Block){body->items + before.count + 1, body->count - before.count - 1});
-}
-
-static void write_body(Writer *w) {
-    const Kernel *kernel = w->kernel;
-    const Block *rows = &kernel->nest->rows;
-    if (w->device == DEVICE_CUDA) {
-        if (kernel->lanes > 1)
-            text_printf(w->out, "    int lane = threadIdx.x %% %d;\n", kernel->lanes);
-        open_shared_loop(w, rows, "row",
-                         arena_printf(&w->scratch, "tg_first_row(%d)", kernel->lanes),
-                         arena_printf(&w->scratch, "tg_row_step(%d)", kernel->lanes));
-    } else if (kernel->is_threaded) {
-        spread_over_threads(w);
-    }
-    if (w->device == DEVICE_CPU && !kernel->tile)
-        open_nested_loops(w, rows);
-    if (kernel->tile)
-        write_tiled_product(w);
-    else
-        write_block(w, &kernel->nest->body);
-    close_blocks(w, 0);
-}
+#include "lower/geometry.h"
 
 typedef struct Declaration {
     const char *type, *name, *member, *remark;
@@ -217,10 +53,15 @@ static void write_header(Writer *w) {
         text_printf(w->out, "TG_DEFINE_ARGSORT(%s_argsort, %s)\n", kernel->name,
                     memory_type(kernel->members.items[0]->operands.items[0]->dtype));
     bool is_cuda = w->device == DEVICE_CUDA;
+    if (kernel->is_for_library)
+        text_printf(w->out, "// %s does this product, unless this text is patched or debugged.\n",
+                    is_cuda ? "cuBLAS" : "OpenBLAS");
+    bool has_wide_blocks =
+        is_cuda && (kernel->lanes == LANES_AT_LAUNCH || kernel->lanes > BLOCK_THREADS);
     text_printf(w->out,
-                is_cuda ? "extern \"C\" __global__ void %s(\n"
-                        : "void %s(const tg_argument *args) {\n",
-                kernel->name);
+                is_cuda ? "extern \"C\" __global__ void %s%s(\n"
+                        : "void %s%s(const tg_argument *args) {\n",
+                has_wide_blocks ? "TG_WIDE_BLOCKS " : "", kernel->name);
     for (int i = 0; i < all.count; i++) {
         const Declaration *one = &all.items[i];
         text_printf(w->out, "    %s %s", one->type, one->name);
@@ -237,7 +78,8 @@ static void write_header(Writer *w) {
 void write_kernel(const Program *program, Kernel *kernel, Device device) {
     Text body = {0}, whole = {0};
     Writer w = {&body, program, kernel, device, .depth = 1};
-    write_body(&w);
+    (device == DEVICE_CUDA ? write_cuda_loops : write_cpu_loops)(&w);
+    close_blocks(&w, 0);
     w.out = &whole;
     write_header(&w);
     text_append(&whole, body.chars, body.length);

@@ -42,7 +42,7 @@ static void write_integer(Text *out, int64_t integer) {
         text_printf(out, integer < 0 ? "(%" PRId64 ")" : "%" PRId64, integer);
 }
 
-void write_size(Writer *w, Size size) {
+static void write_size(Writer *w, Size size) {
     if (size.expression)
         write_param(w, (NamedParam){size});
     else
@@ -82,11 +82,11 @@ static void spell_size(Text *out, Size size, void *context) {
     write_size(context, size);
 }
 
-void write_index(Writer *w, Index index) {
+static void write_index(Writer *w, Index index) {
     index_print(w->out, index, &(IndexSpelling){write_operand, spell_size, w});
 }
 
-void write_buffer_name(Writer *w, int buffer) {
+static void write_buffer_name(Writer *w, int buffer) {
     int place = buffer_place(&w->kernel->writes, buffer);
     if (place >= 0)
         text_printf(w->out, "out%d", place);
@@ -94,8 +94,23 @@ void write_buffer_name(Writer *w, int buffer) {
         text_printf(w->out, "in%d", buffer_place(&w->kernel->reads, buffer));
 }
 
-/* Besides those of pointwise.def: $2 a third operand, $i the index, $s the size, $b the buffer,
- * $c the check's number, $t the instruction's own type, $h its half dtype. */
+static void write_element(Writer *w, const Instr *access) {
+    const Kernel *kernel = w->kernel;
+    if (access_is_transposed(kernel, access, kernel->transposed)) {
+        text_printf(w->out, "stage%d[%s - tile_column][%s - tile_row]", access->id,
+                    name_of(w, VEC_LAST(kernel->nest->rows)), name_of(w, kernel->transposed));
+    } else if (w->is_in_chunk && access_is_contiguous(kernel, access)) {
+        text_printf(w->out, "pack%d.at[slot]", access->id);
+    } else {
+        write_buffer_name(w, access->buffer);
+        text_puts(w->out, "[");
+        write_index(w, access->index);
+        text_puts(w->out, "]");
+    }
+}
+
+/* Besides those of pointwise.def: $2 a third operand, $i the index, $s the size, $b the buffer, $m
+ * the element in it, $c the check's number, $t the instruction's own type, $h its half dtype. */
 static void write_escape(Writer *w, char letter, const Instr *instr, DType dtype) {
     Text *out = w->out;
     switch (letter) {
@@ -119,6 +134,9 @@ static void write_escape(Writer *w, char letter, const Instr *instr, DType dtype
         break;
     case 'b':
         write_buffer_name(w, instr->buffer);
+        break;
+    case 'm':
+        write_element(w, instr);
         break;
     case 'c':
         text_printf(out, "%d", instr->check + 1);
@@ -166,6 +184,36 @@ static const char *cast_template(DType from, DType to) {
     return "($t)$0";
 }
 
+/* Writes a template, or without one the instruction's primitive, to a string. */
+static const char *text_of(Writer *w, const char *template, const Instr *instr) {
+    Text text = {0}, *out = w->out;
+    w->out = &text;
+    if (template)
+        write_template(w, template, instr, instr->dtype);
+    else
+        write_application(w, instr, instr->dtype);
+    w->out = out;
+    return text_move_to(&text, &w->scratch);
+}
+
+const char *size_text(Writer *w, Size size) {
+    return text_of(w, "$s", &(Instr){.size = size});
+}
+
+const char *address_text(Writer *w, const Instr *access) {
+    return text_of(w, "$b + ($i)", access);
+}
+
+const char *start_text(Writer *w, const Instr *accumulator) {
+    return text_of(w, "$0",
+                   &(Instr){.in = {&(Instr){I_CONSTANT, .dtype = accumulator->dtype,
+                                            .number = accumulator->number}}});
+}
+
+const char *combination_text(Writer *w, const Instr *accumulator) {
+    return text_of(w, NULL, &(Instr){.dtype = accumulator->dtype, .prim = accumulator->prim});
+}
+
 static void write_total(Writer *w, const Instr *instr) {
     const Instr *accumulator = instr->in[0];
     const char *type = register_type(accumulator->dtype);
@@ -174,10 +222,9 @@ static void write_total(Writer *w, const Instr *instr) {
         write_operand(w->out, accumulator, NULL);
         return;
     }
-    text_printf(w->out, "tg_total<%d>(v%d, [](%s a, %s b) { return ", w->kernel->lanes,
-                accumulator->id, type, type);
-    write_application(w, &(Instr){.prim = accumulator->prim}, accumulator->dtype);
-    text_puts(w->out, "; })");
+    const char *start = start_text(w, accumulator), *combination = combination_text(w, accumulator);
+    text_printf(w->out, "crew.total<%s>(v%d, %s, [](%s a, %s b) { return %s; })", type,
+                accumulator->id, start, type, type, combination);
 }
 
 static void write_sort(Writer *w, const Instr *instr) {
@@ -204,16 +251,25 @@ static const char *template_of(const Instr *instr) {
     };
     bool is_half = dtype_is_half(instr->dtype);
     if (instr->kind == I_LOAD)
-        return is_half ? "tg_from_$h($b[$i])" : "$b[$i]";
+        return is_half ? "tg_from_$h($m)" : "$m";
     if (instr->kind == I_STORE)
-        return is_half ? "$b[$i] = tg_to_$h($0)" : "$b[$i] = $0";
+        return is_half ? "$m = tg_to_$h($0)" : "$m = $0";
     return instr->kind == I_CAST ? cast_template(instr->in[0]->dtype, instr->dtype)
                                  : simple[instr->kind];
 }
 
+/* A tuned store to f16 or bf16 rounds by itself, and so passes over a cast that has done the same.
+ */
+static bool is_rounded_twice(const Writer *w, const Instr *store) {
+    return store->kind == I_STORE && w->kernel->vector > 1 && dtype_is_half(store->dtype) &&
+           store->in[0]->kind == I_CAST && store->in[0]->in[0]->dtype == F32;
+}
+
 void write_statement(Writer *w, const Instr *instr) {
     if (instr_gives_value(instr))
-        text_printf(w->out, "%s v%d = ", register_type(instr->dtype), instr->id);
+        text_printf(w->out, "%s v%d = ",
+                    instr->kind <= I_BOUND ? index_type(w) : register_type(instr->dtype),
+                    instr->id);
     if (instr->kind == I_ACCUMULATE)
         text_printf(w->out, "v%d = ", instr->in[0]->id);
     if (instr->kind == I_APPLY || instr->kind == I_ACCUMULATE)
@@ -222,6 +278,13 @@ void write_statement(Writer *w, const Instr *instr) {
         write_number(w->out, instr->number, instr->dtype);
     else if (instr->kind == I_SCALAR)
         write_param(w, (NamedParam){.scalar = instr});
+    else if (is_rounded_twice(w, instr))
+        write_template(w, "$m = tg_to_$h($0)",
+                       &(Instr){I_STORE, instr->id, instr->dtype, .in = {instr->in[0]->in[0]},
+                                .index = instr->index, .buffer = instr->buffer},
+                       F32);
+    else if (instr->kind == I_RECALL)
+        text_printf(w->out, "kept%d[%s]", instr->kept->id, w->place_in_row);
     else if (instr->kind == I_TOTAL)
         write_total(w, instr);
     else if (instr->kind == I_SORT)

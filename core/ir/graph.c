@@ -221,8 +221,10 @@ const char *node_name(const Node *node) {
 }
 
 Size value_count(const Value *value) {
-    Shape shape = value_shape(value);
-    return shape_count(&shape);
+    Size count = size_of(1);
+    for (int dim = 0; dim < value->rank; dim++)
+        count = size_mul(count, value->shape[dim]);
+    return count;
 }
 
 Layout value_layout(const Value *value) {

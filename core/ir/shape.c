@@ -1,10 +1,14 @@
 #include "ir/shape.h"
 
+#include <string.h>
+
 Shape shape_from(const Size *dims, int rank) {
     Shape shape;
     shape.rank = rank;
-    for (int dim = 0; dim < MAX_RANK; dim++)
-        shape.dim[dim] = dim < rank ? dims[dim] : size_of(0);
+    static const Size none[MAX_RANK];
+    memcpy(shape.dim, none, sizeof none);
+    for (int dim = 0; dim < rank; dim++)
+        shape.dim[dim] = dims[dim];
     return shape;
 }
 

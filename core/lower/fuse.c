@@ -7,11 +7,12 @@
 #include "ir/prim.h"
 #include "lower/program.h"
 
-enum { INLINE_PRODUCER, JOIN_KERNEL };
+enum { INLINE_PRODUCER, JOIN_KERNEL, CALL_LIBRARY };
 
 static const Rule rules[] = {
     {"inline-producer", false, "computes an elementwise value where it is read"},
     {"join-kernel", false, "adds a reduction or an elementwise value to its producer's kernel"},
+    {"call-library", false, "leaves a large matrix product to cuBLAS or OpenBLAS"},
 };
 
 enum {
@@ -19,6 +20,7 @@ enum {
     MOST_REPEATED = 1,       /* ... in one that reads memory and is computed more than once */
     MOST_REPEATED_FREE = 16, /* ... and that reads none */
     MOST_MEMBERS = 24,
+    LEAST_LIBRARY_WORK = 1 << 23, /* terms of a product */
     LONGEST_LONE_ROW = 1 << 15,
 };
 
@@ -27,7 +29,7 @@ typedef struct Facts {
     const Node *last_reader;
     double reads; /* how often its elements are read, all readers together */
     int cost;     /* of an inlined value */
-    bool reads_memory, is_inlined, needs_memory;
+    bool reads_memory, is_inlined, needs_memory, is_for_library;
 } Facts;
 
 typedef struct Fusion {
@@ -61,7 +63,17 @@ static double reads_by(const Node *reader, const Value *operand) {
     return is_elementwise_work(node_prim(reader)) ? results : own;
 }
 
+static bool is_left_to_library(Fusion *f, const Node *node) {
+    const Value *factor = node_prim(node) == P_MATMUL ? node->operands.items[0] : NULL;
+    return factor && dtype_is_float(factor->dtype) && value_count(factor).value > 0 &&
+           (f->lowering->options.device == DEVICE_CUDA || !dtype_is_half(factor->dtype)) &&
+           reads_by(node, factor) >= LEAST_LIBRARY_WORK &&
+           lowering_decide(f->lowering, &rules[CALL_LIBRARY], node_name(node), node->source);
+}
+
 static void count_readers(Fusion *f, const Node *node) {
+    bool is_for_library = f->facts[node_result(node)->id].is_for_library =
+        is_left_to_library(f, node);
     VEC_EACH(operand, node->operands) {
         Facts *facts = &f->facts[(*operand)->root->id];
         if (facts->last_reader == node && prim_is_elementwise(node_prim(node)) &&
@@ -70,7 +82,8 @@ static void count_readers(Fusion *f, const Node *node) {
         facts->readers++;
         facts->last_reader = node;
         facts->reads += reads_by(node, *operand);
-        facts->needs_memory |= node_prim(node) == P_OPAQUE || node_prim(node) == P_ARGSORT;
+        facts->needs_memory |=
+            is_for_library || node_prim(node) == P_OPAQUE || node_prim(node) == P_ARGSORT;
     }
 }
 
@@ -195,7 +208,7 @@ static Kernel *kernel_to_join(Fusion *f, const Node *node, bool only_to_finish) 
         (latest.ways & AT_SAME_POINT && fits_space(kernel, node)) ||
         (latest.ways & AT_SAME_ADDRESS && kernel->inner &&
          size_same(value_count(node_result(node)), shape_count_in(&kernel->space, ~kernel->inner)));
-    bool may_join = has_room && !kernel_is_ordered(kernel) && fits;
+    bool may_join = has_room && !kernel_is_ordered(kernel) && !kernel->is_for_library && fits;
     if (!may_join ||
         !lowering_decide(f->lowering, &rules[JOIN_KERNEL], node_name(node), node->source))
         return NULL;
@@ -212,8 +225,8 @@ static void add_member(Program *program, Kernel *kernel, const Node *node) {
 static void add_kernel(Program *program, const Node *node, KernelKind kind, Shape space,
                        DimSet inner) {
     Kernel *kernel = ARENA_NEW(program->arena, Kernel, 1);
-    *kernel =
-        (Kernel){program->kernels.count, .kind = kind, .space = space, .inner = inner, .lanes = 1};
+    *kernel = (Kernel){program->kernels.count, .kind = kind, .space = space,
+                       .inner = inner,         .lanes = 1,   .vector = 1};
     VEC_PUSH(program->arena, program->kernels, kernel);
     add_member(program, kernel, node);
 }
@@ -250,10 +263,12 @@ static void place(Fusion *f, const Node *node) {
     Kernel *joined = kernel_to_join(f, node, true);
     if (!joined && try_inline(f, node))
         return;
-    if (joined || (joined = kernel_to_join(f, node, false)))
+    if (joined || (joined = kernel_to_join(f, node, false))) {
         add_member(f->program, joined, node);
-    else
-        start_kernel(f->program, node);
+        return;
+    }
+    start_kernel(f->program, node);
+    VEC_LAST(f->program->kernels)->is_for_library = f->facts[node_result(node)->id].is_for_library;
 }
 
 static int *minus_ones(Arena *arena, int count) {

@@ -38,6 +38,7 @@ typedef enum {
     I_APPLY,       /* prim(in[0], in[1]) */
     I_CAST,        /* in[0] */
     I_SELECT,      /* in[0] ? in[1] : in[2] */
+    I_RECALL,      /* what `kept` gave at this place of an earlier loop */
     I_ACCUMULATOR, /* starts at number; the only value that changes */
     I_TOTAL,       /* the accumulator in[0], after its loop, over all lanes */
     /* These give no value. */
@@ -59,6 +60,7 @@ struct Instr {
     DType dtype;
     const Node *node; /* the primitive that it implements */
     bool is_inner;    /* depends on an inner variable */
+    bool is_kept;     /* for a later loop */
     Prim prim;
     Instr *in[3];
     Index index;
@@ -69,6 +71,7 @@ struct Instr {
     Range range; /* of an atom */
     union {
         Block body;
+        const Instr *kept;
         struct {
             int buffer;
             Index index;

@@ -103,19 +103,26 @@ static void print_instr(const Printer *p, const Instr *instr) {
     if (instr->kind == I_STORE || instr->kind == I_SORT)
         print_place(p, instr->buffer, instr->index);
     text_puts(p->out, instr->kind == I_CHECK ? "" : " = ");
-    print_operation(p, instr);
+    if (instr->kind == I_RECALL)
+        text_printf(p->out, "recall(v%d)", instr->kept->id);
+    else
+        print_operation(p, instr);
     text_printf(p->out, "  # %s\n", node_name(instr->node->source));
+}
+
+static const char *how_loops_run(const Kernel *kernel) {
+    if (kernel->is_split)
+        return " in parts";
+    return kernel->lanes == 1                                        ? ""
+           : kernel->lanes != LANES_AT_LAUNCH && kernel->lanes <= 32 ? " across a warp"
+                                                                     : " across a block";
 }
 
 static void print_block(const Printer *p, const Block *block, int depth) {
     VEC_EACH(item, *block) {
         const Instr *instr = *item;
         if (instr->kind == I_LOOP) {
-            int lanes = p->kernel->lanes;
-            print_loop_header(p, &p->kernel->nest->inner, depth,
-                              lanes == 1    ? ""
-                              : lanes == 32 ? " across a warp"
-                                            : " across a block");
+            print_loop_header(p, &p->kernel->nest->inner, depth, how_loops_run(p->kernel));
             print_block(p, &instr->body, depth + 1);
         } else if (instr->kind != I_CONSTANT) {
             text_printf(p->out, "%*s", 2 * depth, "");
@@ -134,7 +141,9 @@ static void print_buffers(const Printer *p, const BufferList *list) {
 }
 
 static const char *how_rows_run(const Kernel *kernel) {
-    if (kernel->tile)
+    if (kernel->is_across)
+        return " side by side";
+    if (kernel->tile || kernel->transposed)
         return kernel->is_threaded ? " in tiles across threads" : " in tiles";
     return kernel->is_threaded ? " across threads" : "";
 }
@@ -149,7 +158,10 @@ void kernel_print(Text *out, const Program *program, const Kernel *kernel) {
     print_buffers(&p, &kernel->reads);
     text_puts(out, ") -> (");
     print_buffers(&p, &kernel->writes);
-    text_puts(out, "):\n");
+    text_printf(out, ")%s%s%s", kernel->is_for_library ? " by a library" : "",
+                kernel->has_narrow_indices ? " with 32-bit indices" : "",
+                kernel->vector > 1 ? " in vectors" : "");
+    text_puts(out, ":\n");
     if (kernel->nest) {
         bool has_rows = kernel->nest->rows.count > 0;
         if (has_rows)

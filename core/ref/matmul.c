@@ -1,32 +1,16 @@
 /* matmul.c: matrix products, and their bounds, which are products of absolute values. */
 #include "ref/array.h"
 
-#include <dlfcn.h>
+#include "base/child.h"
+#include "base/parallel.h"
+#include "tensor/blas.h"
 #include <math.h>
+
+enum { WORTH_BLAS = 1 << 22 };
 
 typedef struct Dims {
     int64_t rows, inner, columns;
 } Dims;
-
-typedef void Dgemm(int order, int transpose_a, int transpose_b, int m, int n, int k, double alpha,
-                   const double *a, int lda, const double *b, int ldb, double beta, double *c,
-                   int ldc);
-
-/* Opened on first need. On tiles its threads gain little, and on a busy machine they spin. */
-static Dgemm *blas_dgemm(void) {
-    static Dgemm *dgemm;
-    static bool has_looked;
-    if (!has_looked) {
-        void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
-        *(void **)&dgemm = library ? dlsym(library, "cblas_dgemm") : NULL;
-        void (*set_threads)(int) = NULL;
-        *(void **)&set_threads = library ? dlsym(library, "openblas_set_num_threads") : NULL;
-        if (set_threads)
-            set_threads(1);
-        has_looked = true;
-    }
-    return dgemm;
-}
 
 static void add_scaled_row(int64_t length, double factor, const double *restrict row,
                            double *restrict sums) {
@@ -41,10 +25,16 @@ static void add_scaled_row(int64_t length, double factor, const double *restrict
 
 /* c += a b, all row-major. */
 static void multiply_add(Dims n, const double *a, const double *b, double *c) {
-    enum { ROW_MAJOR = 101, AS_IS = 111, WORTH_BLAS = 1 << 22 };
-    if (n.rows * n.inner * n.columns >= WORTH_BLAS && blas_dgemm()) {
-        blas_dgemm()(ROW_MAJOR, AS_IS, AS_IS, (int)n.rows, (int)n.columns, (int)n.inner, 1, a,
-                     (int)n.inner, b, (int)n.columns, 1, c, (int)n.columns);
+    if (n.rows * n.inner * n.columns >= WORTH_BLAS && blas_is_there()) {
+        blas_multiply(&(Gemm){F64,
+                              (int)n.rows,
+                              (int)n.columns,
+                              (int)n.inner,
+                              {(const char *)a, (int)n.inner},
+                              {(const char *)b, (int)n.columns},
+                              (char *)c,
+                              (int)n.columns,
+                              true});
         return;
     }
     for (int64_t i = 0; i < n.rows; i++)
@@ -177,26 +167,54 @@ static Packed new_packed(Arena *arena, int64_t rows, int64_t columns) {
                     ARENA_NEW(arena, double, count)};
 }
 
+typedef struct Product {
+    const Evaluation *e;
+    Dims n;
+    Matrix matrices[3];
+    int shares; /* of its tiles, one for each thread */
+    Workspace *workspaces;
+} Product;
+
+static void multiply_share(int64_t share, void *context) {
+    const Product *p = context;
+    int64_t across = (p->n.columns + TILE - 1) / TILE;
+    for (int64_t tile = share; across > 0 && tile / across * TILE < p->n.rows; tile += p->shares)
+        multiply_tile(p->e, &p->workspaces[share], p->matrices, tile / across * TILE,
+                      tile % across * TILE);
+}
+
+static void make_workspaces(Product *p, Arena *arena) {
+    Dims n = p->n;
+    int64_t tiles = ((n.rows + TILE - 1) / TILE) * ((n.columns + TILE - 1) / TILE);
+    bool is_large = tiles > 1 && n.rows * n.inner * n.columns >= WORTH_BLAS;
+    int cores = is_large ? process_core_count() : 1;
+    if (is_large)
+        blas_is_there();
+    p->shares = is_large && tiles < cores ? (int)tiles : cores;
+    p->workspaces = ARENA_NEW(arena, Workspace, p->shares);
+    for (int i = 0; i < p->shares; i++)
+        p->workspaces[i] =
+            (Workspace){new_packed(arena, n.rows, n.inner), new_packed(arena, n.inner, n.columns),
+                        new_packed(arena, n.rows, n.columns), p->e->result.store->bounds != NULL};
+}
+
 bool evaluate_matmul(const Evaluation *e) {
+    const Array *arrays[] = {&e->operands[0], &e->operands[1], &e->result};
     Layout batches[] = {e->operands[0].layout, e->operands[1].layout, e->result.layout};
     int rank = batches[0].rank;
-    Dims n = {batches[0].shape[rank - 2], batches[0].shape[rank - 1], batches[1].shape[rank - 1]};
+    Product p = {
+        e, {batches[0].shape[rank - 2], batches[0].shape[rank - 1], batches[1].shape[rank - 1]}};
     Arena arena = {0};
-    Workspace w = {new_packed(&arena, n.rows, n.inner), new_packed(&arena, n.inner, n.columns),
-                   new_packed(&arena, n.rows, n.columns), e->result.store->bounds != NULL};
+    make_workspaces(&p, &arena);
     for (int k = 0; k < 3; k++)
         batches[k].rank -= 2;
     WALK(walk, batches, 3) {
-        Matrix matrices[] = {matrix_at(&e->operands[0], walk.at[0]),
-                             matrix_at(&e->operands[1], walk.at[1]),
-                             matrix_at(&e->result, walk.at[2])};
-        if (dtype_is_integral(e->result.dtype)) {
-            multiply_integers(e, n, &matrices[0], &matrices[1], walk.at[2]);
-            continue;
-        }
-        for (int64_t row = 0; row < n.rows; row += TILE)
-            for (int64_t column = 0; column < n.columns; column += TILE)
-                multiply_tile(e, &w, matrices, row, column);
+        for (int k = 0; k < 3; k++)
+            p.matrices[k] = matrix_at(arrays[k], walk.at[k]);
+        if (dtype_is_integral(e->result.dtype))
+            multiply_integers(e, p.n, &p.matrices[0], &p.matrices[1], walk.at[2]);
+        else
+            parallel_for(p.shares, p.shares, multiply_share, &p);
     }
     arena_release(&arena);
     return interrupt_check(e->diag);

@@ -93,7 +93,10 @@ static bool run_in_children(Job *job, Plan *plan, Run *run, Diag *d) {
 
 static bool run(Host *host, const Target *target, Graph *graph, const Request *request, Run *result,
                 Diag *d) {
-    Job job = {{host, graph}, graph, request, .is_interpreted = target->kind == &interp_target};
+    Request own = *request;
+    pid_t worker = host->workers[target->kind->device].pid;
+    own.keeps_names = host->is_in_process || (worker > 0 && process_is_traced(worker));
+    Job job = {{host, graph}, graph, &own, .is_interpreted = target->kind == &interp_target};
     target_lower_options(host, target, &job.options, d);
     job.options.probed = request->probed;
     if (target_variant(target))
@@ -164,7 +167,7 @@ Lowering *host_lower(Host *host, Graph *graph, const LowerOptions *options, Diag
 static bool compile_ptx(const void *source, Text *ptx, Diag *d) {
     Text log = {0};
     activity_set(-1, true, "NVRTC");
-    bool ok = nvrtc_compile(source, "kernel.cu", 0, ptx, &log, d) &&
+    bool ok = nvrtc_compile(source, "kernel.cu", 0, false, ptx, &log, d) &&
               (ptx->length || diag_fail(d, "NVRTC cannot compile it:\n%s", text_str(&log)));
     text_free(&log);
     return ok;

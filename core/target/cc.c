@@ -65,16 +65,29 @@ static bool compile(CacheEntry *entry, Words command, const char *flags, Text *c
     return ok;
 }
 
+/* What -march=native stands for here: a cache may be shared by many machines. */
+static const char *processor_features(Arena *arena) {
+    Text all = {0};
+    file_read("/proc/cpuinfo", &all, &(Diag){0});
+    const char *line = strstr(text_str(&all), "\nflags");
+    line = line ? line : strstr(text_str(&all), "\nFeatures");
+    const char *features = line ? arena_strndup(arena, line, strcspn(line + 1, "\n")) : "";
+    text_free(&all);
+    return features;
+}
+
 bool cc_build(const char *source, const char *flags, CacheEntry *entry, Text *complaints, Diag *d) {
     Arena arena = {0};
     Words command = {0};
     Text cached = {0};
     *entry = (CacheEntry){0};
     const char *identity = compiler_identity(&arena, &command, d);
-    bool ok =
-        identity &&
-        cache_open(entry, arena_printf(&arena, "%s %s", identity, flags), source, ".c", ".so", d) &&
-        (cache_read(entry, &cached) || compile(entry, command, flags, complaints, d));
+    bool ok = identity &&
+              cache_open(entry,
+                         arena_printf(&arena, "%s %s%s", identity, flags,
+                                      strstr(flags, "=native") ? processor_features(&arena) : ""),
+                         source, ".c", ".so", d) &&
+              (cache_read(entry, &cached) || compile(entry, command, flags, complaints, d));
     text_free(&cached);
     arena_release(&arena);
     return ok;

@@ -1,8 +1,11 @@
 /* cpu.c: the backend that builds generated C with the system's compiler, and calls it. */
+#include "base/parallel.h"
 #include "target/cc.h"
 #include "target/fault.h"
+#include "target/product.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,50 +17,73 @@ static bool is_debugged(const Execution *x) {
 
 /* Debug information costs a tenth of a small build, which only sifting for failures cannot spare.
  * Unloading OpenMP under its own threads would crash, hence nodelete. */
-static const char *flags_for(const Execution *x, Arena *arena, bool with_threads) {
-    return arena_printf(arena, "-ffp-contract=off -fno-math-errno %s%s%s",
-                        x->plan->facts.is_heavy && !is_debugged(x) ? "-O2" : "-O0",
+static const char *flags_for(const Execution *x, const Unit *unit, Arena *arena, bool is_tuned) {
+    bool is_optimised = unit->is_heavy && !is_debugged(x);
+    return arena_printf(arena, "-ffp-contract=off -fno-math-errno %s%s%s%s",
+                        is_optimised ? "-O2 -fno-trapping-math" : "-O0",
                         x->host->is_expendable ? "" : " -g",
-                        with_threads ? " -fopenmp -Wl,-z,nodelete" : "");
+                        is_tuned && is_optimised ? " -march=native" : "",
+                        is_tuned && unit->uses_openmp ? " -fopenmp -Wl,-z,nodelete" : "");
 }
 
-/* Leaves the library in x->state. Without one and without a failure, `complaints` says why. */
-static void open_library(Execution *x, bool with_threads, Text *complaints) {
-    Arena arena = {0};
-    CacheEntry entry;
-    if (cc_build(x->plan->source, flags_for(x, &arena, with_threads), &entry, complaints,
-                 x->diag) &&
-        !(x->state = dlopen(entry.path, RTLD_NOW | RTLD_LOCAL)))
-        text_puts(complaints, dlerror());
-    cache_close(&entry);
-    arena_release(&arena);
+typedef struct Build {
+    const Execution *x;
+    void *library;
+    Text complaints;
+    Diag diag;
+} Build;
+
+/* Not every compiler has OpenMP, or knows this processor. */
+static void build_unit(int64_t number, void *builds) {
+    Build *build = (Build *)builds + number;
+    const Unit *unit = &build->x->plan->units.items[number];
+    bool may_tune = (unit->is_heavy || unit->uses_openmp) && !is_debugged(build->x);
+    for (int is_tuned = may_tune; is_tuned >= 0 && !build->library && !build->diag.failure;
+         is_tuned--) {
+        Arena arena = {0};
+        CacheEntry entry;
+        text_truncate(&build->complaints, 0);
+        if (cc_build(unit->source, flags_for(build->x, unit, &arena, is_tuned), &entry,
+                     &build->complaints, &build->diag) &&
+            !(build->library = dlopen(entry.path, RTLD_NOW | RTLD_LOCAL)))
+            text_puts(&build->complaints, dlerror());
+        cache_close(&entry);
+        arena_release(&arena);
+    }
+}
+
+static bool is_loaded(Execution *x, const Build *build) {
+    if (build->diag.failure)
+        *x->diag = build->diag;
+    if (!build->library)
+        return !x->diag->failure &&
+               execution_crash(x, "compile error", text_str(&build->complaints));
+    void (*set_threads)(int) = NULL;
+    *(void **)&set_threads = dlsym(build->library, "omp_set_num_threads");
+    if (set_threads && x->host->threads)
+        set_threads(x->host->threads);
+    return true;
 }
 
 static bool load(Execution *x) {
-    if (x->plan->steps.count == 0)
-        return true;
-    Text complaints = {0};
-    for (int with_threads = x->plan->facts.uses_threads && !is_debugged(x); with_threads >= 0;
-         with_threads--) {
-        if (x->state || x->diag->failure)
-            break;
-        text_truncate(&complaints, 0); /* not every compiler has OpenMP */
-        open_library(x, with_threads, &complaints);
-    }
-    if (!x->state && !x->diag->failure)
-        execution_crash(x, "compile error", text_str(&complaints));
-    text_free(&complaints);
-    void (*set_threads)(int) = NULL;
-    if (x->state && x->host->threads)
-        *(void **)&set_threads = dlsym(x->state, "omp_set_num_threads");
-    if (set_threads)
-        set_threads(x->host->threads);
-    return x->state != NULL;
+    int count = x->plan->units.count;
+    Build *builds = x->state = mem_alloc((size_t)count * sizeof *builds);
+    for (int i = 0; i < count; i++)
+        builds[i].x = x;
+    parallel_for(count, is_debugged(x) ? 1 : x->host->threads, build_unit, builds);
+    for (int i = 0; i < count; i++)
+        if (!is_loaded(x, &builds[i]))
+            return false;
+    return true;
 }
 
 static void unload(Execution *x) {
-    if (x->state)
-        dlclose(x->state);
+    for (Build *build = x->state; build < (Build *)x->state + x->plan->units.count; build++) {
+        if (build->library)
+            dlclose(build->library);
+        text_free(&build->complaints);
+    }
+    free(x->state);
 }
 
 static size_t whole_pages(size_t bytes) {
@@ -65,7 +91,7 @@ static size_t whole_pages(size_t bytes) {
     return (bytes + page - 1) / page * page;
 }
 
-enum { LEAST_MARGIN = 1024 };
+enum { LEAST_MARGIN = 1024, HUGE_PAGE = 1 << 21 };
 
 static size_t margin_before(size_t bytes) {
     return whole_pages(bytes + LEAST_MARGIN) - bytes;
@@ -78,6 +104,8 @@ static bool allocate(Execution *x, size_t bytes, void **address) {
         mmap(NULL, usable + guard, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return diag_fail(x->diag, "not enough memory for a buffer of %zu bytes", bytes);
+    if (bytes >= HUGE_PAGE)
+        madvise(start, usable, MADV_HUGEPAGE);
     mprotect(start + usable, guard, PROT_NONE);
     *address = (char *)memset(start, 0xff, usable) + margin_before(bytes);
     return true;
@@ -98,13 +126,38 @@ static bool find_damage(Execution *x, const void *address, size_t bytes, Damage 
 static bool launch(Execution *x, Word *arguments, int count) {
     (void)arguments;
     (void)count;
+    if (product_is_for_library(x) && blas_is_there())
+        return product_each(x, product_on_cpu);
     void (*kernel)(const Word *);
-    *(void **)&kernel = dlsym(x->state, x->step->kernel);
+    *(void **)&kernel = dlsym(((Build *)x->state)[x->step->unit].library, x->step->function);
     if (!kernel)
         return execution_crash(x, "compile error", "the kernel's function is missing");
     fault_watch(x, kernel);
     return true;
 }
 
-const Backend cpu_backend = {load,          unload, allocate,    release,    host_upload,
-                             host_download, launch, cc_describe, find_damage};
+static bool time_launch(Execution *x, Word *arguments, int count, double *seconds) {
+    double started = clock_seconds();
+    bool ok = launch(x, arguments, count);
+    *seconds = clock_seconds() - started;
+    return ok;
+}
+
+enum { COPIED_AT_ONCE = 1 << 22 };
+
+static void copy_part(int64_t number, void *ends) {
+    memcpy(((char **)ends)[0] + number * COPIED_AT_ONCE,
+           ((char **)ends)[1] + number * COPIED_AT_ONCE, COPIED_AT_ONCE);
+}
+
+static bool time_copy(Execution *x, void *to, const void *from, size_t bytes, double *seconds) {
+    double started = clock_seconds();
+    parallel_for((int64_t)bytes / COPIED_AT_ONCE, x->host->threads, copy_part,
+                 (const void *[]){to, from});
+    *seconds = clock_seconds() - started;
+    return true;
+}
+
+const Backend cpu_backend = {load,        unload,        allocate, release,
+                             host_upload, host_download, launch,   cc_describe,
+                             find_damage, time_launch,   time_copy};

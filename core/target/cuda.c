@@ -1,6 +1,7 @@
 /* cuda.c: the backend that runs generated CUDA on the first GPU, through the Driver API. */
+#include "base/parallel.h"
 #include "target/cache.h"
-#include "target/execute.h"
+#include "target/cublas.h"
 #include "target/library.h"
 #include "target/nvrtc.h"
 
@@ -12,13 +13,14 @@ typedef void *Handle;
 
 enum {
     OUT_OF_MEMORY = 2,
+    PROCESSOR_COUNT = 16,
     CAPABILITY_MAJOR = 75,
     CAPABILITY_MINOR = 76,
 };
 
 static struct {
     bool is_ready;
-    int architecture, nvrtc_version;
+    int architecture, nvrtc_version, processors;
     char name[128];
     Result (*init)(unsigned flags);
     Result (*error_name)(Result, const char **);
@@ -40,6 +42,16 @@ static struct {
     Result (*launch)(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                      Handle stream, void **arguments, void **extra);
+    Result (*launch_together)(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                              unsigned block_x, unsigned block_y, unsigned block_z,
+                              unsigned shared_bytes, Handle stream, void **arguments);
+    Result (*count_resident)(int *blocks, Handle function, int block_threads, size_t shared_bytes);
+    Result (*copy)(void *to, const void *from, size_t bytes);
+    Result (*create_event)(Handle *event, unsigned flags);
+    Result (*record_event)(Handle event, Handle stream);
+    Result (*time_between)(float *milliseconds, Handle start, Handle end);
+    Handle events[2];
+    void *ballast; /* written before each timed launch, to empty the L2 cache */
 } cuda;
 
 static bool open_driver(Diag *d) {
@@ -62,6 +74,12 @@ static bool open_driver(Diag *d) {
                               {"cuMemcpyHtoD_v2", &cuda.upload},
                               {"cuMemcpyDtoH_v2", &cuda.download},
                               {"cuLaunchKernel", &cuda.launch},
+                              {"cuLaunchCooperativeKernel", &cuda.launch_together},
+                              {"cuOccupancyMaxActiveBlocksPerMultiprocessor", &cuda.count_resident},
+                              {"cuMemcpyDtoD_v2", &cuda.copy},
+                              {"cuEventCreate", &cuda.create_event},
+                              {"cuEventRecord", &cuda.record_event},
+                              {"cuEventElapsedTime", &cuda.time_between},
                               {NULL}};
     return library_open(names, symbols, d) ||
            diag_prefix(d, "the cuda target needs an NVIDIA GPU and its driver: ");
@@ -84,6 +102,7 @@ static bool connect_to_gpu(Diag *d) {
     result = result ? result : cuda.get_name(cuda.name, sizeof cuda.name, device);
     result = result ? result : cuda.get_attribute(&major, CAPABILITY_MAJOR, device);
     result = result ? result : cuda.get_attribute(&minor, CAPABILITY_MINOR, device);
+    result = result ? result : cuda.get_attribute(&cuda.processors, PROCESSOR_COUNT, device);
     result = result ? result : cuda.retain_context(&context, device);
     result = result ? result : cuda.set_context(context);
     cuda.architecture = major * 10 + minor;
@@ -100,36 +119,57 @@ static bool succeeded(Execution *x, Result result) {
            execution_crash(x, describe(cuda.error_name, result), describe(cuda.error_text, result));
 }
 
-static bool build(Execution *x, const CacheEntry *entry, Text *code) {
-    const char *source = x->plan->source;
-    Text log = {0};
-    bool ok = nvrtc_compile(source, entry->source_path, cuda.architecture, code, &log, x->diag) &&
-              (code->length ? cache_write(entry, code, x->diag)
-                            : execution_crash(x, "compile error", text_str(&log)));
-    text_free(&log);
-    return ok;
+typedef struct Build {
+    const char *source;
+    bool is_debugged;
+    Handle module;
+    Text code, log;
+    Diag diag;
+} Build;
+
+static void build_unit(int64_t number, void *builds) {
+    Build *b = (Build *)builds + number;
+    char recipe[64];
+    snprintf(recipe, sizeof recipe, "nvrtc %d sm_%d%s", cuda.nvrtc_version, cuda.architecture,
+             b->is_debugged ? " -G" : "");
+    CacheEntry entry;
+    if (cache_open(&entry, recipe, b->source, ".cu", ".cubin", &b->diag) &&
+        !cache_read(&entry, &b->code) &&
+        nvrtc_compile(b->source, entry.source_path, cuda.architecture, b->is_debugged, &b->code,
+                      &b->log, &b->diag) &&
+        b->code.length)
+        cache_write(&entry, &b->code, &b->diag);
+    cache_close(&entry);
 }
 
 static bool load(Execution *x) {
+    int count = x->plan->units.count;
+    Build *builds = x->state = mem_alloc((size_t)count * sizeof *builds);
     if (!connect_to_gpu(x->diag))
         return false;
-    if (x->plan->steps.count == 0)
-        return true;
-    char recipe[64];
-    snprintf(recipe, sizeof recipe, "nvrtc %d sm_%d", cuda.nvrtc_version, cuda.architecture);
-    CacheEntry entry;
-    Text code = {0};
-    bool ok = cache_open(&entry, recipe, x->plan->source, ".cu", ".cubin", x->diag) &&
-              (cache_read(&entry, &code) || build(x, &entry, &code)) &&
-              succeeded(x, cuda.load_module(&x->state, code.chars));
-    text_free(&code);
-    cache_close(&entry);
-    return ok;
+    for (int i = 0; i < count; i++)
+        builds[i] = (Build){x->plan->units.items[i].source, x->host->is_in_process};
+    parallel_for(count, x->host->threads, build_unit, builds);
+    for (Build *b = builds; b < builds + count; b++) {
+        if (b->diag.failure) {
+            *x->diag = b->diag;
+            return false;
+        }
+        if (!(b->code.length ? succeeded(x, cuda.load_module(&b->module, b->code.chars))
+                             : execution_crash(x, "compile error", text_str(&b->log))))
+            return false;
+    }
+    return true;
 }
 
 static void unload(Execution *x) {
-    if (x->state)
-        cuda.unload_module(x->state);
+    for (Build *b = x->state; b < (Build *)x->state + x->plan->units.count; b++) {
+        if (b->module)
+            cuda.unload_module(b->module);
+        text_free(&b->code);
+        text_free(&b->log);
+    }
+    free(x->state);
 }
 
 enum { MARGIN_BYTES = 4096 };
@@ -172,17 +212,62 @@ static bool download(Execution *x, void *to, const void *address, size_t bytes) 
     return succeeded(x, cuda.download(to, address, bytes));
 }
 
-static bool launch(Execution *x, Word *arguments, int count) {
+/* Blocks that share a row wait for each other, so all of them must run at once. */
+static Result launch_function(Handle function, const Work *work, void **pointers) {
+    Geometry g = geometry_of(work, 0);
+    int resident = 0;
+    if (work->is_split &&
+        cuda.count_resident(&resident, function, (int)(g.block[0] * g.block[1]), 0) == 0)
+        g = geometry_of(work, resident * cuda.processors);
+    return g.grid[1] > 1 ? cuda.launch_together(function, g.grid[0], g.grid[1], 1, g.block[0],
+                                                g.block[1], 1, 0, NULL, pointers)
+                         : cuda.launch(function, g.grid[0], 1, 1, g.block[0], g.block[1], 1, 0,
+                                       NULL, pointers, NULL);
+}
+
+static bool start(Execution *x, Word *arguments, int count) {
+    if (product_is_for_library(x) && cublas_is_there())
+        return product_each(x, cublas_multiply);
     void **pointers = mem_alloc((size_t)count * sizeof *pointers);
     for (int i = 0; i < count; i++)
         pointers[i] = &arguments[i];
-    Handle function;
-    bool ok = succeeded(x, cuda.get_function(&function, x->state, x->step->kernel)) &&
-              succeeded(x, cuda.launch(function, step_block_count(x->step), 1, 1,
-                                       CUDA_BLOCK_THREADS, 1, 1, 0, NULL, pointers, NULL)) &&
-              succeeded(x, cuda.synchronize());
+    Handle function, module = ((Build *)x->state)[x->step->unit].module;
+    bool ok = succeeded(x, cuda.get_function(&function, module, x->step->function)) &&
+              succeeded(x, launch_function(function, &x->step->work, pointers));
     free(pointers);
     return ok;
+}
+
+static bool launch(Execution *x, Word *arguments, int count) {
+    return start(x, arguments, count) && succeeded(x, cuda.synchronize());
+}
+
+/* Emptying the cache also keeps the GPU busy while the launch is on its way. */
+static bool start_timing(Execution *x) {
+    const size_t ballast_bytes = (size_t)256 << 20;
+    for (int i = 0; i < COUNT_OF(cuda.events); i++)
+        if (!cuda.events[i] && !succeeded(x, cuda.create_event(&cuda.events[i], 0)))
+            return false;
+    return (cuda.ballast || succeeded(x, cuda.allocate(&cuda.ballast, ballast_bytes))) &&
+           succeeded(x, cuda.fill(cuda.ballast, 0, ballast_bytes)) &&
+           succeeded(x, cuda.record_event(cuda.events[0], NULL));
+}
+
+static bool end_timing(Execution *x, double *seconds) {
+    float milliseconds = 0;
+    bool ok = succeeded(x, cuda.record_event(cuda.events[1], NULL)) &&
+              succeeded(x, cuda.synchronize()) &&
+              succeeded(x, cuda.time_between(&milliseconds, cuda.events[0], cuda.events[1]));
+    *seconds = milliseconds / 1e3;
+    return ok;
+}
+
+static bool time_launch(Execution *x, Word *arguments, int count, double *seconds) {
+    return start_timing(x) && start(x, arguments, count) && end_timing(x, seconds);
+}
+
+static bool time_copy(Execution *x, void *to, const void *from, size_t bytes, double *seconds) {
+    return start_timing(x) && succeeded(x, cuda.copy(to, from, bytes)) && end_timing(x, seconds);
 }
 
 static bool check(Text *found, Diag *d) {
@@ -193,5 +278,5 @@ static bool check(Text *found, Diag *d) {
     return true;
 }
 
-const Backend cuda_backend = {load,     unload, allocate, release,    upload,
-                              download, launch, check,    find_damage};
+const Backend cuda_backend = {load,   unload, allocate,    release,     upload,   download,
+                              launch, check,  find_damage, time_launch, time_copy};

@@ -1,7 +1,11 @@
 #include "target/execute.h"
 
 #include "target/slots.h"
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { TIMINGS = 9 };
 
 typedef struct Executor {
     Execution *x;
@@ -86,6 +90,43 @@ static bool note_failed_check(Executor *e, const Step *step) {
     return true;
 }
 
+static bool is_timed(const Executor *e) {
+    return e->x->plan->facts.is_timed && e->backend->time;
+}
+
+static int compare_times(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The median of several launches, or of fewer for a slow kernel. */
+static bool time_kernel(Executor *e, Word *arguments, int count) {
+    const double patience = 0.3;
+    Run *run = e->x->run;
+    double times[TIMINGS], spent = 0;
+    int taken = 0;
+    for (; taken < TIMINGS && spent < patience; spent += times[taken++])
+        if (!e->backend->time(e->x, arguments, count, &times[taken]))
+            return false;
+    qsort(times, (size_t)taken, sizeof *times, compare_times);
+    while (run->seconds.count <= e->x->step->kernel_id)
+        VEC_PUSH(&run->arena, run->seconds, 0);
+    run->seconds.items[e->x->step->kernel_id] += times[taken / 2];
+    return true;
+}
+
+static void time_copy(Executor *e) {
+    const size_t bytes = (size_t)256 << 20;
+    void *ends[2] = {0};
+    bool ok =
+        e->backend->allocate(e->x, bytes, &ends[0]) && e->backend->allocate(e->x, bytes, &ends[1]);
+    double seconds;
+    for (int i = 0; ok && i < 3 && e->backend->time_copy(e->x, ends[0], ends[1], bytes, &seconds);
+         i++)
+        e->x->run->copy_rate = fmax(e->x->run->copy_rate, 2 * (double)bytes / seconds);
+    for (int i = 0; i < COUNT_OF(ends) && ends[i]; i++)
+        e->backend->release(e->x, ends[i], bytes);
+}
+
 static bool run_kernel(Executor *e, const Step *step) {
     const Word *words = e->x->plan->words.items + step->reads.first;
     int buffers = step_buffer_count(step), count = buffers + step->params.count;
@@ -95,7 +136,8 @@ static bool run_kernel(Executor *e, const Step *step) {
     arguments[count].address = e->failure;
     bool has_checks = step->checks.count > 0;
     e->x->arguments = arguments;
-    bool ok = e->backend->launch(e->x, arguments, count + has_checks);
+    bool ok = e->backend->launch(e->x, arguments, count + has_checks) &&
+              (!is_timed(e) || time_kernel(e, arguments, count + has_checks));
     e->x->arguments = NULL;
     return ok && (!has_checks || note_failed_check(e, step));
 }
@@ -137,8 +179,10 @@ bool execute(Execution *x, const Backend *backend, const Peer *peer) {
     activity_set(-1, true, "the build");
 
     if (backend->load(x) && clear_failure(&e) && read_views(&e, plan->facts.before) &&
-        run_steps(&e))
+        run_steps(&e) && !is_timed(&e))
         read_views(&e, plan->facts.after);
+    if (is_timed(&e) && x->run->crash.kind != CRASHED && !x->diag->failure)
+        time_copy(&e);
     slots_close(&e.slots);
     if (e.failure)
         backend->release(x, e.failure, sizeof(int32_t));

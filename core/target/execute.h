@@ -43,6 +43,10 @@ typedef struct Backend {
     bool (*check)(Text *found, Diag *d);
     bool (*find_damage)(Execution *x, const void *address, size_t bytes,
                         Damage *damage); /* or NULL */
+    /* Both or neither. The first launches x->arguments once more; the second times one large copy.
+     */
+    bool (*time)(Execution *x, Word *arguments, int count, double *seconds);
+    bool (*time_copy)(Execution *x, void *to, const void *from, size_t bytes, double *seconds);
 } Backend;
 
 extern const Backend interp_backend, cpu_backend, cuda_backend;

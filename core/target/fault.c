@@ -93,21 +93,29 @@ static char *look_up_frames(Arena *arena, const Activity *activity) {
     return text_move_to(&places, arena);
 }
 
-/* The innermost line of a kernel, as against one of the helpers above them. */
-void fault_locate(const Activity *activity, const char *source, const Graph *graph, Crash *crash) {
-    const char *kernel = *crash->kernel ? strstr(source, crash->kernel) : NULL;
-    long first_line = 1;
-    if (!kernel || activity->frame_count <= 0 || activity->frame_count > COUNT_OF(activity->frames))
-        return;
-    for (const char *c = source; c < kernel; c++)
-        first_line += *c == '\n';
+static long line_of_function(const char *source, const char *name, Arena *arena) {
+    const char *start = strstr(source, arena_printf(arena, " %s(", name));
+    long number = 1;
+    for (const char *c = source; start && c < start; c++)
+        number += *c == '\n';
+    return number;
+}
+
+/* The innermost line of a kernel, as against one of the helpers above it. The function may be that
+ * of an equal kernel, so the text and the node come from the same line of this one's own. */
+static void locate_in(const Activity *activity, const Plan *plan, const Step *step,
+                      const Graph *graph, Crash *crash) {
     Arena arena = {0};
+    long first = line_of_function(plan->units.items[step->unit].source, step->function, &arena);
     for (char *rest = look_up_frames(&arena, activity); rest && !crash->line;) {
         const char *place = strsep(&rest, "\n"), *colon = strrchr(place, ':');
         long number = colon ? strtol(colon + 1, NULL, 10) : 0;
-        if (number < first_line)
+        if (number < first)
             continue;
-        const char *code = line_of(&arena, source, number), *remark = strstr(code, "// ");
+        const char *code =
+            line_of(&arena, plan->source,
+                    number - first + line_of_function(plan->source, step->kernel, &arena));
+        const char *remark = strstr(code, "// ");
         const Value *value = remark ? graph_find(graph, remark + strlen("// ")) : NULL;
         snprintf(crash->file, sizeof crash->file, "%.*s", (int)(colon - place), place);
         snprintf(crash->code, sizeof crash->code, "%s", code);
@@ -115,4 +123,13 @@ void fault_locate(const Activity *activity, const char *source, const Graph *gra
         crash->node = value ? value->node->id : crash->node;
     }
     arena_release(&arena);
+}
+
+void fault_locate(const Activity *activity, const Plan *plan, const Graph *graph, Crash *crash) {
+    bool has_frames =
+        activity->frame_count > 0 && activity->frame_count <= COUNT_OF(activity->frames);
+    VEC_EACH(step, plan->steps)
+        if (has_frames && !crash->line && !step->is_opaque &&
+            str_equal(step->kernel, crash->kernel))
+            locate_in(activity, plan, step, graph, crash);
 }

@@ -4,5 +4,5 @@
 
 /* In a worker: calls the kernel, and leaves in its Activity where a fatal signal found it. */
 void fault_watch(const Execution *x, void (*kernel)(const Word *));
-/* In the parent: gives the crash its line of `source`, and that line's node. Needs addr2line. */
-void fault_locate(const Activity *activity, const char *source, const Graph *graph, Crash *crash);
+/* In the parent: gives the crash its line, and that line's node. Needs addr2line. */
+void fault_locate(const Activity *activity, const Plan *plan, const Graph *graph, Crash *crash);

@@ -19,6 +19,8 @@ typedef struct Machine {
     Word *arguments;
     Memory *failure;
     Cell *cells; /* by instruction id */
+    Cell **kept; /* the same: its value at each place of the row, if a later loop recalls it */
+    int64_t place;
 } Machine;
 
 static bool load(Execution *x) {
@@ -192,7 +194,11 @@ static bool run_instr(Machine *m, const Instr *instr) {
         return true;
     case I_SORT:
         return sort_row(m, instr);
+    case I_RECALL:
+        *result = m->kept[instr->kept->id][m->place];
+        return true;
     case I_LOOP:
+        m->place = 0;
         return run_loops(m, &m->kernel->nest->inner, 0, &instr->body);
     default:
         result->integer = index_value(m, instr);
@@ -202,9 +208,13 @@ static bool run_instr(Machine *m, const Instr *instr) {
 
 static bool run_loops(Machine *m, const Block *variables, int depth, const Block *body) {
     if (depth == variables->count) {
-        VEC_EACH(instr, *body)
+        VEC_EACH(instr, *body) {
             if (!run_instr(m, *instr))
                 return false;
+            if ((*instr)->is_kept)
+                m->kept[(*instr)->id][m->place] = m->cells[(*instr)->id];
+        }
+        m->place++;
         return true;
     }
     const Instr *variable = variables->items[depth];
@@ -227,11 +237,21 @@ static void forget_old_contents(const Machine *m) {
 
 static bool launch(Execution *x, Word *arguments, int count) {
     const Kernel *kernel = x->program->kernels.items[x->step->kernel_id];
-    Machine m = {x, kernel, arguments, arguments[count - 1].address,
-                 mem_alloc((size_t)kernel->nest->all.count * sizeof(Cell))};
+    const Block *all = &kernel->nest->all;
+    Arena arena = {0};
+    Machine m = {x,
+                 kernel,
+                 arguments,
+                 arguments[count - 1].address,
+                 ARENA_NEW(&arena, Cell, all->count),
+                 ARENA_NEW(&arena, Cell *, all->count)};
+    VEC_EACH(instr, *all)
+        if ((*instr)->is_kept)
+            m.kept[(*instr)->id] =
+                ARENA_NEW(&arena, Cell, block_trip_count(&kernel->nest->inner).value);
     forget_old_contents(&m);
     bool ok = run_loops(&m, &kernel->nest->rows, 0, &kernel->nest->body);
-    free(m.cells);
+    arena_release(&arena);
     return ok;
 }
 

@@ -61,8 +61,8 @@ static void fetch(NvrtcProgram program, const Product *product, Text *into) {
     free(bytes);
 }
 
-bool nvrtc_compile(const char *source, const char *path, int architecture, Text *code, Text *log,
-                   Diag *d) {
+bool nvrtc_compile(const char *source, const char *path, int architecture, bool for_debugger,
+                   Text *code, Text *log, Diag *d) {
     int version;
     NvrtcProgram program;
     if (!nvrtc_open(&version, d))
@@ -78,7 +78,7 @@ bool nvrtc_compile(const char *source, const char *path, int architecture, Text 
             "--no-cache"; /* its cache initialises CUDA, which takes ten times as long */
     if (architecture) {
         options[count++] = target;
-        options[count++] = "--generate-line-info";
+        options[count++] = for_debugger ? "--device-debug" : "--generate-line-info";
     }
     int status = nvrtc.compile(program, count, options);
     if (status == 0)
@@ -88,5 +88,5 @@ bool nvrtc_compile(const char *source, const char *path, int architecture, Text 
     nvrtc.destroy(&program);
     /* The driver can still translate PTX for a GPU that is newer than this NVRTC. */
     return status != INVALID_OPTION || !architecture ||
-           nvrtc_compile(source, path, 0, code, log, d);
+           nvrtc_compile(source, path, 0, for_debugger, code, log, d);
 }

@@ -1,11 +1,7 @@
 #include "target/plan.h"
 
 #include "target/reference.h"
-
-enum { MOST_BLOCKS = 1 << 20 }; /* kernels stride over the rest */
-
-/* Instructions run, above which an optimising compile repays its time. */
-static const double heavy_work = 2e8;
+#include "target/units.h"
 
 typedef struct Planner {
     Plan *plan;
@@ -63,7 +59,7 @@ static Span add_buffer_list(Plan *plan, const BufferList *list) {
 }
 
 static void add_code_details(Plan *plan, const Kernel *kernel, Step *step) {
-    step->rows = block_trip_count(&kernel->nest->rows).value;
+    step->work = work_of(kernel);
     step->params = (Span){plan->words.count, kernel->params.count};
     VEC_EACH(param, kernel->params)
         VEC_PUSH(&plan->arena, plan->words,
@@ -77,13 +73,22 @@ static void add_code_details(Plan *plan, const Kernel *kernel, Step *step) {
     }
 }
 
+static Span add_factors(Planner *p, const Kernel *kernel) {
+    const Node *product = kernel->members.items[0];
+    VEC_EACH(factor, product->operands)
+        add_view(p, VIEW_OPERAND,
+                 buffer_place(&kernel->reads, p->program->buffer_of[(*factor)->root->id]), *factor);
+    add_view(p, VIEW_OPERAND, kernel->reads.count, node_result(product));
+    return (Span){p->plan->views.count - 3, 3};
+}
+
 static void add_step(Planner *p, const Launch *launch) {
     const Kernel *kernel = launch->kernel;
     Plan *plan = p->plan;
     Step step = {.kernel_id = kernel->id,
                  .node = VEC_LAST(kernel->sources)->id,
                  .is_opaque = !kernel->nest,
-                 .lanes = kernel->lanes};
+                 .is_product = kernel->is_for_library && !kernel->is_patched};
     snprintf(step.kernel, sizeof step.kernel, "%s", kernel->name);
     step.reads = add_buffer_list(plan, &launch->reads);
     step.writes = add_buffer_list(plan, &launch->writes);
@@ -96,6 +101,8 @@ static void add_step(Planner *p, const Launch *launch) {
         VEC_EACH(operand, node->operands)
             add_view(p, VIEW_OPERAND, 0, *operand);
     }
+    if (step.is_product)
+        step.operands = add_factors(p, kernel);
     step.observed = add_observed(p, kernel->id);
     VEC_PUSH(&plan->arena, plan->steps, step);
 }
@@ -120,26 +127,6 @@ static Span add_results(Planner *p) {
     VEC_EACH(update, graph->updates)
         add_view(p, VIEW_FINAL, node_result(update->input->node->source)->id, update->contents);
     return (Span){first, p->plan->views.count - first};
-}
-
-/* With symbolic sizes the answer must not depend on their values, or each would need a new build.
- */
-static void weigh(Plan *plan, const Program *program) {
-    double work = 0;
-    VEC_EACH(kernel, program->kernels) {
-        Size points = shape_count(&(*kernel)->space);
-        if ((*kernel)->nest)
-            work +=
-                points.expression ? heavy_work : (double)points.value * (*kernel)->nest->all.count;
-        plan->facts.uses_threads |= (*kernel)->is_threaded;
-    }
-    plan->facts.is_heavy = work >= heavy_work;
-}
-
-unsigned step_block_count(const Step *step) {
-    int64_t rows_per_block = CUDA_BLOCK_THREADS / step->lanes;
-    int64_t blocks = (step->rows + rows_per_block - 1) / rows_per_block;
-    return blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS;
 }
 
 void plan_make(Plan *plan, Lowering *lowering, const Request *request) {
@@ -168,11 +155,12 @@ void plan_make(Plan *plan, Lowering *lowering, const Request *request) {
         add_step(&p, launch);
     plan->facts.after = add_results(&p);
     plan->rules = lowering_rules_used(lowering, &plan->arena);
-    weigh(plan, program);
+    plan->facts.is_timed = request->is_timed;
     if (lowering->pass == PASS_EMIT) {
         Text file = {0};
         emit_file(&file, lowering, NULL);
         plan->source = text_move_to(&file, &plan->arena);
+        plan_add_units(plan, lowering, !request->keeps_names);
     }
     arena_release(&scratch);
 }
@@ -186,6 +174,9 @@ void plan_send(Wire *wire, const Plan *plan) {
     wire_put_string(wire, plan->source);
     wire_put_string(wire, plan->rules);
     wire_put(wire, &plan->facts, sizeof plan->facts);
+    WIRE_PUT_VEC(wire, plan->units);
+    VEC_EACH(unit, plan->units)
+        wire_put_string(wire, unit->source);
     WIRE_PUT_VEC(wire, plan->buffers);
     WIRE_PUT_VEC(wire, plan->steps);
     WIRE_PUT_VEC(wire, plan->words);
@@ -198,6 +189,9 @@ void plan_receive(Wire *wire, Plan *plan) {
     plan->source = wire_get_string(wire, &plan->arena);
     plan->rules = wire_get_string(wire, &plan->arena);
     wire_get(wire, &plan->facts, sizeof plan->facts);
+    WIRE_GET_VEC(wire, &plan->arena, plan->units);
+    VEC_EACH(unit, plan->units)
+        unit->source = wire_get_string(wire, &plan->arena);
     WIRE_GET_VEC(wire, &plan->arena, plan->buffers);
     WIRE_GET_VEC(wire, &plan->arena, plan->steps);
     WIRE_GET_VEC(wire, &plan->arena, plan->words);

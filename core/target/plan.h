@@ -2,6 +2,7 @@
  */
 #pragma once
 #include "emit/emit.h"
+#include "lower/geometry.h"
 #include "target/target.h"
 
 typedef struct PlanBuffer {
@@ -42,24 +43,34 @@ typedef struct Step {
     int kernel_id;
     int node; /* the id of its last source node */
     bool is_opaque;
-    int lanes;
-    int64_t rows;
+    bool is_product; /* for a library. Its operands are the factors and the result, by their places
+                      */
+    int unit;
+    char function[64]; /* there: its own name, or that of an equal kernel */
+    Work work;
     Span reads, writes, params; /* in `words` */
     Span checks;
     Span operands, observed; /* in `views`: to be read before it, and after it */
 } Step;
 
+/* A file of kernels. */
+typedef struct Unit {
+    const char *source;
+    bool is_heavy; /* worth optimising */
+    bool uses_openmp;
+} Unit;
+
 typedef struct Plan {
     Arena arena;
-    const char *source; /* the generated file, if it has been emitted */
+    const char *source; /* of all kernels, if they have been emitted */
     const char *rules;  /* see Run */
     struct PlanFacts {
         int output_count, value_count;
-        bool is_heavy; /* worth optimising */
-        bool uses_threads;
+        bool is_timed;
         Span inputs;        /* views of those that must stay as they are, when that is checked */
         Span before, after; /* views to be read before the first step, and after the last */
     } facts;
+    VEC(Unit) units;
     VEC(PlanBuffer) buffers;
     VEC(Step) steps; /* one per launch */
     VEC(Word) words;
@@ -73,8 +84,6 @@ static inline int step_buffer_count(const Step *step) {
 static inline int64_t step_buffer(const Plan *plan, const Step *step, int place) { /* reads first */
     return plan->words.items[step->reads.first + place].integer;
 }
-
-unsigned step_block_count(const Step *step); /* of its grid, on a GPU */
 
 /* Kernels that have no loops yet get them first. */
 void plan_make(Plan *plan, Lowering *lowering, const Request *request);

@@ -55,6 +55,8 @@ void run_send(Wire *wire, const Run *run) {
     wire_put(wire, &run->crash, sizeof run->crash);
     wire_put(wire, &run->stray, sizeof run->stray);
     wire_put_string(wire, run->rules);
+    WIRE_PUT_VEC(wire, run->seconds);
+    wire_put(wire, &run->copy_rate, sizeof run->copy_rate);
     for (int i = 0; i < run->output_count; i++)
         tensor_send(wire, run->outputs[i]);
     for (int id = 0; id < run->value_count; id++) {
@@ -71,6 +73,8 @@ bool run_receive(Wire *wire, Run *run, Diag *d) {
     wire_get(wire, &run->crash, sizeof run->crash);
     wire_get(wire, &run->stray, sizeof run->stray);
     run->rules = wire_get_string(wire, &run->arena);
+    WIRE_GET_VEC(wire, &run->arena, run->seconds);
+    wire_get(wire, &run->copy_rate, sizeof run->copy_rate);
     for (int i = 0; i < output_count; i++)
         run->outputs[i] = tensor_receive(wire, d);
     for (int id = 0; id < value_count; id++) {

@@ -51,6 +51,10 @@ typedef struct Run {
     double product_error;  /* relative, in each term of an f32 product: TF32's, if that is on */
     Steadiness steadiness; /* of a target that has run it twice by itself */
     const char *rules;     /* that changed the program, each ending a line; or NULL */
+    /* Of a timed run: each kernel's, by its id, and how many bytes a second a copy reads and
+     * writes. */
+    VEC(double) seconds;
+    double copy_rate;
     StrayWrite stray;
     Crash crash;
 } Run;

@@ -33,6 +33,8 @@ void host_note(const Host *host, const char *format, ...) PRINTF_LIKE(2, 3);
 typedef struct Request {
     bool captures;      /* show every value that the run holds in memory anyway */
     const bool *probed; /* by value id: show these, even if that changes fusion; may be NULL */
+    bool is_timed;      /* repeats each kernel to time it, which may spoil the results */
+    bool keeps_names;   /* equal kernels are not merged, so that a debugger finds each */
 } Request;
 
 /* A part of a foreign compiler that can be switched off, whole or in its named parts. */

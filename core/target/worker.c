@@ -120,8 +120,8 @@ static bool report_end(const LocalPeer *local, Child *child, ChildState state, R
     run_crash(run, (int)end.activity.step, end.activity.label, end.cause,
               *detail ? detail : end.activity.last_words);
     describe_rewrite(&end.activity, run->crash.rewrite, sizeof run->crash.rewrite);
-    if (local->source)
-        fault_locate(&end.activity, local->source, local->graph, &run->crash);
+    if (local->plan)
+        fault_locate(&end.activity, local->plan, local->graph, &run->crash);
     return interrupt_check(d) && !d->failure;
 }
 
@@ -176,8 +176,7 @@ bool worker_execute(LocalPeer *local, Device device, const Plan *plan, Run *run,
     wire_put_int(&worker->wire, local->host->threads);
     plan_send(&worker->wire, plan);
     wire_flush(&worker->wire);
-    bool ok =
-        worker_await(&(LocalPeer){local->host, local->graph, plan->source}, worker, run, NULL, d);
+    bool ok = worker_await(&(LocalPeer){local->host, local->graph, plan}, worker, run, NULL, d);
     if (!ok || run->crash.kind == CRASHED) /* its heap or its CUDA context may be spoilt */
         child_stop(worker, CHILD_ANSWERED);
     return ok;

@@ -7,7 +7,7 @@
 typedef struct LocalPeer {
     Host *host;
     const Graph *graph;
-    const char *source; /* of the kernels that the child runs, or NULL */
+    const Plan *plan; /* that the child runs, or NULL */
 } LocalPeer;
 
 Peer peer_local(LocalPeer *local);

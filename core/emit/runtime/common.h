@@ -83,11 +83,6 @@ TG_HELPER float tg_from_bf16(uint16_t bits) {
     return tg_float_from_bits((uint32_t)bits << 16);
 }
 
-TG_HELPER uint16_t tg_to_bf16(float x) {
-    uint32_t bits = tg_bits_of_float(x);
-    return (uint16_t)(x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
-
 TG_HELPER int64_t tg_clamp(int64_t index, int64_t size) {
     return index < 0 ? 0 : index < size ? index : size - 1;
 }

@@ -51,6 +51,12 @@ TG_BINARY(pow);
 double ldexp(double, int);
 #endif
 
+/* glibc has vector forms of these, which are as exact as the reference demands. */
+#if defined(_OPENMP) && defined(__x86_64__) && !defined(__clang__) &&                              \
+    __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235
+__attribute__((simd("notinbranch"))) float expf(float), tanhf(float), erff(float);
+#endif
+
 /* A kernel's arguments come as an array of these. */
 typedef union {
     void *buffer;
@@ -94,3 +100,15 @@ TG_HELPER uint16_t tg_to_f16(float real) {
         return (uint16_t)(sign | (tg_bits_of_float(tg_float_from_bits(rest) + 0.5F) & 0x7ff));
     return (uint16_t)(sign | (rest - 0x38000000 + 0xfff + (rest >> 13 & 1)) >> 13);
 }
+
+TG_HELPER uint16_t tg_to_bf16(float x) {
+    uint32_t bits = tg_bits_of_float(x);
+    return (uint16_t)(x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+/* Copies a tile that runs along its second index in memory, `step` apart along its first. */
+#define TG_SIDE 64
+#define TG_STAGE(stage, from, step, count, length)                                                 \
+    for (int64_t line = 0; line < tg_min(TG_SIDE, count); line++)                                  \
+    __builtin_memcpy((stage)[line], (from) + line * (step),                                        \
+                     tg_min(TG_SIDE, length) * sizeof **(stage))

@@ -15,7 +15,8 @@ typedef unsigned long long uint64_t;
 #endif
 
 #define TG_HELPER static __device__ inline
-#define TG_BLOCK 256 /* threads; the launcher agrees */
+#define TG_BLOCK 256 /* threads; the launcher agrees, here and below */
+#define TG_WIDE_BLOCKS __launch_bounds__(512)
 
 TG_HELPER float tg_float_from_bits(uint32_t bits) {
     return __uint_as_float(bits);
@@ -37,6 +38,17 @@ TG_HELPER uint16_t tg_to_f16(float real) {
     return half;
 }
 
+TG_HELPER uint16_t tg_to_bf16(float real) {
+#if __CUDA_ARCH__ >= 800 /* the form for pairs is four times as fast */
+    uint32_t pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(0.0F), "f"(real));
+    return (uint16_t)pair;
+#else
+    uint32_t bits = tg_bits_of_float(real);
+    return (uint16_t)(real != real ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+#endif
+}
+
 /* Held to 64 bits on purpose. When ptxas 13.0 merges two 32-bit ones into one VIMNMX3 for sm_90, it
  * drops the negation of an operand: max(max(-a, -b), -c) reads b. */
 TG_HELPER int64_t tg_max(int64_t a, int64_t b) {
@@ -49,29 +61,201 @@ TG_HELPER int64_t tg_min(int64_t a, int64_t b) {
     return a;
 }
 
-/* Each row belongs to `lanes` neighbouring threads, and the grid strides over the rows. */
-TG_HELPER int64_t tg_first_row(int lanes) {
-    return ((int64_t)blockIdx.x * TG_BLOCK + threadIdx.x) / lanes;
+/* Where a row is one thread's, the grid strides over the rows. */
+TG_HELPER int64_t tg_first_row() {
+    return (int64_t)blockIdx.x * TG_BLOCK + threadIdx.x;
 }
 
-TG_HELPER int64_t tg_row_step(int lanes) {
-    return (int64_t)gridDim.x * (TG_BLOCK / lanes);
+TG_HELPER int64_t tg_row_step() {
+    return (int64_t)gridDim.x * TG_BLOCK;
 }
 
-/* Combines one value from each of a warp's or a block's lanes. All call this, and all get the
- * result. */
-template <int lanes, class T, class Combine> TG_HELPER T tg_total(T value, Combine combine) {
-    for (int gap = 16; gap > 0; gap /= 2)
-        value = combine(value, (T)__shfl_down_sync(~0U, value, gap));
-    if (lanes == 32)
-        return (T)__shfl_sync(~0U, value, 0);
-    __shared__ T of_warp[TG_BLOCK / 32];
-    if (threadIdx.x % 32 == 0)
-        of_warp[threadIdx.x / 32] = value;
-    __syncthreads();
-    value = of_warp[0];
-    for (int warp = 1; warp < TG_BLOCK / 32; warp++)
-        value = combine(value, of_warp[warp]);
-    __syncthreads();
-    return value;
+/* A thread takes a chunk of `count` elements at a time. If the chunks are packed, those lie side by
+ * side and move 16 bytes at once. Else they lie `gap` apart, and neighbouring threads fill the
+ * gaps. */
+template <class T, int count>
+struct alignas(sizeof(T) * count < 16 ? sizeof(T) * count : 16) tg_pack {
+    T at[count];
+};
+
+template <int count> TG_HELPER constexpr int tg_gap(bool is_packed, int64_t size) {
+    return is_packed || size < 64 * count ? 1 : 32;
 }
+
+template <int count> TG_HELPER constexpr int64_t tg_chunks(int gap, int64_t size) {
+    return (size + gap * count - 1 & -(gap * count)) / count;
+}
+
+template <int count, class Index> TG_HELPER Index tg_first(Index chunk, int gap) {
+    return (chunk & -gap) * count + (chunk & gap - 1);
+}
+
+template <int count, class T, class Index>
+TG_HELPER tg_pack<T, count> tg_load(const T *from, bool is_packed, int gap, Index left) {
+    if (is_packed && left >= count)
+        return *(const tg_pack<T, count> *)from;
+    tg_pack<T, count> pack;
+#pragma unroll
+    for (int slot = 0; slot < count; slot++)
+        pack.at[slot] = slot * gap < left ? from[slot * gap] : T();
+    return pack;
+}
+
+template <int count, class T, class Index>
+TG_HELPER void tg_store(T *to, const tg_pack<T, count> &pack, bool is_packed, int gap, Index left) {
+    if (is_packed && left >= count) {
+        *(tg_pack<T, count> *)to = pack;
+        return;
+    }
+#pragma unroll
+    for (int slot = 0; slot < count; slot++)
+        if (slot * gap < left)
+            to[slot * gap] = pack.at[slot];
+}
+
+/* The block copies a tile that runs along its second index in memory, `step` apart along its first.
+ */
+#define TG_SIDE 64
+#define TG_STAGE tg_stage
+
+TG_HELPER constexpr int tg_tiles(int64_t size) {
+    return (size + TG_SIDE - 1) / TG_SIDE;
+}
+
+template <class T>
+TG_HELPER void tg_stage(T (&stage)[TG_SIDE][TG_SIDE + 1], const T *from, int64_t step,
+                        int64_t count, int64_t length) {
+    const int turns = TG_SIDE * TG_SIDE / TG_BLOCK, lines = TG_BLOCK / TG_SIDE;
+    int line = threadIdx.x / TG_SIDE, place = threadIdx.x % TG_SIDE;
+    T loaded[turns];
+    from += line * step + place;
+#pragma unroll
+    for (int turn = 0; turn < turns; turn++)
+        loaded[turn] =
+            place < length && line + turn * lines < count ? from[turn * lines * step] : T();
+    __syncthreads();
+#pragma unroll
+    for (int turn = 0; turn < turns; turn++)
+        stage[line + turn * lines][place] = loaded[turn];
+    __syncthreads();
+}
+
+/* Where the blocks that share a row meet. They are launched so that all run at once. */
+struct tg_meeting {
+    unsigned arrived[1024], round[1024];
+    int64_t shares[2][1024 * 32];
+};
+
+TG_HELPER tg_meeting &tg_meet() {
+    static tg_meeting meeting;
+    return meeting;
+}
+
+TG_HELPER void tg_wait_for_parts(tg_meeting &meeting) {
+    __syncthreads();
+    if (threadIdx.x == 0 && threadIdx.y == 0) {
+        volatile unsigned &round = meeting.round[blockIdx.x];
+        unsigned before = round;
+        __threadfence();
+        if (atomicInc(&meeting.arrived[blockIdx.x], gridDim.y - 1) == gridDim.y - 1)
+            round = before + 1;
+        while (round == before)
+            continue;
+        __threadfence();
+    }
+    __syncthreads();
+}
+
+/* The threads that share a row: `fixed` lanes of a block, or with 0 as many as it is launched with;
+ * and if it is split, as many of each other block along the grid's y. A block has a slot for each
+ * of its rows. Neighbouring threads are neighbouring lanes, or if they go across, neighbouring
+ * slots. */
+template <int fixed, bool is_across, bool is_split> struct tg_team {
+    unsigned meetings = 0, totals = 0;
+
+    static __device__ int width() {
+        return fixed ? fixed : is_across ? blockDim.y : blockDim.x;
+    }
+    static __device__ int own_lane() {
+        return is_across ? threadIdx.y : threadIdx.x;
+    }
+    static __device__ int lane() {
+        return own_lane() + (is_split ? blockIdx.y * width() : 0);
+    }
+    static __device__ int lanes() {
+        return width() * (is_split ? gridDim.y : 1);
+    }
+    static __device__ int64_t turns(int64_t length) {
+        return (length - lane() + lanes() - 1) / lanes();
+    }
+    static __device__ int slot() {
+        return is_across ? threadIdx.x : threadIdx.y;
+    }
+    static __device__ int slots() {
+        return is_across ? blockDim.x : blockDim.y;
+    }
+    static __device__ int first_row() {
+        return blockIdx.x * slots();
+    }
+    static __device__ int row_step() {
+        return gridDim.x * slots();
+    }
+
+    /* Two places are used in turn, so that the next wait also guards this one's readers. */
+    template <class T, class Combine> __device__ T along_block(T value, Combine combine) {
+        int in_warp = width() < 32 ? width() : 32, warps = width() / 32;
+        for (int gap = in_warp / 2; gap > 0; gap /= 2)
+            value = combine(value, (T)__shfl_down_sync(~0U, value, gap, in_warp));
+        if (warps <= 1)
+            return (T)__shfl_sync(~0U, value, 0, in_warp);
+        __shared__ T of_warp[2][16];
+        T *own = of_warp[totals++ % 2] + slot() * warps;
+        if (own_lane() % 32 == 0)
+            own[own_lane() / 32] = value;
+        __syncthreads();
+        value = own[0];
+        for (int warp = 1; warp < warps; warp++)
+            value = combine(value, own[warp]);
+        return value;
+    }
+
+    template <class T, class Combine> static __device__ T across_block(T value, Combine combine) {
+        __shared__ T of_thread[512];
+        T *own = of_thread + own_lane() * slots() + slot();
+        *own = value;
+        __syncthreads();
+        for (int gap = width() / 2; gap > 0; gap /= 2) {
+            if (own_lane() < gap)
+                *own = combine(*own, own[gap * slots()]);
+            __syncthreads();
+        }
+        value = of_thread[slot()];
+        __syncthreads();
+        return value;
+    }
+
+    template <class T, class Combine> __device__ T in_block(T value, Combine combine) {
+        if constexpr (is_across)
+            return across_block(value, combine);
+        else
+            return along_block(value, combine);
+    }
+
+    /* Combines one value from each lane, in a fixed order. All call this, and all get the result.
+     */
+    template <class T, class Combine> __device__ T total(T value, T start, Combine combine) {
+        value = in_block(value, combine);
+        if constexpr (is_split) {
+            if (gridDim.y == 1)
+                return value;
+            int64_t *shares = tg_meet().shares[meetings++ % 2] + (first_row() + slot()) * gridDim.y;
+            if (own_lane() == 0)
+                *(volatile T *)&shares[blockIdx.y] = value;
+            tg_wait_for_parts(tg_meet());
+            for (int part = own_lane(); part < gridDim.y; part += width())
+                start = combine(start, (T) * (volatile T *)&shares[part]);
+            value = in_block(start, combine);
+        }
+        return value;
+    }
+};

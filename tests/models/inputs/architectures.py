@@ -1,6 +1,6 @@
 """GPT-2, ResNet-18, a BERT encoder and a Llama with random weights, each under torch.compile.
 
-Usage: architectures.py DEVICE tiny|full NAME...
+Usage: architectures.py DEVICE tiny|full|long NAME...
 A name is gpt2, resnet, bert or llama, and may go on with -training and -bf16.
 """
 
@@ -10,8 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-device, is_full = sys.argv[1], sys.argv[2] == "full"
+device, is_full = sys.argv[1], sys.argv[2] != "tiny"
 WIDTH, HEADS, LAYERS, WORDS, LENGTH = (768, 12, 12, 50257, 128) if is_full else (32, 4, 1, 50, 8)
+LENGTH = 512 if sys.argv[2] == "long" else LENGTH
 
 
 def by_heads(x):
