@@ -148,7 +148,10 @@ static void write_loop(Writer *w, const Instr *loop) {
         write_line(w, "for (int turn = 0; turn < %d; turn++) {", kernel->turns);
         write_line(w, "int chunk = %s + turn * %d;", is_shared ? "lane" : "0", kernel->lanes);
         /* The first test folds away, and lets the loads of all full turns start at once. */
-        write_line(w, "if (turn < chunks / %d || chunk < chunks) {", kernel->lanes);
+        if (w->has_whole_chunks)
+            write_line(w, "if (turn < chunks / %d || chunk < chunks) {", kernel->lanes);
+        else
+            write_line(w, "if (chunk < chunks) {");
     } else if (kernel->is_across && !kernel->has_narrow_indices) {
         open_counted(w, &digits);
     } else if (is_shared || kernel->vector > 1) {

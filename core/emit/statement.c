@@ -223,7 +223,8 @@ static void write_total(Writer *w, const Instr *instr) {
         return;
     }
     const char *start = start_text(w, accumulator), *combination = combination_text(w, accumulator);
-    text_printf(w->out, "crew.total<%s>(v%d, %s, [](%s a, %s b) { return %s; })", type,
+    text_printf(w->out, "crew.total<%s%s>(v%d, %s, [](%s a, %s b) { return %s; })", type,
+                w->kernel->is_split && kernel_loop_count(w->kernel) == 1 ? ", true" : "",
                 accumulator->id, start, type, type, combination);
 }
 

@@ -89,6 +89,18 @@ static bool is_removable_write(Sweep *sweep, const Node *node, Memory *memory) {
     return node->op->functional && memory->fate == FUNCTIONAL;
 }
 
+/* A definition may give a view where its op gives a new tensor, which later writes must not share.
+ */
+static ValueList spelled_out(Sweep *sweep, const Node *node) {
+    ValueList results = graph_inline(sweep->to, node, sweep_args(sweep, node));
+    const Value *old = node_result(node);
+    if (!old->is_scalar && !value_is_view(old) && value_is_view(results.items[0])) {
+        DimOrder order = value_order(old);
+        results.items[0] = t_copy_in_order(results.items[0], &order);
+    }
+    return results;
+}
+
 static void visit(Sweep *sweep, const Node *node) {
     State *state = sweep->state;
     Memory *memory = &state->memory[node_result(node)->root->id];
@@ -99,7 +111,7 @@ static void visit(Sweep *sweep, const Node *node) {
     const Rule *resolve = &rules[RESOLVE_STORAGE];
     if (node->op->flags & OP_READS_STORAGE &&
         lowering_allows(sweep->lowering, resolve, node->source))
-        sweep_replace(sweep, resolve, graph_inline(sweep->to, node, sweep_args(sweep, node)));
+        sweep_replace(sweep, resolve, spelled_out(sweep, node));
     else
         sweep_keep(sweep, node);
     VEC_EACH(result, node->results)

@@ -225,8 +225,12 @@ static void add_member(Program *program, Kernel *kernel, const Node *node) {
 static void add_kernel(Program *program, const Node *node, KernelKind kind, Shape space,
                        DimSet inner) {
     Kernel *kernel = ARENA_NEW(program->arena, Kernel, 1);
-    *kernel = (Kernel){program->kernels.count, .kind = kind, .space = space,
-                       .inner = inner,         .lanes = 1,   .vector = 1};
+    *kernel = (Kernel){.id = program->kernels.count,
+                       .kind = kind,
+                       .space = space,
+                       .inner = inner,
+                       .lanes = 1,
+                       .vector = 1};
     VEC_PUSH(program->arena, program->kernels, kernel);
     add_member(program, kernel, node);
 }

@@ -38,33 +38,32 @@ enum { LEAST_THREADED_WORK = 1 << 20 }; /* points of a kernel's space */
 enum { LANES_AT_LAUNCH = 0, TILE_SIDE = 64 };
 
 struct Kernel {
-    int id;
     const char *name;
+    int id;
     KernelKind kind;
     /* fuse: a row is a point of the dims that are not inner. */
     Shape space;
     DimSet inner;
+    bool is_for_library; /* a lone product of two buffers. A BLAS does it, unless it is patched */
     VEC(const Node *) members; /* the nodes that it exists for; others are inlined into them */
     VEC(const Node *) nodes;   /* members and inlined ones, in order */
     VEC(const Node *) sources; /* the source nodes behind those, in order */
     BufferList reads, writes;
-    bool is_for_library; /* a lone product of two buffers. A BLAS does it, unless it is patched */
     /* loops */
     Nest *nest;
     /* schedule */
     int lanes;  /* how many threads of a block share a row's inner loops */
     int vector; /* how many neighbours along the innermost variable are taken together */
     int turns;  /* unless 0, the loops on a GPU are unrolled, and a lane goes round so often */
-    const Instr
-        *transposed; /* the row variable along which some loads are staged in tiles, or NULL */
-    bool is_across;  /* neighbouring threads take neighbouring rows */
-    bool is_split;   /* several blocks or cores share a row */
+    int tile;   /* unless 0, so many neighbouring rows go through their one inner loop together */
+    const Instr *transposed; /* the row variable along which loads are staged, or NULL */
+    bool is_across;          /* neighbouring threads take neighbouring rows */
+    bool is_split;           /* several blocks or cores share a row */
     bool has_narrow_indices;
-    int tile; /* unless 0, so many neighbouring rows go through their one inner loop together */
     bool is_threaded; /* on a CPU, rows are spread over threads when there is enough work */
     /* emit */
-    const char *source;
     bool is_patched;
+    const char *source;
     VEC(KernelParam) params;
 };
 

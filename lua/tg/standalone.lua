@@ -26,7 +26,11 @@ end
 local kinds = {
     inductor = { file = "repro.py", needs = "PyTorch", command = '"${TGDB_PYTHON:-python3}" -- "$1"' },
     cpu = { file = "repro.c", needs = "a C compiler", command = build_and_run("TGDB_CC", "cc", "-ffp-contract=off") },
-    cuda = { file = "repro.cu", needs = "nvcc", command = build_and_run("TGDB_NVCC", "nvcc", "-std=c++17 -arch=native") },
+    cuda = {
+        file = "repro.cu",
+        needs = "nvcc",
+        command = build_and_run("TGDB_NVCC", "nvcc", "-std=c++17 -arch=native"),
+    },
 }
 
 local TIMED_OUT, CANNOT_RUN, FIRST_SIGNAL = 124, 125, 129

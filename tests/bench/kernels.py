@@ -207,9 +207,8 @@ def main():
         if device == "cuda" and all(word in "GPT-2" for word in words):
             measure_gpt2(tgdb, Path(folder), device)
     for group, own in shares.items():
-        print(
-            f"{group}: {statistics.geometric_mean(own):.0%} of Inductor's speed, and at least {min(own):.0%}"
-        )
+        mean = statistics.geometric_mean(own)
+        print(f"{group}: {mean:.1%} of Inductor's speed, and at least {min(own):.1%}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """From a failing model to a repro: `tgdb diagnose` beside PyTorch's minifier, caches cold.
 
-Usage: minifier.py TGDB [BLOCKS [DEVICE]]. The minifier's time includes the run that dumps the graph.
+Usage: minifier.py TGDB [BLOCKS [DEVICE]]. The minifier's time includes dumping the graph.
 Its default mode is stopped once it has taken ENOUGH times as long as tgdb.
 """
 

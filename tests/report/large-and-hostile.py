@@ -1,4 +1,4 @@
-# A report on 1,000 nodes opens on what matters, in light and dark, and a stranger's text stays text.
+# A report on 1,000 nodes opens on what matters, in light and dark; a stranger's text stays text.
 # REQUIRES: chromium
 # RUN: PYTHONPATH=%S/inputs $PYTHON %s
 import subprocess

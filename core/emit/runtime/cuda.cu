@@ -151,7 +151,7 @@ TG_HELPER tg_meeting &tg_meet() {
     return meeting;
 }
 
-TG_HELPER void tg_wait_for_parts(tg_meeting &meeting) {
+TG_HELPER void tg_wait_for_parts(tg_meeting &meeting, bool leaves) {
     __syncthreads();
     if (threadIdx.x == 0 && threadIdx.y == 0) {
         volatile unsigned &round = meeting.round[blockIdx.x];
@@ -159,10 +159,12 @@ TG_HELPER void tg_wait_for_parts(tg_meeting &meeting) {
         __threadfence();
         if (atomicInc(&meeting.arrived[blockIdx.x], gridDim.y - 1) == gridDim.y - 1)
             round = before + 1;
-        while (round == before)
+        while (!leaves && round == before)
             continue;
         __threadfence();
     }
+    if (leaves)
+        asm volatile("exit;");
     __syncthreads();
 }
 
@@ -242,8 +244,9 @@ template <int fixed, bool is_across, bool is_split> struct tg_team {
     }
 
     /* Combines one value from each lane, in a fixed order. All call this, and all get the result.
-     */
-    template <class T, class Combine> __device__ T total(T value, T start, Combine combine) {
+     * After a kernel's last loop only lane 0 stores, so the other blocks need not wait for it. */
+    template <class T, bool is_last = false, class Combine>
+    __device__ T total(T value, T start, Combine combine) {
         value = in_block(value, combine);
         if constexpr (is_split) {
             if (gridDim.y == 1)
@@ -251,7 +254,7 @@ template <int fixed, bool is_across, bool is_split> struct tg_team {
             int64_t *shares = tg_meet().shares[meetings++ % 2] + (first_row() + slot()) * gridDim.y;
             if (own_lane() == 0)
                 *(volatile T *)&shares[blockIdx.y] = value;
-            tg_wait_for_parts(tg_meet());
+            tg_wait_for_parts(tg_meet(), is_last && blockIdx.y > 0);
             for (int part = own_lane(); part < gridDim.y; part += width())
                 start = combine(start, (T) * (volatile T *)&shares[part]);
             value = in_block(start, combine);

@@ -1,6 +1,6 @@
 """Exports each graph as a repro that needs only PyTorch, runs it, and says how it ended.
 
-Usage: confirm.py TGDB GRAPH... Exits 1 unless all fail. Each runs in a fork, to import PyTorch once.
+Usage: confirm.py TGDB GRAPH... Exits 1 unless all fail. Forks save importing PyTorch again.
 """
 
 import os

@@ -1,7 +1,7 @@
 """Runs the console blocks of one section of a page, and finds what they show in what is printed.
 
-Usage: transcript.py PAGE HEADING. A `$ ` line is for the shell, and the `(tgdb) ` and `(gdb) ` lines
-after it are its input. Every other line must be printed, in order; `...` stands for any text.
+Usage: transcript.py PAGE HEADING. A `$ ` line is for the shell, and the `(tgdb) ` and `(gdb) `
+lines after it are its input. Every other line must be printed, in order; `...` stands for any text.
 """
 
 import re

@@ -12,7 +12,8 @@ FLAGS += ["--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1200,800", "--
 
 def evaluate(page, expression, is_dark=False):
     probe = Path("probe.html").resolve()
-    script = f"""<script>const $ = s => document.querySelector(s), $$ = s => [...document.querySelectorAll(s)];
+    script = f"""<script>const $ = s => document.querySelector(s);
+        const $$ = s => [...document.querySelectorAll(s)];
         document.body.dataset.answer = JSON.stringify({expression})</script>"""
     probe.write_bytes(Path(page).read_bytes() + script.encode())
     scheme = f"--blink-settings=preferredColorScheme={int(not is_dark)}"
