@@ -77,6 +77,12 @@ static bool declare_chunks(Writer *w) {
     return are_whole;
 }
 
+static bool is_read_once(const Writer *w, const Instr *load) {
+    const Value *whole = w->program->buffers.items[load->buffer].value;
+    return kernel_loop_count(w->kernel) == 1 &&
+           size_same(value_count(whole), shape_count(&w->kernel->space));
+}
+
 static void move_packs(Writer *w, const Block *block, bool are_done) {
     VEC_EACH(item, *block) {
         const Instr *access = *item;
@@ -90,8 +96,9 @@ static void move_packs(Writer *w, const Block *block, bool are_done) {
             write_line(w, "tg_pack<%s, %d> pack%d;", memory_type(access->dtype), w->kernel->vector,
                        access->id);
         else if (!are_done)
-            write_line(w, "auto pack%d = tg_load<%d>(%s, is_packed, gap, left); // %s", access->id,
-                       w->kernel->vector, address_text(w, access), node);
+            write_line(w, "auto pack%d = tg_load%s<%d>(%s, is_packed, gap, left); // %s",
+                       access->id, is_read_once(w, access) ? "_once" : "", w->kernel->vector,
+                       address_text(w, access), node);
     }
 }
 

@@ -101,6 +101,20 @@ TG_HELPER tg_pack<T, count> tg_load(const T *from, bool is_packed, int gap, Inde
     return pack;
 }
 
+/* For what no thread reads again, and so should be the first to leave the cache. */
+template <int count, class T, class Index>
+TG_HELPER tg_pack<T, count> tg_load_once(const T *from, bool is_packed, int gap, Index left) {
+    if constexpr (sizeof(T) * count == sizeof(uint4)) {
+        if (is_packed && left >= count) {
+            uint4 bits = __ldcs((const uint4 *)from);
+            tg_pack<T, count> pack;
+            memcpy(&pack, &bits, sizeof bits);
+            return pack;
+        }
+    }
+    return tg_load<count>(from, is_packed, gap, left);
+}
+
 template <int count, class T, class Index>
 TG_HELPER void tg_store(T *to, const tg_pack<T, count> &pack, bool is_packed, int gap, Index left) {
     if (is_packed && left >= count) {
