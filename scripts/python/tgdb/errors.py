@@ -27,7 +27,8 @@ def last_frames(error: BaseException, count: int = 4) -> str:
 
 def native_frames(error: BaseException, count: int = 8) -> str:
     """The innermost of those that PyTorch adds to the message of an error from C++."""
-    frames = re.findall(r"(?m)^#\d+ ([^(\n]*?)(?:\(.*)? from .*$", str(error))
+    message = str(error).replace("\\n", "\n")  # Dynamo quotes the error that it met
+    frames = re.findall(r"(?m)^#\d+ ([^(\n]*?)(?:\(.*)? from .*$", message)
     named = [
         name for name in frames if not re.match(r"\?|c10::(Error|detail|.*Error:)|std::", name)
     ]

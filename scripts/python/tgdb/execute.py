@@ -120,6 +120,7 @@ def _crash_from(error: Exception) -> CrashError:
         line = f"{type(error).__name__}: {headline(inner)}"
     if faked := re.search(r"with fake tensors: .*: got (.*)", str(error)):
         line = f"{type(error).__name__}: with fake tensors, {faked[1]}"
+        line = re.sub(r"\\nException raised from .*", "')", line)
     # The cause has no numbers, since names such as buf7 change with the graph around them.
     cause = re.sub(r"(?<![A-Z_])\d+", "N", re.sub(r'"/[^"]*/', '"', line))
     return CrashError(cause[:150], f"{line[:600]}\n{last_frames(inner, 5)}{native_frames(inner)}")
