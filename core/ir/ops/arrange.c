@@ -93,9 +93,7 @@ static Value *as_strided_scatter(const Call *c) {
     Shape shape = value_shape(self), part = value_shape(places);
     Value *source = t_expand(t_cast(c->x[1], c->dtype), &part);
     Value *written = t_scatter(flat, &places, source, P_COPY, dims_below(part.rank));
-    Value *result = t_strided(written, &shape, self->strides, self->offset);
-    DimOrder order = value_order(result);
-    return t_copy_in_order(result, &order); /* a new tensor has no gaps */
+    return t_strided(written, &shape, self->strides, self->offset);
 }
 
 /* Gives the memory of a copy of self another shape. What that adds to it is undefined. */
