@@ -24,11 +24,9 @@ static const Node *node_at_line(Invocation *call, const char *place, Arena *aren
     const char *colon = strrchr(place, ':');
     const Kernel *kernel = program_find_kernel(
         stepper->whole->program, arena_strndup(arena, place, (size_t)(colon - place)), call->diag);
-    char *rest = kernel ? arena_strdup(arena, kernel->source) : NULL;
-    const char *line = NULL;
-    for (long left = strtol(colon + 1, NULL, 10); left > 0; left--)
-        if (!(line = strsep(&rest, "\n")))
-            break;
+    long number = strtol(colon + 1, NULL, 10);
+    const char *rest = kernel && number > 0 ? str_from_line(kernel->source, number) : NULL;
+    const char *line = rest ? arena_strndup(arena, rest, strcspn(rest, "\n")) : NULL;
     const Node *node = line ? node_in_remark(stepper->source, line) : NULL;
     if (!node)
         diag_fail(call->diag, "%s is not a line that computes a node", place);
@@ -115,10 +113,8 @@ static const char *python_line(const Graph *graph, Origin origin, Arena *arena) 
             : path_inside(arena, path_folder(arena, graph->path), origin.file, &ignored);
     if (path)
         file_read(path, &text, &ignored);
-    char *rest = text_move_to(&text, arena);
-    for (int number = 1; rest && number < origin.line; number++)
-        strsep(&rest, "\n");
-    return rest && *rest ? strsep(&rest, "\r\n") : NULL;
+    const char *rest = str_from_line(text_move_to(&text, arena), origin.line);
+    return rest && *rest ? arena_strndup(arena, rest, strcspn(rest, "\r\n")) : NULL;
 }
 
 bool backtrace_command(Invocation *call) {

@@ -198,11 +198,14 @@ static void display_remarks(Text *out, const Diff *diff) {
         text_printf(out, "  the result of %s varies between runs\n", diff->varying);
 }
 
+static void display_exact(Text *out, const Diff *diff) {
+    display_verdict(out, "exact");
+    text_printf(out, "%s and %s give the same bits\n", diff->on.name, diff->against.name);
+}
+
 void display_diff(Text *out, const Diff *diff) {
     if (diff->verdict == EXACT)
-        display_verdict(out, "exact");
-    if (diff->verdict == EXACT)
-        text_printf(out, "%s and %s give the same bits\n", diff->on.name, diff->against.name);
+        display_exact(out, diff);
     else if (diff->verdict == NOISE)
         display_noise(out, diff);
     else if (diff->verdict == CRASH)

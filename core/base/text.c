@@ -162,6 +162,14 @@ void suggestion_offer(Suggestion *suggestion, const char *candidate) {
     }
 }
 
+const char *str_from_line(const char *text, long number) {
+    for (; text && number > 1; number--) {
+        const char *end = strchr(text, '\n');
+        text = end ? end + 1 : NULL;
+    }
+    return text;
+}
+
 void text_quote_for_shell(Text *text, const char *word) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,";

@@ -23,7 +23,8 @@ void text_truncate(Text *text, size_t length);
 char *text_move_to(Text *text, Arena *arena); /* frees the Text */
 void text_free(Text *text);
 
-bool str_equal(const char *a, const char *b); /* NULL equals only NULL */
+bool str_equal(const char *a, const char *b);             /* NULL equals only NULL */
+const char *str_from_line(const char *text, long number); /* from 1; NULL past the end */
 bool str_starts_with(const char *string, const char *prefix);
 bool str_ends_with(const char *string, const char *suffix);
 bool str_is_listed(const char *list, const char *word); /* in " a b c " */

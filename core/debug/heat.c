@@ -1,11 +1,8 @@
 #include "debug/heat.h"
 
 #include "debug/compare.h"
+#include "debug/stats.h"
 #include <math.h>
-
-static int64_t divided_up(int64_t count, int64_t by) {
-    return (count + by - 1) / by;
-}
 
 Heat heat_of(const Tensor *tensor, int most_rows, int most_columns, Arena *arena) {
     if (tensor->count == 0)
@@ -18,8 +15,7 @@ Heat heat_of(const Tensor *tensor, int most_rows, int most_columns, Arena *arena
     heat.columns = (int)divided_up(columns, heat.block_columns);
     heat.cells = ARENA_NEW(arena, double, (size_t)heat.rows *(size_t)heat.columns);
     for (int64_t i = 0; i < tensor->count; i++) {
-        Number number = tensor_get(tensor, i);
-        double real = number.kind == KIND_COMPLEX ? hypot(number.re, number.im) : number.re;
+        double real = tensor_real_at(tensor, i);
         double *cell = &heat.cells[i / columns / heat.block_rows * heat.columns +
                                    i % columns / heat.block_columns];
         if (isnan(real) || fabs(real) > fabs(*cell))

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static double real_at(const Tensor *tensor, int64_t place) {
+double tensor_real_at(const Tensor *tensor, int64_t place) {
     Number number = tensor_get(tensor, place);
     return number.kind == KIND_COMPLEX ? hypot(number.re, number.im) : number.re;
 }
@@ -22,7 +22,7 @@ static void fill_bins(const Tensor *tensor, Stats *stats) {
     bool has_few_values = dtype_is_integral(tensor->dtype) && 2 * range < MOST_BINS;
     stats->bin_count = range == 0 ? 1 : has_few_values ? (int)(2 * range) + 1 : MOST_BINS;
     for (int64_t i = 0; i < tensor->count; i++) {
-        double real = real_at(tensor, i);
+        double real = tensor_real_at(tensor, i);
         if (!isfinite(real))
             continue;
         int bin = range == 0 ? 0 : (int)((real / 2 - stats->min / 2) / range * stats->bin_count);
@@ -35,7 +35,7 @@ static void fill_bins(const Tensor *tensor, Stats *stats) {
 Stats stats_of(const Tensor *tensor) {
     Stats stats = {tensor->count, .min = INFINITY, .max = -INFINITY};
     for (int64_t i = 0; i < tensor->count; i++) {
-        double real = real_at(tensor, i);
+        double real = tensor_real_at(tensor, i);
         stats.nan += isnan(real) != 0;
         stats.infinite += isinf(real) != 0;
         stats.zeros += real == 0;

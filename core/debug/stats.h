@@ -11,5 +11,6 @@ typedef struct Stats {
     int64_t bins[MOST_BINS];
 } Stats;
 
+double tensor_real_at(const Tensor *tensor, int64_t place);
 Stats stats_of(const Tensor *tensor);
 double stats_edge(const Stats *stats, int bin); /* where it starts */

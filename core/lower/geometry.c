@@ -9,10 +9,6 @@ enum {
     LEAST_FOR_A_PART = 4,     /* turns of a lane, that repay waiting for other blocks */
 };
 
-static int64_t divided_up(int64_t count, int64_t by) {
-    return (count + by - 1) / by;
-}
-
 static int64_t at_most(int64_t count, int64_t most) {
     return count < most ? count : most;
 }

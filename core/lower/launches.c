@@ -37,6 +37,11 @@ static bool same_list(const BufferList *a, const BufferList *b) {
     return true;
 }
 
+bool launch_same(const Launch *a, const Launch *b) {
+    return a->kernel == b->kernel && same_list(&a->reads, &b->reads) &&
+           same_list(&a->writes, &b->writes);
+}
+
 /* The kernel that the first change is about, or NULL when there is no change. */
 static const Kernel *first_changed(const Program *program, const PlanEdit *edit) {
     for (int id = 0; id < program->buffers.count; id++) {
@@ -46,9 +51,8 @@ static const Kernel *first_changed(const Program *program, const PlanEdit *edit)
             return program->kernels.items[user];
     }
     for (int i = 0; i < program->launches.count && i < edit->launches.count; i++) {
-        const Launch *old = &program->launches.items[i], *new = &edit->launches.items[i];
-        if (old->kernel != new->kernel || !same_list(&old->reads, &new->reads) ||
-            !same_list(&old->writes, &new->writes))
+        const Launch *old = &program->launches.items[i];
+        if (!launch_same(old, &edit->launches.items[i]))
             return old->kernel;
     }
     if (program->launches.count > edit->launches.count)

@@ -110,6 +110,7 @@ const Kernel *program_find_kernel(const Program *program, const char *name_or_nu
 
 void program_connect(
     Lowering *lowering); /* after fusion: finds the buffers, and names the kernels */
+bool launch_same(const Launch *a, const Launch *b);
 void program_list_launches(Program *program);
 bool program_patch_plan(Lowering *lowering);
 void kernel_build_loops(const Program *program, Kernel *kernel);

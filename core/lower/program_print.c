@@ -178,12 +178,8 @@ void kernel_print(Text *out, const Program *program, const Kernel *kernel) {
 
 static bool is_as_made(const Launch *launch, int place) {
     const Kernel *kernel = launch->kernel;
-    bool is_same = kernel->id == place;
-    for (int i = 0; i < launch->reads.count; i++)
-        is_same &= launch->reads.items[i] == kernel->reads.items[i];
-    for (int i = 0; i < launch->writes.count; i++)
-        is_same &= launch->writes.items[i] == kernel->writes.items[i];
-    return is_same;
+    return kernel->id == place &&
+           launch_same(launch, &(Launch){kernel, kernel->reads, kernel->writes});
 }
 
 static void print_patched_launches(Text *out, const Program *program) {

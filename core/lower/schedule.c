@@ -160,8 +160,8 @@ static bool keep_row(const Subject *s, bool apply) {
         return false;
     int64_t group = (int64_t)kernel->vector *
                     (s->length.value < (int64_t)2 * WARP_LANES * kernel->vector ? 1 : WARP_LANES);
-    int64_t chunks = (s->length.value + group - 1) / group * group / kernel->vector;
-    int turns = (int)((chunks + kernel->lanes - 1) / kernel->lanes);
+    int64_t chunks = divided_up(s->length.value, group) * group / kernel->vector;
+    int turns = (int)divided_up(chunks, kernel->lanes);
     int kept = keep_across_loops(kernel, s->is_on_gpu, apply);
     kernel->turns = apply && s->is_on_gpu ? turns : 0;
     return kept > 0 &&

@@ -177,7 +177,7 @@ typedef struct Product {
 
 static void multiply_share(int64_t share, void *context) {
     const Product *p = context;
-    int64_t across = (p->n.columns + TILE - 1) / TILE;
+    int64_t across = divided_up(p->n.columns, TILE);
     for (int64_t tile = share; across > 0 && tile / across * TILE < p->n.rows; tile += p->shares)
         multiply_tile(p->e, &p->workspaces[share], p->matrices, tile / across * TILE,
                       tile % across * TILE);
@@ -185,7 +185,7 @@ static void multiply_share(int64_t share, void *context) {
 
 static void make_workspaces(Product *p, Arena *arena) {
     Dims n = p->n;
-    int64_t tiles = ((n.rows + TILE - 1) / TILE) * ((n.columns + TILE - 1) / TILE);
+    int64_t tiles = divided_up(n.rows, TILE) * divided_up(n.columns, TILE);
     bool is_large = tiles > 1 && n.rows * n.inner * n.columns >= WORTH_BLAS;
     int cores = is_large ? process_core_count() : 1;
     if (is_large)

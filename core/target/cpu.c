@@ -17,8 +17,8 @@ static bool is_debugged(const Execution *x) {
 
 /* Debug information costs a tenth of a small build, which only sifting for failures cannot spare.
  * Unloading OpenMP under its own threads would crash, hence nodelete. */
-static const char *flags_for(const Execution *x, const Unit *unit, Arena *arena, bool is_tuned) {
-    bool is_optimised = unit->is_heavy && !is_debugged(x);
+static const char *flags_for(const Execution *x, const Unit *unit, Arena *arena, bool is_optimised,
+                             bool is_tuned) {
     return arena_printf(arena, "-ffp-contract=off -fno-math-errno %s%s%s%s",
                         is_optimised ? "-O2 -fno-trapping-math" : "-O0",
                         x->host->is_expendable ? "" : " -g",
@@ -28,6 +28,7 @@ static const char *flags_for(const Execution *x, const Unit *unit, Arena *arena,
 
 typedef struct Build {
     const Execution *x;
+    bool is_debugged;
     void *library;
     Text complaints;
     Diag diag;
@@ -37,14 +38,15 @@ typedef struct Build {
 static void build_unit(int64_t number, void *builds) {
     Build *build = (Build *)builds + number;
     const Unit *unit = &build->x->plan->units.items[number];
-    bool may_tune = (unit->is_heavy || unit->uses_openmp) && !is_debugged(build->x);
+    bool may_tune = (unit->is_heavy || unit->uses_openmp) && !build->is_debugged;
+    bool is_optimised = unit->is_heavy && !build->is_debugged;
     for (int is_tuned = may_tune; is_tuned >= 0 && !build->library && !build->diag.failure;
          is_tuned--) {
         Arena arena = {0};
         CacheEntry entry;
         text_truncate(&build->complaints, 0);
-        if (cc_build(unit->source, flags_for(build->x, unit, &arena, is_tuned), &entry,
-                     &build->complaints, &build->diag) &&
+        if (cc_build(unit->source, flags_for(build->x, unit, &arena, is_optimised, is_tuned),
+                     &entry, &build->complaints, &build->diag) &&
             !(build->library = dlopen(entry.path, RTLD_NOW | RTLD_LOCAL)))
             text_puts(&build->complaints, dlerror());
         cache_close(&entry);
@@ -68,9 +70,10 @@ static bool is_loaded(Execution *x, const Build *build) {
 static bool load(Execution *x) {
     int count = x->plan->units.count;
     Build *builds = x->state = mem_alloc((size_t)count * sizeof *builds);
+    bool for_debugger = is_debugged(x);
     for (int i = 0; i < count; i++)
-        builds[i].x = x;
-    parallel_for(count, is_debugged(x) ? 1 : x->host->threads, build_unit, builds);
+        builds[i] = (Build){x, for_debugger};
+    parallel_for(count, for_debugger ? 1 : x->host->threads, build_unit, builds);
     for (int i = 0; i < count; i++)
         if (!is_loaded(x, &builds[i]))
             return false;

@@ -74,8 +74,7 @@ void fault_watch(const Execution *x, void (*kernel)(const Word *)) {
 }
 
 static const char *line_of(Arena *arena, const char *text, long number) {
-    while (--number > 0 && text)
-        text = strchr(text, '\n') ? strchr(text, '\n') + 1 : NULL;
+    text = str_from_line(text, number);
     text = text ? text + strspn(text, " \t") : "";
     return arena_strndup(arena, text, strcspn(text, "\n"));
 }

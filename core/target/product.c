@@ -72,14 +72,11 @@ bool product_each(Execution *x, bool (*multiply)(Execution *x, const Batch *batc
 /* Blocks have one size whatever the cores are, so that the bits stay the same. */
 enum { BLOCK = 512 };
 
-static int64_t blocks_in(int length) {
-    return ((int64_t)length + BLOCK - 1) / BLOCK;
-}
-
 static void multiply_block(int64_t number, void *context) {
     const Batch *batch = context;
     Gemm g = batch->first;
-    int64_t bytes = dtypes[g.dtype].bytes, across = blocks_in(g.columns), down = blocks_in(g.rows);
+    int64_t bytes = dtypes[g.dtype].bytes, across = divided_up(g.columns, BLOCK),
+            down = divided_up(g.rows, BLOCK);
     int64_t column = number % across * BLOCK, row = number / across % down * BLOCK,
             place = number / across / down;
     g.a.first += (place * batch->a_step + row * (g.a.is_transposed ? 1 : g.a.step)) * bytes;
@@ -91,7 +88,8 @@ static void multiply_block(int64_t number, void *context) {
 }
 
 bool product_on_cpu(Execution *x, const Batch *batch) {
-    parallel_for(batch->count * blocks_in(batch->first.rows) * blocks_in(batch->first.columns),
+    parallel_for(batch->count * divided_up(batch->first.rows, BLOCK) *
+                     divided_up(batch->first.columns, BLOCK),
                  x->host->threads, multiply_block, (void *)batch);
     return true;
 }

@@ -5,6 +5,10 @@
 
 enum { MAX_RANK = 16 };
 
+static inline int64_t divided_up(int64_t count, int64_t by) {
+    return (count + by - 1) / by;
+}
+
 /* Strides and the offset count elements. */
 typedef struct Layout {
     int rank;
