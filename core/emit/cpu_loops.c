@@ -96,16 +96,11 @@ static void write_loop(Writer *w, const Instr *loop) {
     write_block(w, &loop->body);
 }
 
-/* Opens a loop over the rows of a tile, and writes `start` in it with the row's sum so far. */
-static void open_tile_row(Writer *w, const Block *start) {
+/* Opens a loop over the rows of a tile, and starts each row with its sum so far. */
+static void open_tile_row(Writer *w) {
     write_line(w, "for (int64_t slot = 0; slot < width; slot++) {");
     write_line(w, "int64_t %s = tile + slot;", name_of(w, VEC_LAST(w->kernel->nest->rows)));
-    VEC_EACH(instr, *start) {
-        if ((*instr)->kind == I_ACCUMULATOR)
-            write_line(w, "%s v%d = sums[slot];", register_type((*instr)->dtype), (*instr)->id);
-        else
-            write_instr(w, *instr);
-    }
+    resume_row(w);
 }
 
 /* The tiles are outermost, so that what one reads stays in the cache for all the other rows. */
@@ -120,22 +115,22 @@ static void open_tiles(Writer *w) {
 
 static void write_tiled_rows(Writer *w) {
     const Block *body = &w->kernel->nest->body, *inner = &w->kernel->nest->inner;
-    Block before = {body->items};
-    while (body->items[before.count]->kind != I_LOOP)
-        before.count++;
-    const Instr *loop = body->items[before.count], *sum = loop_accumulator(loop);
+    int place = 0;
+    while (body->items[place]->kind != I_LOOP)
+        place++;
+    const Instr *loop = body->items[place], *sum = loop_accumulator(loop);
     open_tiles(w);
     int depth = w->depth;
     write_line(w, "%s sums[%d];", register_type(sum->dtype), w->kernel->tile);
     write_line(w, "for (int slot = 0; slot < width; slot++) sums[slot] = %s;", start_text(w, sum));
     open_loops(w, inner, inner->count);
     write_line(w, "#pragma omp simd");
-    open_tile_row(w, &before);
+    open_tile_row(w);
     write_block(w, &loop->body);
     write_line(w, "sums[slot] = v%d;", sum->id);
     close_blocks(w, depth);
-    open_tile_row(w, &before);
-    write_block(w, &(Block){body->items + before.count + 1, body->count - before.count - 1});
+    open_tile_row(w);
+    write_block(w, &(Block){body->items + place + 1, body->count - place - 1});
 }
 
 static void open_within_tile(Writer *w, const Instr *variable, const char *start) {

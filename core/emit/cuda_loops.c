@@ -146,6 +146,37 @@ static void open_counted(Writer *w, const Digits *digits) {
     take_apart(w, digits, "column");
 }
 
+/* Neighbouring threads pool their rows, so that each can load a whole pack. They divide the columns
+ * among them, and deal out the sums at the end. */
+static void write_pooled_rows(Writer *w, const Instr *loop) {
+    const Instr *sum = loop_accumulator(loop);
+    const char *name = name_of(w, VEC_LAST(w->kernel->nest->rows));
+    const char *type = register_type(sum->dtype);
+    Digits digits = digits_of(w, &w->kernel->nest->inner);
+    int depth = w->depth;
+    write_line(w, "const int left = %d, gap = 1, is_packed = true;", w->kernel->vector);
+    write_line(w, "%s first = %s - %s %% left;", index_type(w), name, name);
+    write_line(w, "%s sums[left];", type);
+    write_line(w, "for (int slot = 0; slot < left; slot++) sums[slot] = v%d;", sum->id);
+    write_line(w, "#pragma unroll 4");
+    open_strided(w, &digits, "column", "lane * left + team::slot() % left", "team::lanes() * left");
+    write_line(w, "%s %s = first;", index_type(w), name);
+    move_packs(w, &loop->body, false);
+    write_line(w, "#pragma unroll");
+    write_line(w, "for (int slot = 0; slot < left; slot++) {");
+    write_line(w, "%s %s = first + slot;", index_type(w), name);
+    resume_row(w);
+    w->is_in_chunk = true;
+    write_block(w, &loop->body);
+    w->is_in_chunk = false;
+    write_line(w, "sums[slot] = v%d;", sum->id);
+    close_blocks(w, depth + 1);
+    move_packs(w, &loop->body, true);
+    close_blocks(w, depth);
+    write_line(w, "v%d = tg_deal(sums, %s - first, [](%s a, %s b) { return %s; });", sum->id, name,
+               type, type, combination_text(w, sum));
+}
+
 static void write_loop(Writer *w, const Instr *loop) {
     const Kernel *kernel = w->kernel;
     bool is_shared = kernel->lanes != 1;
@@ -218,9 +249,10 @@ static void write_tiles(Writer *w) {
 void write_cuda_loops(Writer *w) {
     const Kernel *kernel = w->kernel;
     bool has_loops = kernel->nest->inner.count > 0;
-    w->write_loop = write_loop;
+    bool pools_rows = kernel->is_across && kernel->vector > 1;
+    w->write_loop = pools_rows ? write_pooled_rows : write_loop;
     w->place_in_row = arena_printf(&w->scratch, "turn * %d + slot", kernel->vector);
-    w->has_whole_chunks = kernel->vector > 1 && declare_chunks(w);
+    w->has_whole_chunks = kernel->vector > 1 && !pools_rows && declare_chunks(w);
     if (kernel->transposed) {
         write_tiles(w);
         return;

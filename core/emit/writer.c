@@ -66,6 +66,15 @@ void write_block(Writer *w, const Block *block) {
     }
 }
 
+void resume_row(Writer *w) {
+    for (Instr *const *instr = w->kernel->nest->body.items; (*instr)->kind != I_LOOP; instr++) {
+        if ((*instr)->kind == I_ACCUMULATOR)
+            write_line(w, "%s v%d = sums[slot];", register_type((*instr)->dtype), (*instr)->id);
+        else
+            write_instr(w, *instr);
+    }
+}
+
 void declare_kept(Writer *w, int64_t count) {
     VEC_EACH(instr, w->kernel->nest->all)
         if ((*instr)->is_kept)

@@ -42,6 +42,8 @@ void open_loop(Writer *w, const Instr *variable);
 void open_loops(Writer *w, const Block *variables, int count); /* over the first so many */
 void write_instr(Writer *w, const Instr *instr);
 void write_block(Writer *w, const Block *block);
+/* What comes before the kernel's one loop, with the sum so far taken from `sums[slot]`. */
+void resume_row(Writer *w);
 void declare_kept(Writer *w, int64_t count);
 /* Copies the transposed operands of the tile at `tile_row` and `tile_column` into arrays. */
 void write_staging(Writer *w, const char *storage);

@@ -27,6 +27,13 @@ int kernel_loop_count(const Kernel *kernel) {
     return count;
 }
 
+const Instr *kernel_first_loop(const Kernel *kernel) {
+    VEC_EACH(instr, kernel->nest->body)
+        if ((*instr)->kind == I_LOOP)
+            return *instr;
+    return NULL;
+}
+
 const Instr *loop_accumulator(const Instr *loop) {
     VEC_EACH(instr, loop->body)
         if ((*instr)->kind == I_ACCUMULATE)
@@ -52,9 +59,26 @@ static bool is_known_before_loop(const Kernel *kernel, Index index) {
     return true;
 }
 
+static bool is_whole_packs(Size size) {
+    Size quotient;
+    return size_divide_exactly(size, size_of(LONGEST_PACK), &quotient);
+}
+
+static bool packs_rows(const Instr *access, const Instr *row) {
+    Index index = access->index;
+    bool is_aligned = is_whole_packs(row->size) && is_whole_packs(index.offset);
+    for (const Term *term = index.terms; term < index.terms + index.count; term++)
+        is_aligned &=
+            term->atom == row || (term->atom->kind == I_VARIABLE && is_whole_packs(term->factor));
+    return is_aligned && access->is_inner && access_steps_by_one(access, row);
+}
+
 bool access_is_contiguous(const Kernel *kernel, const Instr *access) {
-    return (access->kind == I_LOAD || access->kind == I_STORE) && kernel_innermost(kernel)->count &&
-           access_steps_by_one(access, VEC_LAST(*kernel_innermost(kernel))) &&
+    if ((access->kind != I_LOAD && access->kind != I_STORE) || !kernel_innermost(kernel)->count)
+        return false;
+    if (kernel->is_across)
+        return packs_rows(access, VEC_LAST(kernel->nest->rows));
+    return access_steps_by_one(access, VEC_LAST(*kernel_innermost(kernel))) &&
            is_known_before_loop(kernel, access->index);
 }
 

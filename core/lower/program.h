@@ -53,7 +53,7 @@ struct Kernel {
     Nest *nest;
     /* schedule */
     int lanes;  /* how many threads of a block share a row's inner loops */
-    int vector; /* how many neighbours along the innermost variable are taken together */
+    int vector; /* how many neighbouring elements, or if it goes across, rows, are taken together */
     int turns;  /* unless 0, the loops on a GPU are unrolled, and a lane goes round so often */
     int tile;   /* unless 0, so many neighbouring rows go through their one inner loop together */
     const Instr *transposed; /* the row variable along which loads are staged, or NULL */

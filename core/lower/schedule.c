@@ -90,6 +90,11 @@ static bool tile_transpose(const Subject *s, bool apply) {
     return false;
 }
 
+static bool is_one_plain_sum(const Kernel *kernel) {
+    return kernel_loop_count(kernel) == 1 && loop_accumulator(kernel_first_loop(kernel)) &&
+           !kernel->nest->checks.count;
+}
+
 /* On a GPU, as many elements as make 16 bytes. On a CPU, the sums that go side by side. */
 static bool vectorise(const Subject *s, bool apply) {
     Kernel *kernel = s->kernel;
@@ -97,12 +102,13 @@ static bool vectorise(const Subject *s, bool apply) {
     VEC_EACH(access, s->accesses)
         if (access_is_contiguous(kernel, *access) && dtypes[(*access)->dtype].bytes < narrowest)
             narrowest = dtypes[(*access)->dtype].bytes;
-    if (!is_worth_tuning(s) || narrowest == 16 || kernel->is_across || kernel->tile ||
+    if (!is_worth_tuning(s) || narrowest == 16 || kernel->tile ||
+        (kernel->is_across && !is_one_plain_sum(kernel)) ||
         size_typical(s->innermost->size) < SHORTEST_SHARED_ROW ||
         (!s->is_on_gpu && kernel->nest->checks.count))
         return false;
     if (apply)
-        kernel->vector = !s->is_on_gpu ? CPU_LANES : narrowest > 1 ? 16 / narrowest : 8;
+        kernel->vector = !s->is_on_gpu ? CPU_LANES : narrowest > 1 ? 16 / narrowest : LONGEST_PACK;
     return true;
 }
 
@@ -156,7 +162,7 @@ static bool split_reduction(const Subject *s, bool apply) {
 static bool keep_row(const Subject *s, bool apply) {
     Kernel *kernel = s->kernel;
     if (kernel->vector == 1 || kernel->nest->inner.count != 1 || s->length.expression ||
-        s->length.value > LONGEST_KEPT_ROW || kernel->is_split)
+        s->length.value > LONGEST_KEPT_ROW || kernel->is_split || kernel->is_across)
         return false;
     int64_t group = (int64_t)kernel->vector *
                     (s->length.value < (int64_t)2 * WARP_LANES * kernel->vector ? 1 : WARP_LANES);

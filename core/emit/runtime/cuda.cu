@@ -154,6 +154,20 @@ TG_HELPER void tg_stage(T (&stage)[TG_SIDE][TG_SIDE + 1], const T *from, int64_t
     __syncthreads();
 }
 
+/* Each of `count` neighbouring threads has a share of `count` sums, and wants the whole of one. */
+template <class T, int count, class Combine>
+TG_HELPER T tg_deal(T (&shares)[count], int wanted, Combine combine) {
+    T own = shares[0];
+#pragma unroll
+    for (int slot = 0; slot < count; slot++) {
+        T whole = shares[slot];
+        for (int gap = count / 2; gap > 0; gap /= 2)
+            whole = combine(whole, (T)__shfl_xor_sync(~0U, whole, gap));
+        own = slot == wanted ? whole : own;
+    }
+    return own;
+}
+
 /* Where the blocks that share a row meet. They are launched so that all run at once. */
 struct tg_meeting {
     unsigned arrived[1024], round[1024];

@@ -17,6 +17,7 @@ from torch._dynamo.utils import same
 
 DTYPES = {"f32": torch.float32, "f16": torch.half, "bf16": torch.bfloat16, "f64": torch.float64}
 JUDGES = ("tgdb", "assert_close", "same")
+MOST_PARTS = 8  # more would only wait for one GPU
 
 
 def tensors_of(text):
@@ -41,18 +42,13 @@ def alarms_of(verdict, got, eager, wide):
 
 
 def lines_of(tgdb, target, rounds, first):
-    jobs = min(rounds, len(os.sched_getaffinity(0)))
-    shares = [
-        range(first + k * rounds // jobs, first + (k + 1) * rounds // jobs) for k in range(jobs)
-    ]
-    command = [tgdb, "lua", Path(__file__).with_name("judge.lua"), target]
-    files = [tempfile.TemporaryFile("w+") for _ in shares]  # noqa: SIM115
+    parts = min(MOST_PARTS, len(os.sched_getaffinity(0)))
+    command = [tgdb, "lua", Path(__file__).with_name("judge.lua"), target, first, rounds]
+    files = [tempfile.TemporaryFile("w+") for _ in range(parts)]  # noqa: SIM115
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     processes = [
-        subprocess.Popen(
-            [*command, str(share.start), str(len(share))], stdout=file, env=environment
-        )
-        for share, file in zip(shares, files)
+        subprocess.Popen([*command, str(part), str(parts)], stdout=file, env=environment)
+        for part, file in enumerate(files)
     ]
     for process, file in zip(processes, files):
         if process.wait():
@@ -70,7 +66,7 @@ def main(tgdb, target="cpu", rounds="4", first="1"):
     logging.disable(logging.WARNING)  # `same` remarks on each NaN
     correct, faulty = (collections.defaultdict(collections.Counter) for _ in range(2))
     kinds, named = set(), collections.Counter()
-    for line in lines_of(tgdb, target, int(rounds), int(first)):
+    for line in lines_of(tgdb, target, rounds, first):
         name, dtype, seed, is_correct, verdict, is_named, *results = line.rstrip("\n").split("\t")
         alarms = alarms_of(verdict, *map(tensors_of, results))
         for group in (dtype, "all"):

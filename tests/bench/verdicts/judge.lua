@@ -1,11 +1,12 @@
 -- Judges correct graphs and planted faults, and writes each case with its results for compare.py.
--- Usage: judge.lua TARGET FIRST_SEED ROUNDS [--no-peers]
+-- Usage: judge.lua TARGET FIRST_SEED ROUNDS [--no-peers | PART PARTS]
 -- A round has a few correct graphs and one of each kind of fault, in each dtype.
 local tg = require "tg"
 
 local folder = arg[0]:gsub("[^/]*$", "")
 local graphs, faults = dofile(folder .. "graphs.lua"), dofile(folder .. "faults.lua")
-local target, first_seed, rounds, has_peers = arg[1], tonumber(arg[2]), tonumber(arg[3]), not arg[4]
+local target, first_seed, rounds = arg[1], tonumber(arg[2]), tonumber(arg[3])
+local has_peers, part, parts = arg[4] ~= "--no-peers", tonumber(arg[4]) or 0, tonumber(arg[5]) or 1
 
 -- The one fault that is planted now: its kind, its place, and the kernels that may be blamed for it.
 local planted = {}
@@ -114,7 +115,9 @@ end
 for round = first_seed, first_seed + rounds - 1 do
     for place, dtype in ipairs { "f32", "f16", "bf16", "f64" } do
         for number = -5, #faults do
-            try(faults[number], dtype, (round * 4 + place) * 100 + number)
+            if (place + number) % parts == part then
+                try(faults[number], dtype, (round * 4 + place) * 100 + number)
+            end
         end
     end
 end
