@@ -24,7 +24,7 @@ endif
 
 CORE := $(sort $(shell find core -name '*.c'))
 SOURCES := $(CORE) $(wildcard lua/*.c repl/*.c)
-BRIDGE := $(sort $(wildcard scripts/python/tgdb/*.py))
+BRIDGE := $(sort $(shell find scripts/python/tgdb -name '*.py'))
 LUA_LIBRARY := $(sort $(wildcard lua/tg/*.lua))
 EMBEDDED := $(wildcard core/emit/runtime/*) core/format/repro_check.py \
 	lua/tg/page.css scripts/python/bootstrap.py $(BRIDGE) $(LUA_LIBRARY)
@@ -52,8 +52,8 @@ $(MODULE_TABLES):
 	@{ $(foreach file,$^,printf '{"%s", (const char[]){\n#include "%s.inc"\n0}},\n' \
 		$(call module_name,$(file)) $(file);) } > $@
 
-package_of = $(notdir $(patsubst %/,%,$(dir $(1))))
-module_name = $(patsubst %.init,%,$(patsubst %.__init__,%,$(package_of).$(basename $(notdir $(1)))))
+dotted = $(subst /,.,$(basename $(patsubst lua/%,%,$(patsubst scripts/python/%,%,$(1)))))
+module_name = $(patsubst %.init,%,$(patsubst %.__init__,%,$(dotted)))
 
 dependencies:
 	@test -n "$(LUA)" && $(PKG_CONFIG) --exists $(PACKAGES) libxxhash || { \
@@ -120,6 +120,11 @@ docs: $(BUILD)/tgdb
 	@{ sed '/^`make docs` writes/q' docs/ops.md; printf '\n```\n'; $(BUILD)/tgdb ops; echo '```'; } > $(BUILD)/ops.md
 	@mv $(BUILD)/ops.md docs/ops.md
 
+# Needs PyTorch and torch-mlir.
+mlir-ops:
+	@"$${TGDB_PYTHON:-python3}" scripts/mlir_ops.py > $(BUILD)/ops.def
+	@mv $(BUILD)/ops.def core/format/mlir/ops.def
+
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
 SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh')
 TYPED_PYTHON = $(shell find scripts -name '*.py')
@@ -161,7 +166,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize bench bench-verdicts bench-reduce buried found conformance models docs format clean
+.PHONY: dependencies test sanitize bench bench-verdicts bench-reduce buried found conformance models docs mlir-ops format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

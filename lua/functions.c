@@ -267,17 +267,18 @@ static int tg_ops(lua_State *L) {
 }
 
 static int tg_test_with(lua_State *L) {
-    const Graph *graph = check_graph(L, 1);
-    const char *command = luaL_checkstring(L, 2);
+    Graph *graph = check_graph(L, 1);
+    const char *command = luaL_checkstring(L, 2),
+               *suffix = export_graph_suffix(luaL_optstring(L, 3, ""));
     Arena arena = {0};
     Text output = {0};
     Diag d = {0};
     int status = 0;
     const char *folder = file_make_scratch(&arena, &d);
     if (folder) {
-        char *path = arena_printf(&arena, "%s/candidate.tg", folder);
+        char *path = arena_printf(&arena, "%s/candidate%s", folder, suffix ? suffix : ".tg");
         char *argv[] = {"sh", "-c", arena_printf(&arena, "%s \"$1\"", command), "sh", path, NULL};
-        if (tg_save(graph, path, NULL, &d))
+        if (export_save(host_of(L), graph, path, NULL, &d))
             program_run(argv, host_of(L)->timeout, &output, &status, &d);
         file_remove_tree(folder);
     }
@@ -352,7 +353,6 @@ void register_functions(lua_State *L) {
                                          {"test_with", tg_test_with},
                                          {"stages", tg_stages},
                                          {"write_file", tg_write_file},
-
                                          {"clock", tg_clock},
                                          {"is_unavailable", tg_is_unavailable},
                                          {"limits", tg_limits},

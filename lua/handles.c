@@ -3,6 +3,7 @@
 #include "lua/binding.h"
 
 #include "base/hash.h"
+#include "debug/export.h"
 #include "format/tg.h"
 
 static const char graph_type[] = "tg.graph", node_type[] = "tg.node", handles_key[] = "tg.handles";
@@ -276,11 +277,11 @@ static int graph_digest(lua_State *L) {
 }
 
 static int graph_save(lua_State *L) {
-    const Graph *graph = check_graph(L, 1);
+    Graph *graph = check_graph(L, 1);
     const char *path = luaL_checkstring(L, 2);
     Text data_file = {0};
     Diag d = {0};
-    if (tg_save(graph, path, &data_file, &d))
+    if (export_save(host_of(L), graph, path, &data_file, &d))
         return data_file.length ? return_text(L, &data_file) : 0;
     text_free(&data_file);
     return script_raise(L, &d);

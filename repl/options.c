@@ -22,6 +22,7 @@ static const struct Flag {
     {"--test", NULL, "CMD", TEXT, FIELD(test),
      "reduce while CMD, given a candidate's path, exits 0"},
     {"--test-exit", NULL, "N", COUNT, FIELD(test_exit), "... or exits N"},
+    {"--test-output", NULL, "TEXT", TEXT, FIELD(test_output), "... or prints TEXT"},
     {"--script", NULL, "S.lua", TEXT, FIELD(script),
      "reduce with the options that the script returns"},
     {"--load", NULL, "S.lua", LIST, FIELD(loads), "first run a script that adds rules or patches"},

@@ -21,7 +21,7 @@ typedef struct Options {
     Words rest;  /* after `--` */
     Words loads, python_loads, settings;
     VEC(Startup) startup;
-    const char *on, *against, *to, *output, *test, *script, *shard;
+    const char *on, *against, *to, *output, *test, *test_output, *script, *shard;
     double timeout, jobs, test_exit, runs, rtol, atol, graph, count; /* negative when not given */
     double seed;
     bool skips_init, json, strict, batch, in_process, verify_each, quiet, help, version;

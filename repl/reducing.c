@@ -20,16 +20,19 @@ static void set_path(json_t *flags, const char *key, const char *path) {
 /* small.tg gets small.passing.tg and small.other-1.tg beside it, unless that is the input. */
 static void add_result_paths(json_t *flags, const char *output, const char *input) {
     Arena arena = {0};
-    int stem = (int)strlen(output) - (str_ends_with(output, ".tg") ? 3 : 0);
-    const char *passing = arena_printf(&arena, "%.*s.passing.tg", stem, output);
+    const char *suffix = export_graph_suffix(output);
+    int stem = (int)(strlen(output) - (str_ends_with(output, suffix) ? strlen(suffix) : 0));
+    const char *passing = arena_printf(&arena, "%.*s.passing%s", stem, output, suffix);
     bool has_neighbours = !str_starts_with(output, "/dev/");
     json_t *others = json_array();
     for (int number = 1; has_neighbours && number <= MOST_OTHER_FAILURES; number++) {
-        const char *path = arena_printf(&arena, "%.*s.other-%d.tg", stem, output, number);
+        const char *path = arena_printf(&arena, "%.*s.other-%d%s", stem, output, number, suffix);
         if (!file_same(input, path))
             json_array_append_new(others, json_string_nocheck(path));
     }
     set_path(flags, "output", output);
+    set_path(flags, "candidate_suffix",
+             str_equal(suffix, ".tg") ? export_graph_suffix(input) : suffix);
     set_path(flags, "passing", has_neighbours && !file_same(input, passing) ? passing : NULL);
     json_object_set_new(flags, "others", others);
     arena_release(&arena);
@@ -49,9 +52,11 @@ static bool check_not_input(Invocation *call, const Subject *subject, const char
 static json_t *reduce_flags(const Invocation *call, const DiffOptions *sides) {
     const Options *options = call->options;
     json_t *flags = side_flags(call, sides);
-    json_object_set_new(flags, "test_exit",
-                        json_integer(options->test_exit > 0 ? (int)options->test_exit : 0));
+    if (options->test_exit >= 0 || !options->test_output)
+        json_object_set_new(flags, "test_exit",
+                            json_integer(options->test_exit > 0 ? (int)options->test_exit : 0));
     set_path(flags, "test", options->test);
+    set_path(flags, "test_output", options->test_output);
     set_path(flags, "script", options->script);
     return flags;
 }
@@ -120,9 +125,11 @@ static bool reduce(Invocation *call, const Subject *subject) {
         return false;
     if (options->test && options->script)
         return diag_fail(call->diag, "give --test or --script, not both");
-    if (export_is_program(options->output))
-        return diag_fail(call->diag,
-                         "reduce writes a .tg file; `export` turns that into a program");
+    if (options->test_output && !options->test)
+        return diag_fail(call->diag, "--test-output needs --test");
+    if (!export_graph_suffix(options->output))
+        return diag_fail(call->diag, "reduce writes a .tg file, or .mlir, .onnx or .nvfuser.py; "
+                                     "`export` turns that into a program");
     Graph *graph = subject_worst_graph(call, subject);
     if (!graph || !diff_options(call, subject, graph, &sides))
         return false;

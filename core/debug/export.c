@@ -3,8 +3,11 @@
 #include "debug/compare.h"
 #include "debug/standalone.h"
 #include "format/dot.h"
+#include "format/mlir.h"
 #include "format/repro.h"
 #include "format/tg.h"
+#include "lower/portable.h"
+#include "target/guest.h"
 #include "target/reference.h"
 #include <math.h>
 #include <stdlib.h>
@@ -35,57 +38,111 @@ static Tolerance summarise(const Tensor *values, const Tensor *bounds, Arena *ar
     return (Tolerance){rtol * both_sides, atol > 0 ? fmax(atol * both_sides, 1e-300) : 0};
 }
 
-static bool write_python(const Graph *graph, const Target *target, const char *path,
-                         const Run *truth, Results *results, Text *data_file, Diag *d) {
-    Tolerance *tolerances = ARENA_NEW(&results->arena, Tolerance, graph->values.count);
+typedef struct Export {
+    Host *host;
+    Graph *graph;
+    const Target *target;
+    const char *path, *guest;
+    Text *data_file;
+} Export;
+
+static bool write_python(const Export *e, const Run *truth, Results *results, Diag *d) {
+    Tolerance *tolerances = ARENA_NEW(&results->arena, Tolerance, e->graph->values.count);
     VEC_EACH(result, *results)
         tolerances[result->value->id] =
             summarise(run_result(truth, result), result->tolerance, &results->arena);
-    return repro_write(graph, path, str_ends_with(target->name, "cuda") ? "cuda" : "cpu",
-                       tolerances, data_file, d);
+    return repro_write(e->graph, e->path, str_ends_with(e->target->name, "cuda") ? "cuda" : "cpu",
+                       tolerances, e->data_file, d);
 }
 
-static bool write_kernels(Host *host, Graph *graph, const char *path, const Run *truth,
-                          const Results *results, Diag *d) {
+/* Frees the text. */
+static bool write_if_printed(const Export *e, bool is_printed, Text *text, Diag *d) {
+    bool ok = is_printed && file_write(e->path, text->chars, text->length, d);
+    text_free(text);
+    return ok;
+}
+
+static bool write_kernels(const Export *e, const Run *truth, const Results *results, Diag *d) {
     Target target;
     Text text = {0};
-    bool ok = target_find(str_ends_with(path, ".cu") ? "cuda" : "cpu", &target, d) &&
-              standalone_print(&text, host, graph, &target, truth, results, d) &&
-              file_write(path, text.chars, text.length, d);
-    text_free(&text);
+    bool ok = target_find(str_ends_with(e->path, ".cu") ? "cuda" : "cpu", &target, d) &&
+              standalone_print(&text, e->host, e->graph, &target, truth, results, d);
+    return write_if_printed(e, ok, &text, d);
+}
+
+static bool write_program(const Export *e, Diag *d) {
+    Run truth;
+    Results results = {0};
+    bool ok = reference_run(e->graph, &(Request){0}, &(RefOptions){.opaque = &e->host->opaque},
+                            &truth, d) &&
+              spread_of_results(e->host, e->graph, NULL, &results, d) &&
+              (str_ends_with(e->path, ".py") ? write_python(e, &truth, &results, d)
+                                             : write_kernels(e, &truth, &results, d));
+    results_free(&results);
+    run_free(&truth);
     return ok;
 }
 
-static bool write_dot(const Graph *graph, const char *path, Diag *d) {
+static bool write_dot(const Export *e, Diag *d) {
     Text text = {0};
-    dot_print(&text, graph);
-    bool ok = file_write(path, text.chars, text.length, d);
-    text_free(&text);
-    return ok;
+    dot_print(&text, e->graph);
+    return write_if_printed(e, true, &text, d);
 }
 
-bool export_is_program(const char *path) {
-    return str_ends_with(path, ".py") || str_ends_with(path, ".c") || str_ends_with(path, ".cu");
+static bool write_mlir(const Export *e, Diag *d) {
+    Text text = {0};
+    Lowering *portable = portable_begin(e->graph, NULL, d);
+    bool ok = portable && mlir_print(&text, portable->graph, MLIR_TO_KEEP, d);
+    lowering_free(portable);
+    return write_if_printed(e, ok, &text, d);
+}
+
+static bool write_by_guest(const Export *e, Diag *d) {
+    return guest_write(e->host, e->guest, e->graph, e->path, e->data_file, d);
+}
+
+static bool write_tg(const Export *e, Diag *d) {
+    return tg_save(e->graph, e->path, e->data_file, d);
+}
+
+/* The first that fits a path is taken, and else the last. */
+static const struct Format {
+    const char *suffix;
+    bool (*write)(const Export *e, Diag *d);
+    bool holds_graph;
+    const char *guest;
+} formats[] = {
+    {".mlir", write_mlir, true},
+    {".onnx", write_by_guest, true, "onnx"},
+    {".nvfuser.py", write_by_guest, true, "nvfuser"},
+    {".py", write_program},
+    {".c", write_program},
+    {".cu", write_program},
+    {".dot", write_dot},
+    {".tg", write_tg, true},
+};
+
+static const struct Format *format_of(const char *path) {
+    const struct Format *format = formats;
+    while (format < formats + COUNT_OF(formats) - 1 && !str_ends_with(path, format->suffix))
+        format++;
+    return format;
+}
+
+const char *export_graph_suffix(const char *path) {
+    return format_of(path)->holds_graph ? format_of(path)->suffix : NULL;
+}
+
+bool export_save(Host *host, Graph *graph, const char *path, Text *data_file, Diag *d) {
+    const struct Format *format = format_of(export_graph_suffix(path) ? path : "");
+    return format->write(&(Export){host, graph, NULL, path, format->guest, data_file}, d);
 }
 
 bool export_graph(Host *host, Graph *graph, const Target *target, const char *path, Text *data_file,
                   Diag *d) {
+    const struct Format *format = format_of(path);
     if (graph->path && file_same(graph->path, path) && !str_ends_with(path, ".tg"))
         return diag_fail(d, "%s is the input, which is never overwritten; choose another name",
                          path);
-    if (str_ends_with(path, ".dot"))
-        return write_dot(graph, path, d);
-    if (!export_is_program(path))
-        return tg_save(graph, path, data_file, d);
-    Run truth;
-    Results results = {0};
-    bool ok =
-        reference_run(graph, &(Request){0}, &(RefOptions){.opaque = &host->opaque}, &truth, d) &&
-        spread_of_results(host, graph, NULL, &results, d) &&
-        (str_ends_with(path, ".py")
-             ? write_python(graph, target, path, &truth, &results, data_file, d)
-             : write_kernels(host, graph, path, &truth, &results, d));
-    results_free(&results);
-    run_free(&truth);
-    return ok;
+    return format->write(&(Export){host, graph, target, path, format->guest, data_file}, d);
 }

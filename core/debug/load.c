@@ -1,7 +1,13 @@
 #include "debug/load.h"
 
+#include "format/mlir.h"
 #include "format/python.h"
 #include "target/bridge.h"
+
+/* The formats that Python reads: with PyTorch, or with a guest. */
+static const struct {
+    const char *suffix, *guest;
+} importers[] = {{".py"}, {".pt2"}, {".onnx", "onnx"}};
 
 static const Expectation *recorded_result(const Graph *graph, const Value *value) {
     VEC_EACH(expectation, graph->expectations)
@@ -66,11 +72,29 @@ static Graph *without_custom_ops(Host *host, Graph *graph, Diag *d) {
     return ok ? copy : NULL;
 }
 
+static bool names_a_program(const Graph *graph) {
+    Target own;
+    return graph->target && target_find(graph->target, &own, &(Diag){0}) &&
+           own.kind->runs_named_file;
+}
+
 Graph *load_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
                  Diag *d) {
     ReadOptions read = {ref_oracle(&host->opaque), options->settings, options->setting_count};
     Graph *graph = tg_parse(text_str(text), text->length, path, &read, d);
+    if (graph && names_a_program(graph)) {
+        diag_fail(d, "%s: a graph cannot name a program as its target; give that with --on", path);
+        graph_release(graph);
+        return NULL;
+    }
     return graph ? without_custom_ops(host, graph, d) : NULL;
+}
+
+static bool add_graph(Graph *graph, const char *label, int number, Loaded *loaded) {
+    if (graph)
+        VEC_PUSH(&loaded->arena, loaded->graphs,
+                 (LoadedGraph){graph, arena_strdup(&loaded->arena, label), number});
+    return graph != NULL;
 }
 
 static bool add_file(Host *host, const char *path, const char *label, int number,
@@ -78,18 +102,20 @@ static bool add_file(Host *host, const char *path, const char *label, int number
     Text text = {0};
     Graph *graph = file_read(path, &text, d) ? load_text(host, &text, path, options, d) : NULL;
     text_free(&text);
-    if (graph)
-        VEC_PUSH(&loaded->arena, loaded->graphs,
-                 (LoadedGraph){graph, arena_strdup(&loaded->arena, label), number});
-    return graph != NULL;
+    return add_graph(graph, label, number, loaded);
+}
+
+static json_t *strings_as_json(const char *const *strings, int count) {
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(list, json_string_nocheck(strings[i]));
+    return list;
 }
 
 static json_t *script_request(const char *job, const char *path, const LoadOptions *options) {
-    json_t *arguments = json_array();
-    for (int i = 0; i < options->argument_count; i++)
-        json_array_append_new(arguments, json_string_nocheck(options->arguments[i]));
-    return json_pack("{s:s, s:o, s:o}", "job", job, "path", json_string_nocheck(path), "arguments",
-                     arguments);
+    return json_pack("{s:s, s:o, s:o, s:o}", "job", job, "path", json_string_nocheck(path),
+                     "arguments", strings_as_json(options->arguments, options->argument_count),
+                     "settings", strings_as_json(options->settings, options->setting_count));
 }
 
 /* The data stays mapped after its folder has gone, and is saved anew with the graph. */
@@ -129,8 +155,8 @@ static bool add_imported(Host *host, const char *path, const Reply *reply,
                                                  options->number, path, json_array_size(graphs));
 }
 
-static bool import(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
-                   Diag *d) {
+static bool import(Host *host, const char *path, const char *guest, const LoadOptions *options,
+                   Loaded *loaded, Diag *d) {
     if (!file_exists(path))
         return diag_fail(d, "cannot read %s: there is no such file", path);
     const char *folder = file_make_scratch(&loaded->arena, d);
@@ -141,7 +167,8 @@ static bool import(Host *host, const char *path, const LoadOptions *options, Loa
         bridge_trust_custom_ops(host);
     }
     json_t *request = script_request("import_graphs", path, options);
-    json_object_set_new(request, "folder", json_string_nocheck(folder));
+    json_object_update_new(
+        request, json_pack("{s:o, s:s*}", "folder", json_string_nocheck(folder), "guest", guest));
     Reply reply;
     bool ok =
         bridge_ask(host, request, arena_printf(&loaded->arena, "importing %s", path), &reply, d) &&
@@ -151,14 +178,26 @@ static bool import(Host *host, const char *path, const LoadOptions *options, Loa
     return ok;
 }
 
+static bool add_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
+                     Loaded *loaded, Diag *d) {
+    if (str_ends_with(path, ".mlir") ||
+        (!str_ends_with(path, ".tg") && mlir_is_likely(text_str(text))))
+        return load_mlir(host, text, path, options, loaded, d);
+    if (options->number > 1)
+        return diag_fail(d, "there is no graph %d: a .tg file holds one", options->number);
+    return add_graph(load_text(host, text, path, options, d), path, 1, loaded);
+}
+
 bool load_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
                  Diag *d) {
     *loaded = (Loaded){0};
-    if (str_ends_with(path, ".py") || str_ends_with(path, ".pt2"))
-        return import(host, path, options, loaded, d);
-    if (options->number > 1)
-        return diag_fail(d, "there is no graph %d: a .tg file holds one", options->number);
-    return add_file(host, path, path, 1, options, loaded, d);
+    for (int i = 0; i < COUNT_OF(importers); i++)
+        if (str_ends_with(path, importers[i].suffix))
+            return import(host, path, importers[i].guest, options, loaded, d);
+    Text text = {0};
+    bool ok = file_read(path, &text, d) && add_text(host, &text, path, options, loaded, d);
+    text_free(&text);
+    return ok;
 }
 
 void loaded_free(Loaded *loaded) {

@@ -54,7 +54,7 @@ static bool item_fits(ParamType type, Arg arg) {
     }
 }
 
-static bool fits(const Param *param, Arg arg) {
+bool param_fits(const Param *param, Arg arg) {
     if (arg.kind == ARG_NONE && param->is_optional)
         return true;
     if (!param->is_list || arg.kind != ARG_LIST)
@@ -114,7 +114,7 @@ static int match(const Op *op, const Arguments *arguments, Arg *bound, Diag *why
         bound[place] = arguments->values.items[i];
         bool ok = is_given[place]
                       ? diag_fail(why, "'%s' is given twice", param->name)
-                      : fits(param, bound[place]) || fail_mismatch(param, bound[place], why);
+                      : param_fits(param, bound[place]) || fail_mismatch(param, bound[place], why);
         if (!ok)
             return i;
         is_given[place] = true;

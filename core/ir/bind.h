@@ -10,6 +10,8 @@ typedef struct Arguments {
 
 void arguments_add(Arguments *arguments, Arena *arena, const char *keyword, Arg value);
 
+bool param_fits(const Param *param, Arg arg);
+
 typedef struct Binding {
     const Op *op;
     const char *overload; /* as written, or NULL */

@@ -196,6 +196,12 @@ Node *graph_call(Graph *graph, const char *name, const Arguments *arguments, Fou
     return node;
 }
 
+Value *graph_call_with(Graph *graph, const char *name, const Arg *args, int count) {
+    const char *keywords[MAX_PARAMS] = {0};
+    Arguments arguments = {{(Arg *)args, count}, {keywords, count}, true};
+    return node_result(graph_call(graph, name, &arguments, NULL));
+}
+
 Node *graph_add_opaque(Graph *graph, const Op *op, const Arg *args, const ResultType *types,
                        int count) {
     Node *node = graph_append(graph, op, args);

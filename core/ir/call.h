@@ -18,6 +18,10 @@ typedef struct FoundSizes {
 /* `args` are bound, and live in the graph's arena. `found` may be NULL. */
 Node *graph_add(Graph *graph, const Op *op, const Arg *args, FoundSizes *found);
 Node *graph_call(Graph *graph, const char *name, const Arguments *arguments, FoundSizes *found);
+/* The arguments are in the order of the signature, keywords too. Gives the first result. */
+Value *graph_call_with(Graph *graph, const char *name, const Arg *args, int count);
+#define GRAPH_CALL(graph, name, ...)                                                               \
+    graph_call_with(graph, name, (const Arg[]){__VA_ARGS__}, COUNT_OF(((const Arg[]){__VA_ARGS__})))
 
 typedef struct ResultType {
     DType dtype;

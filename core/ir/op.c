@@ -191,6 +191,12 @@ const Op *op_at(int index) {
     return index < table.all.count ? table.all.items[index] : NULL;
 }
 
+const Op *op_of_signature(const char *signature) {
+    Op *op = ARENA_NEW(&table.arena, Op, 1);
+    parse_signature(op, signature);
+    return op;
+}
+
 bool op_has_overload(const Op *op, const char *overload) {
     for (const char *next = op->overloads; *next; take(&next, "|")) {
         size_t length = strcspn(next, "|");

@@ -308,6 +308,29 @@ Size size_substitute(Size size, Size symbol) {
     return sum;
 }
 
+static Size product_from(const Term *term, int first_factor) {
+    Size product = size_of(term->coefficient);
+    for (const Atom *const *factor = term->factors + first_factor; *factor; factor++)
+        product = size_mul(product, size_of_atom(**factor));
+    return product;
+}
+
+SizeForm size_split(Size size, Size *a, Size *b) {
+    static const SizeForm forms[] = {[SYMBOL] = SIZE_SYMBOL,
+                                     [FLOORDIV] = SIZE_QUOTIENT,
+                                     [MOD] = SIZE_REMAINDER,
+                                     [MIN] = SIZE_LEAST,
+                                     [MAX] = SIZE_GREATEST};
+    if (!size.expression)
+        return SIZE_CONSTANT;
+    const Term *first = size.expression->terms;
+    const Atom *atom = only_atom(size);
+    bool is_sum = size.expression->count > 1;
+    *a = atom ? atom->a : is_sum ? product_from(first, 0) : size_of_atom(*first->factors[0]);
+    *b = atom ? atom->b : is_sum ? size_sub(size, *a) : product_from(first, 1);
+    return atom ? forms[atom->kind] : is_sum ? SIZE_SUM : SIZE_PRODUCT;
+}
+
 static void print_term(Text *out, const Term *term, bool is_first) {
     bool is_negative = term->coefficient < 0;
     uint64_t magnitude = is_negative ? -(uint64_t)term->coefficient : (uint64_t)term->coefficient;

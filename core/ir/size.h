@@ -51,5 +51,18 @@ Size size_positive_terms(Size size);
 /* What to tune for: its value if each symbol were some hundreds, whatever they are now. */
 int64_t size_typical(Size size);
 
+/* The outermost operation of a size, and in `a` and `b` its operands, if it has any. */
+typedef enum {
+    SIZE_CONSTANT,
+    SIZE_SYMBOL,
+    SIZE_QUOTIENT,
+    SIZE_REMAINDER,
+    SIZE_LEAST,
+    SIZE_GREATEST,
+    SIZE_SUM,
+    SIZE_PRODUCT
+} SizeForm;
+SizeForm size_split(Size size, Size *a, Size *b);
+
 void size_print(Text *out, Size size);
 void size_each_symbol(Size size, void (*visit)(Size symbol, void *context), void *context);

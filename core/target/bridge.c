@@ -31,6 +31,7 @@ typedef struct Bridge {
     VEC(const char *) python_files;
     bool has_custom_ops;
     Map undetermined;
+    Text loaded; /* a line for PyTorch and for each guest that the process has imported */
 } Bridge;
 
 static int open_log(void) {
@@ -66,11 +67,10 @@ static void become_python(Wire *parent, void *context) {
     dup2(bridge->log, STDOUT_FILENO);
     dup2(bridge->log, STDERR_FILENO);
     execlp(python, python, "-u", "-c", first_line, socket, bootstrap_text, (char *)NULL);
-    snprintf(
-        message, sizeof message,
-        "PyTorch needs Python, but %s cannot be run (%s); install Python 3 and PyTorch, or name "
-        "an interpreter in TGDB_PYTHON",
-        python, strerror(errno));
+    snprintf(message, sizeof message,
+             "this needs Python, but %s cannot be run (%s); install Python 3, or name "
+             "an interpreter in TGDB_PYTHON",
+             python, strerror(errno));
     Arena unused = {0};
     wire_get_string(parent, &unused);
     wire_get_int(parent);
@@ -161,19 +161,38 @@ static bool start_if_needed(Host *host, Diag *d) {
     json_t *sources = json_object();
     for (int i = 0; i < COUNT_OF(modules); i++)
         json_object_set_new(sources, modules[i].name, json_string(modules[i].text));
-    bool ok = set_up(host, sources, FAIL_UNAVAILABLE,
-                     "loading PyTorch (TGDB_PYTHON names another Python)", d);
-    VEC_EACH(path, bridge->python_files)
-        ok = ok && run_python_file(host, *path, d);
+    text_truncate(&bridge->loaded, 0);
+    bool ok = set_up(host, sources, FAIL_UNAVAILABLE, "starting (TGDB_PYTHON names another)", d);
     if (!ok)
         bridge_restart(host);
+    return ok;
+}
+
+/* A NULL guest is PyTorch. An import takes its time, so no job's timeout covers it. */
+static bool load_if_needed(Host *host, const char *guest, Diag *d) {
+    if (!start_if_needed(host, d))
+        return false;
+    Bridge *bridge = host->bridge;
+    Arena arena = {0};
+    const char *name = guest ? guest : "PyTorch", *line = arena_printf(&arena, "\n%s\n", name);
+    bool ok = strstr(text_str(&bridge->loaded), line) != NULL;
+    if (!ok) {
+        json_t *request =
+            json_pack("{s:s, s:o*}", "job", "load", "guest", json_string_nocheck(guest));
+        ok = set_up(host, request, FAIL_UNAVAILABLE,
+                    arena_printf(&arena, "loading %s (TGDB_PYTHON names another Python)", name), d);
+        VEC_EACH(path, bridge->python_files)
+            ok = ok && (guest || run_python_file(host, *path, d));
+        text_puts(&bridge->loaded, ok ? line : "");
+    }
+    arena_release(&arena);
     return ok;
 }
 
 bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count, Reply *reply,
                  Diag *d) {
     *reply = (Reply){0};
-    if (start_if_needed(host, d))
+    if (load_if_needed(host, json_string_value(json_object_get(request, "guest")), d))
         return exchange(host, request, tensors, count,
                         host->has_own_timeout ? host->timeout : PATIENT_SECONDS, reply, d);
     json_decref(request);
@@ -200,7 +219,7 @@ const char *reply_text(const Reply *reply, const char *key) {
 bool bridge_load_python(Host *host, const char *path, Diag *d) {
     if (!str_ends_with(path, ".py"))
         return diag_fail(d, "--load-python runs only files named .py, not %s", path);
-    if (!start_if_needed(host, d) || !run_python_file(host, path, d))
+    if (!load_if_needed(host, NULL, d) || !run_python_file(host, path, d))
         return false;
     VEC_PUSH(&host->bridge->arena, host->bridge->python_files,
              arena_strdup(&host->bridge->arena, path));
@@ -245,6 +264,7 @@ void bridge_close(Host *host) {
         return;
     bridge_restart(host);
     close(host->bridge->log);
+    text_free(&host->bridge->loaded);
     arena_release(&host->bridge->arena);
     free(host->bridge);
     host->bridge = NULL;

@@ -1,5 +1,6 @@
-/* bridge.h: the Python process that holds PyTorch. It is started on first need, lives as long as
- * the host, and is started again after it has died or hung. scripts/python/ is its other half. */
+/* bridge.h: the Python process that holds PyTorch and the guests. It is started on first need,
+ * lives as long as the host, and is started again after it has died or hung. scripts/python/ is its
+ * other half. */
 #pragma once
 #include "target/target.h"
 #include <jansson.h>

@@ -1,48 +1,8 @@
 #include "target/shipment.h"
 
-#include "format/python.h"
-#include "target/reference.h"
-#include "target/torch.h"
-#include <math.h>
 #include <string.h>
 
-const char *torch_device(const Target *target) {
-    return target_variant(target) ? target_variant(target) : "cpu";
-}
-
-bool graph_options_apply(const Graph *graph, const Target *target) {
-    Target own;
-    Diag ignored = {0};
-    return target->kind == &inductor_target &&
-           (!graph->target ||
-            (target_find(graph->target, &own, &ignored) && own.kind == target->kind));
-}
-
-static void ship_storage(Text *out, const Value *storage, void *context) {
-    Shipment *s = context;
-    text_printf(out, "load(%d, %s)", s->data.count, python_device(storage));
-    VEC_PUSH(&s->arena, s->data, storage->node->input->data.tensor);
-    VEC_PUSH(&s->arena, s->storages, storage);
-}
-
-static json_t *option_value(Arg value) {
-    if (value.kind == ARG_BOOL || value.kind == ARG_INT)
-        return value.kind == ARG_BOOL ? json_boolean(value.flag) : json_integer(value.size.value);
-    if (value.kind == ARG_FLOAT && isfinite(value.re))
-        return json_real(value.re);
-    json_t *string = value.kind == ARG_STRING ? json_string(value.string) : NULL;
-    return string ? string : value.kind == ARG_NONE ? json_null() : json_array();
-}
-
-static json_t *options_of(const Shipment *s) {
-    json_t *options = json_object();
-    VEC_EACH(option, s->graph->options)
-        if (graph_options_apply(s->graph, s->target))
-            json_object_set_new(options, option->name, option_value(option->value));
-    return options;
-}
-
-json_t *switch_as_json(const Switch *off) {
+static json_t *switch_as_json(const Switch *off) {
     if (!off)
         return json_null();
     json_t *parts = json_array();
@@ -51,84 +11,42 @@ json_t *switch_as_json(const Switch *off) {
     return json_pack("{s:s, s:o}", "layer", off->layer, "parts", parts);
 }
 
-static json_t *describe_value(const Value *value) {
-    json_t *shape = json_array();
-    for (int dim = 0; dim < value->rank; dim++)
-        json_array_append_new(shape, json_integer(value->shape[dim].value));
-    return json_pack("[iso]", value->id, dtype_name(value->dtype), shape);
-}
-
-/* What the worker needs to tell which value a buffer holds. */
-static json_t *describe_nodes(const Graph *graph) {
-    json_t *nodes = json_array();
-    VEC_EACH(node, graph->nodes) {
-        json_t *results = json_array();
-        VEC_EACH(result, (*node)->results)
-            if (request_shows(&(Request){.captures = true}, *result) && !(*result)->is_scalar)
-                json_array_append_new(results, describe_value(*result));
-        json_array_append_new(
-            nodes, json_pack("{s:s, s:o}", "name", node_name(*node), "results", results));
-    }
-    return nodes;
-}
-
-static json_t *written_storages(Shipment *s) {
-    json_t *written = json_array();
-    const bool *is_mutated = graph_mutated_inputs(s->graph, &s->arena);
-    for (int place = 0; place < s->storages.count; place++)
-        if (is_mutated[s->storages.items[place]->id])
-            json_array_append_new(written, json_integer(place));
-    return written;
-}
-
-static bool list_opaque_ops(const Host *host, const Graph *graph, json_t *ops, Diag *d) {
-    VEC_EACH(node, graph->nodes) {
-        const Op *op = (*node)->op;
-        if (op_is_custom(op) && !bridge_has_custom_ops(host))
-            return diag_fail_as(
-                d, FAIL_UNAVAILABLE,
-                "the custom op %s needs --load-python FILE, with a file that defines it", op->name);
-        Text path = {0};
-        op_print_python_path(&path, op);
-        if (op->prim == P_OPAQUE)
-            json_array_append_new(ops, json_string(path.chars));
-        text_free(&path);
-    }
-    return true;
+json_t *request_for(const Target *target, const char *job) {
+    json_t *request =
+        json_pack("{s:s, s:o}", "job", job, "switch", switch_as_json(target->switched_off));
+    json_object_set_new(
+        request, target->kind->is_guest ? "guest" : "device",
+        json_string_nocheck(target->kind->is_guest ? target->name : torch_device(target)));
+    return request;
 }
 
 bool shipment_send(Host *host, Shipment *s, const char *job, json_t *extra, Diag *d) {
-    bool compiles = s->target->kind == &inductor_target;
-    Text source = {0};
-    json_t *ops = json_array();
-    text_puts(&source, "import torch\naten = torch.ops.aten\n");
-    bool ok =
-        python_print(&source, s->graph, &(PythonOptions){s->shown, ship_storage, s, compiles}, d) &&
-        list_opaque_ops(host, s->graph, ops, d);
-    json_t *request = json_pack(
-        "{s:s, s:o, s:s, s:b, s:b, s:o, s:o, s:o, s:o, s:o}", "job", job, "source",
-        json_string_nocheck(source.chars), "device", torch_device(s->target), "compiles", compiles,
-        "captures", s->captures, "options", options_of(s), "ops", ops, "written",
-        written_storages(s), "nodes", compiles ? describe_nodes(s->graph) : json_null(), "switch",
-        switch_as_json(s->target->switched_off));
+    json_t *request = request_for(s->target, job);
     if (extra)
         json_object_update_new(request, extra);
-    text_free(&source);
-    if (ok)
+    if (s->target->kind->pack(host, s, request, d))
         return bridge_call(host, request, s->data.items, s->data.count, &s->reply, d);
     json_decref(request);
     return false;
 }
 
+const Node *shipment_node_named(const Shipment *s, const char *name) {
+    VEC_EACH(node, s->graph->nodes)
+        if (str_equal(node_name(*node), name))
+            return *node;
+    return NULL;
+}
+
 /* An error of CUDA's spoils the process for good. */
 bool shipment_has_crashed(Host *host, const Shipment *s, Run *run) {
     const Reply *reply = &s->reply;
-    const char *cause = "", *detail = "";
+    const char *cause = "", *detail = "", *stage = "", *name = "";
     if (!reply->header) {
         run->crash = reply->crash;
-    } else if (json_unpack(reply->header, "{s:{s:s, s:s}}", "crash", "cause", &cause, "detail",
-                           &detail) == 0) {
-        run_crash(run, -1, "", cause, detail);
+    } else if (json_unpack(reply->header, "{s:{s:s, s:s, s:s, s:s}}", "crash", "cause", &cause,
+                           "detail", &detail, "stage", &stage, "node", &name) == 0) {
+        const Node *node = shipment_node_named(s, name);
+        run_crash(run, node ? node->id : -1, stage, cause, detail);
         run->crash.is_exception = true;
         if (strstr(detail, "CUDA"))
             bridge_restart(host);
@@ -147,5 +65,6 @@ bool shipment_ask(Host *host, Shipment *s, const char *job, json_t *extra, const
 
 void shipment_free(Shipment *s) {
     reply_free(&s->reply);
+    lowering_free(s->portable);
     arena_release(&s->arena);
 }

@@ -2,6 +2,7 @@
 
 #include "target/bridge.h"
 #include "target/builtin.h"
+#include "target/guest.h"
 #include "target/reference.h"
 #include "target/torch.h"
 #include <string.h>
@@ -9,8 +10,9 @@
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30, CLOSING_SECONDS = 2 };
 
-static const TargetKind *const kinds[] = {&reference_target, &interp_target, &cpu_target,
-                                          &cuda_target,      &eager_target,  &inductor_target};
+static const TargetKind *const kinds[] = {
+    &reference_target, &interp_target,     &cpu_target,  &cuda_target,        &eager_target,
+    &inductor_target,  &torch_mlir_target, &iree_target, &onnxruntime_target, &python_target};
 
 void host_init(Host *host) {
     *host =
@@ -53,7 +55,8 @@ const char *target_variant(const Target *target) {
 
 bool target_find(const char *name, Target *target, Diag *d) {
     *target = (Target){0};
-    snprintf(target->name, sizeof target->name, "%s", name);
+    if (snprintf(target->name, sizeof target->name, "%s", name) >= (int)sizeof target->name)
+        return diag_fail(d, "the name of the target is too long: %.60s...", name);
     Suggestion suggestion = {.word = name};
     size_t length = strcspn(name, ":");
     for (int i = 0; i < COUNT_OF(kinds); i++) {

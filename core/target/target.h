@@ -20,7 +20,7 @@ typedef struct Host {
     void *note_context;
     bool
         has_own_timeout; /* from the user; else PyTorch, whose compiles are slow, gets far longer */
-    struct Bridge *bridge; /* to PyTorch; made on first need */
+    struct Bridge *bridge; /* to Python; made on first need */
     Child workers[2];      /* by Device */
 } Host;
 
@@ -59,6 +59,8 @@ typedef struct Switch {
 
 typedef struct Target Target;
 typedef struct Stages Stages;
+typedef struct Shipment Shipment;
+struct json_t;
 
 typedef struct TargetKind {
     const char *name, *summary;
@@ -78,6 +80,10 @@ typedef struct TargetKind {
     bool starts_slowly;   /* so several of its workers run only when -j asks for them */
     bool compiles_slowly; /* so small graphs had better share a compile */
     const char *second_opinion; /* the kind that has the last word on its semantics, or NULL */
+    bool is_guest;              /* see guest.h */
+    bool runs_named_file;       /* so a graph may not name it */
+    /* Of one that lives in Python: adds the graph to a request. */
+    bool (*pack)(Host *host, Shipment *s, struct json_t *request, Diag *d);
     /* A foreign compiler may have these: the code that it generates; its passes and kernels; a
      * value that only one of its stages has; its layers, and how a user would switch one off. */
     bool (*generate)(Host *host, const Target *target, Graph *graph, Text *code, Diag *d);
@@ -91,7 +97,7 @@ typedef struct TargetKind {
 
 struct Target {
     const TargetKind *kind;
-    char name[64];
+    char name[512];
     /* What a trial of bisection leaves out; else NULL. */
     const Selection *selection;
     const Switch *switched_off;

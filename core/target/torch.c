@@ -1,6 +1,6 @@
 #include "target/torch.h"
 
-#include "target/inductor.h"
+#include "target/inquiry.h"
 #include "target/reference.h"
 #include "target/shipment.h"
 
@@ -135,34 +135,28 @@ static bool accepts_device(const char *variant, Diag *d) {
            diag_fail(d, "there is no device '%s'; write :cuda, or nothing for the CPU", variant);
 }
 
-static bool check(Host *host, const Target *target, Text *found, Diag *d) {
-    Reply reply;
-    bool ok =
-        bridge_ask(host, json_pack("{s:s, s:s}", "job", "describe", "device", torch_device(target)),
-                   "loading PyTorch", &reply, d);
-    if (ok)
-        text_puts(found, reply_text(&reply, "found"));
-    reply_free(&reply);
-    return ok;
-}
-
-const TargetKind eager_target = {"eager",        "PyTorch, op by op; eager:cuda on the GPU",
-                                 accepts_device, run,
-                                 check,          .starts_slowly = true};
+const TargetKind eager_target = {"eager",
+                                 "PyTorch, op by op; eager:cuda on the GPU",
+                                 accepts_device,
+                                 run,
+                                 inquire_version,
+                                 .pack = torch_pack,
+                                 .starts_slowly = true};
 const TargetKind inductor_target = {"inductor",
                                     "torch.compile; inductor:cuda on the GPU",
                                     accepts_device,
                                     run,
-                                    check,
+                                    inquire_version,
+                                    .pack = torch_pack,
                                     .hides_values = true,
                                     .starts_slowly = true,
                                     .compiles_slowly = true,
                                     .second_opinion = "eager",
-                                    .generate = inductor_generate,
-                                    .record_stages = inductor_record_stages,
-                                    .stage_value = inductor_stage_value,
-                                    .list_layers = inductor_list_layers,
-                                    .spell_switch = inductor_spell_switch};
+                                    .generate = inquire_code,
+                                    .record_stages = inquire_stages,
+                                    .stage_value = inquire_stage_value,
+                                    .list_layers = inquire_layers,
+                                    .spell_switch = inquire_setting};
 
 /* An opaque node alone in a graph, with its operands as inputs that keep their strides. */
 typedef struct Isolation {

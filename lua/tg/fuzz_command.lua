@@ -34,7 +34,7 @@ end
 ---@param seed integer
 ---@return string?
 local function example_path(flags, seed)
-    return flags.folder and ("%s/%s-seed-%d.tg"):format(flags.folder, (flags.on:gsub(":", "_")), seed)
+    return flags.folder and ("%s/%s-seed-%d.tg"):format(flags.folder, (flags.on:gsub("[:/]", "_")), seed)
 end
 
 ---A graph that the target cannot take is `unsure`.

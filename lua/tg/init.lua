@@ -132,8 +132,8 @@ local tg = {
     ---@type fun(patch: {name: string, edit: fun(plan: tg.Plan): tg.Plan?})
     patch_plan = core.patch_plan,
     ---Runs a shell command with the path of the saved graph last. Gives its exit status (-1 after
-    ---the timeout) and what it printed.
-    ---@type fun(graph: tg.Graph, command: string): integer, string
+    ---the timeout) and what it printed. A `suffix` such as ".mlir" picks the format.
+    ---@type fun(graph: tg.Graph, command: string, suffix: string?): integer, string
     test_with = core.test_with,
     ---Runs a command of the prompt.
     ---@type fun(line: string)

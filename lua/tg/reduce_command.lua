@@ -1,4 +1,5 @@
 -- The `reduce` command: chooses the test, and keeps the best graph so far on disk.
+local core = require "tg.core"
 local failure = require "tg.failure"
 local new_progress = require "tg.progress"
 local tg = require "tg"
@@ -19,11 +20,27 @@ local tg = require "tg"
 ---@field passing string? where the nearest passing graph goes
 ---@field others string[] where other failures may go
 ---@field test string?
----@field test_exit integer
+---@field test_exit integer?
+---@field test_output string?
+---@field candidate_suffix string? of the format that the test is given
 ---@field script string?
 
 ---A graph that passes is judged again, in case it is flaky, if that is quick.
 local MOST_FIRST_DIFFS, SECONDS_FOR_FIRST_DIFFS = 7, 1
+
+---@param status integer
+---@param printed string
+---@param flags tg.ReduceFlags
+---@return string? why a run of the test is not interesting
+local function lack_of(status, printed, flags)
+    if status < 0 or (flags.test_exit and status ~= flags.test_exit) then
+        local ending = status < 0 and "runs past the timeout" or ("exits %d"):format(status)
+        return ("%s on the graph itself, where exit %s is interesting"):format(ending, flags.test_exit or "with a text")
+    end
+    if flags.test_output and not printed:find(flags.test_output, 1, true) then
+        return ("does not print '%s' on the graph itself"):format(flags.test_output)
+    end
+end
 
 ---@param graph tg.Graph
 ---@param flags tg.ReduceFlags
@@ -31,14 +48,16 @@ local MOST_FIRST_DIFFS, SECONDS_FOR_FIRST_DIFFS = 7, 1
 local function by_command(graph, flags)
     local options = {}
     function options.test(candidate)
-        local status, printed = tg.test_with(candidate, flags.test)
-        if candidate == graph and status ~= flags.test_exit then
-            local ending = status < 0 and "runs past the timeout" or ("exits %d"):format(status)
-            local message = "nothing to reduce: the test %s on the graph itself, where exit %d is interesting\n%s"
-            options.complaint = message:format(ending, flags.test_exit, printed:sub(-500)):gsub("%s+$", "")
+        local ran, status, printed = pcall(tg.test_with, candidate, flags.test, flags.candidate_suffix)
+        if not ran and (candidate == graph or not core.is_unavailable(status)) then
+            error(status, 0)
+        end
+        local lack = ran and lack_of(status, printed, flags)
+        if candidate == graph and lack then
+            options.complaint = ("nothing to reduce: the test %s\n%s"):format(lack, printed:sub(-500)):gsub("%s+$", "")
             options.repeats = status < 0 and 0 or nil
         end
-        return status == flags.test_exit, status < 0
+        return ran and not lack, not ran or status < 0
     end
     return options
 end

@@ -22,7 +22,7 @@ stream.read(8)  # no tensors
 class CarriedModules:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         loader: Any = self
-        is_package = name == "tgdb"
+        is_package = any(other.startswith(f"{name}.") for other in sources)
         return (
             importlib.util.spec_from_loader(name, loader, is_package=is_package)
             if name in sources
@@ -38,22 +38,9 @@ class CarriedModules:
         exec(compile(source, name, "exec", dont_inherit=True), module.__dict__)
 
 
-def refuse(message: str) -> None:
-    reply = json.dumps({"failure": "unavailable", "message": message}).encode()
-    stream.write(len(reply).to_bytes(8, "little") + reply + bytes(8))
-    stream.flush()
-
-
-ADVICE = "install it with `pip install torch`, or name another Python in TGDB_PYTHON"
 # PyTorch's own assertions then carry their native stack, and do not wait for addr2line.
 os.environ.setdefault("TORCH_SHOW_CPP_STACKTRACES", "1")
 os.environ.setdefault("TORCH_DISABLE_ADDR2LINE", "1")
 sys.meta_path.insert(0, CarriedModules())
-try:
-    if importlib.util.find_spec("torch") is None:
-        refuse(f"{sys.executable} has no PyTorch; {ADVICE}")
-    else:
-        importlib.import_module("tgdb.worker").serve(stream)
-except (ImportError, OSError, SyntaxError, AttributeError) as error:
-    refuse(f"the PyTorch of {sys.executable} does not work with tgdb ({error}); {ADVICE}")
+importlib.import_module("tgdb.worker").serve(stream)
 os._exit(0)  # PyTorch's own exit handlers take a second

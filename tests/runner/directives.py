@@ -3,7 +3,8 @@ r"""What a test file may say, in comments that start a line with #, -- or //.
     RUN: COMMAND            a line of bash, which must exit 0; after a final \, the next RUN goes on
     RUN(2): COMMAND         ... which must exit 2
     REQUIRES: gpu, !torch   skips it unless these hold: gpu, nvrtc, torch, torch-2.13, op_db,
-                            sanitized, or the programs gdb, cuda-gdb, chromium and dot
+                            sanitized, the targets torch-mlir, iree, onnxruntime and python (NumPy),
+                            or the programs gdb, cuda-gdb, chromium and dot
 
 A command runs in a fresh folder, with tgdb on PATH and the runner's Python in $PYTHON; the one
 with PyTorch is $TGDB_PYTHON. In it %s is the test file,

@@ -11,6 +11,9 @@ from pathlib import Path
 from runner.directives import BadTestError
 
 
+GUESTS = ("torch-mlir", "iree", "onnxruntime", "python")
+
+
 class Machine:
     def __init__(self, binary: Path, scratch: Path) -> None:
         self.scratch = scratch
@@ -58,7 +61,7 @@ class Machine:
             python = self.environment["TGDB_PYTHON"]
             probe = self._run("sh", "-c", '"$0" -c "import expecttest, torch"', python)
             return {feature: probe.returncode == 0}
-        if feature not in ("gpu", "nvrtc"):
+        if feature not in ("gpu", "nvrtc", *GUESTS):
             raise BadTestError(f"there is no requirement '{feature}'")
         doctor = self._run("tgdb", "doctor", "--json")
         if doctor.returncode != 0:
@@ -67,4 +70,4 @@ class Machine:
         return {
             "gpu": found["targets"]["cuda"]["available"],
             "nvrtc": found["tools"]["nvrtc"]["available"],
-        }
+        } | {name: found["targets"][name]["available"] for name in GUESTS}

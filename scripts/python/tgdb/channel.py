@@ -4,19 +4,34 @@ from __future__ import annotations
 
 import io
 import json
+import math
 import struct
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
-import torch
-
-from .tensors import DTYPES, as_signed, dense, dtype_name, memory_of
+from .errors import UnavailableError
 
 Request = dict[str, Any]
-Tensors = list[torch.Tensor]
-Reply = tuple[dict[str, Any], list[torch.Tensor | None]]
+Tensors = list[Any]
+Reply = tuple[dict[str, Any], list[Any]]
 
+# In the order of tgdb's own numbering.
+DTYPE_NAMES = ["bool", "u8", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64", "c64", "c128"]
 _NO_TENSOR = -1
+
+
+def byte_count(dtype: str) -> int:
+    return 1 if dtype == "bool" else int(dtype.lstrip("bcfiu")) // 8
+
+
+class Codec(Protocol):
+    """A library's kind of tensor."""
+
+    def allocate(self, dtype: str, shape: list[int]) -> tuple[Any, memoryview]:
+        """A new tensor, and its bytes."""
+
+    def expose(self, tensor: Any) -> tuple[Any, str, memoryview]:
+        """A dense copy or the tensor itself, its dtype, and its bytes."""
 
 
 class Channel:
@@ -38,31 +53,45 @@ class Channel:
     def _integer(self) -> int:
         return int.from_bytes(self._read(8), "little", signed=True)
 
-    def _tensor(self) -> torch.Tensor:
-        dtype = list(DTYPES)[self._integer()]
-        tensor = torch.empty([self._integer() for _ in range(self._integer())], dtype=dtype)
-        self._read_into(memory_of(tensor))
-        return tensor
+    def receive_request(self) -> tuple[Request, int]:
+        """Also gives how many tensors follow."""
+        text = self._read(self._integer()).decode(errors="surrogateescape")
+        return json.loads(text), self._integer()
 
-    def receive(self) -> tuple[dict[str, Any], list[torch.Tensor]]:
-        header = json.loads(self._read(self._integer()).decode(errors="surrogateescape"))
-        return header, [self._tensor() for _ in range(self._integer())]
+    def receive_tensors(self, count: int, codec: Codec) -> Tensors:
+        """Takes them all from the socket, even where one cannot be held."""
+        tensors, failure = [], None
+        for _ in range(count):
+            dtype = DTYPE_NAMES[self._integer()]
+            shape = [self._integer() for _ in range(self._integer())]
+            try:
+                tensor, memory = codec.allocate(dtype, shape)
+            except UnavailableError as error:
+                tensor, failure = None, error
+                memory = memoryview(bytearray(math.prod(shape) * byte_count(dtype)))
+            self._read_into(memory)
+            tensors.append(tensor)
+        if failure:
+            raise failure
+        return tensors
 
-    def send(self, header: dict[str, Any], tensors: Sequence[torch.Tensor | None] = ()) -> None:
+    def send(
+        self, header: Request, tensors: Sequence[Any] = (), codec: Codec | None = None
+    ) -> None:
         """Fails before it writes anything, or not at all."""
         text = json.dumps(header, ensure_ascii=False).encode(errors="replace")
-        held = [None if tensor is None else dense(as_signed(tensor)) for tensor in tensors]
+        held = [None if tensor is None or not codec else codec.expose(tensor) for tensor in tensors]
         chunks: list[bytes | memoryview] = [
             struct.pack("<q", len(text)),
             text,
             struct.pack("<q", len(held)),
         ]
-        for tensor in held:
-            if tensor is None:
+        for exposed in held:
+            if exposed is None:
                 chunks.append(struct.pack("<q", _NO_TENSOR))
                 continue
-            dtype_name(tensor.dtype)
-            numbers = [list(DTYPES).index(tensor.dtype), tensor.dim(), *tensor.shape]
-            chunks += [struct.pack(f"<{len(numbers)}q", *numbers), memory_of(tensor)]
+            tensor, dtype, memory = exposed
+            numbers = [DTYPE_NAMES.index(dtype), len(tensor.shape), *tensor.shape]
+            chunks += [struct.pack(f"<{len(numbers)}q", *numbers), memory]
         self.stream.writelines(chunks)
         self.stream.flush()

@@ -1,7 +1,10 @@
 """Failures that have a message for the user."""
 
+import importlib.util
 import re
+import sys
 import traceback
+from collections.abc import Mapping
 
 
 class InputError(Exception):
@@ -10,6 +13,33 @@ class InputError(Exception):
 
 class UnavailableError(Exception):
     """Valid, but this machine or this PyTorch cannot do it."""
+
+
+class CrashError(Exception):
+    """The target has failed, which is a finding. A slip of the bridge is never one.
+
+    The cause is what stays the same in a smaller graph. The stage is the pass, and the node is the
+    name of one in the source graph; both may be left out.
+    """
+
+    def __init__(self, cause: str, detail: str = "", stage: str = "", node: str = "") -> None:
+        self.cause, self.detail, self.stage, self.node = cause, detail, stage, node
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ImportError:
+        return False
+
+
+def require(what: str, packages: Mapping[str, str]) -> None:
+    """`packages` has the name on PyPI of each module."""
+    if missing := [package for module, package in packages.items() if not _is_installed(module)]:
+        raise UnavailableError(
+            f"{sys.executable} has no {what}; install it with `pip install {' '.join(missing)}`, "
+            "or name another Python in TGDB_PYTHON"
+        )
 
 
 def headline(error: BaseException) -> str:

@@ -17,7 +17,7 @@ import torch._dynamo
 import torch._inductor.config
 
 from . import margins, settings
-from .errors import UnavailableError, headline, last_frames, native_frames
+from .errors import CrashError, UnavailableError, headline, last_frames, native_frames
 from .tensors import as_tensor, leaves, same_bits, storage_key
 
 _serials = itertools.count()
@@ -105,13 +105,6 @@ def _cannot_trace(error: Exception) -> bool:
     return isinstance(
         error, tuple(getattr(torch._dynamo.exc, n) for n in names if hasattr(torch._dynamo.exc, n))
     )
-
-
-class CrashError(Exception):
-    """The target raised. Only what the program itself raises is one, never a slip of the bridge."""
-
-    def __init__(self, cause: str, detail: str) -> None:
-        self.cause, self.detail = cause, detail
 
 
 def _crash_from(error: Exception) -> CrashError:

@@ -10,7 +10,7 @@ import torch
 
 from . import execute, kernels, layers
 from .channel import Reply, Request, Tensors
-from .errors import InputError, headline
+from .errors import CrashError, InputError, headline
 from .observer import Observer
 from .provenance import Provenance
 from .stages import SUFFIX, Recorder
@@ -68,7 +68,7 @@ class _Job:
 
     def recorded(self, kept: int = 0) -> Recorder:
         record = Recorder(self.origins(), kept)
-        with contextlib.suppress(execute.CrashError):  # what came before the crash is of use
+        with contextlib.suppress(CrashError):  # what came before the crash is of use
             self.compiled(lambda function: function(*self.inputs), record)
         return record
 

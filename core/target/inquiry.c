@@ -1,8 +1,8 @@
-#include "target/inductor.h"
+#include "target/inquiry.h"
 
 #include "target/shipment.h"
 
-bool inductor_generate(Host *host, const Target *target, Graph *graph, Text *code, Diag *d) {
+bool inquire_code(Host *host, const Target *target, Graph *graph, Text *code, Diag *d) {
     Shipment s = {graph, target};
     bool ok = shipment_ask(host, &s, "generated_code", NULL, "generating code", d);
     if (ok)
@@ -15,7 +15,11 @@ static const char *text_of(Arena *arena, const json_t *object, const char *key) 
     return arena_strdup(arena, json_string_value(json_object_get(object, key)));
 }
 
-static const Node *node_at(const Graph *graph, const json_t *id) {
+/* By its id or its name. */
+static const Node *node_at(const Shipment *s, const json_t *id) {
+    const Graph *graph = s->graph;
+    if (json_is_string(id))
+        return shipment_node_named(s, json_string_value(id));
     json_int_t place = json_is_integer(id) ? json_integer_value(id) : -1;
     return place >= 0 && place < graph->nodes.count ? graph->nodes.items[place] : NULL;
 }
@@ -29,14 +33,14 @@ static void begin_pass(Stages *stages, const char *stage) {
     VEC_PUSH(&stages->arena, stages->passes, name);
 }
 
-static void add_changes(Stages *stages, const Graph *graph, const json_t *changes) {
+static void add_changes(Stages *stages, const Shipment *s, const json_t *changes) {
     Arena *arena = &stages->arena;
     const char *last = NULL;
     size_t place;
     json_t *change;
     json_array_foreach(changes, place, change) {
         const char *stage = text_of(arena, change, "stage");
-        const Node *source = node_at(graph, json_object_get(change, "node"));
+        const Node *source = node_at(s, json_object_get(change, "node"));
         if (!str_equal(stage, last))
             begin_pass(stages, stage);
         last = stage;
@@ -47,35 +51,35 @@ static void add_changes(Stages *stages, const Graph *graph, const json_t *change
     }
 }
 
-static void add_kernel(Stages *stages, const Graph *graph, const json_t *entry) {
+static void add_kernel(Stages *stages, const Shipment *s, const json_t *entry) {
     Arena *arena = &stages->arena;
     StageKernel kernel = {text_of(arena, entry, "name"), text_of(arena, entry, "source")};
     size_t place;
     json_t *id;
     json_array_foreach(json_object_get(entry, "nodes"), place, id) {
-        if (node_at(graph, id))
-            VEC_PUSH(arena, kernel.sources, node_at(graph, id));
+        if (node_at(s, id))
+            VEC_PUSH(arena, kernel.sources, node_at(s, id));
     }
     VEC_PUSH(arena, stages->kernels, kernel);
 }
 
-bool inductor_record_stages(Host *host, const Target *target, Graph *graph, Stages *stages,
-                            Diag *d) {
+bool inquire_stages(Host *host, const Target *target, Graph *graph, Stages *stages, Diag *d) {
     Shipment s = {graph, target};
     bool ok = shipment_ask(host, &s, "record_stages", NULL, "compiling", d);
     size_t place;
     json_t *entry;
-    add_changes(stages, graph, json_object_get(s.reply.header, "changes"));
+    add_changes(stages, &s, json_object_get(s.reply.header, "changes"));
     json_array_foreach(json_object_get(s.reply.header, "kernels"), place, entry) {
-        add_kernel(stages, graph, entry);
+        add_kernel(stages, &s, entry);
     }
     shipment_free(&s);
-    return ok && (stages->log.count > 0 ||
-                  diag_fail_as(d, FAIL_UNAVAILABLE, "this PyTorch does not show its passes"));
+    return ok &&
+           (stages->log.count > 0 ||
+            diag_fail_as(d, FAIL_UNAVAILABLE, "%s does not show its passes here", target->name));
 }
 
-Tensor *inductor_stage_value(Host *host, const Target *target, Graph *graph, int rewrites,
-                             const char *name, Diag *d) {
+Tensor *inquire_stage_value(Host *host, const Target *target, Graph *graph, int rewrites,
+                            const char *name, Diag *d) {
     Shipment s = {graph, target};
     json_t *which = json_pack("{s:i, s:s}", "rewrites", rewrites, "name", name);
     Tensor *tensor = shipment_ask(host, &s, "stage_value", which, "compiling", d) && s.reply.count
@@ -96,7 +100,7 @@ static Layer layer_of(Arena *arena, const json_t *entry) {
                    (int)json_array_size(parts)};
 }
 
-bool inductor_list_layers(Host *host, const Target *target, Graph *graph, Layers *layers, Diag *d) {
+bool inquire_layers(Host *host, const Target *target, Graph *graph, Layers *layers, Diag *d) {
     Shipment s = {graph, target};
     bool ok = shipment_ask(host, &s, "list_layers", NULL, "compiling", d);
     size_t place;
@@ -108,14 +112,21 @@ bool inductor_list_layers(Host *host, const Target *target, Graph *graph, Layers
     return ok;
 }
 
-bool inductor_spell_switch(Host *host, const Target *target, const Switch *off, Text *setting,
-                           Diag *d) {
-    (void)target;
+static bool inquire_text(Host *host, json_t *request, const char *key, Text *out, Diag *d) {
     Reply reply;
-    json_t *request = json_pack("{s:s, s:o}", "job", "spell_switch", "switch", switch_as_json(off));
-    bool ok = bridge_ask(host, request, "describing a setting", &reply, d);
+    bool ok = bridge_ask(host, request, "describing a compiler", &reply, d);
     if (ok)
-        text_puts(setting, reply_text(&reply, "setting"));
+        text_puts(out, reply_text(&reply, key));
     reply_free(&reply);
     return ok;
+}
+
+bool inquire_setting(Host *host, const Target *target, const Switch *off, Text *setting, Diag *d) {
+    Target without = *target;
+    without.switched_off = off;
+    return inquire_text(host, request_for(&without, "spell_switch"), "setting", setting, d);
+}
+
+bool inquire_version(Host *host, const Target *target, Text *found, Diag *d) {
+    return inquire_text(host, request_for(target, "describe"), "found", found, d);
 }

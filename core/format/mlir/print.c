@@ -1,0 +1,93 @@
+/* print.c: a graph as one function, @main. */
+#include "format/mlir/printer.h"
+
+#include "ir/parameters.h"
+
+enum { MOST_RECORDED_ELEMENTS = 4096 };
+
+static bool is_argument(const Printer *p, const Value *parameter) {
+    return parameter->node->input->role != ROLE_CONST &&
+           !(parameter->is_scalar && p->purpose == MLIR_TO_RUN);
+}
+
+static void print_header(Printer *p, const ValueList *parameters) {
+    const char *separator = "";
+    text_puts(p->out, "func.func @main(");
+    VEC_EACH(parameter, *parameters) {
+        if (!is_argument(p, *parameter))
+            continue;
+        text_printf(p->out, "%s%%%s: %s", separator, (*parameter)->name,
+                    printer_type(p, *parameter));
+        printer_note_sizes(p, *parameter);
+        separator = ", ";
+    }
+    text_puts(p->out, ") -> (");
+    VEC_EACH(output, p->graph->outputs)
+        text_printf(p->out, "%s%s", output == p->graph->outputs.items ? "" : ", ",
+                    printer_type(p, *output));
+    text_puts(p->out, ") {\n");
+}
+
+static void print_constant(Printer *p, const Value *value, const Tensor *data) {
+    text_printf(p->out, "  %%%s = torch.", value->name);
+    if (value->is_scalar) {
+        text_printf(p->out, "constant%s ", printer_type(p, value) + sizeof "!torch" - 1);
+        printer_number(p->out, tensor_get(data, 0), value->dtype);
+    } else {
+        text_puts(p->out, "vtensor.literal(");
+        printer_dense(p->out, data, true);
+        text_printf(p->out, ") : %s", printer_type(p, value));
+    }
+    text_puts(p->out, "\n");
+}
+
+static void print_record(Text *out, const Value *value, const Tensor *data) {
+    text_printf(out, "// tgdb.input %%%s ", value->name);
+    printer_dense(out, data, data->count <= MOST_RECORDED_ELEMENTS);
+    text_puts(out, "\n");
+}
+
+static void print_data(Printer *p, const ValueList *parameters, Text *records) {
+    VEC_EACH(parameter, *parameters) {
+        bool is_given = is_argument(p, *parameter);
+        Tensor *data =
+            is_given && p->purpose == MLIR_TO_RUN ? NULL : parameter_data(*parameter, p->diag);
+        if (data && is_given)
+            print_record(records, *parameter, data);
+        else if (data)
+            print_constant(p, *parameter, data);
+        tensor_release(data);
+    }
+}
+
+static void print_return(Printer *p) {
+    Text names = {0}, types = {0};
+    VEC_EACH(output, p->graph->outputs) {
+        Operand operand = printer_operand(p, arg_value(*output), NULL);
+        text_printf(&names, "%s %s", names.length ? "," : "", operand.name);
+        text_printf(&types, "%s %s", types.length ? "," : " :", operand.type);
+    }
+    text_printf(p->out, "  return%s%s\n}\n", text_str(&names), text_str(&types));
+    text_free(&names);
+    text_free(&types);
+}
+
+bool mlir_print(Text *out, const Graph *graph, MlirPurpose purpose, Diag *d) {
+    Printer p = {out, graph, purpose, d};
+    Text records = {0};
+    ValueList parameters = graph_parameters(graph, &p.arena);
+    print_header(&p, &parameters);
+    print_data(&p, &parameters, &records);
+    VEC_EACH(node, graph->nodes) {
+        if ((*node)->input || node_gives_just_sizes(*node))
+            continue;
+        printer_call(&p, *node);
+        VEC_EACH(result, (*node)->results)
+            printer_note_sizes(&p, *result);
+    }
+    print_return(&p);
+    text_puts(out, text_str(&records));
+    text_free(&records);
+    arena_release(&p.arena);
+    return !d->failure;
+}

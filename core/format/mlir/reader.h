@@ -1,0 +1,83 @@
+/* reader.h: what the parts of the MLIR reader share. All of it throws in the graph being read. */
+#pragma once
+#include "format/mlir/outline.h"
+#include "ir/call.h"
+
+/* A size or a scalar argument that the text leaves open. */
+typedef struct Unknown {
+    const char *name;
+    int64_t value;
+    bool is_fixed; /* by the user, or by recorded data */
+} Unknown;
+
+/* What is assumed, and kept from one attempt at reading to the next. */
+typedef struct Guess {
+    Arena arena;
+    const ReadOptions *options;
+    VEC(Unknown) unknowns;
+    Map index_limits; /* by an input's name, to int64_t: its values serve as indices below that */
+    Map used_settings;
+    bool is_sketch;  /* large data is left as zeros */
+    bool is_lenient; /* an op that PyTorch would refuse becomes opaque */
+    Text notes;
+} Guess;
+
+enum { DYNAMIC = -1 };
+
+typedef struct WrittenType {
+    enum { OTHER_TYPE, TENSOR_TYPE, SCALAR_TYPE, NONE_TYPE, LIST_TYPE } kind;
+    bool has_dtype, has_shape;
+    DType dtype;
+    int rank;
+    int64_t shape[MAX_RANK];
+} WrittenType;
+
+typedef VEC(Arg) Args;
+
+typedef struct Reader {
+    const MlirText *mlir;
+    const Function *function;
+    Guess *guess;
+    Graph *graph;
+    Arena scratch;
+    Map *values; /* of the function at hand: by its names, to Arg */
+    Map taken, symbols, globals;
+    const Word *blamed;
+    int depth, statements; /* of calls and regions; and how many have been read */
+    int64_t seeds;
+    const char *counted; /* how far lines have been counted, and to what */
+    int line;
+} Reader;
+
+/* read.c */
+Graph *reader_attempt(const MlirText *mlir, const Function *function, Guess *guess, int *statements,
+                      Diag *d);
+_Noreturn void reader_fail(Reader *r, const Word *at, const char *format, ...) PRINTF_LIKE(3, 4);
+void reader_note(Reader *r, const char *format, ...) PRINTF_LIKE(2, 3); /* once, however often */
+const char *reader_new_name(Reader *r, const char *wanted);
+void reader_define(Reader *r, const char *name, Arg meaning);
+Args reader_block(Reader *r, const Word *brace); /* gives the operands of its last op */
+
+/* read_type.c */
+WrittenType read_type(Reader *r, const Word *at);
+typedef VEC(WrittenType) WrittenTypes;
+WrittenTypes read_result_types(Reader *r, const Statement *s);
+Arg read_number(Reader *r, const Word **at, DType dtype); /* hexadecimal gives that dtype's bits */
+
+/* read_dense.c: `dense<...> : tensor<...>` and its kin. NULL if the data is not in the text. */
+Tensor *read_dense(Reader *r, const Word *at, const WrittenType *type);
+
+/* read_input.c */
+void read_parameters(Reader *r);
+Value *read_input(Reader *r, const char *name, const WrittenType *type, const Word *at);
+Value *read_constant(Reader *r, const char *name, const Word *attribute);
+Size read_symbol(Reader *r, const char *name);
+void note_index_limits(Reader *r);
+
+/* read_plain.c: the ops that need no node of their own. False for another. */
+bool read_plain_op(Reader *r, const Statement *s, const Args *operands, Args *results);
+
+/* read_call.c */
+const char *reader_op_name(Reader *r,
+                           const Statement *s); /* also an operator's; without "torch." */
+Args read_call(Reader *r, const Statement *s, const Args *operands);

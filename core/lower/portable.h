@@ -1,0 +1,10 @@
+/* portable.h: a graph for a compiler that knows only values: ATen ops without writes, and without
+ * any look at memory. Every other op stays as it was written, unless the compiler declines it. */
+#pragma once
+#include "lower/lowering.h"
+
+/* The result is the lowering's `graph`. Its outputs are the source's, but for none; then the
+ * `shown` values (by id; may be NULL); and then the last contents of each input that is written. */
+Lowering *portable_begin(Graph *source, const bool *shown, Diag *d);
+/* Spells the declined nodes (by id) in the basic ops, and makes each output a tensor. */
+bool portable_expand(Lowering *portable, const bool *is_declined, Diag *d);

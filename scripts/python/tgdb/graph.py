@@ -1,0 +1,94 @@
+"""A graph as a guest gets it: ATen ops on values, with no writes and no look at memory."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+
+class Size(int):
+    """An integer that follows from symbolic sizes. As an int, it has its present value.
+
+    It is either a `symbol`, or one of + * // % min max on two `operands`.
+    """
+
+    symbol: str | None = None
+    operator: str | None = None
+    operands: Sequence[int] = ()
+
+
+@dataclasses.dataclass(eq=False)
+class Value:
+    name: str
+    dtype: str  # as in a .tg file
+    shape: list[int]
+    strides: list[int]  # in PyTorch. They change no result
+    is_scalar: bool  # a Python number: of rank 0, and weak in type promotion
+    is_constant: bool  # an input that is known at compile time
+    is_on_host: bool
+    data: Any = None  # of an input: a NumPy array
+
+
+@dataclasses.dataclass(eq=False)
+class Node:
+    op: str
+    # By ATen's names and in its order, defaults filled. A dtype or a memory format is its name.
+    args: dict[str, Any]
+    results: list[Value]
+    source: str  # the node of the user's graph that it comes from
+    id: int
+
+    @property
+    def operands(self) -> list[Value]:
+        lists = (arg if isinstance(arg, list) else [arg] for arg in self.args.values())
+        return [item for items in lists for item in items if isinstance(item, Value)]
+
+
+@dataclasses.dataclass
+class Graph:
+    inputs: list[Value]
+    nodes: list[Node]
+    outputs: list[Value]
+    mlir: str = ""  # for a target that reads it
+
+    @property
+    def mlir_arguments(self) -> list[Any]:
+        """The data for its function. The text holds the other inputs."""
+        return [x.data for x in self.inputs if not x.is_constant and not x.is_scalar]
+
+
+def _decoded(item: Any, values: dict[str, Value]) -> Any:
+    if isinstance(item, list):
+        return [_decoded(inner, values) for inner in item]
+    if not isinstance(item, dict):
+        return item
+    if "value" in item:
+        return values[item["value"]]
+    if "imaginary" in item:
+        return complex(float.fromhex(item["real"]), float.fromhex(item["imaginary"]))
+    if "real" in item:
+        return float.fromhex(item["real"])
+    size = Size(item["size"])
+    size.symbol, size.operator = item.get("symbol"), item.get("operator")
+    size.operands = _decoded(item.get("operands", []), values)
+    return size
+
+
+def graph_from(description: dict[str, Any], data: Sequence[Any] = (), mlir: str = "") -> Graph:
+    """Reads what core/format/graph_json.c writes."""
+    values: dict[str, Value] = {}
+
+    def define(fields: dict[str, Any]) -> Value:
+        values[fields["name"]] = Value(**(fields | {"shape": _decoded(fields["shape"], values)}))
+        return values[fields["name"]]
+
+    def node_from(fields: dict[str, Any]) -> Node:
+        args = {name: _decoded(arg, values) for name, arg in fields["args"].items()}
+        return Node(**(fields | {"args": args, "results": list(map(define, fields["results"]))}))
+
+    inputs = [define(fields) for fields in description["inputs"]]
+    for value, array in zip(inputs, data):
+        value.data = array
+    nodes = [node_from(fields) for fields in description["nodes"]]
+    return Graph(inputs, nodes, _decoded(description["outputs"], values), mlir)

@@ -1,0 +1,1 @@
+"""The targets that read the torch dialect."""

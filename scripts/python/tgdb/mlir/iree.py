@@ -1,0 +1,120 @@
+"""IREE, from the torch dialect to the CPU of this machine."""
+
+from __future__ import annotations
+
+import functools
+import importlib.metadata
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from iree import runtime
+
+from ..arrays import numpy_dtype
+from ..target import Graph, InputError, Stage, Target, Value
+from .isolated import isolated
+from .tool import Tool
+
+_FLAGS = [
+    "-",
+    "--iree-input-type=torch",
+    "--iree-hal-target-device=local",
+    "--iree-hal-local-target-device-backends=llvm-cpu",
+    "--iree-llvmcpu-target-cpu=host",
+    "--iree-input-demote-f64-to-f32=false",
+    "--iree-llvmcpu-link-embedded=false",  # so that f64 has the system's libm
+]
+# By layer, what can be switched off, and the flag that does it.
+_SWITCHES = {
+    "global optimisation": {
+        "const-eval": "--iree-opt-const-eval=false",
+        "const-expr-hoisting": "--iree-opt-const-expr-hoisting=false",
+        "propagate-transposes": "--iree-global-opt-propagate-transposes=false",
+    },
+    "dispatch creation": {
+        "aggressive-fusion": "--iree-dispatch-creation-enable-aggressive-fusion=false",
+        "fuse-multi-use": "--iree-dispatch-creation-fuse-multi-use=false",
+    },
+    "code generation": {
+        "host-features": "--iree-llvmcpu-target-cpu=generic",
+        "ukernels": "--iree-llvmcpu-enable-ukernels=none",
+        "vector-peeling": "--iree-llvmcpu-disable-vector-peeling",
+        "distribution": "--iree-llvmcpu-disable-distribution",
+    },
+}
+_FLAG_OF = {name: flag for layer in _SWITCHES.values() for name, flag in layer.items()}
+
+COMPILE = Tool("TGDB_IREE_COMPILE", "iree.compiler", "_mlir_libs/iree-compile")
+
+
+@functools.cache
+def _known_flags() -> str:
+    return COMPILE.remarks(["--help-list-hidden"])
+
+
+def _view_of(device: Any, array: Any) -> Any:
+    types = runtime.HalElementType
+    names = {"bool": "BOOL_8", "bfloat16": "BFLOAT_16", "complex64": "COMPLEX_64"}
+    names |= {"complex128": "COMPLEX_128"}
+    kind = "FLOAT" if array.dtype.kind == "f" else "INT"
+    element = getattr(types, names.get(array.dtype.name, f"{kind}_{8 * array.itemsize}"))
+    return device.allocator.allocate_buffer_copy(
+        memory_type=runtime.MemoryType.DEVICE_LOCAL,
+        allowed_usage=runtime.BufferUsage.DEFAULT | runtime.BufferUsage.MAPPING,
+        device=device,
+        buffer=array.view(np.uint16) if array.dtype.name == "bfloat16" else array,
+        element_type=element,
+    )
+
+
+def _array_of(view: Any, value: Value) -> Any:
+    dtype = numpy_dtype(value.dtype)
+    if 0 in view.shape:
+        return np.empty(view.shape, dtype)
+    count = int(np.prod(view.shape)) * dtype.itemsize
+    return np.array(view.map().asarray([count], np.dtype(np.uint8))).view(dtype).reshape(view.shape)
+
+
+def _execute(compiled: bytes, graph: Graph) -> list[Any]:
+    config = runtime.Config("local-sync")
+    module = runtime.VmModule.copy_buffer(config.vm_instance, compiled)
+    context = runtime.VmContext(config.vm_instance, [*config.default_vm_modules, module])
+    arrays = graph.mlir_arguments
+    arguments, results = runtime.VmVariantList(len(arrays)), runtime.VmVariantList(0)
+    for array in arrays:
+        arguments.push_ref(_view_of(config.device, array))
+    context.invoke(module.lookup_function("main"), arguments, results)
+    return [
+        _array_of(results.get_as_object(place, runtime.HalBufferView), value)
+        for place, value in enumerate(graph.outputs)
+    ]
+
+
+class Iree(Target):
+    reads_mlir = True
+
+    def _flags(self, switched_off: Collection[str] = ()) -> list[str]:
+        if self.variant not in ("", "O0", "O1", "O2", "O3"):
+            raise InputError(f"iree has the variants O0 to O3, not '{self.variant}'")
+        level = [f"--iree-opt-level={self.variant}"] * bool(self.variant)
+        flags = [*_FLAGS, *level, *(_FLAG_OF[name] for name in switched_off)]
+        return list({flag.partition("=")[0]: flag for flag in flags}.values())
+
+    def describe(self) -> str:
+        return f"IREE {importlib.metadata.version('iree-base-compiler')}"
+
+    def run(self, graph: Graph, switched_off: Collection[str]) -> Sequence[Any]:
+        compiled = COMPILE.compile(self._flags(switched_off), graph.mlir)
+        return isolated(lambda: _execute(compiled, graph))
+
+    def stages(self, graph: Graph) -> Iterable[Stage]:
+        return COMPILE.stages([*self._flags(), "--compile-to=executable-sources"], graph.mlir)
+
+    def switches(self, graph: Graph) -> Mapping[str, Sequence[str]]:
+        return {
+            layer: [name for name, flag in own.items() if flag.partition("=")[0] in _known_flags()]
+            for layer, own in _SWITCHES.items()
+        }
+
+    def spell_switch(self, switched_off: Collection[str]) -> str:
+        return " ".join(["iree-compile", *(_FLAG_OF[name] for name in switched_off)])
