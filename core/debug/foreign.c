@@ -4,6 +4,9 @@
 #include "target/reference.h"
 #include <math.h>
 
+/* A wider bound, as a share of its value, says too little for a pass. */
+static const double widest_telling_share = 0.01;
+
 /* Whose views tgdb does not know, or does not model. */
 static bool has_unknown_sharing(const Value *value) {
     const Value *root = value->root;
@@ -75,7 +78,9 @@ static bool find_suspect(Host *host, const Graph *graph, const Run *truth, const
 
 bool check_spread(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) {
     Finding suspect;
-    if (!find_suspect(host, graph, truth, &a->run, &suspect, d) || !suspect.value)
+    bool is_blind = a->target->kind->is_guest &&
+                    (a->leniency.open > 0 || a->leniency.share > widest_telling_share);
+    if (!find_suspect(host, graph, truth, &a->run, &suspect, d) || (!suspect.value && !is_blind))
         return !d->failure;
     Assessment opened = {a->target};
     Arena scratch = {0};
@@ -89,6 +94,8 @@ bool check_spread(Host *host, Graph *graph, const Run *truth, Assessment *a, Dia
         Assessment closed = *a;
         *a = opened;
         opened = closed;
+    } else if (!suspect.value) {
+        a->leniency = has_run ? opened.leniency : a->leniency;
     } else if (ok && (!has_run || find_suspect(host, graph, &opened.run, &a->run, &suspect, d)) &&
                suspect.value) {
         a->verdict = UNSURE;

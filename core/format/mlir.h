@@ -15,7 +15,7 @@ const char *mlir_function_label(const MlirText *mlir, int index);
 Graph *mlir_read(const MlirText *mlir, int index, const ReadOptions *options, Text *notes, Diag *d);
 
 typedef enum {
-    MLIR_TO_KEEP, /* with origins, and with small inputs' data in comments that mlir_read knows */
+    MLIR_TO_KEEP, /* with origins, and with the arguments' data in comments that mlir_read knows */
     MLIR_TO_RUN,  /* scalar inputs are constants, and each op's location is its source's name */
 } MlirPurpose;
 

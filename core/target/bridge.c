@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PATIENT_SECONDS = 900 };
+enum { PATIENT_SECONDS = 900, GUEST_STEPS = 3 };
 
 /* Nothing in the user's folder may shadow a module, so that leaves the path before any import. */
 static const char first_line[] =
@@ -191,10 +191,12 @@ static bool load_if_needed(Host *host, const char *guest, Diag *d) {
 
 bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count, Reply *reply,
                  Diag *d) {
+    /* A guest may time its own steps, to say which one hangs. */
+    double timeout = GUEST_STEPS * json_number_value(json_object_get(request, "timeout"));
+    timeout = timeout > 0 ? timeout : host->has_own_timeout ? host->timeout : PATIENT_SECONDS;
     *reply = (Reply){0};
     if (load_if_needed(host, json_string_value(json_object_get(request, "guest")), d))
-        return exchange(host, request, tensors, count,
-                        host->has_own_timeout ? host->timeout : PATIENT_SECONDS, reply, d);
+        return exchange(host, request, tensors, count, timeout, reply, d);
     json_decref(request);
     return false;
 }

@@ -7,6 +7,8 @@
 #include "target/inquiry.h"
 #include "target/shipment.h"
 
+static const double seconds_for_an_op = 0.25; /* that a compile gets, besides the usual timeout */
+
 /* tgdb's definition of a random op draws what the reference does, and no other would. */
 static bool *declined_nodes(const Graph *graph, const json_t *choice, Arena *arena) {
     bool *is_declined = ARENA_NEW(arena, bool, graph->nodes.count);
@@ -60,7 +62,11 @@ static bool pack(Host *host, Shipment *s, json_t *request, Diag *d) {
         VEC_PUSH(&graph->arena, graph->tensors, data);
         VEC_PUSH(&s->arena, s->data, data);
     }
-    json_object_set_new(request, "graph", graph_as_json(graph, &parameters));
+    double allowed =
+        host->timeout + (host->has_own_timeout ? 0 : graph->nodes.count * seconds_for_an_op);
+    json_object_update_new(
+        request,
+        json_pack("{s:o, s:f}", "graph", graph_as_json(graph, &parameters), "timeout", allowed));
     return !reads_mlir || add_mlir(graph, request, d);
 }
 

@@ -2,8 +2,9 @@
 #include "format/mlir/printer.h"
 
 #include "ir/parameters.h"
+#include <inttypes.h>
 
-enum { MOST_RECORDED_ELEMENTS = 4096 };
+enum { MOST_SEEDED_IN_FULL = 1 << 16 };
 
 static bool is_argument(const Printer *p, const Value *parameter) {
     return parameter->node->input->role != ROLE_CONST &&
@@ -28,22 +29,39 @@ static void print_header(Printer *p, const ValueList *parameters) {
     text_puts(p->out, ") {\n");
 }
 
+static bool is_generated(const Value *value) {
+    return value->node->input->data.kind >= DATA_ARANGE;
+}
+
+/* Large seeded data most likely stands for data that a report has left out. */
+static bool is_elided(const Printer *p, const Value *value) {
+    return p->purpose == MLIR_TO_KEEP && is_generated(value) &&
+           value_count(value).value > MOST_SEEDED_IN_FULL;
+}
+
 static void print_constant(Printer *p, const Value *value, const Tensor *data) {
     text_printf(p->out, "  %%%s = torch.", value->name);
     if (value->is_scalar) {
         text_printf(p->out, "constant%s ", printer_type(p, value) + sizeof "!torch" - 1);
         printer_number(p->out, tensor_get(data, 0), value->dtype);
     } else {
-        text_puts(p->out, "vtensor.literal(");
-        printer_dense(p->out, data, true);
+        text_puts(p->out, is_elided(p, value) ? "vtensor.literal(dense_resource<__elided__> "
+                                              : "vtensor.literal(");
+        printer_dense(p->out, data, !is_elided(p, value));
         text_printf(p->out, ") : %s", printer_type(p, value));
     }
     text_puts(p->out, "\n");
 }
 
 static void print_record(Text *out, const Value *value, const Tensor *data) {
+    const Data *own = &value->node->input->data;
     text_printf(out, "// tgdb.input %%%s ", value->name);
-    printer_dense(out, data, data->count <= MOST_RECORDED_ELEMENTS);
+    if (is_generated(value))
+        text_printf(out, "%s<%" PRId64, data_generator_names[own->kind], own->seed);
+    if (own->kind == DATA_RANDINT)
+        text_printf(out, ", %" PRId64 ", %" PRId64, own->low, own->high);
+    text_puts(out, is_generated(value) ? "> " : "");
+    printer_dense(out, data, !is_generated(value));
     text_puts(out, "\n");
 }
 
@@ -52,9 +70,9 @@ static void print_data(Printer *p, const ValueList *parameters, Text *records) {
         bool is_given = is_argument(p, *parameter);
         Tensor *data =
             is_given && p->purpose == MLIR_TO_RUN ? NULL : parameter_data(*parameter, p->diag);
-        if (data && is_given)
+        if (data && (is_given || is_elided(p, *parameter)))
             print_record(records, *parameter, data);
-        else if (data)
+        if (data && !is_given)
             print_constant(p, *parameter, data);
         tensor_release(data);
     }

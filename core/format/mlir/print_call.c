@@ -73,6 +73,8 @@ static const char *dialect_name(const Node *node) {
 
 /* The overload that was written comes first, then one of the op's own, and then any. */
 static bool find_match(const Node *node, Match *match) {
+    if (node_result(node)->is_scalar && dtype_is_complex(node_result(node)->dtype))
+        return false;
     char path[256];
     const char *name = dialect_name(node), *written = node->overload;
     snprintf(path, sizeof path, "%s",

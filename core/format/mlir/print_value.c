@@ -194,17 +194,21 @@ static const char *item_type(Arg list, const Param *param) {
     }
     if (has_tensor || has_none)
         return has_none ? "optional<vtensor>" : "vtensor";
+    if (param && param->type == TYPE_SCALAR)
+        return "number";
     return kind == KIND_BOOL ? "bool" : kind == KIND_INT ? "int" : "float";
 }
 
 static Operand list_operand(Printer *p, Arg list, const Param *param) {
     const char *items = item_type(list, param);
     const char *type = arena_printf(&p->arena, "!torch.list<%s>", items);
+    ParamType wanted = str_equal(items, "float")    ? TYPE_FLOAT
+                       : str_equal(items, "number") ? TYPE_SCALAR
+                                                    : TYPE_ANY;
     Text definition = {0}, types = {0};
     text_puts(&definition, "torch.prim.ListConstruct");
     for (int i = 0; i < list.count; i++) {
-        Operand item = printer_operand(
-            p, list.items[i], &(Param){.type = str_equal(items, "float") ? TYPE_FLOAT : TYPE_ANY});
+        Operand item = printer_operand(p, list.items[i], &(Param){.type = wanted});
         text_printf(&definition, "%s %s", i ? "," : "", item.name);
         text_printf(&types, "%s%s", i ? ", " : "", item.type);
     }
@@ -239,12 +243,18 @@ static Operand as_written(Printer *p, Arg arg, const Param *param) {
     }
 }
 
+/* The dialect converts no number by itself, and its scalars are never bools. */
 Operand printer_operand(Printer *p, Arg arg, const Param *param) {
-    bool wants_float =
-        param && param->type == TYPE_FLOAT && arg.kind != ARG_LIST && arg.kind != ARG_NONE;
-    if (wants_float && (arg.kind == ARG_BOOL || (arg.kind == ARG_INT && !arg.size.expression)))
+    bool is_single = param && arg.kind != ARG_LIST && arg.kind != ARG_NONE;
+    bool wants_float = is_single && param->type == TYPE_FLOAT;
+    bool wants_number = wants_float || (is_single && param->type == TYPE_SCALAR);
+    if (wants_number && arg.kind == ARG_BOOL)
+        arg = arg_int(arg.flag);
+    if (wants_float && arg.kind == ARG_INT && !arg.size.expression)
         arg = arg_float(arg_number(arg).re);
     Operand operand = as_written(p, arg, param);
+    if (wants_number && str_equal(operand.type, "!torch.bool"))
+        operand = applied(p, "aten.Int.bool", operand, (Operand){0}, int_type);
     return wants_float && !str_equal(operand.type, float_type)
                ? applied(p, "aten.Float.Scalar", operand, (Operand){0}, float_type)
                : operand;

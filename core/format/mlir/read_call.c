@@ -161,7 +161,8 @@ static ResultType opaque_type(Reader *r, const Statement *s, const WrittenType *
     for (int dim = 0; dim < written->rank; dim++)
         type.shape.dim[dim] =
             written->shape[dim] == DYNAMIC
-                ? read_symbol(r, arena_printf(&r->scratch, "%s_%d", s->results.items[0], dim))
+                ? read_symbol(r, arena_printf(&r->scratch, "%s_%d", s->results.items[0], dim),
+                              USUAL_SIZE, NULL)
                 : size_of(written->shape[dim]);
     return type;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { ALIGNMENT_DIGITS = 8 }; /* with which a resource starts */
+enum { LARGEST_SKETCHED = 256 };
 
 static Number read_element(Reader *r, const Word **at, DType dtype) {
     if (!word_is(*at, "("))
@@ -67,20 +68,53 @@ static void read_bytes(Reader *r, const Word *string, size_t skipped, Tensor *te
         repeat_first(tensor);
 }
 
-Tensor *read_dense(Reader *r, const Word *at, const WrittenType *type) {
+/* Of `randint<SEED, LOW, HIGH>` and its kin, which tgdb records. */
+static bool read_generator(Reader *r, const Word *at, Data *data) {
+    for (DataKind kind = DATA_ARANGE; kind < DATA_KIND_COUNT; kind++) {
+        if (!word_is(at, data_generator_names[kind]))
+            continue;
+        *data = (Data){kind};
+        int64_t *fields[] = {&data->seed, &data->low, &data->high};
+        at++;
+        for (int i = 0; i < (kind == DATA_RANDINT ? COUNT_OF(fields) : 1); i++) {
+            at += at->kind != WORD_END; /* the bracket, or a comma */
+            *fields[i] = number_cast(arg_number(read_number(r, &at, I64)), I64).integer;
+        }
+        return true;
+    }
+    return false;
+}
+
+static bool read_stored(Reader *r, const Word *at, Tensor *tensor) {
     const Word *resource =
         word_is(at, "dense_resource")
             ? outline_definition(r->mlir, r->function->dump, word_text(&r->scratch, at + 2))
             : NULL;
-    if (!resource && (!word_is(at, "dense") || word_is(at + 2, ".") || word_is(at + 2, "\"...\"")))
-        return NULL;
-    Tensor *tensor =
-        graph_own(r->graph, tensor_new(type->dtype, type->rank, type->shape, r->graph->diag));
-    if (resource)
+    if (resource && resource[2].kind == WORD_STRING)
         read_bytes(r, resource + 2, ALIGNMENT_DIGITS, tensor);
+    else if (!word_is(at, "dense") || word_is(at + 2, ".") || word_is(at + 2, "\"...\""))
+        return false;
     else if (at[2].kind == WORD_STRING)
         read_bytes(r, at + 2, 0, tensor);
     else
         read_elements(r, at + 1, tensor);
-    return tensor;
+    return true;
+}
+
+Data read_data(Reader *r, const char *name, const ResultType *type, const Word *attribute) {
+    Diag *d = r->graph->diag;
+    int64_t sizes[MAX_RANK];
+    shape_values(&type->shape, sizes);
+    Tensor *zeros = graph_own(r->graph, tensor_new(type->dtype, type->shape.rank, sizes, d));
+    Data data = seeded_data(r, name, type->dtype);
+    if (r->guess->is_sketch &&
+        (zeros->count > LARGEST_SKETCHED || (!attribute && dtype_is_integral(type->dtype))))
+        return (Data){DATA_ZEROS, .tensor = zeros};
+    if (attribute && read_stored(r, attribute, zeros))
+        return data_of_tensor(zeros);
+    if (attribute && !read_generator(r, attribute, &data))
+        reader_note(r, "the text leaves out the data of some constants, so those are seeded");
+    data.tensor =
+        graph_own(r->graph, data_generate(&data, type->dtype, type->shape.rank, sizes, d));
+    return data;
 }

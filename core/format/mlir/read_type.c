@@ -88,6 +88,17 @@ WrittenTypes read_result_types(Reader *r, const Statement *s) {
     return types;
 }
 
+WrittenType read_attribute_type(Reader *r, const Word *attribute) {
+    const Word *colon = word_is(attribute, ":") ? attribute : word_after(attribute + 1);
+    WrittenType type = word_is(colon, ":") ? read_type(r, colon + 1) : (WrittenType){0};
+    bool is_static = type.has_shape && type.has_dtype;
+    for (int dim = 0; dim < type.rank; dim++)
+        is_static &= type.shape[dim] != DYNAMIC;
+    if (!is_static)
+        reader_fail(r, attribute, "expected data and its type, as in dense<1.0> : tensor<2xf32>");
+    return type;
+}
+
 Arg read_number(Reader *r, const Word **at, DType dtype) {
     bool is_negative = word_is(*at, "-");
     const Word *word = *at + is_negative;

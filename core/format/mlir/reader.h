@@ -22,7 +22,7 @@ typedef struct Guess {
     Text notes;
 } Guess;
 
-enum { DYNAMIC = -1 };
+enum { DYNAMIC = -1, USUAL_SIZE = 4 };
 
 typedef struct WrittenType {
     enum { OTHER_TYPE, TENSOR_TYPE, SCALAR_TYPE, NONE_TYPE, LIST_TYPE } kind;
@@ -63,16 +63,30 @@ WrittenType read_type(Reader *r, const Word *at);
 typedef VEC(WrittenType) WrittenTypes;
 WrittenTypes read_result_types(Reader *r, const Statement *s);
 Arg read_number(Reader *r, const Word **at, DType dtype); /* hexadecimal gives that dtype's bits */
+WrittenType read_attribute_type(Reader *r, const Word *attribute); /* of `NAME<...> : TYPE` */
 
-/* read_dense.c: `dense<...> : tensor<...>` and its kin. NULL if the data is not in the text. */
-Tensor *read_dense(Reader *r, const Word *at, const WrittenType *type);
+/* read_dense.c: `dense<...>` and its kin. Without an attribute, or data in it, that is seeded. */
+Data read_data(Reader *r, const char *name, const ResultType *type, const Word *attribute);
+
+/* seeds.c */
+Data seeded_data(Reader *r, const char *name, DType dtype); /* without its tensor */
+void note_index_limits(Reader *r);
+
+/* read_symbols.c */
+typedef struct Bindings {
+    Map symbols; /* by the value's name, to its torch.symbolic_int */
+    Map shapes;  /* by a tensor's name, to its torch.bind_symbolic_shape */
+} Bindings;
+
+Bindings read_bindings(Reader *r);
+/* False unless a binding gives that dim a size, as a sum of products. */
+bool read_bound_size(Reader *r, const Bindings *b, const char *tensor, int dim, Size *size);
 
 /* read_input.c */
 void read_parameters(Reader *r);
 Value *read_input(Reader *r, const char *name, const WrittenType *type, const Word *at);
 Value *read_constant(Reader *r, const char *name, const Word *attribute);
-Size read_symbol(Reader *r, const char *name);
-void note_index_limits(Reader *r);
+Size read_symbol(Reader *r, const char *name, int64_t usual, const int64_t *recorded); /* or NULL */
 
 /* read_plain.c: the ops that need no node of their own. False for another. */
 bool read_plain_op(Reader *r, const Statement *s, const Args *operands, Args *results);

@@ -51,6 +51,7 @@ class Graph:
     nodes: list[Node]
     outputs: list[Value]
     mlir: str = ""  # for a target that reads it
+    timeout: float = 0  # seconds for a compile or a run, or 0; tgdb gives up after three times that
 
     @property
     def mlir_arguments(self) -> list[Any]:
@@ -75,9 +76,9 @@ def _decoded(item: Any, values: dict[str, Value]) -> Any:
     return size
 
 
-def graph_from(description: dict[str, Any], data: Sequence[Any] = (), mlir: str = "") -> Graph:
+def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
     """Reads what core/format/graph_json.c writes."""
-    values: dict[str, Value] = {}
+    description, values = request["graph"], dict[str, Value]()
 
     def define(fields: dict[str, Any]) -> Value:
         values[fields["name"]] = Value(**(fields | {"shape": _decoded(fields["shape"], values)}))
@@ -91,4 +92,5 @@ def graph_from(description: dict[str, Any], data: Sequence[Any] = (), mlir: str 
     for value, array in zip(inputs, data):
         value.data = array
     nodes = [node_from(fields) for fields in description["nodes"]]
-    return Graph(inputs, nodes, _decoded(description["outputs"], values), mlir)
+    outputs = _decoded(description["outputs"], values)
+    return Graph(inputs, nodes, outputs, request.get("mlir", ""), request.get("timeout", 0))

@@ -73,7 +73,7 @@ def _guest_of(request: Request) -> Any:
 
 
 def _graph_for(guest: Guest, request: Request, tensors: Tensors) -> Graph:
-    graph = graph_from(request["graph"], tensors, request.get("mlir", ""))
+    graph = graph_from(request, tensors)
     for node in graph.nodes:
         if not guest.takes(node):
             types = ", ".join(value.dtype for value in node.operands or node.results)
@@ -110,7 +110,7 @@ def describe(request: Request, tensors: Tensors) -> Reply:
 
 def choose(request: Request, tensors: Tensors) -> Reply:
     guest = _guest_of(request)
-    declined = [node.id for node in graph_from(request["graph"]).nodes if not guest.takes(node)]
+    declined = [node.id for node in graph_from(request).nodes if not guest.takes(node)]
     return {"declined": declined, "reads_mlir": guest.reads_mlir}, []
 
 

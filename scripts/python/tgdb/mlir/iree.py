@@ -104,11 +104,11 @@ class Iree(Target):
         return f"IREE {importlib.metadata.version('iree-base-compiler')}"
 
     def run(self, graph: Graph, switched_off: Collection[str]) -> Sequence[Any]:
-        compiled = COMPILE.compile(self._flags(switched_off), graph.mlir)
-        return isolated(lambda: _execute(compiled, graph))
+        compiled = COMPILE.compile(self._flags(switched_off), graph)
+        return isolated(lambda: _execute(compiled, graph), graph.timeout)
 
     def stages(self, graph: Graph) -> Iterable[Stage]:
-        return COMPILE.stages([*self._flags(), "--compile-to=executable-sources"], graph.mlir)
+        return COMPILE.stages([*self._flags(), "--compile-to=executable-sources"], graph)
 
     def switches(self, graph: Graph) -> Mapping[str, Sequence[str]]:
         return {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import faulthandler
 import os
 import pickle
+import signal
 import sys
 import tempfile
 from collections.abc import Callable
@@ -23,10 +24,12 @@ def begin_stage(name: str) -> None:
     print(f"{_MARK}{name}", file=sys.stderr, flush=True)
 
 
-def _serve(call: Callable[[], Any], results: IO[bytes], log: IO[bytes]) -> NoReturn:
+def _serve(call: Callable[[], Any], seconds: float, results: IO[bytes], log: IO[bytes]) -> NoReturn:
     status = 1
     try:
         faulthandler.disable()
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
         begin_stage(RUNNING)
@@ -39,11 +42,11 @@ def _serve(call: Callable[[], Any], results: IO[bytes], log: IO[bytes]) -> NoRet
         os._exit(status)
 
 
-def isolated(call: Callable[[], T]) -> T:
+def isolated(call: Callable[[], T], seconds: float) -> T:
     with tempfile.TemporaryFile() as results, tempfile.TemporaryFile() as log:
         child = os.fork()
         if child == 0:
-            _serve(call, results, log)
+            _serve(call, seconds, results, log)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         results.seek(0)
         log.seek(0)

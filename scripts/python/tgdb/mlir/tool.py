@@ -12,11 +12,13 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..target import CrashError, Stage, UnavailableError
+from ..target import CrashError, Graph, Stage, UnavailableError
 
+TIMED_OUT = -signal.SIGALRM
 _DUMP = re.compile(r"^// -+// IR Dump (?:Before|After) (.*?) //-+ //\n", re.MULTILINE)
 _LOCATION = re.compile(r" loc\((?:[^()\n]|\((?:[^()\n]|\([^()\n]*\))*\))*\)")
-_SHORT = ["--mlir-disable-threading", "--mlir-elide-elementsattrs-if-larger=16"]
+_DUMPING = ["--mlir-disable-threading", "--mlir-elide-elementsattrs-if-larger=16"]
+_DUMPING += ["--mlir-print-debuginfo", "--mlir-print-local-scope"]
 _STACK_FRAME = re.compile(r" *#?\d+ +(0x|\S+ +0x)")
 
 
@@ -36,6 +38,8 @@ def with_node_names(dump: str) -> str:
 
 def _ending(status: int) -> str:
     """A shell reports a signal as 128 and its number."""
+    if status == TIMED_OUT:
+        return "timeout"
     number = -status if status < 0 else status - 128
     is_signal = number in signal.valid_signals() and number < signal.SIGRTMIN
     return signal.Signals(number).name if is_signal else f"exit status {status}"
@@ -56,6 +60,7 @@ def _cause_of(status: int, printed: str) -> str:
     cause = re.sub(r"'[^' ]*<[^']*'|!?[\w.]+<[^ ]*>", "T", re.sub(r': (%|").*', "", error[1]))
     operator = re.search(r"'torch.operator'.*?name = \"(.*?)\"", printed, re.DOTALL)
     cause = cause.replace("torch.operator", operator[1]) if operator else cause
+    cause = cause.removesuffix(" that was explicitly marked illegal")
     return re.sub(r"(?<![A-Za-z_\d])\d+", "N", cause)[:150]
 
 
@@ -74,6 +79,15 @@ def crash_from(status: int, printed: str, stage: str) -> CrashError:
     return CrashError(_cause_of(status, printed), _detail_of(printed), stage, name)
 
 
+def _name_unlowered_op(crash: CrashError, dump: str) -> None:
+    """Where an op is left over, the complaint is about whichever of its operands comes first."""
+    left = re.search(
+        r"(?m)= (torch\.(?:aten|prims)\.[\w.]+) .*  # ([\w.]+)$", with_node_names(dump)
+    )
+    if left and not re.search(r"'torch\.(aten|prims)\.", crash.cause):
+        crash.cause, crash.node = f"failed to legalize operation '{left[1]}'", left[2]
+
+
 @dataclasses.dataclass
 class Tool:
     """The program in a package, unless the environment variable has another command."""
@@ -90,44 +104,51 @@ class Tool:
         folders = spec.submodule_search_locations if spec else None
         return [str(Path(next(iter(folders or ["."]))) / self.path_in_package)]
 
-    def _call(self, arguments: Sequence[str], text: str) -> tuple[int, bytes, str]:
-        environment = os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"}
+    def _call(self, arguments: Sequence[str], text: str, seconds: float) -> tuple[int, bytes, str]:
+        """The package's programs have no symbols, and looking for them takes a while."""
+        is_packaged = self.variable not in os.environ
         try:
             ended = subprocess.run(
                 [*self.command, *arguments],
                 input=text.encode(),
                 capture_output=True,
                 check=False,
-                env=os.environ if self.variable in os.environ else environment,
+                env=os.environ | ({"LLVM_DISABLE_SYMBOLIZATION": "1"} if is_packaged else {}),
+                timeout=seconds or None,
             )
+        except subprocess.TimeoutExpired as late:
+            return TIMED_OUT, b"", (late.stderr or b"").decode(errors="replace")
         except OSError as error:
             raise UnavailableError(
                 f"{self.command[0]} cannot be run ({error.strerror}); {self.variable} names another"
             ) from error
         return ended.returncode, ended.stdout, ended.stderr.decode(errors="replace")
 
-    def remarks(self, arguments: Sequence[str], text: str = "") -> str:
-        _, output, printed = self._call(arguments, text)
+    def remarks(self, arguments: Sequence[str]) -> str:
+        _, output, printed = self._call(arguments, "", 0)
         return printed + output.decode(errors="replace")
 
-    def compile(self, arguments: Sequence[str], text: str) -> bytes:
+    def compile(self, arguments: Sequence[str], graph: Graph) -> bytes:
         """A failure is run again with a dump before each pass, to learn which one it is in."""
-        status, output, printed = self._call(arguments, text)
+        status, output, printed = self._call(arguments, graph.mlir, graph.timeout)
         if status == 0:
             return output
-        _, _, log = self._call([*arguments, *_SHORT, "--mlir-print-ir-before-all"], text)
-        headers = _DUMP.findall(log)
-        crash = crash_from(status, printed, _pass_name(headers[-1]) if headers else "parsing")
-        crash.detail += (
-            f"the command was: {shlex.join([Path(self.command[0]).name, *arguments])[:900]}\n"
+        _, _, log = self._call(
+            [*arguments, *_DUMPING, "--mlir-print-ir-before-all"], graph.mlir, graph.timeout
         )
+        _, *pieces = _DUMP.split(log)
+        crash = crash_from(status, printed, _pass_name(pieces[-2]) if pieces else "parsing")
+        if pieces and crash.cause.startswith("failed to legalize"):
+            _name_unlowered_op(crash, pieces[-1])
+        command = shlex.join([Path(self.command[0]).name, *arguments])
+        crash.detail += f"the command was: {command[:900]}\n"
         raise crash
 
-    def stages(self, arguments: Sequence[str], text: str) -> Iterator[Stage]:
+    def stages(self, arguments: Sequence[str], graph: Graph) -> Iterator[Stage]:
         flags = ["--mlir-print-ir-after-all", "--mlir-print-ir-after-change"]
-        flags += ["--mlir-print-ir-module-scope", "--mlir-print-debuginfo"]
-        status, _, log = self._call([*arguments, *_SHORT, *flags, "--mlir-print-local-scope"], text)
-        yield Stage("import", with_node_names(text))
+        flags += ["--mlir-print-ir-module-scope"]
+        status, _, log = self._call([*arguments, *_DUMPING, *flags], graph.mlir, graph.timeout)
+        yield Stage("import", with_node_names(graph.mlir))
         _, *pieces = _DUMP.split(log)
         for header, dump in zip(pieces[::2], pieces[1::2]):
             if "Failed" not in header.split("(")[0].split(":")[0]:
@@ -135,4 +156,4 @@ class Tool:
                     _pass_name(header), with_node_names(dump.partition("\n}\n\n")[0] + "\n}")
                 )
         if status != 0:
-            self.compile(arguments, text)
+            self.compile(arguments, graph)

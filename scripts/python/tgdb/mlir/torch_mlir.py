@@ -67,9 +67,7 @@ def _flags_without(passes: Collection[str]) -> list[str]:
 
 
 def _linalg_of(graph: Graph, switched_off: Collection[str] = ()) -> str:
-    return OPT.compile(
-        [*_flags_without(switched_off), "--mlir-print-debuginfo"], graph.mlir
-    ).decode()
+    return OPT.compile([*_flags_without(switched_off), "--mlir-print-debuginfo"], graph).decode()
 
 
 def _run_passes(module: Any, pipelines: Sequence[str], skipped: Collection[str]) -> Iterator[str]:
@@ -87,6 +85,9 @@ def _parsed(text: str) -> Any:
     torch_dialect.register_dialect(context)
     context.enable_multithreading(False)
     context.__enter__()  # for the rest of the fork's life
+    # Only a pass that needs the tm_tensor dialect can load it.
+    loader = passmanager.PassManager.parse("builtin.module(func.func(convert-torch-to-tmtensor))")
+    loader.run(ir.Module.parse("module {}").operation)
     return ir.Module.parse(text)
 
 
@@ -121,12 +122,12 @@ class TorchMlir(Target):
         if self.variant:
             raise InputError("torch-mlir has no variants")
         linalg = _linalg_of(graph, switched_off)
-        return isolated(lambda: _execute(linalg, graph, switched_off))
+        return isolated(lambda: _execute(linalg, graph, switched_off), graph.timeout)
 
     def stages(self, graph: Graph) -> Iterable[Stage]:
-        yield from OPT.stages(_flags_without(()), graph.mlir)
+        yield from OPT.stages(_flags_without(()), graph)
         linalg = _linalg_of(graph)
-        yield from isolated(lambda: _later_stages(linalg))
+        yield from isolated(lambda: _later_stages(linalg), graph.timeout)
 
     def switches(self, graph: Graph) -> Mapping[str, Sequence[str]]:
         return _OPTIONAL
