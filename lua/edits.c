@@ -34,7 +34,7 @@ static Graph *edit_ops(lua_State *L, const Graph *graph, Arena *arena, Diag *d) 
         for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
             bypass[own_value(L, -2, graph)->id] = own_value(L, -1, graph);
     Edit edit = {option_flag(L, 2, "outputs") ? &outputs : NULL, is_cut, bypass,
-                 option_flag(L, 2, "dense")};
+                 option_flag(L, 2, "dense"), option_flag(L, 2, "writes")};
     return graph_edit(host_of(L), graph, &edit, d);
 }
 

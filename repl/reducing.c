@@ -199,14 +199,22 @@ static bool diagnose_into(Invocation *call, const Subject *subject, const char *
     return !call->diag->failure;
 }
 
+static bool check_not_a_repro(Invocation *call, const Subject *subject, const char *folder) {
+    Text path = {0};
+    text_printf(&path, "%s/%s", folder, path_base(input_path(subject)));
+    bool ok = !str_starts_with(path_base(path.chars), "repro.") ||
+              check_not_input(call, subject, path.chars);
+    text_free(&path);
+    return ok;
+}
+
 static bool diagnose(Invocation *call, const Subject *subject) {
     if (call->options->test || call->options->script)
         return diag_fail(call->diag, "--test and --script are for `reduce`");
     Arena arena = {0};
     const char *folder = call->options->output ? call->options->output : "tgdb-report";
     const char *output = arena_printf(&arena, "%s/repro.tg", folder);
-    bool ok = check_not_input(call, subject, output) &&
-              check_not_input(call, subject, arena_printf(&arena, "%s/repro.py", folder)) &&
+    bool ok = check_not_input(call, subject, output) && check_not_a_repro(call, subject, folder) &&
               diagnose_into(call, subject, folder, output);
     arena_release(&arena);
     return ok;

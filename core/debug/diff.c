@@ -131,6 +131,9 @@ static bool blame(Host *host, Graph *graph, const DiffOptions *options, Assessme
         kernel = has_node ? diff->crash.kernel : NULL;
     }
     diff->kernel = kernel ? mem_strdup(kernel) : NULL;
+    if (diff->node && guilty->run.is_respelt && guilty->run.is_respelt[diff->node->id])
+        text_printf(&diff->note, "%s%s lacks this %s, and was given basic ops in its place",
+                    diff->note.length ? "; " : "", guilty->target->name, diff->node->op->name);
     return !diff->upheld || options->skips_localising ||
            read_other_side(host, graph, other, diff, d);
 }

@@ -1,5 +1,6 @@
 #include "debug/edit.h"
 
+#include "ir/live.h"
 #include "ir/race.h"
 #include "target/reference.h"
 
@@ -33,7 +34,8 @@ static bool is_needed_write(const Surgeon *s, Value *result) {
     const Value *root = result->root;
     return result->node->op->functional && !is_cut(s, result) &&
            after_bypass(s, result) == result &&
-           (s->is_memory_needed[root->id] || (!s->edit->outputs && root->node->input));
+           (s->is_memory_needed[root->id] ||
+            ((!s->edit->outputs || s->edit->keeps_writes) && root->node->input));
 }
 
 static void find_kept_nodes(Surgeon *s) {
@@ -56,10 +58,19 @@ static Value *mapped(Value *old, void *context) {
     return s->map[after_bypass(s, old)->id];
 }
 
+static Data seeded_like(Graph *graph, const Value *value) {
+    Layout layout = value_layout(value);
+    Data data = {dtype_is_integral(value->dtype) ? DATA_ZEROS : DATA_RANDN, .seed = value->id};
+    data.tensor = graph_own(
+        graph, data_generate(&data, value->dtype, layout.rank, layout.shape, graph->diag));
+    return data;
+}
+
 static Value *add_recorded_input(Surgeon *s, Graph *to, const Value *old) {
     Input input = {old->is_scalar ? ROLE_SCALAR : ROLE_INPUT,
                    .is_on_host = !old->is_scalar && old->node->is_on_host};
-    input.data = data_of_tensor(s->recorded.values[old->id].tensor);
+    Tensor *recorded = s->recorded.values[old->id].tensor;
+    input.data = recorded ? data_of_tensor(recorded) : seeded_like(to, old);
     Layout layout = value_layout(old);
     Placement placement = {.strides = shape_from(old->strides, old->rank)};
     bool keeps_strides = !s->edit->makes_cuts_dense && !layout_is_row_major(&layout);
@@ -105,6 +116,20 @@ static bool check_bypasses(const Graph *graph, const Edit *edit, Diag *d) {
     return true;
 }
 
+static bool record(Host *host, Surgeon *s, Diag *d) {
+    Diag why = {0};
+    RefOptions options = {.skips_outputs = true, .opaque = &host->opaque};
+    if (reference_run(s->from, &(Request){.probed = s->is_recorded}, &options, &s->recorded, &why))
+        return true;
+    const bool *is_behind = graph_nodes_behind(s->from, s->is_recorded, &s->recorded.arena);
+    VEC_EACH(node, s->from->nodes)
+        if (is_behind[(*node)->id] && node_prim(*node) == P_OPAQUE &&
+            why.failure <= FAIL_UNAVAILABLE)
+            return true;
+    *d = why;
+    return false;
+}
+
 Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d) {
     if (!check_bypasses(graph, edit, d))
         return NULL;
@@ -121,10 +146,7 @@ Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d) {
                  ARENA_NEW(&arena, Value *, count)};
     find_kept_nodes(&s);
     Graph *edited = graph_new_like(graph);
-    bool ok = reference_run(graph, &(Request){.probed = s.is_recorded},
-                            &(RefOptions){.skips_outputs = true, .opaque = &host->opaque},
-                            &s.recorded, d) &&
-              graph_try(edited, rebuild, &s, d);
+    bool ok = record(host, &s, d) && graph_try(edited, rebuild, &s, d);
     run_free(&s.recorded);
     arena_release(&arena);
     if (ok)

@@ -9,8 +9,9 @@ typedef struct Edit {
     const bool *is_cut;   /* by value id: becomes an input that holds what the reference computed */
     Value *const *bypass; /* by value id: an earlier value of the same type that takes its place */
     bool makes_cuts_dense; /* a cut value loses its strides */
+    bool keeps_writes;     /* to inputs, even with other outputs */
 } Edit;
 
 /* What no output needs any more is dropped, and so are expectations. NULL, with the reason, when
- * the result would not be valid. */
+ * the result would not be valid. A cut value behind an opaque op that cannot run is seeded. */
 Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d);

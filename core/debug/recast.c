@@ -106,8 +106,9 @@ static Value *mapped(Value *old, void *context) {
 }
 
 static bool holds_sizes(const Param *param) {
-    return str_equal(param->name, "size") || str_ends_with(param->name, "_size") ||
-           str_ends_with(param->name, "_sizes") || str_ends_with(param->name, "shape");
+    const char *name = param->name ? param->name : ""; /* an opaque op's may have only a place */
+    return str_equal(name, "size") || str_ends_with(name, "_size") ||
+           str_ends_with(name, "_sizes") || str_ends_with(name, "shape");
 }
 
 static bool is_reshape(const Node *node) {

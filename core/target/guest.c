@@ -33,8 +33,12 @@ static bool spell_for_guest(Host *host, Shipment *s, bool *reads_mlir, Diag *d) 
         json_pack("{s:s, s:o, s:o}", "job", "choose", "guest", json_string_nocheck(s->target->name),
                   "graph", graph_as_json(graph, &parameters));
     Reply choice;
-    bool ok = bridge_ask(host, request, "choosing ops", &choice, d) &&
-              portable_expand(s->portable, declined_nodes(graph, choice.header, &s->arena), d);
+    bool ok = bridge_ask(host, request, "choosing ops", &choice, d);
+    const bool *is_declined = declined_nodes(graph, choice.header, &s->arena);
+    s->is_respelt = ARENA_NEW(&s->arena, bool, s->graph->nodes.count);
+    VEC_EACH(node, graph->nodes)
+        s->is_respelt[(*node)->source->id] |= is_declined[(*node)->id];
+    ok = ok && portable_expand(s->portable, is_declined, d);
     *reads_mlir = json_is_true(json_object_get(choice.header, "reads_mlir"));
     reply_free(&choice);
     return ok;
@@ -94,6 +98,9 @@ static bool run(Host *host, const Target *target, Graph *graph, const Request *r
         if (ok)
             unpack(&s, result);
     }
+    if (ok)
+        result->is_respelt =
+            arena_copy(&result->arena, s.is_respelt, (size_t)graph->nodes.count, sizeof(bool));
     shipment_free(&s);
     return ok;
 }

@@ -48,7 +48,8 @@ typedef struct Run {
     /* By node id: the last result of each random op, borrowed from `values`. NULL when the target
      * draws what the reference does. */
     Tensor **draws;
-    double product_error;  /* relative, in each term of an f32 product: TF32's, if that is on */
+    bool *is_respelt;     /* by node id: the target lacks the op, and got basic ones; may be NULL */
+    double product_error; /* relative, in each term of an f32 product: TF32's, if that is on */
     Steadiness steadiness; /* of a target that has run it twice by itself */
     const char *rules;     /* that changed the program, each ending a line; or NULL */
     /* Of a timed run: each kernel's, by its id, and how many bytes a second a copy reads and

@@ -13,6 +13,7 @@ struct Shipment {
     VEC(Tensor *) data;
     VEC(const Value *) storages; /* whose data that is */
     Lowering *portable;          /* what a guest gets in place of the graph */
+    bool *is_respelt;            /* as in Run */
     Reply reply;
 };
 

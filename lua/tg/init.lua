@@ -27,12 +27,13 @@ local core = require "tg.core"
 ---@field fill number? replaces every element
 ---@field round boolean? to whole numbers
 
----An edit has some of the first four fields, or some of the next four.
+---An edit has some of the first five fields, or some of the next four.
 ---@class tg.Edit
 ---@field outputs (tg.Node|string)[]? replaces the outputs, and lets unseen writes to inputs go
 ---@field cut (tg.Node|string)[]? become inputs that hold the reference's values
 ---@field bypass table<tg.Node|string, tg.Node|string>? give way to earlier values of their type
 ---@field dense boolean? cut values lose their strides
+---@field writes boolean? with `outputs`, keeps the writes to inputs
 ---@field inputs table<tg.Node|string, tg.InputChange>?
 ---@field resize integer[]? a length and its replacement, in the shapes that ops are given
 ---@field static boolean? symbolic sizes become their present values

@@ -4,33 +4,32 @@ local tg = require "tg"
 
 ---@class tg.Standalone
 ---@field file string
----@field needs string
----@field command string a line of shell with the file in $1. Exit 125 says that it cannot run here
+---@field needs string?
+---@field command string? a line of shell with the file in $1. Exit 125 says that it cannot run here
 
+---The flags are those in the first line of the repro.
 local BUILD_AND_RUN = [[
 command -v "${%s%%%% *}" >/dev/null || { echo "there is no $%s"; exit 125; }
 built=$(mktemp) && trap 'rm -f "$built"' EXIT
-$%s %s "$1" -o "$built" -lm || { echo "FAILED: compile error"; exit 1; }
+$%s $(sed -n '1s/.*with: [^ ]* \(.*\) FILE.*/\1/p' "$1") "$1" -o "$built" -lm || { echo "FAILED: compile error"; exit 1; }
 timeout "$2" "$built"]]
 
 ---@param variable string
 ---@param compiler string
----@param options string
 ---@return string
-local function build_and_run(variable, compiler, options)
+local function build_and_run(variable, compiler)
     local default = ('%s="${%s:-%s}"\n'):format(variable, variable, compiler)
-    return default .. BUILD_AND_RUN:format(variable, variable, variable, options)
+    return default .. BUILD_AND_RUN:format(variable, variable, variable)
 end
 
 ---@type table<string, tg.Standalone> by the kind of target
 local kinds = {
     inductor = { file = "repro.py", needs = "PyTorch", command = '"${TGDB_PYTHON:-python3}" -- "$1"' },
-    cpu = { file = "repro.c", needs = "a C compiler", command = build_and_run("TGDB_CC", "cc", "-ffp-contract=off") },
-    cuda = {
-        file = "repro.cu",
-        needs = "nvcc",
-        command = build_and_run("TGDB_NVCC", "nvcc", "-std=c++17 -arch=native"),
-    },
+    ["torch-mlir"] = { file = "repro.mlir" },
+    iree = { file = "repro.mlir" },
+    onnxruntime = { file = "repro.onnx" },
+    cpu = { file = "repro.c", needs = "a C compiler", command = build_and_run("TGDB_CC", "cc") },
+    cuda = { file = "repro.cu", needs = "nvcc", command = build_and_run("TGDB_NVCC", "nvcc") },
 }
 
 local TIMED_OUT, CANNOT_RUN, FIRST_SIGNAL = 124, 125, 129
@@ -62,6 +61,11 @@ return function(small, cause, flags)
     if not kind or not is_written then
         return nil, function()
             return nil, kind and ("There is no standalone repro: %s."):format(why) or ""
+        end
+    end
+    if not kind.command then
+        return path, function()
+            return nil, ("%s has it in the compiler's own format."):format(kind.file)
         end
     end
     local line = "sh -c %s sh %s %s 2>&1 </dev/null"

@@ -123,7 +123,7 @@ local function drop_outputs(search)
                 kept[#kept + 1] = output
             end
         end
-        return #kept > 0 and search:try { outputs = kept }
+        return #kept > 0 and (search:try { outputs = kept } or search:try { outputs = kept, writes = true })
     end)
 end
 

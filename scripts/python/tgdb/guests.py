@@ -75,7 +75,7 @@ def _guest_of(request: Request) -> Any:
 def _graph_for(guest: Guest, request: Request, tensors: Tensors) -> Graph:
     graph = graph_from(request, tensors)
     for node in graph.nodes:
-        if not guest.takes(node):
+        if node.op not in guest.basic_ops and not guest.takes(node):
             types = ", ".join(value.dtype for value in node.operands or node.results)
             raise UnavailableError(
                 f"{request['guest']} lacks {node.op} on {types}, which '{node.source}' needs"

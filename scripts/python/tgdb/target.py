@@ -25,7 +25,8 @@ class Stage:
 class Guest:
     """Takes graphs. tgdb spells each op that it declines in the basic ops."""
 
-    ops: Collection[str] | None = None  # the names of those that it takes; None is all
+    ops: Collection[str] | None = None  # those that it takes as they are written; None is all
+    basic_ops: Collection[str] = ()  # those that it takes only in the forms that tgdb spells
     reads_mlir = False  # then `graph.mlir` has the graph in the torch dialect
 
     def takes(self, node: Node) -> bool:

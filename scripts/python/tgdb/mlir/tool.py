@@ -17,8 +17,8 @@ from ..target import CrashError, Graph, Stage, UnavailableError
 TIMED_OUT = -signal.SIGALRM
 _DUMP = re.compile(r"^// -+// IR Dump (?:Before|After) (.*?) //-+ //\n", re.MULTILINE)
 _LOCATION = re.compile(r" loc\((?:[^()\n]|\((?:[^()\n]|\([^()\n]*\))*\))*\)")
-_DUMPING = ["--mlir-disable-threading", "--mlir-elide-elementsattrs-if-larger=16"]
-_DUMPING += ["--mlir-print-debuginfo", "--mlir-print-local-scope"]
+_LOCATING = ["--mlir-print-debuginfo", "--mlir-print-local-scope"]
+_DUMPING = [*_LOCATING, "--mlir-disable-threading", "--mlir-elide-elementsattrs-if-larger=16"]
 _STACK_FRAME = re.compile(r" *#?\d+ +(0x|\S+ +0x)")
 
 
@@ -128,18 +128,23 @@ class Tool:
         _, output, printed = self._call(arguments, "", 0)
         return printed + output.decode(errors="replace")
 
+    def _log_until_death(self, arguments: Sequence[str], graph: Graph, status: int) -> str:
+        """Runs it again with a dump before each pass. Empty if it then ends in another way."""
+        flags = [*arguments, *_DUMPING, "--mlir-print-ir-before-all"]
+        again, _, log = self._call(flags, graph.mlir, graph.timeout)
+        return log if again == status else ""
+
     def compile(self, arguments: Sequence[str], graph: Graph) -> bytes:
-        """A failure is run again with a dump before each pass, to learn which one it is in."""
-        status, output, printed = self._call(arguments, graph.mlir, graph.timeout)
+        flags = [*arguments, *_LOCATING, "--mlir-print-ir-after-failure"]
+        status, output, log = self._call(flags, graph.mlir, graph.timeout)
         if status == 0:
             return output
-        _, _, log = self._call(
-            [*arguments, *_DUMPING, "--mlir-print-ir-before-all"], graph.mlir, graph.timeout
-        )
-        _, *pieces = _DUMP.split(log)
-        crash = crash_from(status, printed, _pass_name(pieces[-2]) if pieces else "parsing")
-        if pieces and crash.cause.startswith("failed to legalize"):
-            _name_unlowered_op(crash, pieces[-1])
+        printed, *dumps = _DUMP.split(log)
+        if not dumps:
+            dumps = _DUMP.split(self._log_until_death(arguments, graph, status))[1:][-2:]
+        crash = crash_from(status, printed, _pass_name(dumps[0]) if dumps else "")
+        if dumps and crash.cause.startswith("failed to legalize"):
+            _name_unlowered_op(crash, dumps[1])
         command = shlex.join([Path(self.command[0]).name, *arguments])
         crash.detail += f"the command was: {command[:900]}\n"
         raise crash

@@ -67,7 +67,7 @@ def _flags_without(passes: Collection[str]) -> list[str]:
 
 
 def _linalg_of(graph: Graph, switched_off: Collection[str] = ()) -> str:
-    return OPT.compile([*_flags_without(switched_off), "--mlir-print-debuginfo"], graph).decode()
+    return OPT.compile(_flags_without(switched_off), graph).decode()
 
 
 def _run_passes(module: Any, pipelines: Sequence[str], skipped: Collection[str]) -> Iterator[str]:

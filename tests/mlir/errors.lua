@@ -1,0 +1,38 @@
+-- RUN: tgdb lua %s
+local tg = require "tg"
+
+local T = "!torch.vtensor<[2],f32>"
+
+local function within(body)
+    return (("func.func @f(%%x: T) -> T {\n%s\n}"):format(body):gsub("%f[%w]T%f[%W]", T))
+end
+
+local function literal(attribute)
+    return within(("%%0 = torch.vtensor.literal(%s) : T\nreturn %%0 : T"):format(attribute))
+end
+
+local cases = {
+    { "module {}", "has no function" },
+    { "ML\xefR\1", "is MLIR bytecode" },
+    { within("return %y : T"), ":2:8: %y is not defined" },
+    { within("%0 = torch.aten.neg %x : T -> T"), "a `return` is missing" },
+    { within("return %x : T"):sub(1, -2), "is the text cut short?" },
+    { within("%0 = torch.aten.neg %x\nreturn %0 : T"), "needs a type for each of its results" },
+    { within("%0 = call @f(%x) : (T) -> T\nreturn %0 : T"), "nest more than 64 deep" },
+    { within("%0 = call @g(%x) : (T) -> T\nreturn %0 : T"), "no body for this function" },
+    { within("%0:2 = torch.prim.ListUnpack %x : T -> T, T\nreturn %0 : T"), "needs a list" },
+    { literal "dense<[1.0]> : tensor<2xf32>", "has 1 element, but its type has 2" },
+    { literal 'dense<"0x0000"> : tensor<2xf32>', "has 2 bytes, but its type needs 8" },
+    { literal 'dense<"0xZZ000000"> : tensor<2xf32>', "expected hexadecimal digits" },
+    { literal "dense<one> : tensor<2xf32>", "expected a number" },
+    { literal "dense<1.0> : tensor<?xf32>", "expected data and its type" },
+    { literal "dense<1.0> : tensor<99999999999x99999999999xf32>", "overflow 64 bits" },
+    { literal "dense<1.0> : tensor<2xf8E5M2>", "no dtype for f8E5M2" },
+    { "func.func @f(%x: !torch.vtensor<*,f32>) {\nreturn\n}", "an argument needs a rank" },
+}
+
+for _, case in ipairs(cases) do
+    assert(io.open("case.mlir", "w")):write(case[1]):close()
+    local has_loaded, message = pcall(tg.load, "case.mlir")
+    assert(not has_loaded and message:find(case[2], 1, true), ("%s\ngives %s"):format(case[1], message))
+end
