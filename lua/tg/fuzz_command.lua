@@ -62,8 +62,11 @@ end
 ---@return tg.Graph small
 ---@return string group
 local function examine(graph, result, flags)
-    local small = tg.reduce(graph, failure.options_for(graph, result, flags, function() end))
     local cause = result.cause
+    if cause == "timeout" then -- which each trial that fails would wait for
+        return graph, "crash: " .. result.signature
+    end
+    local small = tg.reduce(graph, failure.options_for(graph, result, flags, function() end))
     if not cause then
         local has_run, blame = pcall(tg.bisect, small, { on = result.side })
         cause = has_run and blame.pass and blame.pass .. (blame.rule and ": " .. blame.rule or "") or nil
@@ -81,7 +84,7 @@ local function new_examiner(flags)
         if not failure.is_one(result, flags) then
             return record
         end
-        local look = ("%s %s"):format(result.verdict, result.cause or result.op)
+        local look = ("%s %s"):format(result.verdict, result.cause == "timeout" and seed or result.cause or result.op)
         local seen = alike[look] or { count = 0 }
         alike[look], seen.count = seen, seen.count + 1
         if flags.folder then

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable
 from typing import IO, Any, NoReturn, TypeVar
 
-from .tool import crash_from
+from .tool import crash_from, die_with_parent
 
 
 T = TypeVar("T")
@@ -27,6 +27,7 @@ def begin_stage(name: str) -> None:
 def _serve(call: Callable[[], Any], seconds: float, results: IO[bytes], log: IO[bytes]) -> NoReturn:
     status = 1
     try:
+        die_with_parent()
         faulthandler.disable()
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, seconds)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import dataclasses
 import importlib.util
 import os
@@ -20,6 +21,12 @@ _LOCATION = re.compile(r" loc\((?:[^()\n]|\((?:[^()\n]|\([^()\n]*\))*\))*\)")
 _LOCATING = ["--mlir-print-debuginfo", "--mlir-print-local-scope"]
 _DUMPING = [*_LOCATING, "--mlir-disable-threading", "--mlir-elide-elementsattrs-if-larger=16"]
 _STACK_FRAME = re.compile(r" *#?\d+ +(0x|\S+ +0x)")
+
+
+def die_with_parent() -> None:
+    """Else one that hangs would outlive a tgdb that is killed."""
+    set_death_signal = 1
+    ctypes.CDLL(None).prctl(set_death_signal, signal.SIGKILL)
 
 
 def _pass_name(header: str) -> str:
@@ -115,6 +122,7 @@ class Tool:
                 check=False,
                 env=os.environ | ({"LLVM_DISABLE_SYMBOLIZATION": "1"} if is_packaged else {}),
                 timeout=seconds or None,
+                preexec_fn=die_with_parent,
             )
         except subprocess.TimeoutExpired as late:
             return TIMED_OUT, b"", (late.stderr or b"").decode(errors="replace")

@@ -95,7 +95,7 @@ def _execute(linalg: str, graph: Graph, switched_off: Collection[str]) -> list[A
     module = _parsed(linalg)
     list(_run_passes(module, [*_TO_LOOPS, *_TO_LLVM], switched_off))
     begin_stage("LLVM")
-    engine = execution_engine.ExecutionEngine(module)
+    engine = execution_engine.ExecutionEngine(module, opt_level=0)  # more can take minutes
     engine.raw_lookup("main")
     begin_stage(RUNNING)
     return memrefs.call(
