@@ -78,6 +78,17 @@ sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
 sanitize:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-Og -g $(SANITIZERS)' test
 
+# Needs clang and its libFuzzer.
+SECONDS ?= 600
+PARSERS ?= tg mlir expression npy safetensors
+fuzz-parsers: $(BUILD)/tgdb
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/libfuzzer CC=clang WARNINGS=-w \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)' $(BUILD)/libfuzzer/fuzzer
+	@tests/parsers/inputs/campaign.sh $< $(BUILD)/libfuzzer/fuzzer $(BUILD)/corpus $(SECONDS) $(PARSERS)
+
+$(BUILD)/fuzzer: $(BUILD)/tests/parsers/inputs/fuzzer.o $(CORE:%.c=$(BUILD)/%.o)
+	@$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES) -lm -ldl -pthread
+
 # Needs PyTorch. DEVICE=cuda measures on the GPU.
 DEVICE ?= cpu
 bench: $(BUILD)/tgdb
@@ -166,7 +177,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize bench bench-verdicts bench-reduce buried found conformance models docs mlir-ops format clean
+.PHONY: dependencies test sanitize fuzz-parsers bench bench-verdicts bench-reduce buried found conformance models docs mlir-ops format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

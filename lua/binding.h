@@ -14,6 +14,7 @@ struct Script {
 };
 
 Script *script_of(lua_State *L);
+bool script_load_file(lua_State *L, const char *path, Diag *d); /* pushes it as a function */
 int script_raise(lua_State *L, const Diag *d);
 /* lua_pcall, with the error as a failure. */
 bool script_pcall(lua_State *L, int argument_count, int result_count, Diag *d);

@@ -1,5 +1,6 @@
 #include "lua/binding.h"
 
+#include "format/untidy.h"
 #include <lualib.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,11 @@ static void poll_interrupt(lua_State *L, lua_Debug *where) {
         luaL_error(L, "interrupted");
 }
 
+static int load_script(lua_State *L) {
+    Diag d = {0};
+    return script_load_file(L, luaL_checkstring(L, 1), &d) ? 1 : script_raise(L, &d);
+}
+
 static int open_core(lua_State *L) {
     register_conversions(L);
     register_handles(L);
@@ -52,6 +58,8 @@ static int open_core(lua_State *L) {
     lua_setfield(L, -2, "none");
     lua_pushstring(L, page_style);
     lua_setfield(L, -2, "page_style");
+    lua_pushcfunction(L, load_script);
+    lua_setfield(L, -2, "load_script");
     register_hooks(L);
     register_console(L);
     register_functions(L);
@@ -100,11 +108,37 @@ static bool fail_to_load(lua_State *L, Diag *d) {
     return false;
 }
 
+/* As lua does, passes over a first line that starts with `#`. */
+static bool load_text(lua_State *L, const Text *text, const char *path, Diag *d) {
+    const char *code = text_str(text),
+               *name = lua_pushfstring(L, "@%s", str_equal(path, "-") ? "stdin" : path);
+    code += *code == '#' ? strcspn(code, "\n") : 0;
+    int status = luaL_loadbufferx(L, code, strlen(code), name, "t");
+    lua_remove(L, -2);
+    return status == LUA_OK || fail_to_load(L, d);
+}
+
+/* What is valid as it stands is left so, since a long string may hold anything. */
+bool script_load_file(lua_State *L, const char *path, Diag *d) {
+    Text text = {0};
+    bool ok = file_read(path, &text, d) && untidy_decode(&text, path, d);
+    if (ok && !load_text(L, &text, path, &(Diag){0})) {
+        int blocks = untidy_count_blocks(&text, NULL);
+        untidy_keep_block(&text, NULL, 1);
+        untidy_straighten(&text);
+        ok = blocks > 1
+                 ? diag_fail(d, "%s has %d Markdown blocks; keep only the script", path, blocks)
+                 : load_text(L, &text, path, d);
+    }
+    text_free(&text);
+    return ok;
+}
+
 bool script_run_file(Script *script, const char *path, const char *const *args, int count,
                      Diag *d) {
     lua_State *L = script->L;
-    if (luaL_loadfilex(L, str_equal(path, "-") ? NULL : path, "t") != LUA_OK)
-        return fail_to_load(L, d);
+    if (!script_load_file(L, path, d))
+        return false;
     lua_createtable(L, count, 1);
     for (int i = 0; i <= count; i++) {
         lua_pushstring(L, i ? args[i - 1] : path);

@@ -1,5 +1,6 @@
 #include "repl/commands.h"
 
+#include "format/untidy.h"
 #include <ctype.h>
 #include <string.h>
 
@@ -28,10 +29,11 @@ static const Command commands[] = {
      "judge random graphs, and reduce and group the findings",
      "fuzz --on cpu --count 1000 -o found"},
     {"import", NULL, export_command, ANYWHERE, FILES, "import SOURCE -o G.tg [--graph N] [-- ARGS]",
-     "turn a script, a dump or a .pt2 archive into a .tg file", "import bug.py -o bug.tg"},
+     "turn a script, a dump, or a .pt2, .mlir or .onnx file into a .tg file",
+     "import bug.py -o bug.tg"},
     {"export", NULL, export_command, ANYWHERE, FILES,
-     "export [GRAPH] -o OUT.py|.c|.cu|.dot [--on T]",
-     "write a standalone repro in Python, C or CUDA, or a drawing for Graphviz",
+     "export [GRAPH] -o OUT.py|.c|.cu|.mlir|.onnx|.nvfuser.py|.dot [--on T]",
+     "write a standalone repro, another compiler's format, or a drawing",
      "export small.tg -o repro.py"},
     {"lua", NULL, lua_command, ANYWHERE | TAKES_TEXT, FILES, "lua S.lua [ARGS] | lua CODE",
      "run a Lua script, or at the prompt a line of Lua", "lua #tg.current():ops()"},
@@ -290,7 +292,7 @@ bool command_run_file(Session *session, const char *path, int *status, Diag *d) 
     if (str_ends_with(path, ".lua"))
         return session_run_script(session, path, d);
     Text text = {0};
-    char *rest = file_read(path, &text, d) ? text.chars : NULL;
+    char *rest = file_read(path, &text, d) && untidy_decode(&text, path, d) ? text.chars : NULL;
     for (int number = 1; rest && !d->failure && !session->wants_to_quit; number++) {
         int own = command_run_line(session, strsep(&rest, "\n"), d);
         *status = *status ? *status : own;

@@ -15,15 +15,26 @@ static bool fail_errno(Diag *d, const char *action, const char *path) {
     return diag_fail(d, "cannot %s %s: %s", action, path, strerror(errno));
 }
 
+/* What is made of a text takes several times as much. */
+static bool is_small_enough(size_t bytes) {
+    return bytes < (size_t)1 << 24 || bytes < mem_limit() / 8;
+}
+
 bool file_read(const char *path, Text *contents, Diag *d) {
     bool is_stdin = str_equal(path, "-");
     FILE *stream = is_stdin ? stdin : fopen(path, "rbe");
     if (!stream)
         return fail_errno(d, "read", path);
     char chunk[1 << 16];
-    for (size_t got; (got = fread(chunk, 1, sizeof chunk, stream)) > 0;)
+    struct stat status;
+    bool fits = fstat(fileno(stream), &status) != 0 || is_small_enough((size_t)status.st_size);
+    for (size_t got; fits && (got = fread(chunk, 1, sizeof chunk, stream)) > 0;) {
         text_append(contents, chunk, got);
-    bool ok = !ferror(stream) || fail_errno(d, "read", path);
+        fits = is_small_enough(contents->length);
+    }
+    bool ok = fits
+                  ? !ferror(stream) || fail_errno(d, "read", path)
+                  : diag_fail(d, "cannot read %s: it is larger than an eighth of the memory", path);
     if (!is_stdin)
         fclose(stream);
     return ok;

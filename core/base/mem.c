@@ -1,5 +1,6 @@
 #include "base/mem.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { FIRST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 16 << 20, HUGE_PAGE = 2 << 20 };
@@ -43,12 +45,33 @@ char *mem_strdup(const char *text) {
     return or_exhausted(strdup(text));
 }
 
+static size_t limit_in(const char *path, size_t otherwise) {
+    char line[32];
+    FILE *file = fopen(path, "re");
+    size_t limit = file && fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
+    if (file)
+        fclose(file);
+    return limit > 0 && limit < otherwise ? limit : otherwise;
+}
+
+size_t mem_limit(void) {
+    static size_t limit;
+    struct rlimit own;
+    if (limit)
+        return limit;
+    limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    limit = limit_in("/sys/fs/cgroup/memory.max", limit);
+    limit = limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes", limit);
+    return limit = getrlimit(RLIMIT_AS, &own) == 0 && own.rlim_cur < limit ? own.rlim_cur : limit;
+}
+
+/* The kernel promises more than it has, and then kills. Large blocks are mapped, and so counted. */
 void *mem_try_alloc(size_t count, size_t size) {
-    static size_t machine_bytes;
-    if (!machine_bytes)
-        machine_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > machine_bytes)
+    if (__builtin_mul_overflow(count, size, &bytes))
+        return NULL;
+    if (bytes > LARGEST_BLOCK_BYTES &&
+        (bytes > mem_limit() || bytes + mallinfo2().hblkhd > mem_limit()))
         return NULL;
     return calloc(1, bytes ? bytes : 1);
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,13 +49,20 @@ static bool is_control(char c) {
     return (unsigned char)c < 0x20 || c == 0x7f;
 }
 
+/* U+0080 to U+009F, which some terminals obey as they do an escape. */
+static bool is_in_wide_control(const char *string, size_t place, size_t length) {
+    const unsigned char *at = (const unsigned char *)string + place;
+    return (at[0] == 0xc2 && place + 1 < length && (at[1] & 0xe0) == 0x80) ||
+           (place > 0 && at[-1] == 0xc2 && (at[0] & 0xe0) == 0x80);
+}
+
 void text_quote(Text *text, const char *string) {
     text_puts(text, "\"");
     for (const char *c = string; *c; c++) {
         if (*c == '"' || *c == '\\')
             text_printf(text, "\\%c", *c);
-        else if (is_control(*c))
-            text_printf(text, "\\x%02x", *c);
+        else if (is_control(*c) || is_in_wide_control(string, (size_t)(c - string), SIZE_MAX))
+            text_printf(text, "\\x%02x", (unsigned char)*c);
         else
             text_append(text, c, 1);
     }
@@ -63,7 +71,8 @@ void text_quote(Text *text, const char *string) {
 
 void text_puts_printable(Text *text, const char *string, size_t length) {
     for (size_t i = 0; i < length; i++) {
-        const char *shown = string[i] == '\t' ? " " : is_control(string[i]) ? "?" : &string[i];
+        bool is_unsafe = is_control(string[i]) || is_in_wide_control(string, i, length);
+        const char *shown = string[i] == '\t' ? " " : is_unsafe ? "?" : &string[i];
         text_append(text, shown, 1);
     }
 }

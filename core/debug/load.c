@@ -2,6 +2,7 @@
 
 #include "format/mlir.h"
 #include "format/python.h"
+#include "format/untidy.h"
 #include "target/bridge.h"
 
 /* The formats that Python reads: with PyTorch, or with a guest. */
@@ -78,8 +79,8 @@ static bool names_a_program(const Graph *graph) {
            own.kind->runs_named_file;
 }
 
-Graph *load_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
-                 Diag *d) {
+static Graph *parse_tidy(Host *host, const Text *text, const char *path, const LoadOptions *options,
+                         Diag *d) {
     ReadOptions read = {ref_oracle(&host->opaque), options->settings, options->setting_count};
     Graph *graph = tg_parse(text_str(text), text->length, path, &read, d);
     if (graph && names_a_program(graph)) {
@@ -88,6 +89,29 @@ Graph *load_text(Host *host, const Text *text, const char *path, const LoadOptio
         return NULL;
     }
     return graph ? without_custom_ops(host, graph, d) : NULL;
+}
+
+static bool keep_wanted_block(Text *text, const char *path, int number, Diag *d) {
+    int count = untidy_count_blocks(text, "tg ");
+    if (count > 1 && !number)
+        return diag_fail(d, "%s has %d Markdown blocks with a graph; --graph N chooses one", path,
+                         count);
+    if (number > 1 && number > count)
+        return diag_fail(d, "there is no graph %d: %s holds %s", number, path,
+                         count > 1 ? "fewer" : "one");
+    untidy_keep_block(text, "tg ", number);
+    untidy_straighten(text); /* a block may be quoted where the rest is not */
+    return true;
+}
+
+Graph *load_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
+                 Diag *d) {
+    Text own = {0};
+    text_append(&own, text_str(text), text->length);
+    bool ok = untidy_decode(&own, path, d) && keep_wanted_block(&own, path, options->number, d);
+    Graph *graph = ok ? parse_tidy(host, &own, path, options, d) : NULL;
+    text_free(&own);
+    return graph;
 }
 
 static bool add_graph(Graph *graph, const char *label, int number, Loaded *loaded) {
@@ -100,7 +124,7 @@ static bool add_graph(Graph *graph, const char *label, int number, Loaded *loade
 static bool add_file(Host *host, const char *path, const char *label, int number,
                      const LoadOptions *options, Loaded *loaded, Diag *d) {
     Text text = {0};
-    Graph *graph = file_read(path, &text, d) ? load_text(host, &text, path, options, d) : NULL;
+    Graph *graph = file_read(path, &text, d) ? parse_tidy(host, &text, path, options, d) : NULL;
     text_free(&text);
     return add_graph(graph, label, number, loaded);
 }
@@ -178,14 +202,19 @@ static bool import(Host *host, const char *path, const char *guest, const LoadOp
     return ok;
 }
 
-static bool add_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
+static bool add_text(Host *host, Text *text, const char *path, const LoadOptions *options,
                      Loaded *loaded, Diag *d) {
+    if (str_starts_with(text_str(text), "ML\xefR"))
+        return diag_fail(d, "%s is MLIR bytecode; `torch-mlir-opt FILE` prints it as text", path);
+    if (!untidy_decode(text, path, d))
+        return false;
+    untidy_straighten(text);
     if (str_ends_with(path, ".mlir") ||
         (!str_ends_with(path, ".tg") && mlir_is_likely(text_str(text))))
         return load_mlir(host, text, path, options, loaded, d);
-    if (options->number > 1)
-        return diag_fail(d, "there is no graph %d: a .tg file holds one", options->number);
-    return add_graph(load_text(host, text, path, options, d), path, 1, loaded);
+    return keep_wanted_block(text, path, options->number, d) &&
+           add_graph(parse_tidy(host, text, path, options, d), path,
+                     options->number ? options->number : 1, loaded);
 }
 
 bool load_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,

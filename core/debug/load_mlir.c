@@ -50,9 +50,7 @@ bool load_mlir(Host *host, const Text *text, const char *path, const LoadOptions
                Loaded *loaded, Diag *d) {
     MlirText *mlir = mlir_open(text_str(text), text->length, path);
     int count = mlir_function_count(mlir);
-    if (str_starts_with(text_str(text), "ML\xefR"))
-        diag_fail(d, "%s is MLIR bytecode; `torch-mlir-opt FILE` prints it as text", path);
-    else if (count == 0)
+    if (count == 0)
         diag_fail(d, "%s has no function; tgdb reads a `func.func` in the torch dialect", path);
     else if (options->number > count)
         diag_fail(d, "there is no graph %d: %s has %d", options->number, path, count);

@@ -14,6 +14,8 @@ static Arg look_up(Parser *p, const char *name, const char *at) {
     Arg literal, *known = map_get(&p->names, name);
     if (arg_from_word(name, &literal))
         return literal;
+    if (!known && python_literal(name, &literal))
+        return literal;
     if (!known && p->outside) {
         p->lexer.blamed = at;
         known = ARENA_NEW(&p->scratch, Arg, 1);
@@ -78,7 +80,8 @@ Arguments parse_arguments(Parser *p) {
             lexer_fail(&p->lexer, p->lexer.token.start,
                        "arguments by position come before keywords");
         }
-        arguments_add(&arguments, &p->scratch, keyword, parse_expression(p));
+        if (!keyword || !python_skip_placement(p, keyword))
+            arguments_add(&arguments, &p->scratch, keyword, parse_expression(p));
         if (!lexer_take(&p->lexer, ","))
             break;
     }
@@ -87,15 +90,18 @@ Arguments parse_arguments(Parser *p) {
     return arguments;
 }
 
-static Arg parse_list(Parser *p) {
+/* In round brackets it is a tuple, unless it is one item without a comma. */
+static Arg parse_list(Parser *p, const char *closer) {
     VEC(Arg) items = {0};
-    while (!token_is(p->lexer.token, "]")) {
+    while (!token_is(p->lexer.token, closer)) {
         VEC_PUSH(&p->scratch, items, parse_expression(p));
+        if (items.count == 1 && *closer == ')' && lexer_take(&p->lexer, ")"))
+            return items.items[0];
         if (!lexer_take(&p->lexer, ","))
             break;
     }
-    if (!lexer_take(&p->lexer, "]"))
-        lexer_fail_expected(&p->lexer, "',' or ']'");
+    if (!lexer_take(&p->lexer, closer))
+        lexer_fail_expected(&p->lexer, *closer == ']' ? "',' or ']'" : "',' or ')'");
     return arg_list(items.items, items.count);
 }
 
@@ -117,8 +123,11 @@ static Arg parse_call(Parser *p, const char *name, const char *at) {
     bool is_pair = arguments.values.count == 2;
     if (is_pair && str_equal(name, "complex") && is_real(args[0]) && is_real(args[1]))
         return arg_of_number(number_complex(arg_number(args[0]).re, arg_number(args[1]).re));
+    Arg converted;
+    if (python_conversion(name, &arguments, &converted))
+        return converted;
     if (p->outside)
-        return call_op(p, name, &arguments, at);
+        return call_op(p, python_op_name(name), &arguments, at);
     if (!is_pair || (!str_equal(name, "min") && !str_equal(name, "max")))
         lexer_fail(&p->lexer, at, "calls do not nest; give %s(...) a line and a name of its own",
                    name);
@@ -134,12 +143,9 @@ static Arg parse_atom(Parser *p) {
     if (lexer->token.kind == T_STRING)
         return arg_string(lexer_string(lexer));
     if (lexer_take(lexer, "["))
-        return parse_list(p);
-    if (lexer_take(lexer, "(")) {
-        Arg inner = parse_expression(p);
-        lexer_expect(lexer, ")");
-        return inner;
-    }
+        return parse_list(p, "]");
+    if (lexer_take(lexer, "("))
+        return parse_list(p, ")");
     const char *name = lexer_name(lexer, "a value");
     return token_is(lexer->token, "(") ? parse_call(p, name, at) : look_up(p, name, at);
 }

@@ -110,10 +110,7 @@ Token lexer_peek(const Lexer *lexer) {
 }
 
 void lexer_start(Lexer *lexer, Graph *graph, const char *text, size_t length) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    const char *first =
-        str_starts_with(text, byte_order_mark) ? text + strlen(byte_order_mark) : text;
-    *lexer = (Lexer){graph, first, text + length, first, .blamed = first};
+    *lexer = (Lexer){graph, text, text + length, text, .blamed = text};
     lexer_advance(lexer);
 }
 
@@ -178,8 +175,7 @@ char *lexer_string(Lexer *lexer) {
     return string;
 }
 
-static bool read_integer(Lexer *lexer, bool is_negated, Arg *arg) {
-    Token token = lexer->token;
+static bool read_integer(Lexer *lexer, Token token, bool is_negated, Arg *arg) {
     bool is_hex = token.length > 2 && tolower((unsigned char)token.start[1]) == 'x';
     char *stop;
     errno = 0;
@@ -187,15 +183,26 @@ static bool read_integer(Lexer *lexer, bool is_negated, Arg *arg) {
     if (stop != token.start + token.length)
         return false;
     if (errno || magnitude > (uint64_t)INT64_MAX + is_negated)
-        lexer_fail(lexer, token.start, "this integer does not fit in 64 bits");
+        lexer_fail(lexer, lexer->token.start, "this integer does not fit in 64 bits");
     *arg = arg_int((int64_t)(is_negated ? 0 - magnitude : magnitude));
     return true;
 }
 
-Arg lexer_number(Lexer *lexer, bool is_negated) {
+static Token without_underscores(Lexer *lexer) {
     Token token = lexer->token;
+    if (!memchr(token.start, '_', token.length))
+        return token;
+    char *digits = arena_alloc(&lexer->graph->arena, token.length + 1, 1), *next = digits;
+    for (const char *c = token.start; c < token.start + token.length; c++)
+        if (*c != '_' || !isxdigit((unsigned char)c[1]))
+            *next++ = *c;
+    return (Token){T_NUMBER, digits, (size_t)(next - digits)};
+}
+
+Arg lexer_number(Lexer *lexer, bool is_negated) {
+    Token token = without_underscores(lexer);
     Arg arg;
-    if (!read_integer(lexer, is_negated, &arg)) {
+    if (!read_integer(lexer, token, is_negated, &arg)) {
         char *stop;
         double real = strtod(token.start, &stop) * (is_negated ? -1 : 1);
         bool is_imaginary = *stop == 'j';

@@ -46,7 +46,7 @@ DType parse_dtype(Parser *p) {
     Name name = {.at = p->lexer.token.start};
     name.text = lexer_name(&p->lexer, "a dtype");
     DType dtype;
-    if (!dtype_from_name(name.text, &dtype))
+    if (!dtype_from_name(name.text, &dtype) && !python_dtype(name.text, &dtype))
         lexer_fail(&p->lexer, name.at,
                    "unknown dtype '%s'; there are bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128",
                    name.text);

@@ -15,6 +15,10 @@ typedef struct Parser {
     VEC(Safetensors *) open_archives;
     const ReadOptions *options;
     const char *folder;
+    /* Generating large data takes long, so before that, `rehearse` reads the text without any. */
+    void (*rehearse)(struct Parser *p);
+    int64_t generated; /* elements */
+    bool is_rehearsal;
     /* Set for an expression on its own, which may nest calls and index as Python does. */
     const NameSource *outside;
 } Parser;
@@ -55,6 +59,15 @@ Size parse_size(Parser *p);
 Shape parse_sizes(Parser *p);         /* [a, b, ...] */
 Arguments parse_arguments(Parser *p); /* (a, b, key=c) */
 Value *parse_value_name(Parser *p);
+
+/* spelling.c. A name that the file has defined comes before any of these. */
+bool python_dtype(const char *name, DType *dtype);
+bool python_literal(const char *word, Arg *arg);
+bool python_conversion(const char *name, const Arguments *arguments,
+                       Arg *result); /* float('inf') */
+const char *python_op_name(const char *name);
+bool python_skip_placement(Parser *p, const char *keyword); /* the value of `device=` and its kin */
+void python_skip_releases(Parser *p);                       /* the `;  x = None` of FX's code */
 
 /* subscript.c */
 Value *parse_subscript(Parser *p, Value *x);

@@ -11,7 +11,7 @@ typedef struct Reader {
     const char *text;
     size_t length;
     bool *is_setting_used;
-    bool has_output;
+    bool has_output, is_located;
 } Reader;
 
 static Arg parse_setting(Reader *r, const char *setting, const char *value) {
@@ -252,23 +252,47 @@ static bool check_settings_used(const Reader *r, const char *path, Diag *d) {
     return true;
 }
 
-Graph *tg_parse(const char *text, size_t length, const char *path, const ReadOptions *options,
-                Diag *d) {
-    Graph *graph = graph_new();
+/* Gives the graph, or releases it. */
+static Graph *read_text(Reader *r, const char *path, Diag *d) {
+    Graph *graph = r->p.graph = graph_new();
     graph->path = arena_strdup(&graph->arena, path);
-    graph->oracle = options->oracle;
-    Reader r = {{.graph = graph, .options = options}, text, length};
-    r.p.folder = path_folder(&r.p.scratch, path);
-    r.is_setting_used = ARENA_NEW(&r.p.scratch, bool, options->setting_count);
-    bool ok = graph_try(graph, read_all, &r, d);
-    if (!ok && d->failure != FAIL_INTERRUPTED)
-        lexer_locate(&r.p.lexer, r.p.lexer.end == text + length ? path : "--set", d);
-    ok = ok && check_settings_used(&r, path, d);
-    VEC_EACH(archive, r.p.open_archives)
+    graph->oracle = r->p.options->oracle;
+    r->p.folder = path_folder(&r->p.scratch, path);
+    r->is_setting_used = ARENA_NEW(&r->p.scratch, bool, r->p.options->setting_count);
+    bool ok = graph_try(graph, read_all, r, d);
+    if (!ok && d->failure != FAIL_INTERRUPTED && !r->is_located)
+        lexer_locate(&r->p.lexer, r->p.lexer.end == r->text + r->length ? path : "--set", d);
+    ok = ok && check_settings_used(r, path, d);
+    VEC_EACH(archive, r->p.open_archives)
         safetensors_close(*archive);
-    arena_release(&r.p.scratch);
+    arena_release(&r->p.scratch);
     if (ok)
         return graph;
     graph_release(graph);
     return NULL;
+}
+
+static bool lacks_data(const Value *integer, int64_t *result, void *context, Diag *d) {
+    (void)integer;
+    (void)context;
+    *result = 0;
+    return diag_fail_as(d, FAIL_UNAVAILABLE, "a rehearsal has no data");
+}
+
+static void rehearse(Parser *p) {
+    Reader *r = (Reader *)p;
+    ReadOptions options = {{lacks_data}, p->options->settings, p->options->setting_count};
+    Reader rehearsal = {{.options = &options, .is_rehearsal = true}, r->text, r->length};
+    Diag why = {0};
+    graph_release(read_text(&rehearsal, p->graph->path, &why));
+    if (why.failure != FAIL_INPUT)
+        return;
+    *p->graph->diag = why;
+    r->is_located = true;
+    graph_rethrow(p->graph);
+}
+
+Graph *tg_parse(const char *text, size_t length, const char *path, const ReadOptions *options,
+                Diag *d) {
+    return read_text(&(Reader){{.options = options, .rehearse = rehearse}, text, length}, path, d);
 }

@@ -4,6 +4,8 @@
 #include "tensor/npy.h"
 #include <inttypes.h>
 
+enum { MOST_UNREHEARSED = 1 << 24 };
+
 static Arg parse_element(Parser *p, DType dtype) {
     const char *at = p->lexer.token.start;
     Arg arg = parse_expression(p);
@@ -117,6 +119,19 @@ static DataKind generator_named(Parser *p, const char *name, const char *at) {
     return DATA_STORED;
 }
 
+static void generate(Parser *p, Data *data, DType dtype, const Shape *shape) {
+    int64_t sizes[MAX_RANK];
+    shape_values(shape, sizes);
+    bool was_little = p->generated <= MOST_UNREHEARSED;
+    p->generated = size_add(size_of(p->generated), shape_count(shape)).value;
+    if (was_little && p->generated > MOST_UNREHEARSED && p->rehearse)
+        p->rehearse(p);
+    if (p->is_rehearsal)
+        data->kind = DATA_ZEROS;
+    data->tensor =
+        graph_own(p->graph, data_generate(data, dtype, shape->rank, sizes, p->graph->diag));
+}
+
 Data parse_data(Parser *p, DType dtype, const Shape *shape) {
     Lexer *lexer = &p->lexer;
     const char *at = lexer->blamed = lexer->token.start;
@@ -124,7 +139,7 @@ Data parse_data(Parser *p, DType dtype, const Shape *shape) {
     shape_values(shape, sizes);
     Data data = {DATA_STORED};
     if (lexer->token.kind != T_NAME || token_is(lexer->token, "complex") ||
-        !token_is(lexer_peek(lexer), "(")) {
+        token_is(lexer->token, "float") || !token_is(lexer_peek(lexer), "(")) {
         data.tensor = graph_own(p->graph, tensor_new(dtype, shape->rank, sizes, p->graph->diag));
         parse_nested(p, data.tensor, 0, &next);
         return data;
@@ -140,7 +155,6 @@ Data parse_data(Parser *p, DType dtype, const Shape *shape) {
     if (data.kind == DATA_STORED)
         require_type(p, &data, dtype, shape);
     else
-        data.tensor =
-            graph_own(p->graph, data_generate(&data, dtype, shape->rank, sizes, p->graph->diag));
+        generate(p, &data, dtype, shape);
     return data;
 }

@@ -127,8 +127,9 @@ void read_node(Parser *p) {
     bool is_opaque = has_word && lexer_take(&p->lexer, "opaque");
     bool is_auto = has_word && !is_opaque && lexer_take(&p->lexer, "auto");
     Name op = {.at = p->lexer.token.start};
-    op.text = lexer_name(&p->lexer, "an op");
+    op.text = python_op_name(lexer_name(&p->lexer, "an op"));
     Arguments arguments = parse_arguments(p);
+    python_skip_releases(p);
     FoundSizes found = names_for_found_sizes(p, &binders);
     p->lexer.blamed = op.at;
     if (is_auto) {

@@ -42,7 +42,8 @@ static Value *add_implicit_storage(Graph *graph, const Input *input, const Resul
     shape_values(&placement->strides, layout.strides);
     Input storage = {.role = input->role, .is_on_host = input->is_on_host, .is_implicit = true};
     storage.data.tensor = graph_own(graph, tensor_new(type->dtype, 1, &extent.value, graph->diag));
-    tensor_scatter(storage.data.tensor, &layout, input->data.tensor);
+    if (input->data.kind != DATA_ZEROS)
+        tensor_scatter(storage.data.tensor, &layout, input->data.tensor);
     Value *value =
         graph_add_input(graph, &storage, &(ResultType){type->dtype, .shape = SHAPE(extent)}, NULL);
     value_set_serial_name(value, "memory");

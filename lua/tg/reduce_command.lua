@@ -65,7 +65,7 @@ end
 ---@param path string
 ---@return tg.ReduceOptions
 local function by_script(path)
-    local options = dofile(path)
+    local options = core.load_script(path)()
     if type(options) ~= "table" or type(options.test) ~= "function" then
         error(path .. " must return a table of options with a function 'test'", 0)
     end

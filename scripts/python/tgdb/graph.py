@@ -78,7 +78,8 @@ def _decoded(item: Any, values: dict[str, Value]) -> Any:
 
 def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
     """Reads what core/format/graph_json.c writes."""
-    description, values = request["graph"], dict[str, Value]()
+    description = request["graph"]
+    values: dict[str, Value] = {}
 
     def define(fields: dict[str, Any]) -> Value:
         values[fields["name"]] = Value(**(fields | {"shape": _decoded(fields["shape"], values)}))

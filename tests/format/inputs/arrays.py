@@ -5,10 +5,12 @@ import struct
 from pathlib import Path
 
 
-def write_npy(name, descr, shape, data, fortran_order=False):
+def write_npy(name, descr, shape, data, fortran_order=False, version=1):
     header = repr({"descr": descr, "fortran_order": fortran_order, "shape": shape}).encode()
-    header += b" " * (-(len(header) + 11) % 64) + b"\n"
-    Path(name).write_bytes(b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + data)
+    length = struct.Struct("<H" if version == 1 else "<I")
+    header += b" " * (-(len(header) + 9 + length.size) % 64) + b"\n"
+    start = b"\x93NUMPY" + bytes([version, 0]) + length.pack(len(header))
+    Path(name).write_bytes(start + header + data)
 
 
 def write_safetensors(name, tensors):
@@ -24,6 +26,8 @@ def write_safetensors(name, tensors):
 write_npy("rows.npy", "<f4", (2, 3), struct.pack("<6f", *range(6)))
 write_npy("columns.npy", "<f4", (2, 3), struct.pack("<6f", *range(6)), fortran_order=True)
 write_npy("big-endian.npy", ">i4", (2,), struct.pack(">2i", 1, -70000))
+write_npy("version-2.npy", "<f4", (2, 3), struct.pack("<6f", *range(6)), version=2)
+write_npy("version-3.npy", ">f4", (2, 3), struct.pack(">6f", 0, 3, 1, 4, 2, 5), True, version=3)
 write_npy("rank-0.npy", "<c16", (), struct.pack("<2d", 1.5, -2))
 write_npy("truncated.npy", "<f4", (2, 3), struct.pack("<4f", *range(4)))
 write_safetensors(

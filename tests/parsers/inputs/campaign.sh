@@ -1,0 +1,32 @@
+#!/bin/bash
+# Fuzzes each named parser for so long, from a corpus that is kept in FOLDER. Findings go there too.
+#   campaign.sh TGDB FUZZER FOLDER SECONDS PARSER...
+set -eu
+tgdb=$(realpath "$1") fuzzer=$(realpath "$2") seconds=$4
+tests=$(realpath "$(dirname "$0")/../..")
+mkdir -p "$3" && cd "$3"
+shift 4
+
+seed() {
+    mkdir tg mlir expression npy safetensors
+    find "$tests" "$tests/../scripts" -name '*.tg' -size -8k | while read -r file; do
+        grep -v '^#' "$file" >"tg/$(md5sum <"$file" | cut -c1-12)" || true
+    done
+    cp "$tests"/mlir/inputs/*.mlir "$tests/mlir/inputs/log.txt" mlir
+    "$tgdb" lua "$tests/mlir/inputs/round_trip.lua" mlir 1 150 >/dev/null
+    echo 'amax(abs(x[0, 1:3] - y[..., ::2].t)) >= 2 // -1' >expression/indexed
+    echo 'where(b, x[none, i], complex(1, 2j) * sum(x, [0], keepdim=true))' >expression/called
+    python3 "$tests/parsers/inputs/data_files.py"
+    { "$tgdb" ops | tr -s ' ' '\n'; grep -ho 'torch\.[a-z_.A-Z]*' mlir/*; } | sort -u | sed '/^$/d; s/.*/"&"/' >words
+    printf '"%s"\n' 9223372036854775807 4294967296 1000000000 >>words
+}
+
+[ -d tg ] || seed
+# A tensor that is too large to try is refused as it would be without the memory.
+export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=20
+for parser in "$@"; do
+    PARSER=$parser "$fuzzer" "$parser" -dict=words -max_len=4096 -timeout=20 -rss_limit_mb=4096 \
+        -malloc_limit_mb=-1 -max_total_time="$seconds" -artifact_prefix="$parser-" >"$parser.log" 2>&1 ||
+        { tail -n 60 "$parser.log" && exit 1; }
+    echo "$parser: $(tail -n 1 "$parser.log")"
+done
