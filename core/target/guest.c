@@ -52,6 +52,15 @@ static bool add_mlir(const Graph *graph, json_t *request, Diag *d) {
     return ok;
 }
 
+static json_t *written_inputs(const Graph *source, Arena *arena) {
+    const bool *is_mutated = graph_mutated_inputs(source, arena);
+    json_t *names = json_array();
+    VEC_EACH(value, source->values)
+        if (is_mutated[(*value)->id])
+            json_array_append_new(names, json_string_nocheck((*value)->name));
+    return names;
+}
+
 static bool pack(Host *host, Shipment *s, json_t *request, Diag *d) {
     bool reads_mlir;
     s->portable = portable_begin((Graph *)s->graph, s->shown, d);
@@ -71,6 +80,7 @@ static bool pack(Host *host, Shipment *s, json_t *request, Diag *d) {
     json_object_update_new(
         request,
         json_pack("{s:o, s:f}", "graph", graph_as_json(graph, &parameters), "timeout", allowed));
+    json_object_set_new(request, "written", written_inputs(s->graph, &s->arena));
     return !reads_mlir || add_mlir(graph, request, d);
 }
 

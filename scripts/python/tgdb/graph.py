@@ -52,6 +52,8 @@ class Graph:
     outputs: list[Value]
     mlir: str = ""  # for a target that reads it
     timeout: float = 0  # seconds for a compile or a run, or 0; tgdb gives up after three times that
+    # The names of the inputs that the source writes to. The last outputs are their new contents.
+    written: Sequence[str] = ()
 
     @property
     def mlir_arguments(self) -> list[Any]:
@@ -94,4 +96,5 @@ def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
         value.data = array
     nodes = [node_from(fields) for fields in description["nodes"]]
     outputs = _decoded(description["outputs"], values)
-    return Graph(inputs, nodes, outputs, request.get("mlir", ""), request.get("timeout", 0))
+    mlir, timeout = request.get("mlir", ""), request.get("timeout", 0)
+    return Graph(inputs, nodes, outputs, mlir, timeout, request.get("written", ()))

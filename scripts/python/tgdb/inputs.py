@@ -64,6 +64,9 @@ class Declarations:
         name = self.names.new(wanted_name)
         examples = example.shape if isinstance(example, torch.Tensor) else tensor.shape
         sizes = ", ".join(self.size(*pair) for pair in zip(examples, tensor.shape))
+        return self.with_sizes(word, name, tensor, sizes)
+
+    def with_sizes(self, word: str, name: str, tensor: torch.Tensor, sizes: str) -> str:
         storage = self._storage(tensor, name)
         line = f"{word} {name}: {dtype_name(tensor.dtype)}[{sizes}]"
         if not tensor.is_contiguous():

@@ -24,6 +24,8 @@ from .capture import Capture, Recorder
 from .dumps import capture_dump
 from .errors import InputError, UnavailableError, headline, last_frames
 from .no_gpu import MoveToCpu, says_cuda
+from .nvfuser import stand_in
+from .nvfuser.translate import FusionGraph
 
 BackendMaker = Callable[[Mapping[str, Any]], Callable[..., Any]]
 
@@ -79,6 +81,7 @@ class Script:
         code, arguments = self._compiled()
         module = types.ModuleType(name)
         module.__file__, self.namespace = str(self.path), module.__dict__
+        self.namespace.update(stand_in.missing_imports(self.path))
         _take_over_from_last_run(self.path.resolve(), self.namespace)
         torch.manual_seed(0)
         previous, sys.modules[name] = sys.modules.get(name, module), module
@@ -186,24 +189,33 @@ def describe_failure(error: BaseException) -> str:
     )
 
 
-def capture_script(script: Script) -> tuple[list[Capture], bool]:
+def capture_script(script: Script) -> tuple[list[Capture | FusionGraph], bool]:
     """Also tells whether the script ran to its end. Call it inside leaving_no_trace."""
     recorder = Recorder()
     with (
         compiling_with(recorder.backend_for),
         _catching_dumps(script, recorder),
         _catching_compile_fx(script, recorder),
+        stand_in.standing_in() as fusions,
     ):
         failure = script.run()
+        if not failure and not recorder.captures:
+            script.notes += stand_in.finish(fusions, script.namespace)
+    captures: list[Capture | FusionGraph] = [*recorder.captures, *fusions.graphs]
     if isinstance(failure, (InputError, UnavailableError)):
         raise failure
-    if failure and not recorder.captures:
+    if failure and not captures and "FusionDefinition" in script.namespace:
+        raise InputError(
+            f"{script.path} {describe_failure(failure)}\n{last_frames(failure)}"
+            "That happened before any fusion was executed."
+        )
+    if failure and not captures:
         raise InputError(
             f"{script.path} {describe_failure(failure)}\n{last_frames(failure)}"
             "That happened before any compiled function had run. Make the script work under "
             "`python` with TORCHDYNAMO_DISABLE=1 first; its arguments go after `--`."
         )
-    if not recorder.captures:
+    if not captures:
         raise InputError(
             f"{script.path} never compiles anything. It must pass a function or a module to "
             "torch.compile, and then call that with tensors; its arguments go after `--`. "
@@ -214,4 +226,4 @@ def capture_script(script: Script) -> tuple[list[Capture], bool]:
         script.notes.append(
             f"the script {describe_failure(failure)}; its graphs until then are kept"
         )
-    return recorder.captures, failure is None
+    return captures, failure is None

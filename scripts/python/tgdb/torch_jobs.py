@@ -12,6 +12,7 @@ from . import running
 from .channel import DTYPE_NAMES, Reply, Request, Tensors
 from .errors import InputError, UnavailableError, last_frames
 from .exported import capture_exported
+from .nvfuser.translate import FusionGraph
 from .replay import replay
 from .script import Script, capture_script, describe_failure, leaving_no_trace
 from .tensors import DTYPES, as_signed, dense, dtype_name, memory_of
@@ -65,7 +66,10 @@ def import_graphs(request: Request, tensors: Tensors) -> Reply:
             path = Path(request["folder"]) / str(number) / "graph.tg"
             path.parent.mkdir()
             try:
-                script.notes += write_graph(capture, path)
+                if isinstance(capture, FusionGraph):
+                    capture.write(path)
+                else:
+                    script.notes += write_graph(capture, path)
             except UnavailableError as error:
                 problems.append(str(error))
                 continue

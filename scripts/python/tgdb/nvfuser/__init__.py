@@ -1,0 +1,1 @@
+"""Reading and writing the scripts of nvFuser, without nvFuser."""

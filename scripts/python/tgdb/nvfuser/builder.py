@@ -1,0 +1,110 @@
+"""Lines of a .tg file, each also computed by PyTorch: on the meta device, only for its type."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ..literals import Names, literal
+from ..tensors import as_tensor, dtype_name, leaves
+from .dtypes import TORCH_NAMES, dtype_of_number
+
+_FACTORIES = {"full", "scalar_tensor", "prims.iota", "rand", "randn"}
+
+
+def torch_dtype(dtype: str) -> torch.dtype:
+    found: torch.dtype = getattr(torch, TORCH_NAMES[dtype])
+    return found
+
+
+@dataclasses.dataclass(eq=False)
+class Term:
+    """A tensor or a scalar of the graph."""
+
+    text: str
+    value: Any
+    dtype: str
+    is_constant: bool = False
+    base: Term | None = None  # what it may be a view of
+
+    @property
+    def is_tensor(self) -> bool:
+        return isinstance(self.value, torch.Tensor)
+
+    @property
+    def rank(self) -> int:
+        return int(self.value.dim()) if self.is_tensor else 0
+
+
+def term_of(operand: Any) -> Term:
+    if isinstance(operand, Term):
+        return operand
+    if not isinstance(operand, (int, float, complex)):
+        raise TypeError(f"a tensor or a scalar is needed, not {type(operand).__name__}")
+    return Term(literal(operand), operand, dtype_of_number(operand), is_constant=True)
+
+
+def value_of(argument: Any) -> Any:
+    if isinstance(argument, (list, tuple)):
+        return [value_of(item) for item in argument]
+    return argument.value if isinstance(argument, Term) else argument
+
+
+def _function(op: str) -> Any:
+    return operator.attrgetter(op if "." in op else f"aten.{op}")(torch.ops)
+
+
+class Builder:
+    def __init__(self, device: str) -> None:
+        self.device, self.names = device, Names()
+        self.lines: list[str] = []
+        self.name, self.origin = "t", ""  # of the call that is being translated
+
+    def _write(self, op: str, count: int, args: Any, keywords: dict[str, Any]) -> list[str]:
+        spelt = [literal(argument, lambda term: term.text) for argument in args]
+        spelt += [f"{key}={literal(x, lambda term: term.text)}" for key, x in keywords.items()]
+        names = [self.names.new(self.name) for _ in range(count)]
+        self.lines.append(f"{', '.join(names)} = {op}({', '.join(spelt)}){self.origin}")
+        return names
+
+    def several(self, op: str, *args: Any, **keywords: Any) -> list[Term]:
+        given = {key: value_of(argument) for key, argument in keywords.items()}
+        if op in _FACTORIES:
+            given["device"] = torch.device(self.device)
+        values = leaves(_function(op)(*value_of(args), **given))
+        names = self._write(op, len(values), args, keywords)
+        return [Term(name, x, dtype_name(x.dtype)) for name, x in zip(names, values)]
+
+    def call(self, op: str, *args: Any, **keywords: Any) -> Term:
+        return self.several(op, *args, **keywords)[0]
+
+    def view(self, op: str, x: Term, *args: Any) -> Term:
+        result = self.call(op, x, *args)
+        result.base = x.base or x
+        return result
+
+    def scalar(self, op: str, value: Any, dtype: str, *args: Any, **keywords: Any) -> Term:
+        """One that follows from constants alone needs no line."""
+        if all(term_of(argument).is_constant for argument in args):
+            return Term(literal(value), value, dtype, is_constant=True)
+        return Term(self._write(op, 1, args, keywords)[0], value, dtype)
+
+    def on_scalars(self, op: str, *args: Term, **keywords: Any) -> Term:
+        result = _function(op)(*(as_tensor(x.value) for x in args), **keywords)
+        return self.scalar(op, result.item(), dtype_name(result.dtype), *args, **keywords)
+
+
+# By its name in fd.ops: a function of a builder and the op's arguments, and its number of results.
+OPS: dict[str, tuple[Callable[..., Any], int]] = {}
+
+
+def op(*names: str, results: int = 1) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        OPS.update(dict.fromkeys(names, (function, results)))
+        return function
+
+    return register
