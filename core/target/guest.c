@@ -52,12 +52,21 @@ static bool add_mlir(const Graph *graph, json_t *request, Diag *d) {
     return ok;
 }
 
+/* A strided input has a storage that the user never named. */
+static const char *name_for_user(const Graph *source, const Value *storage) {
+    VEC_EACH(value, source->values)
+        if (storage->node->input->is_implicit && (*value)->root == storage && *value != storage &&
+            (*value)->node->input)
+            return (*value)->name;
+    return storage->name;
+}
+
 static json_t *written_inputs(const Graph *source, Arena *arena) {
     const bool *is_mutated = graph_mutated_inputs(source, arena);
     json_t *names = json_array();
     VEC_EACH(value, source->values)
         if (is_mutated[(*value)->id])
-            json_array_append_new(names, json_string_nocheck((*value)->name));
+            json_array_append_new(names, json_string_nocheck(name_for_user(source, *value)));
     return names;
 }
 

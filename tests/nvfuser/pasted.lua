@@ -12,7 +12,7 @@
 -- CHECK: pasted.py:3: define_tensor: contiguity and stride_order need an entry
 -- CHECK: execute: the definition has 1 inputs, but is given 0
 -- CHECK: pasted.py:2: input 0: it is defined as f32[2, 3], but is given f32[3, 2]
--- CHECK: its inputs are seeded from its definition
+-- CHECK: its inputs are seeded
 local tg = require "tg"
 
 local function load(text)

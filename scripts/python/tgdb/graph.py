@@ -52,7 +52,8 @@ class Graph:
     outputs: list[Value]
     mlir: str = ""  # for a target that reads it
     timeout: float = 0  # seconds for a compile or a run, or 0; tgdb gives up after three times that
-    # The names of the inputs that the source writes to. The last outputs are their new contents.
+    # The names of the inputs that the source writes to. The last outputs are their new contents:
+    # for a strided one, those of its whole storage, in one row.
     written: Sequence[str] = ()
 
     @property

@@ -124,7 +124,7 @@ class FusionDefinition(Fusion):
         pass
 
     def _defined(self) -> Record:
-        """A subclass defines itself on first use. Its schedule changes no result, and is not run."""
+        """A subclass defines itself on first use. Its schedule is not run."""
         if self._record is None and (define := getattr(self, "definition", None)):
             with self:
                 define()

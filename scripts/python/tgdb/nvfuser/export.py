@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,10 @@ import numpy as np
 from ..arrays import memory_of
 from ..graph import Size
 from ..target import Format, Graph, Node, Value
+from . import export_ops, export_pointwise  # noqa: F401 (they fill RULES)
 from .dtypes import HALVES, TORCH_NAMES
-from .export_ops import RULES
-from .listing import Listing, data_type, spelt
+from .listing import Listing, Variable, data_type, spelt
+from .rules import RULES
 
 _MOST_INLINE = 256
 
@@ -116,19 +118,38 @@ def _definition(graph: Graph) -> list[str]:
         made = RULES[node.op][0](s, node)
         for result, x in zip(node.results, made if isinstance(made, list) else [made]):
             s.variables[result] = s.cast(x, result.dtype)
-    inputs = {value.name: s.variables[value] for value in graph.inputs}
-    targets = [""] * (len(graph.outputs) - len(graph.written)) + list(graph.written)
-    given = [*inputs.values()]
-    for output, target in zip(graph.outputs, targets):
+    _add_outputs(s, graph)
+    return s.lines
+
+
+def _as_contents(s: Listing, x: Variable, target: Value) -> Variable | None:
+    """From the storage of a strided input. None if that has gaps or overlaps."""
+    if _is_row_major(target) and x.shape == target.shape:
+        return x
+    layout = _layout(target)
+    if False in layout["contiguity"] or x.shape != [math.prod(target.shape)]:
+        return None
+    order = sorted(range(len(target.shape)), key=lambda dim: -layout["stride_order"][dim])
+    in_memory = s.reshape(x, [target.shape[dim] for dim in order])
+    dims = [order.index(dim) for dim in range(len(order))]
+    return s.op("permute", x.dtype, target.shape, in_memory, dims=dims) if dims else in_memory
+
+
+def _add_outputs(s: Listing, graph: Graph) -> None:
+    inputs = {value.name: value for value in graph.inputs}
+    targets = [None] * (len(graph.outputs) - len(graph.written))
+    taken = [s.variables[value] for value in graph.inputs]
+    for output, target in zip(graph.outputs, [*targets, *map(inputs.get, graph.written)]):
         x = s.operand(output)
         if x.shape is None:
             x = s.op("full", x.dtype, [], shape=[], fill_value=x, dtype=data_type(x.dtype))
-        elif x in given:  # an output is a tensor of its own
+        elif x in taken:  # an output is a tensor of its own
             x = s.op("set", x.dtype, x.shape, x)
-        given.append(x)
-        alias = f", {inputs[target].name}" if target in inputs else ""
-        s.lines.append(f"fd.add_output({x.name}{alias})")
-    return s.lines
+        taken.append(x)
+        if target and (contents := _as_contents(s, x, target)):
+            s.lines.append(f"fd.add_output({contents.name}, {s.variables[target].name})")
+        else:
+            s.lines.append(f"fd.add_output({x.name})")
 
 
 def _input_text(value: Value, chunks: list[memoryview]) -> str:

@@ -141,7 +141,5 @@ def finish(session: Session, namespace: dict[str, Any]) -> list[str]:
                 f"{error}\nThe script has no inputs, so its open sizes were guessed. "
                 "Pass inputs to fd.execute."
             ) from error
-        notes.append(
-            f"{session.graphs[-1].label} is never executed: its inputs are seeded from its definition"
-        )
+        notes.append(f"{session.graphs[-1].label} is never executed: its inputs are seeded")
     return notes
