@@ -1,7 +1,7 @@
 -- Imported graphs agree with eager, and keep their results when exported and imported again.
 -- REQUIRES: torch, python
 -- RUN: tgdb lua %s %S/inputs/ops.py
--- CHECK: 9 graphs agree
+-- CHECK: 10 graphs agree
 -- CHECK-NOT: the script raises
 local tg = require "tg"
 

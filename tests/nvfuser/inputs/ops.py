@@ -155,6 +155,13 @@ class Swap(FusionDefinition):
 a, b = x.clone(), y.clone()
 torch.testing.assert_close([*Swap().execute([a, b]), a, b], [x.flatten(), y, x])
 
+z = torch.tensor([1 + 2j, 3 - 1j])
+with FusionDefinition() as fd:
+    given = fd.from_pytorch(z)
+    fd.add_output(fd.ops.imag(given))
+    fd.add_output(-given, given)
+torch.testing.assert_close([*fd.execute([z]), z.real], [*torch.tensor([[2.0, -1], [-1, -3]])])
+
 with FusionDefinition() as fd:
     fd.add_output(fd.ops.neg(fd.define_tensor([-1], [True], DataType.Int)))
 fd.validate([torch.arange(300)])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -62,6 +62,7 @@ class Builder:
     def __init__(self, device: str) -> None:
         self.device, self.names = device, Names()
         self.lines: list[str] = []
+        self.written: list[Term] = []  # the inputs that outputs are aliased to
         self.name, self.origin = "t", ""  # of the call that is being translated
 
     def _write(self, op: str, count: int, args: Any, keywords: dict[str, Any]) -> list[str]:
@@ -102,8 +103,11 @@ class Builder:
 OPS: dict[str, tuple[Callable[..., Any], int]] = {}
 
 
-def op(*names: str, results: int = 1) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def op(*names: str, results: int = 1) -> Callable[[_Function], _Function]:
+    def register(function: _Function) -> _Function:
         OPS.update(dict.fromkeys(names, (function, results)))
         return function
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import memory_of
 from ..graph import Size
 from ..target import Format, Graph, Node, Value
-from . import export_ops, export_pointwise  # noqa: F401 (they fill RULES)
+from . import export_pointwise, export_reductions, export_shapes  # noqa: F401 (they fill RULES)
 from .dtypes import HALVES, TORCH_NAMES
 from .listing import Listing, Variable, data_type, spelt
 from .rules import RULES

@@ -72,6 +72,13 @@ def _copysign(s: Listing, node: Node) -> Variable:
     return s.op("where", dtype, shape, negative, s.op("neg", dtype, shape, size), size)
 
 
+@rule("special_ndtri", when=_needs_no_promotion)
+def _ndtri(s: Listing, node: Node) -> Variable:
+    shape, dtype = node.results[0].shape, widened(node.results[0].dtype)
+    doubled = s.op("mul", dtype, shape, s.operand(node.operands[0]), s.operand(2.0))
+    return s.op("mul", dtype, shape, s.op("erfcinv", dtype, shape, doubled), s.operand(-(2**0.5)))
+
+
 @rule("hypot", when=lambda node: _needs_no_promotion(node) and node.results[0].dtype != "f64")
 def _hypot(s: Listing, node: Node) -> Variable:
     """In f64 the squares cannot overflow. An infinity wins over a NaN."""

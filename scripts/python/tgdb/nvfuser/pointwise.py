@@ -78,7 +78,10 @@ def floating(name: str, b: Builder, *operands: Any) -> Term:
 
 
 def _keeping_type(name: str, b: Builder, arg: Any) -> Term:
-    return _apply(b, name, term_of(arg).dtype, arg)
+    x = term_of(arg)
+    if name in ("real", "imag") and (x.base or x) in b.written:  # tgdb refuses a write under these
+        x = b.call("clone", x)
+    return _apply(b, name, x.dtype, x)
 
 
 def _on_integers(name: str, b: Builder, *operands: Any) -> Term:

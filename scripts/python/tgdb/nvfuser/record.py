@@ -140,9 +140,9 @@ def _bound(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> inspec
     has_old_shape = len(args) + len(keywords) == 3 and len(args) > 1
     if name in ("reshape", "view", "squeeze") and has_old_shape:
         last = [*args, *keywords.values()][-1]
-        args = args if isinstance(last, bool) else (args[0], *args[2:])
-    if name in ("sum", "prod", "max", "min") and len(args) == 2 and isinstance(args[1], DataType):
-        args, keywords = args[:1], keywords | {"dtype": args[1]}
+        args = args if isinstance(last, bool) else args[:1] + args[2:]
+    if name in ("sum", "prod", "max", "min") and args and isinstance(args[-1], DataType):
+        args, keywords = args[:-1], keywords | {"dtype": args[-1]}
     return signature.bind(None, *args, **keywords)
 
 

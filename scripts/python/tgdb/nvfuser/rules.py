@@ -31,3 +31,11 @@ def first_argument(node: Node) -> Any:
 
 def call_like(s: Listing, node: Node, name: str, /, *args: Any, **keywords: Any) -> Variable:
     return s.op(name, node.results[0].dtype, node.results[0].shape, *args, **keywords)
+
+
+def has_dims(node: Node) -> bool:
+    return has_only_tensors(node) and all(x.shape for x in node.operands)
+
+
+def dim_argument(node: Node, key: str = "dim") -> int:
+    return int(node.args[key] % len(node.operands[0].shape))

@@ -38,7 +38,7 @@ class _Extent:
 
 
 def _elementwise(operands: list[list[_Extent]]) -> list[_Extent]:
-    result = list(max(operands, key=len))
+    result = max(operands, key=len).copy()
     for operand in operands:
         for dim in range(-len(operand), 0):
             result[dim] = result[dim].meet(operand[dim])

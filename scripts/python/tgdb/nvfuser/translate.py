@@ -103,9 +103,10 @@ class _Translation:
 
     def run(self) -> list[Term]:
         """Every op reads the inputs as they were given: the writes come last."""
-        self._run_calls()
         b, returned, writes = self.builder, [], []
         targets = [self._resolved(output.written) for output in self.record.outputs]
+        b.written = targets
+        self._run_calls()
         for output, target in zip(self.record.outputs, targets):
             self._go_to(output.place, "out")
             with output.place.blamed("add_output"):
