@@ -181,7 +181,7 @@ def write_error_input(op, sample, path):
 
 
 def rows_of(op, folder, count, dtypes):
-    for dtype, (name, _) in DTYPES.items():
+    for dtype, name in DTYPES.items():
         if name in dtypes and dtype in op.supported_dtypes("cpu"):
             for number, (kind, make_capture) in enumerate(recipes(op, dtype, count)):
                 yield name, kind, write_sample(make_capture, folder / f"{name}-{kind}-{number}.tg")

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-
-import torch
+from typing import Any
 
 from .literals import literal, quoted
-from .tensors import DTYPES, dense, memory_of
 
 MOST_INLINE = 256
 _FILE = "\0file\0"  # stands for the file's name, which is known only at the end
 
 
-def _write_atomically(path: Path, chunks: Iterable[bytes | memoryview]) -> None:
+def write_atomically(path: Path, chunks: Iterable[bytes | memoryview]) -> None:
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
@@ -28,40 +27,42 @@ def _write_atomically(path: Path, chunks: Iterable[bytes | memoryview]) -> None:
         partial.unlink(missing_ok=True)
 
 
-class DataFile:
-    def __init__(self) -> None:
-        self.tensors: dict[str, torch.Tensor] = {}
+def write_named_by_contents(path: Path, suffix: str, chunks: Sequence[bytes | memoryview]) -> Path:
+    """Writes a file beside `path`. Its name ensures that it never replaces other data."""
+    digest = hashlib.sha1(usedforsecurity=False)
+    for chunk in chunks:
+        digest.update(chunk)
+    data_path = path.with_suffix(f".{digest.hexdigest()[:12]}{suffix}")
+    write_atomically(data_path, chunks)
+    return data_path
 
-    def add(self, key: str, tensor: torch.Tensor) -> str:
+
+class DataFile:
+    def __init__(self, expose: Callable[[Any], tuple[Any, str, memoryview]]) -> None:
+        """`expose` gives a tensor as a dense one, with its dtype and its bytes."""
+        self.expose = expose
+        self.tensors: dict[str, tuple[str, list[int], bytes]] = {}
+
+    def add(self, key: str, tensor: Any) -> str:
         """Gives what stands right of the `=`."""
-        tensor = dense(tensor)
-        if tensor.numel() <= MOST_INLINE:
-            return literal(tensor.tolist()) if tensor.numel() else "[]"
-        self.tensors[key] = tensor.clone()
+        tensor, dtype, memory = self.expose(tensor)
+        if math.prod(tensor.shape) <= MOST_INLINE:
+            return literal(tensor.tolist()) if len(memory) else "[]"
+        self.tensors[key] = dtype, list(tensor.shape), bytes(memory)
         return f"file({_FILE}, {quoted(key)})"
 
-    def _chunks(self) -> list[bytes | memoryview]:
+    def _chunks(self) -> list[bytes]:
         header, offset = {}, 0
-        for key, tensor in self.tensors.items():
-            end = offset + tensor.numel() * tensor.element_size()
-            dtype = DTYPES[tensor.dtype][1]
-            header[key] = {
-                "dtype": dtype,
-                "shape": list(tensor.shape),
-                "data_offsets": [offset, end],
-            }
+        for key, (dtype, shape, data) in self.tensors.items():
+            end = offset + len(data)
+            header[key] = {"dtype": dtype.upper(), "shape": shape, "data_offsets": [offset, end]}
             offset = end
         text = json.dumps(header).encode()
         text += b" " * (-len(text) % 8)
-        return [struct.pack("<Q", len(text)), text, *map(memory_of, self.tensors.values())]
+        return [struct.pack("<Q", len(text)), text, *(data for *_, data in self.tensors.values())]
 
     def write(self, path: Path, text: str) -> None:
-        """The data file is named after its contents, so that it never replaces other data."""
         if self.tensors:
-            chunks, digest = self._chunks(), hashlib.sha1(usedforsecurity=False)
-            for chunk in chunks:
-                digest.update(chunk)
-            data_path = path.with_suffix(f".{digest.hexdigest()[:12]}.safetensors")
-            _write_atomically(data_path, chunks)
+            data_path = write_named_by_contents(path, ".safetensors", self._chunks())
             text = text.replace(_FILE, quoted(data_path.name))
-        _write_atomically(path, [text.encode(errors="replace")])
+        write_atomically(path, [text.encode(errors="replace")])

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import torch
-
+from .channel import DTYPE_NAMES
 from .errors import UnavailableError
-from .tensors import DTYPES, dtype_name
 
 RESERVED = frozenset(
     [
@@ -35,7 +34,7 @@ RESERVED = frozenset(
         "channels_last",
         "channels_last_3d",
     ]
-) | {name for name, _ in DTYPES.values()}
+) | set(DTYPE_NAMES)
 
 
 class Names:
@@ -60,6 +59,11 @@ def quoted(text: str) -> str:
     return '"' + re.sub(r"[\x00-\x1f\x7f]", lambda c: f"\\x{ord(c[0]):02x}", escaped) + '"'
 
 
+def _is_torchs(value: Any, kind: str) -> bool:
+    """Asks by name, since PyTorch may not be installed."""
+    return (type(value).__module__, type(value).__name__) == ("torch", kind)
+
+
 def literal(value: Any, other: Callable[[Any], str] | None = None) -> str:
     """`other` spells what is no literal, such as a node."""
     if value is None or isinstance(value, bool):
@@ -70,9 +74,9 @@ def literal(value: Any, other: Callable[[Any], str] | None = None) -> str:
         return f"complex({literal(value.real)}, {literal(value.imag)})"
     if isinstance(value, str):
         return quoted(value)
-    if isinstance(value, torch.dtype):
-        return dtype_name(value)
-    if isinstance(value, torch.memory_format):
+    if _is_torchs(value, "dtype"):
+        return str(importlib.import_module("tgdb.tensors").dtype_name(value))
+    if _is_torchs(value, "memory_format"):
         return str(value).removeprefix("torch.")
     if isinstance(value, (list, tuple)):
         return "[" + ", ".join(literal(item, other) for item in value) + "]"

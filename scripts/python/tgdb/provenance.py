@@ -32,7 +32,7 @@ class Wanted:
             return False
         sizes = zip(example.shape, self.shape)
         return (
-            DTYPES[example.dtype][0] == self.dtype
+            DTYPES[example.dtype] == self.dtype
             and example.dim() == len(self.shape)
             and all(not isinstance(size, int) or size == own for size, own in sizes)
         )

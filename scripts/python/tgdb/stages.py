@@ -32,7 +32,7 @@ def _line(node: Any, origins: Provenance) -> str:
     example, owner = node.meta.get("val", node.meta.get("example_value")), origins.owner(node)
     name = _spelt(node)
     if isinstance(example, torch.Tensor):
-        name += f": {DTYPES.get(example.dtype, [str(example.dtype)])[0]}{list(example.shape)}"
+        name += f": {DTYPES.get(example.dtype, example.dtype)}{list(example.shape)}"
     if node.op in ("placeholder", "get_attr"):
         return f"{'input' if node.op == 'placeholder' else 'const'} {name}"
     words = [*map(_spelt, node.args), *(f"{key}={_spelt(x)}" for key, x in node.kwargs.items())]

@@ -10,27 +10,27 @@ import torch
 
 from .errors import UnavailableError
 
-# In the order of tgdb's own numbering: its name, and the one in safetensors files.
-DTYPES: dict[torch.dtype, tuple[str, str]] = {
-    torch.bool: ("bool", "BOOL"),
-    torch.uint8: ("u8", "U8"),
-    torch.int8: ("i8", "I8"),
-    torch.int16: ("i16", "I16"),
-    torch.int32: ("i32", "I32"),
-    torch.int64: ("i64", "I64"),
-    torch.float16: ("f16", "F16"),
-    torch.bfloat16: ("bf16", "BF16"),
-    torch.float32: ("f32", "F32"),
-    torch.float64: ("f64", "F64"),
-    torch.complex64: ("c64", "C64"),
-    torch.complex128: ("c128", "C128"),
+# In the order of tgdb's own numbering.
+DTYPES: dict[torch.dtype, str] = {
+    torch.bool: "bool",
+    torch.uint8: "u8",
+    torch.int8: "i8",
+    torch.int16: "i16",
+    torch.int32: "i32",
+    torch.int64: "i64",
+    torch.float16: "f16",
+    torch.bfloat16: "bf16",
+    torch.float32: "f32",
+    torch.float64: "f64",
+    torch.complex64: "c64",
+    torch.complex128: "c128",
 }
 
 
 def dtype_name(dtype: torch.dtype) -> str:
     if dtype not in DTYPES:
         raise UnavailableError(f"tgdb has no dtype for {dtype}")
-    return DTYPES[dtype][0]
+    return DTYPES[dtype]
 
 
 def as_tensor(value: Any) -> torch.Tensor:
@@ -58,6 +58,11 @@ def memory_of(tensor: torch.Tensor) -> memoryview:
     if size == 0:
         return memoryview(bytearray())
     return memoryview((ctypes.c_ubyte * size).from_address(tensor.data_ptr())).cast("B")
+
+
+def expose(tensor: torch.Tensor) -> tuple[torch.Tensor, str, memoryview]:
+    held = dense(as_signed(tensor))
+    return held, dtype_name(held.dtype), memory_of(held)
 
 
 def same_bits(a: torch.Tensor | None, b: torch.Tensor | None) -> bool:

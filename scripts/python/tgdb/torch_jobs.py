@@ -16,17 +16,13 @@ from .nvfuser.translate import FusionGraph
 from .replay import replay
 from .script import Script, capture_script, describe_failure, leaving_no_trace
 from .tensors import DTYPES, as_signed, dense, dtype_name, memory_of
+from .tensors import expose as expose
 from .writer import write_graph
 
 
 def allocate(dtype: str, shape: list[int]) -> tuple[torch.Tensor, memoryview]:
     tensor = torch.empty(shape, dtype=list(DTYPES)[DTYPE_NAMES.index(dtype)])
     return tensor, memory_of(tensor)
-
-
-def expose(tensor: torch.Tensor) -> tuple[torch.Tensor, str, memoryview]:
-    held = dense(as_signed(tensor))
-    return held, dtype_name(held.dtype), memory_of(held)
 
 
 def load(request: Request, tensors: Tensors) -> Reply:

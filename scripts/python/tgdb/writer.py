@@ -21,7 +21,7 @@ from .errors import UnavailableError, headline
 from .inputs import Declarations, expression_of
 from .literals import Names, literal, quoted, size_text
 from .spelling import SCALAR_OPS, Spelling, spell
-from .tensors import as_signed, as_tensor, dtype_name, leaves
+from .tensors import as_signed, as_tensor, dtype_name, expose, leaves
 from .trace import all_inputs, to_aten
 
 _TORCH_FOLDER = f"{Path(torch.__file__).parent}{os.sep}"
@@ -66,7 +66,7 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
     def __init__(self, module: Any, capture: Capture, inputs: list[Any]) -> None:
         super().__init__(module)
         self.extra_traceback = False
-        self.names, self.data = Names(), DataFile()
+        self.names, self.data = Names(), DataFile(expose)
         targets = [str(node.target) for node in module.graph.nodes]
         tensors = [value for value in inputs if isinstance(value, torch.Tensor)]
         self.declared = Declarations(
