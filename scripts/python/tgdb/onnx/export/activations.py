@@ -1,0 +1,65 @@
+"""Activations that have arguments."""
+
+from __future__ import annotations
+
+import math
+
+from ...graph import Value
+from .builder import Tensor, need
+from .call import Call, translates
+
+
+@translates("clamp", "hardtanh")
+def clamp(c: Call) -> Tensor:
+    """Clip's bounds are scalars, and finite if they are left out. It says nothing of a NaN one."""
+    x, *bounds = c.node.args.values()
+    for bound in bounds:
+        if isinstance(bound, Value):
+            need(not bound.shape and bound.is_constant)
+        else:
+            need(bound is None or not math.isnan(bound))
+    if c.is_float:
+        bounds = [end if own is None else own for own, end in zip(bounds, (-math.inf, math.inf))]
+    return c.b.op("Clip", *(None if own is None else c.promoted(own) for own in (x, *bounds)))
+
+
+@translates("gelu")
+def gelu(c: Call) -> Tensor:
+    return c.b.op("Gelu", c.input(), approximate=c["approximate"])
+
+
+@translates("silu")
+def silu(c: Call) -> Tensor:
+    return c.b.op("Mul", c.input(), c.b.op("Sigmoid", c.input()))
+
+
+@translates("leaky_relu")
+def leaky_relu(c: Call) -> Tensor:
+    need(c["negative_slope"] > 0)  # or the two would differ in the sign that 0 gets
+    return c.b.op("LeakyRelu", c.input(), alpha=c.attribute("negative_slope"))
+
+
+@translates("_prelu_kernel")
+def prelu(c: Call) -> Tensor:
+    need(c.first.shape == c.shape)
+    return c.b.op("PRelu", c.input(), c.input("weight"))
+
+
+@translates("elu", "celu")
+def elu(c: Call) -> Tensor:
+    need(c.get("input_scale", 1) == 1 and c["alpha"] > 0)
+    if c.get("scale", 1) != 1:
+        need(c["scale"] > 0)
+        return c.b.op("Selu", c.input(), alpha=c.attribute("alpha"), gamma=c.attribute("scale"))
+    return c.b.op(c.node.op.capitalize(), c.input(), alpha=c.attribute("alpha"))
+
+
+@translates("softplus")
+def softplus(c: Call) -> Tensor:
+    need(c["beta"] == 1 and c["threshold"] >= (40 if c.dtype == "f64" else 20))
+    return c.b.op("Softplus", c.input())
+
+
+@translates("hardsigmoid")
+def hardsigmoid(c: Call) -> Tensor:
+    return c.b.op("HardSigmoid", c.input(), alpha=1 / 6, beta=0.5)

@@ -1,0 +1,149 @@
+"""The values of small tensors that follow from constants and shapes."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...arrays import numpy_dtype
+from .call import Call, Tensor
+from .movement import slices_of
+from .program import Dim, greatest, least
+
+MOST_ELEMENTS = 64
+_SIZE_DTYPES = ("i32", "i64")
+
+
+def _quotient(a: Any, b: Any) -> Any:
+    if not isinstance(a, int):
+        return np.divide(a, b)
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def _remainder(c: Call, a: Any, b: Any) -> Any:
+    return np.fmod(a.astype(c.x.array.dtype), b.astype(c.x.array.dtype)) if c.get("fmod") else a % b
+
+
+def _each(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return lambda c, *arrays: functools.reduce(np.frompyfunc(function, 2, 1), arrays)
+
+
+def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda c, *arrays: function(*arrays)
+
+
+def _extreme(on_sizes: Any, on_floats: Any) -> Callable[..., Any]:
+    return _each(lambda a, b: on_sizes(a, b) if isinstance(a, int) else on_floats(a, b))
+
+
+def _sliced(c: Call, x: Any, *_: Any) -> Any:
+    for axis, start, end, step in slices_of(c):
+        x = x[(slice(None),) * axis + (slice(start, end, step),)]
+    return x
+
+
+def _product(c: Call, x: Any, *_: Any) -> Any:
+    return math.prod(x.flat) if math.prod(c.result.shape) == 1 else None
+
+
+def _filled(c: Call, _: Any) -> Any:
+    return None if c.get("value") is None else np.full(c.result.shape, c.get("value").flat[0])
+
+
+def _first(c: Call, x: Any, *_: Any) -> Any:
+    return x
+
+
+# Each gives the elements of the result in order, or None.
+_FOLDS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(["Identity", "Cast", "CastLike", "Reshape", "Flatten"], _first),
+    **dict.fromkeys(["Squeeze", "Unsqueeze"], _first),
+    "Add": _plain(np.add),
+    "Sub": _plain(np.subtract),
+    "Mul": _plain(np.multiply),
+    "Div": _each(_quotient),
+    "Mod": _remainder,
+    "Neg": _plain(np.negative),
+    "Abs": _plain(np.frompyfunc(lambda x: -x if x < 0 else x, 1, 1)),
+    "Min": _extreme(least, np.minimum),
+    "Max": _extreme(greatest, np.maximum),
+    "Floor": _plain(np.floor),
+    "Ceil": _plain(np.ceil),
+    "Sqrt": _plain(np.sqrt),
+    "Pow": lambda c, a, b: np.power(a.astype(float), b.astype(float)),
+    "Reciprocal": _plain(np.reciprocal),
+    "Equal": _plain(np.equal),
+    "Less": _plain(np.less),
+    "LessOrEqual": _plain(np.less_equal),
+    "Greater": _plain(np.greater),
+    "GreaterOrEqual": _plain(np.greater_equal),
+    "Not": _plain(np.logical_not),
+    "And": _plain(np.logical_and),
+    "Or": _plain(np.logical_or),
+    "Xor": _plain(np.logical_xor),
+    "Where": _plain(np.where),
+    "Concat": lambda c, *arrays: np.concatenate(arrays, c.axis()),
+    "Gather": lambda c, x, places: np.take(x, places.astype(np.int64), c.axis()),
+    "Slice": _sliced,
+    "Transpose": lambda c, x: x.transpose(c.get("perm")),
+    "Expand": lambda c, x, _: np.broadcast_to(x, c.result.shape),
+    "Tile": lambda c, x, repeats: np.tile(x, repeats.astype(np.int64)),
+    "Range": lambda c, *ends: np.arange(*(end.item() for end in ends)),
+    "ReduceProd": _product,
+    "ConstantOfShape": _filled,
+}
+# Only their first inputs give elements. The others give the shape, or places.
+_SHAPED_BY_INPUT = {"ConstantOfShape": 0, "Range": 0, "Expand": 1, "Tile": 1, "Slice": 1}
+_SHAPED_BY_INPUT |= {"Gather": 1, "Reshape": 1}
+
+
+def _objects(x: Tensor) -> Any:
+    return x.known.astype(object) if x.dtype in _SIZE_DTYPES else x.known
+
+
+def _is_small(x: Tensor | None) -> bool:
+    return x is not None and math.prod(x.shape) <= MOST_ELEMENTS
+
+
+def _keeps_symbols(c: Call, inputs: list[Tensor]) -> bool:
+    """Whether the folded value is right at other sizes too."""
+    if c.kind == "Equal" and any(not x.has_dims and (x.array < 0).all() for x in inputs):
+        return True  # exporters ask whether a size is -1
+    if not any(x.has_dims for x in inputs):
+        return True
+    is_shaped = any(x.has_dims for x in inputs[_SHAPED_BY_INPUT.get(c.kind, len(inputs)) :])
+    return (
+        c.result.dtype in _SIZE_DTYPES and not is_shaped and c.kind != "Pow" and not c.get("fmod")
+    )
+
+
+def _as_result(elements: Any, result: Tensor) -> Any:
+    if isinstance(elements, Dim):
+        elements = np.array([elements], object)
+    array = np.asarray(elements).reshape(result.shape)
+    if result.dtype in _SIZE_DTYPES and any(isinstance(item, Dim) for item in array.flat):
+        return array
+    return array.astype(numpy_dtype(result.dtype))
+
+
+def fold(c: Call) -> bool:
+    """Gives the result its value, if it can. True if that is made of sizes, and needs no op."""
+    inputs = [x for x in c.inputs if x is not None]
+    if c.kind not in _FOLDS or c.node.domain or not _is_small(c.results[0]):
+        return False
+    if not all(x.known is not None and _is_small(x) for x in inputs):
+        return False
+    noted = len(c.context.frozen_by)
+    try:
+        with np.errstate(all="ignore"):
+            elements = _FOLDS[c.kind](c, *map(_objects, inputs))
+            c.result.known = None if elements is None else _as_result(elements, c.result)
+    except (ArithmeticError, IndexError, ValueError):
+        return False  # the op itself says what is wrong, when it runs
+    del c.context.frozen_by[noted:]
+    c.result.is_frozen = any(x.is_frozen for x in inputs) or not _keeps_symbols(c, inputs)
+    return c.result.has_dims and not c.result.is_frozen

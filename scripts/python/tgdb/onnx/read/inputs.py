@@ -1,0 +1,115 @@
+"""Sizes and data for a model's inputs, which it does not come with."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...arrays import dtype_name
+from ...errors import InputError
+from ..storage import FLOATS, dtype_of
+from .call import Context, Tensor, support
+from .program import Dim, Name, Word
+
+_FORMULA = re.compile(r"\w+( *[+*] *\w+)+", re.ASCII)  # as in `past_length + 1`
+_SMALL_INTEGERS = (1, 8)  # they may be divisors
+
+
+def _default_size(name: str, axis: int, rank: int) -> int:
+    if "batch" in name.lower() or (axis == 0 and rank > 1 and "seq" not in name.lower()):
+        return 2
+    if "channel" in name.lower():
+        return 3
+    return 64 if re.search("height|width", name.lower()) else 16
+
+
+class Inputs:
+    def __init__(self, context: Context, settings: Mapping[str, str], kept: Mapping[str, Any]):
+        self.context, self.settings, self.kept = context, settings, kept
+        self.sizes: dict[str, Dim] = {}
+        self.generated: list[Tensor] = []
+
+    def _symbol(self, wanted: str, default: int) -> Dim:
+        if wanted not in self.sizes:
+            name = self.context.program.declare("size", wanted, None)
+            spelt = self.context.program.spell(name)
+            text = self.settings.get(spelt, str(default)).strip()
+            if not re.fullmatch(r"[0-9]{1,18}", text):
+                raise InputError(f"the size {spelt} must be a whole number, not {text!r}")
+            _give_data(name, Word(int(text)))
+            self.sizes[wanted] = Dim(int(text), "{}", name)
+            self.context.has_symbols = True
+        return self.sizes[wanted]
+
+    def _size(self, info: Any, axis: int) -> int:
+        dims, kept = info.type.tensor_type.shape.dim, self.kept.get(info.name)
+        if dims[axis].HasField("dim_value") and dims[axis].dim_value >= 0:
+            return int(dims[axis].dim_value)
+        text = dims[axis].dim_param.strip("?") or (f"{info.name}_dim{axis}" if axis else "batch")
+        if kept is not None and kept.ndim == len(dims):
+            return self._symbol(text, kept.shape[axis])
+
+        def factor(word: str) -> int:
+            is_number = word.isascii() and word.isdigit()
+            return (
+                int(word) if is_number else self._symbol(word, _default_size(word, axis, len(dims)))
+            )
+
+        if not _FORMULA.fullmatch(text):
+            return factor(text)
+        terms = text.replace(" ", "").split("+")
+        return sum(math.prod(map(factor, term.split("*"))) for term in terms)
+
+    def declare(self, info: Any) -> Tensor:
+        kind = info.type.tensor_type
+        support(info.type.HasField("tensor_type"), f"the input {info.name!r}, which is no tensor")
+        support(kind.HasField("shape"), f"the input {info.name!r}, whose rank is not given")
+        dtype = dtype_of(kind.elem_type)
+        sizes = [self._size(info, axis) for axis in range(len(kind.shape.dim))]
+        data = self.kept.get(info.name)
+        name = self.context.program.declare("input", info.name, data, (dtype, sizes))
+        sources = frozenset([] if dtype in FLOATS else [info.name])
+        x = Tensor(dtype, list(map(int, sizes)), info.name, name, sources=sources)
+        if data is None or (dtype_name(data.dtype), list(np.shape(data))) != (dtype, x.shape):
+            self.generated.append(x)
+        return x
+
+    def _generator(self, x: Tensor, seed: int) -> str:
+        limit = self.context.index_limits.get(x.wanted)
+        if limit is not None and x.dtype != "bool":
+            most = {"u8": 2**8, "i8": 2**7, "i16": 2**15}.get(x.dtype, limit)
+            low, high = 0, max(min(limit, most), 1)
+        elif x.dtype == "bool" or re.search("mask|token_type|segment", x.wanted.lower()):
+            low, high = 0, 2
+        elif x.is_float:
+            return f"randn(seed={seed})"
+        else:
+            low, high = (0, 256) if x.dtype == "u8" else _SMALL_INTEGERS
+        return f"randint({low}, {high}, seed={seed})"
+
+    def generate(self) -> None:
+        """Once all their uses are known."""
+        for seed, x in enumerate(self.generated, 1):
+            _give_data(self.context.name_of(x), Word(self._generator(x, seed)))
+
+    def notes(self) -> list[str]:
+        spell, notes = self.context.program.spell, []
+        if self.generated:
+            notes.append(f"made up values for {', '.join(spell(x.name) for x in self.generated)}")
+        guessed = [
+            f"{spell(own)}={int(own)}"
+            for own in self.sizes.values()
+            if spell(own) not in self.settings
+        ]
+        if guessed and self.generated:
+            notes.append(f"took {', '.join(guessed)}; --set gives other sizes")
+        return notes
+
+
+def _give_data(name: Name, data: Word) -> None:
+    assert name.statement
+    name.statement.args = [data]

@@ -1,0 +1,184 @@
+"""Arithmetic, logic, activations and quantisation."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from ...arrays import numpy_dtype
+from .call import Call, Tensor, reads, support
+from .program import Word
+
+_SAME_NAME = """Abs Neg Floor Ceil Round Sqrt Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh
+    Tanh Asinh Acosh Atanh Erf Reciprocal Relu Sigmoid HardSwish Mish IsNaN Add Sub Mul Where"""
+_OPS = {kind: kind.lower() for kind in _SAME_NAME.split()}
+_OPS |= {"Equal": "eq", "Less": "lt", "LessOrEqual": "le", "Greater": "gt", "GreaterOrEqual": "ge"}
+_OPS |= {kind: f"logical_{kind.lower()}" for kind in ("And", "Or", "Xor", "Not")}
+_OPS |= {f"Bitwise{kind}": f"bitwise_{kind.lower()}" for kind in ("And", "Or", "Xor", "Not")}
+_VARIADIC = {"Max": "maximum", "Min": "minimum", "Sum": "add", "Mean": "add"}
+
+
+@reads(*_OPS)
+def plain(c: Call) -> Any:
+    support(not c.get("broadcast"), "the broadcasting of opsets before 7")
+    result = c.op(_OPS[c.kind], *c.inputs)
+    return c.cast(result, c.dtype) if c.kind == "Erf" and not c.x.is_float else result
+
+
+@reads(*_VARIADIC)
+def variadic(c: Call) -> Any:
+    inputs: list[Any] = list(c.inputs)
+    result = functools.reduce(lambda a, b: c.op(_VARIADIC[c.kind], a, b), inputs)
+    return c.op("div", result, len(inputs)) if c.kind == "Mean" else result
+
+
+@reads("Div")
+def div(c: Call) -> Any:
+    return c.op("div", c.x, c[1], **({} if c.x.is_float else {"rounding_mode": "trunc"}))
+
+
+@reads("Mod")
+def mod(c: Call) -> Any:
+    return c.op("fmod" if c.get("fmod") else "remainder", c.x, c[1])
+
+
+@reads("Pow")
+def power(c: Call) -> Any:
+    if c.x.is_float or not c[1].is_float:
+        return c.op("pow", c.x, c.cast(c[1], c.dtype))
+    return c.cast(c.op("pow", c.cast(c.x, "f64"), c.cast(c[1], "f64")), c.dtype)
+
+
+@reads("Sign")
+def sign(c: Call) -> Any:
+    return c.op("sign", c.x)
+
+
+@reads("BitShift")
+def shift(c: Call) -> Any:
+    return c.op(
+        "bitwise_left_shift" if c.get("direction") == "LEFT" else "bitwise_right_shift", c.x, c[1]
+    )
+
+
+@reads("IsInf")
+def is_inf(c: Call) -> Any:
+    signs = bool(c.get("detect_negative", 1)), bool(c.get("detect_positive", 1))
+    if not any(signs):
+        return c.op("zeros_like", c.x, dtype=c.dtype)
+    return c.op("isinf" if all(signs) else "isneginf" if signs[0] else "isposinf", c.x)
+
+
+@reads("Cast", "CastLike")
+def cast(c: Call) -> Any:
+    return c.cast(c.x, c.dtype)
+
+
+@reads("Identity")
+def identity(c: Call) -> Any:
+    return c.x
+
+
+@reads("Dropout")
+def dropout(c: Call) -> Any:
+    support(not c.number(2) or c.number(1, "ratio", 0.5) == 0, "a dropout that is training")
+    mask_dtype = c.dtype if c.opset < 10 else Word("bool")
+    return [c.x, c.op("ones_like", c.x, dtype=mask_dtype)]
+
+
+@reads("Clip")
+def clip(c: Call) -> Any:
+    bounds = [c.optional(1) or c.get("min"), c.optional(2) or c.get("max")]
+    return c.x if bounds == [None, None] else c.op("clamp", c.x, *bounds)
+
+
+@reads("LeakyRelu")
+def leaky_relu(c: Call) -> Any:
+    return c.op("leaky_relu", c.x, c.get("alpha", 0.01))
+
+
+@reads("PRelu")
+def prelu(c: Call) -> Any:
+    if not c.x.is_float:
+        return c.op("where", c.op("lt", c.x, 0), c.op("mul", c.x, c[1]), c.x)
+    return c.op("_prelu_kernel", c.x, c[1])
+
+
+@reads("Elu", "Celu")
+def elu(c: Call) -> Any:
+    return c.op(c.kind.lower(), c.x, c.get("alpha", 1.0))
+
+
+@reads("Selu")
+def selu(c: Call) -> Any:
+    return c.op(
+        "elu",
+        c.x,
+        c.get("alpha", 1.67326319217681884765625),
+        c.get("gamma", 1.05070102214813232421875),
+    )
+
+
+@reads("Softplus")
+def softplus(c: Call) -> Any:
+    return c.op("softplus", c.x, 1, 40)
+
+
+@reads("HardSigmoid")
+def hardsigmoid(c: Call) -> Any:
+    alpha, beta = c.get("alpha", 0.2), c.get("beta", 0.5)
+    if math.isclose(alpha, 1 / 6, rel_tol=1e-7) and beta == 0.5:
+        return c.op("hardsigmoid", c.x)
+    return c.op("clamp", c.op("add", c.op("mul", c.x, alpha), beta), 0, 1)
+
+
+@reads("Gelu", "com.microsoft.Gelu")
+def gelu(c: Call) -> Any:
+    return c.op("gelu", c.x, approximate=c.get("approximate", "none"))
+
+
+@reads("com.microsoft.BiasGelu", "com.microsoft.FastGelu")
+def bias_gelu(c: Call) -> Any:
+    x = c.op("add", c.x, c[1]) if c.optional(1) else c.x
+    return c.op("gelu", x, approximate="tanh" if c.kind == "FastGelu" else "none")
+
+
+@reads("com.microsoft.QuickGelu")
+def quick_gelu(c: Call) -> Any:
+    return c.op("mul", c.x, c.op("sigmoid", c.op("mul", c.x, c.get("alpha", 1.702))))
+
+
+def _along_axis(c: Call, parameter: Tensor) -> Any:
+    """A scale or a zero point, which may be one for all, for each slice, or for each block."""
+    if math.prod(parameter.shape) == 1:
+        return c.op("reshape", parameter, []) if parameter.rank else parameter
+    axis = c.axis(1)
+    if block := c.get("block_size"):
+        places = c.constant(np.arange(c.x.shape[axis]) // block, "i64")
+        return c.op("index_select", parameter, axis, places)
+    return c.op("reshape", parameter, [-1] + [1] * (c.x.rank - axis - 1))
+
+
+def quantised(c: Call, x: Any, zero: Any) -> Any:
+    """`x` is in units of the scale."""
+    support(not c.result.is_float, "quantisation to floats")
+    limits, whole = np.iinfo(numpy_dtype(c.dtype)), c.op("round", x)
+    moved = c.op("add", whole, zero) if zero else whole
+    return c.cast(c.op("clamp", moved, int(limits.min), int(limits.max)), c.dtype)
+
+
+@reads("QuantizeLinear")
+def quantize(c: Call) -> Any:
+    scaled = c.cast(c.op("div", c.x, _along_axis(c, c[1])), "f32")
+    return quantised(c, scaled, c.optional(2) and _along_axis(c, c[2]))
+
+
+@reads("DequantizeLinear")
+def dequantize(c: Call) -> Any:
+    x = c.cast(c.x, "f32")
+    moved = c.op("sub", x, _along_axis(c, c[2])) if c.optional(2) else x
+    result = c.op("mul", moved, _along_axis(c, c[1]))
+    return result if c.dtype == "f32" else c.cast(result, c.dtype)

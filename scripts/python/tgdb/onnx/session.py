@@ -1,0 +1,161 @@
+"""ONNX Runtime's sessions, with parts of them switched off."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import dataclasses
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+from onnx import helper
+
+from ..errors import CrashError, UnavailableError
+
+_ALL_LEVELS = {"none": "ORT_DISABLE_ALL", "basic": "ORT_ENABLE_BASIC"}
+_ALL_LEVELS |= {"extended": "ORT_ENABLE_EXTENDED", "layout": "ORT_ENABLE_LAYOUT"}
+_ALL_LEVELS |= {"all": "ORT_ENABLE_ALL"}
+LEVELS = {
+    name: own for name, own in _ALL_LEVELS.items() if hasattr(ort.GraphOptimizationLevel, own)
+}
+
+# What switches each off: an attribute of the options, or an entry of their configuration.
+FEATURES: dict[str, tuple[str, Any]] = {
+    "prepacking": ("session.disable_prepacking", "1"),
+    "memory-reuse": ("enable_mem_reuse", False),
+    "memory-pattern": ("enable_mem_pattern", False),
+    "threads": ("intra_op_num_threads", 1),
+}
+_VERBOSE, _FATAL = 0, 4
+
+
+@dataclasses.dataclass
+class Setup:
+    level: str
+    switched_off: Collection[str] = ()  # of levels, features and optimizers
+
+    @property
+    def effective_level(self) -> str:
+        names = list(LEVELS)
+        below = [names.index(name) - 1 for name in self.switched_off if name in LEVELS]
+        return names[min([names.index(self.level), *below])]
+
+    @property
+    def features(self) -> list[tuple[str, Any]]:
+        return [FEATURES[name] for name in self.switched_off if name in FEATURES]
+
+    @property
+    def optimizers(self) -> list[str]:
+        return [name for name in self.switched_off if name not in LEVELS and name not in FEATURES]
+
+    def options(self) -> Any:
+        options = ort.SessionOptions()
+        level = getattr(ort.GraphOptimizationLevel, LEVELS[self.effective_level])
+        options.graph_optimization_level = level
+        options.log_severity_level = _FATAL
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        for key, value in self.features:
+            if "." in key:
+                options.add_session_config_entry(key, value)
+            else:
+                setattr(options, key, value)
+        return options
+
+    def as_python(self) -> str:
+        lines = ["options = onnxruntime.SessionOptions()"]
+        if self.effective_level != "all":
+            level = f"onnxruntime.GraphOptimizationLevel.{LEVELS[self.effective_level]}"
+            lines.append(f"options.graph_optimization_level = {level}")
+        for key, value in self.features:
+            entry = f"options.add_session_config_entry({key!r}, {value!r})"
+            lines.append(entry if "." in key else f"options.{key} = {value!r}")
+        disabled = f", disabled_optimizers={self.optimizers!r}" if self.optimizers else ""
+        lines.append(f"session = onnxruntime.InferenceSession(path, options{disabled})")
+        return "\n".join(lines)
+
+    def open(self, path: Path, options: Any = None) -> Any:
+        with _failing("building the session"):
+            return ort.InferenceSession(
+                str(path),
+                options or self.options(),
+                providers=["CPUExecutionProvider"],
+                disabled_optimizers=self.optimizers,
+                enable_fallback=False,
+            )
+
+
+def _cause_of(message: str) -> str:
+    """Without the names, numbers and paths, which change with the graph around the fault."""
+    text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : |Load model from \S+ failed:", "", message)
+    text = re.sub(
+        r"Non-zero status code returned while running (\w+) node.*?Message:", r"\1:", text
+    )
+    text = re.sub(r"\S*/([\w.]+):\d+ .*?\)(?: const)?(?: \[with .*?\])? ", r"\1 ", text)
+    text = re.sub(r"""'[^']*'|"[^"]*"|\([^()]*\)|\{[^{}]*\}""", "_", text.partition("\n")[0])
+    return re.sub(r"(?<![A-Za-z\d])-?\d+", "N", text).strip()[:150]
+
+
+@contextlib.contextmanager
+def _failing(stage: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        message = str(error).strip()
+        if "NOT_IMPLEMENTED" in message and "Could not find an implementation" in message:
+            raise UnavailableError(f"onnxruntime lacks a kernel: {message}") from error
+        node = re.search(r"Name:'(\w+)", message)
+        raise CrashError(
+            _cause_of(message), message[:900], stage, node[1] if node else ""
+        ) from error
+
+
+def _value_of(array: Any) -> Any:
+    if array.dtype.name != "bfloat16":
+        return ort.OrtValue.ortvalue_from_numpy(array)
+    code = helper.np_dtype_to_tensor_dtype(array.dtype)
+    return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(array.view(np.uint16), code)
+
+
+def _array_of(value: Any) -> Any:
+    """Its own `numpy` lacks bf16."""
+    array = np.empty(value.shape(), helper.tensor_dtype_to_np_dtype(value.element_type()))
+    if array.size:
+        ctypes.memmove(array.ctypes.data, value.data_ptr(), array.nbytes)
+    return array
+
+
+def run(session: Any, inputs: Mapping[str, Any]) -> list[Any]:
+    values = {name: _value_of(array) for name, array in inputs.items()}
+    with _failing("running"):
+        results = session.run_with_ort_values(None, values)
+    return [_array_of(result) for result in results]
+
+
+def transformers(setup: Setup, path: Path) -> dict[str, bool]:
+    """Those that are run, in order, and whether each changes the model or fails. Only the log says."""
+    options = setup.options()
+    options.log_severity_level = _VERBOSE
+    with tempfile.TemporaryFile() as log:
+        saved = os.dup(sys.stderr.fileno())
+        os.dup2(log.fileno(), sys.stderr.fileno())
+        try:
+            with contextlib.suppress(CrashError):
+                setup.open(path, options)
+        finally:
+            os.dup2(saved, sys.stderr.fileno())
+            os.close(saved)
+        log.seek(0)
+        text = log.read().decode(errors="replace")
+    found: dict[str, bool] = {}
+    for name, outcome in re.findall(r"GraphTransformer (\w+) modified: (.*)", text):
+        found[name] = found.get(name, False) or not outcome.startswith("0 with status: OK")
+    for name in re.findall(r"Applying graph transformer (\w+)", text):
+        found.setdefault(name, True)  # it has thrown
+    return found
