@@ -16,6 +16,7 @@ from ..storage import FLOATS, HALVES
 from .kernels import ALL_CODES, computing_dtype, schema_of
 
 _TESTS = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "IsInf"}
+_TESTS |= {"And", "Or", "Xor"}
 _MOVES = {"Reshape", "Transpose", "Squeeze", "Unsqueeze", "Expand", "Slice", "Split", "Concat"}
 _MOVES |= {"Gather", "GatherElements", "ScatterElements", "Tile", "Pad", "Where", "Identity"}
 _CHOICES = {"Max", "Min", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin", "TopK", "MaxPool"}
