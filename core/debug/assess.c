@@ -5,6 +5,7 @@
 #include "ir/define.h"
 #include "target/reference.h"
 #include <limits.h>
+#include <string.h>
 
 void assessment_free(Assessment *a) {
     run_free(&a->run);
@@ -144,6 +145,17 @@ static bool weigh_with_own_draws(Host *host, Graph *graph, Assessment *a, Diag *
     return true;
 }
 
+/* A foreign target checks no sizes, so it is the reference that trips, on the target's values. */
+static bool excuse_tipped_size(Assessment *a, Diag *d) {
+    if (d->failure != FAIL_INPUT || !strstr(d->message, size_differs_message))
+        return false;
+    diag_clear(d);
+    a->verdict = UNSURE;
+    a->finding = (Finding){0};
+    text_printf(&a->note, "%s, and noise could have tipped it", size_differs_message);
+    return true;
+}
+
 static bool run_and_weigh(Host *host, Graph *graph, const Run *truth, Assessment *a, Diag *d) {
     if (!target_run(host, a->target, graph, &(Request){.captures = true}, &a->run, d))
         return false;
@@ -161,7 +173,7 @@ static bool run_and_weigh(Host *host, Graph *graph, const Run *truth, Assessment
         return true;
     default:
         return a->run.draws ? weigh_with_own_draws(host, graph, a, d)
-                            : weigh_results(host, graph, truth, a, d);
+                            : weigh_results(host, graph, truth, a, d) || excuse_tipped_size(a, d);
     }
 }
 
