@@ -15,7 +15,7 @@ from .exported import capture_exported
 from .nvfuser.translate import FusionGraph
 from .replay import replay
 from .script import Script, capture_script, describe_failure, leaving_no_trace
-from .tensors import DTYPES, as_signed, dense, dtype_name, memory_of
+from .tensors import DTYPES, memory_of
 from .tensors import expose as expose
 from .writer import write_graph
 

@@ -14,7 +14,7 @@ from .read.model import import_model
 
 class OnnxFiles(Format):
     def takes(self, node: Node) -> bool:
-        """As ONNX Runtime does, so that a file holds the model that ran. It lacks some functions."""
+        """As ONNX Runtime does, so that a file holds what ran, but with all functions."""
         return super().takes(node) and can_translate(node, needs_kernels=node.op not in FUNCTIONS)
 
     def read(self, path: Path, settings: Mapping[str, str], destination: Path) -> list[str]:

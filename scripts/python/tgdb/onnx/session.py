@@ -139,7 +139,7 @@ def run(session: Any, inputs: Mapping[str, Any]) -> list[Any]:
 
 
 def transformers(setup: Setup, path: Path) -> dict[str, bool]:
-    """Those that are run, in order, and whether each changes the model or fails. Only the log says."""
+    """From the log: those that are run, in order, and whether each changes the model or fails."""
     options = setup.options()
     options.log_severity_level = _VERBOSE
     with tempfile.TemporaryFile() as log:

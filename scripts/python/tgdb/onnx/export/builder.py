@@ -76,8 +76,7 @@ class Builder:
 
     def new_name(self, stem: str) -> str:
         serial = self._serials[stem] = self._serials.get(stem, -1) + 1
-        name = f"{stem}/{serial}" if serial else stem
-        return name
+        return f"{stem}/{serial}" if serial else stem
 
     def constant(self, array: Any, dtype: str, number: Any = None) -> Tensor:
         name = self.new_name(f"{self.source}.const")
@@ -107,7 +106,7 @@ class Builder:
         return Tensor(self.node("Cast", [x], to=ALL_CODES[dtype])[0], dtype, x.is_tame)
 
     def ops(self, kind: str, inputs: Sequence[Any], count: int, **attributes: Any) -> list[Tensor]:
-        """A number takes the data's dtype, and a list is of sizes. What has no kernel is widened."""
+        """A number takes the data's dtype, and a list is of sizes. Widens if need be."""
         schema, first = schema_of(kind), int(kind == "Where")
         variable = schema.inputs[first].type_str
         dtype = next(x.dtype for x in inputs[first:] if isinstance(x, Tensor))
@@ -172,7 +171,4 @@ class Builder:
             else self.sizes([size])
             for size in sizes
         ]
-        return self.op("Concat", *parts, axis=0)
-
-    def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
-        return self.op("Reshape", x, list(shape), allowzero=1 if 0 in shape else None)
+        return self.op("Concat", *parts, axis=0) if len(parts) > 1 else parts[0]

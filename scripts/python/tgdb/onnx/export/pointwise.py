@@ -77,10 +77,13 @@ def rounded(c: Call) -> Tensor:
     return c.b.op(c.node.op.capitalize(), c.input()) if c.is_float else c.input()
 
 
-def _with_sign_of(b: Builder, magnitude: Tensor, x: Tensor) -> Tensor:
+def _has_sign(b: Builder, x: Tensor) -> Tensor:
     """The reciprocal shows the sign of a zero."""
-    is_negative = b.op("Or", b.op("Less", x, 0), b.op("Less", b.op("Reciprocal", x), 0))
-    return b.op("Mul", magnitude, b.op("Where", is_negative, b.literal(-1, x.dtype), 1))
+    return b.op("Or", b.op("Less", x, 0), b.op("Less", b.op("Reciprocal", x), 0))
+
+
+def _with_sign_of(b: Builder, magnitude: Tensor, x: Tensor) -> Tensor:
+    return b.op("Mul", magnitude, b.op("Where", _has_sign(b, x), b.literal(-1, x.dtype), 1))
 
 
 @translates("copysign")
@@ -131,6 +134,18 @@ def expm1(c: Call) -> Tensor:
     ratio = b.op("Where", b.op("Equal", u, 1), 1, b.op("Div", plain, b.op("Log", u)))
     result = b.op("Where", b.op("Less", b.op("Abs", x), 1), b.op("Mul", x, ratio), plain)
     return _with_sign_of(b, b.op("Abs", result), x)
+
+
+@translates("atan2")
+def atan2(c: Call) -> Tensor:
+    """The angle in the first quadrant, mirrored into its own."""
+    b, y, x = c.b, c.input(), c.input("other")
+    height, width = b.op("Abs", y), b.op("Abs", x)
+    slope = b.op(
+        "Where", b.op("Equal", height, width), b.op("Sign", height), b.op("Div", height, width)
+    )
+    angle = b.op("Atan", slope)
+    return _with_sign_of(b, b.op("Where", _has_sign(b, x), b.op("Sub", math.pi, angle), angle), y)
 
 
 @translates("hypot")

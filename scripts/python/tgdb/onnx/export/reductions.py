@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ..storage import FLOATS
 from .builder import Builder, Tensor, need
@@ -63,6 +63,42 @@ def place_of_extreme(c: Call) -> Tensor:
 @translates("cumsum")
 def cumsum(c: Call) -> Tensor:
     return c.b.op("CumSum", c.input(), c.b.size(c.axis()))
+
+
+def _shifts(c: Call) -> Iterator[Callable[[Tensor, Tensor], Tensor]]:
+    """For a scan by doubling. Each moves a tensor along the axis, and fills in from a second."""
+    axis = c.axis()
+    for power in range((c.shape[axis] - 1).bit_length()):
+
+        def shifted(x: Tensor, fill: Tensor, distance: int = 1 << power) -> Tensor:
+            head = c.b.op("Slice", fill, [0], [distance], [axis])
+            return c.b.op("Concat", head, c.b.op("Slice", x, [0], [-distance], [axis]), axis=axis)
+
+        yield shifted
+
+
+@translates("cumprod")
+def cumprod(c: Call) -> Tensor:
+    x, ones = c.input(), c.b.op("Expand", c.promoted(1), c.shape)
+    for shifted in _shifts(c):
+        x = c.b.op("Mul", x, shifted(x, ones))
+    return x
+
+
+@translates("cummax", "cummin")
+def running_extreme(c: Call) -> Sequence[Tensor]:
+    b, x, axis = c.b, c.x, c.axis()
+    places = b.op("Range", b.size(0), b.size(c.shape[axis]), 1)
+    places = b.op("Expand", b.op("Reshape", places, [-1] + [1] * (c.rank - axis - 1)), c.shape)
+    for shifted in _shifts(c):
+        best = b.op("GatherElements", x, places, axis=axis)
+        stays = b.op(
+            "GreaterOrEqual" if c.node.op == "cummax" else "LessOrEqual", best, shifted(best, best)
+        )
+        if x.dtype in FLOATS:
+            stays = b.op("Or", stays, b.op("IsNaN", best))
+        places = b.op("Where", stays, places, shifted(places, places))
+    return [b.op("GatherElements", x, places, axis=axis), places]
 
 
 @translates("softmax", "_softmax", "log_softmax", "_log_softmax")

@@ -79,7 +79,7 @@ class Context:
 
     def shape_of(self, x: Tensor) -> list[int]:
         """Symbolic, where the model has symbols."""
-        if not self.has_symbols or x.known is not None:
+        if not self.has_symbols or (x.known is not None and not x.is_frozen):
             return list(x.shape)
         names = (self.call(f"{x.wanted}_size", "sym_size", x, dim)[0] for dim in range(x.rank))
         return [Dim(size, "{}", name) for size, name in zip(x.shape, names)]

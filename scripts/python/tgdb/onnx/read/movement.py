@@ -132,7 +132,9 @@ def split(c: Call) -> Any:
     lengths = c.numbers(1, "split") or [piece] * (count - 1) + [whole - piece * (count - 1)]
     if c.x.known is not None and c.x.dtype == "i64" and not c.x.is_frozen:  # a shape, as a rule
         parts = np.split(c.x.known, np.cumsum(lengths)[:-1], c.axis())
-        return [Tensor("i64", list(x.shape), name, known=x) for x, name in zip(parts, c.node.output)]
+        return [
+            Tensor("i64", list(x.shape), name, known=x) for x, name in zip(parts, c.node.output)
+        ]
     return c.ops(count, "split_with_sizes", c.x, lengths, c.axis())
 
 

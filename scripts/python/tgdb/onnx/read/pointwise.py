@@ -12,8 +12,9 @@ from ...arrays import numpy_dtype
 from .call import Call, Tensor, reads, support
 from .program import Word
 
-_SAME_NAME = """Abs Neg Floor Ceil Round Sqrt Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh
-    Tanh Asinh Acosh Atanh Erf Reciprocal Relu Sigmoid HardSwish Mish IsNaN Add Sub Mul Where"""
+_SAME_NAME = """Abs Neg Floor Ceil Round Sqrt Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh
+    Cosh Tanh Asinh Acosh Atanh Erf Reciprocal Relu Sigmoid HardSwish Mish IsNaN
+    Add Sub Mul Where"""
 _OPS = {kind: kind.lower() for kind in _SAME_NAME.split()}
 _OPS |= {"Equal": "eq", "Less": "lt", "LessOrEqual": "le", "Greater": "gt", "GreaterOrEqual": "ge"}
 _OPS |= {kind: f"logical_{kind.lower()}" for kind in ("And", "Or", "Xor", "Not")}
