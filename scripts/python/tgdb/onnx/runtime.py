@@ -18,6 +18,8 @@ from .export.model import can_translate, model_of
 from .listing import listing
 from .session import FEATURES, LEVELS, Setup
 
+_MOST_SECONDS = 120  # to find what fires. Past that, all transformers are tried
+
 # The log does not name the rules inside these transformers. ONNX Runtime ignores a name that it
 # does not know, and a rule that is missing here leaves the blame with its transformer.
 _RULES = {
@@ -105,7 +107,7 @@ class OnnxRuntime(Target):
         level = self.level
         with _on_disk(model_of(graph)) as path:
             try:
-                names = isolated(lambda: _firing(level, path))
+                names = isolated(lambda: _firing(level, path), _MOST_SECONDS)
             except CrashError:
                 names = _all_transformers(level)
         optimizers = [own for name in names for own in [name, *_RULES.get(name, "").split()]]

@@ -116,7 +116,7 @@ def _external_bytes(tensor: Any, folder: Path, length: int) -> bytes:
         raise ValueError(f"{location!r} is too short")
     with file.open("rb") as stream:
         stream.seek(offset)
-        return stream.read(length)
+        return bytes(stream.read(length))
 
 
 def array_of(tensor: Any, folder: Path) -> Any:

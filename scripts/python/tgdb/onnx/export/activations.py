@@ -7,6 +7,7 @@ import math
 from ...graph import Value
 from .builder import Tensor, need
 from .call import Call, translates
+from .pointwise import with_sign_of
 
 
 @translates("clamp", "hardtanh")
@@ -45,13 +46,29 @@ def prelu(c: Call) -> Tensor:
     return c.b.op("PRelu", c.input(), c.input("weight"))
 
 
-@translates("elu", "celu")
+def _keeping_sign(c: Call, kind: str, **attributes: float) -> Tensor:
+    """ONNX defines Selu and Celu so that -0.0 gives 0.0."""
+    x = c.input()
+    return with_sign_of(c.b, c.b.op("Abs", c.b.op(kind, x, **attributes)), x)
+
+
+@translates("selu")
+def selu(c: Call) -> Tensor:
+    return _keeping_sign(c, "Selu")
+
+
+@translates("celu")
+def celu(c: Call) -> Tensor:
+    need(c["alpha"] > 0)
+    return _keeping_sign(c, "Celu", alpha=c.attribute("alpha"))
+
+
+@translates("elu")
 def elu(c: Call) -> Tensor:
-    need(c.get("input_scale", 1) == 1 and c["alpha"] > 0)
-    if c.get("scale", 1) != 1:
-        need(c["scale"] > 0)
-        return c.b.op("Selu", c.input(), alpha=c.attribute("alpha"), gamma=c.attribute("scale"))
-    return c.b.op(c.node.op.capitalize(), c.input(), alpha=c.attribute("alpha"))
+    need(c["input_scale"] == 1 and c["alpha"] > 0 and c["scale"] > 0)
+    if c["scale"] == 1:
+        return c.b.op("Elu", c.input(), alpha=c.attribute("alpha"))
+    return _keeping_sign(c, "Selu", alpha=c.attribute("alpha"), gamma=c.attribute("scale"))
 
 
 @translates("softplus")

@@ -12,7 +12,7 @@ from .call import Call, translates
 _SAME_NAME = "sqrt exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf"
 FUNCTIONS = {op: op.capitalize() for op in _SAME_NAME.split()}
 _UNARY = FUNCTIONS | {"abs": "Abs", "neg": "Neg", "reciprocal": "Reciprocal", "relu": "Relu"}
-_UNARY |= {"sigmoid": "Sigmoid", "hardswish": "HardSwish", "mish": "Mish", "selu": "Selu"}
+_UNARY |= {"sigmoid": "Sigmoid", "hardswish": "HardSwish", "mish": "Mish"}
 _BINARY = {"mul": "Mul", "maximum": "Max", "minimum": "Min"}
 _COMPARISONS = {"eq": "Equal", "ne": "Equal", "lt": "Less", "le": "LessOrEqual"}
 _COMPARISONS |= {"gt": "Greater", "ge": "GreaterOrEqual"}
@@ -82,19 +82,19 @@ def _has_sign(b: Builder, x: Tensor) -> Tensor:
     return b.op("Or", b.op("Less", x, 0), b.op("Less", b.op("Reciprocal", x), 0))
 
 
-def _with_sign_of(b: Builder, magnitude: Tensor, x: Tensor) -> Tensor:
+def with_sign_of(b: Builder, magnitude: Tensor, x: Tensor) -> Tensor:
     return b.op("Mul", magnitude, b.op("Where", _has_sign(b, x), b.literal(-1, x.dtype), 1))
 
 
 @translates("copysign")
 def copysign(c: Call) -> Tensor:
-    return _with_sign_of(c.b, c.b.op("Abs", c.input()), c.input("other"))
+    return with_sign_of(c.b, c.b.op("Abs", c.input()), c.input("other"))
 
 
 @translates("trunc")
 def trunc(c: Call) -> Tensor:
     x = c.input()
-    return _with_sign_of(c.b, c.b.op("Floor", c.b.op("Abs", x)), x) if c.is_float else x
+    return with_sign_of(c.b, c.b.op("Floor", c.b.op("Abs", x)), x) if c.is_float else x
 
 
 @translates("sign")
@@ -133,7 +133,7 @@ def expm1(c: Call) -> Tensor:
     plain = b.op("Sub", u, 1)
     ratio = b.op("Where", b.op("Equal", u, 1), 1, b.op("Div", plain, b.op("Log", u)))
     result = b.op("Where", b.op("Less", b.op("Abs", x), 1), b.op("Mul", x, ratio), plain)
-    return _with_sign_of(b, b.op("Abs", result), x)
+    return with_sign_of(b, b.op("Abs", result), x)
 
 
 @translates("atan2")
@@ -145,7 +145,7 @@ def atan2(c: Call) -> Tensor:
         "Where", b.op("Equal", height, width), b.op("Sign", height), b.op("Div", height, width)
     )
     angle = b.op("Atan", slope)
-    return _with_sign_of(b, b.op("Where", _has_sign(b, x), b.op("Sub", math.pi, angle), angle), y)
+    return with_sign_of(b, b.op("Where", _has_sign(b, x), b.op("Sub", math.pi, angle), angle), y)
 
 
 @translates("hypot")

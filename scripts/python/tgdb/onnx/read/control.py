@@ -23,7 +23,8 @@ def _branch(c: Call, spell: Spell) -> list[Tensor]:
 
 def _loop(c: Call, spell: Spell) -> list[Tensor]:
     limit, state = c.number(0), list(c.inputs[2:])
-    goes_on, rounds = c.optional(1) or c.constant(True, "bool"), []
+    goes_on = c.optional(1) or c.constant(True, "bool")
+    rounds: list[list[Tensor]] = []
     if c.optional(0) and c.x.has_dims:
         c.freeze()
     while limit is None or len(rounds) < limit:

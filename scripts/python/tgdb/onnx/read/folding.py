@@ -54,14 +54,28 @@ def _filled(c: Call, _: Any) -> Any:
     return None if c.get("value") is None else np.full(c.result.shape, c.get("value").flat[0])
 
 
+def _joined(c: Call, *arrays: Any) -> Any:
+    return np.concatenate(arrays, c.axis())
+
+
+def _taken(c: Call, x: Any, places: Any) -> Any:
+    return np.take(x, places.astype(np.int64), c.axis())
+
+
+def _transposed(c: Call, x: Any) -> Any:
+    return x.transpose(c.get("perm"))
+
+
+def _expanded(c: Call, x: Any, _: Any) -> Any:
+    return np.broadcast_to(x, c.result.shape)
+
+
 def _first(c: Call, x: Any, *_: Any) -> Any:
     return x
 
 
 # Each gives the elements of the result in order, or None.
 _FOLDS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(["Identity", "Cast", "CastLike", "Reshape", "Flatten"], _first),
-    **dict.fromkeys(["Squeeze", "Unsqueeze"], _first),
     "Add": _plain(np.add),
     "Sub": _plain(np.subtract),
     "Mul": _plain(np.multiply),
@@ -74,7 +88,7 @@ _FOLDS: dict[str, Callable[..., Any]] = {
     "Floor": _plain(np.floor),
     "Ceil": _plain(np.ceil),
     "Sqrt": _plain(np.sqrt),
-    "Pow": lambda c, a, b: np.power(a.astype(float), b.astype(float)),
+    "Pow": _plain(lambda a, b: np.power(a.astype(float), b.astype(float))),
     "Reciprocal": _plain(np.reciprocal),
     "Equal": _plain(np.equal),
     "Less": _plain(np.less),
@@ -86,16 +100,18 @@ _FOLDS: dict[str, Callable[..., Any]] = {
     "Or": _plain(np.logical_or),
     "Xor": _plain(np.logical_xor),
     "Where": _plain(np.where),
-    "Concat": lambda c, *arrays: np.concatenate(arrays, c.axis()),
-    "Gather": lambda c, x, places: np.take(x, places.astype(np.int64), c.axis()),
+    "Concat": _joined,
+    "Gather": _taken,
     "Slice": _sliced,
-    "Transpose": lambda c, x: x.transpose(c.get("perm")),
-    "Expand": lambda c, x, _: np.broadcast_to(x, c.result.shape),
-    "Tile": lambda c, x, repeats: np.tile(x, repeats.astype(np.int64)),
-    "Range": lambda c, *ends: np.arange(*(end.item() for end in ends)),
+    "Transpose": _transposed,
+    "Expand": _expanded,
+    "Tile": _plain(lambda x, repeats: np.tile(x, repeats.astype(np.int64))),
+    "Range": _plain(lambda start, end, step: np.arange(start.item(), end.item(), step.item())),
     "ReduceProd": _product,
     "ConstantOfShape": _filled,
 }
+_FOLDS.update(dict.fromkeys(["Identity", "Cast", "CastLike", "Reshape", "Flatten"], _first))
+_FOLDS.update(Squeeze=_first, Unsqueeze=_first)
 # Only their first inputs give elements. The others give the shape, or places.
 _SHAPED_BY_INPUT = {"ConstantOfShape": 0, "Range": 0, "Expand": 1, "Tile": 1, "Slice": 1}
 _SHAPED_BY_INPUT |= {"Gather": 1, "Reshape": 1}

@@ -18,9 +18,8 @@ class _Cell:
             return c.optional(place) and c.op("select", c[place], 0, direction)
 
         self.c, self.weight, self.recurrence = c, own(1), own(2)
-        self.bias, self.hidden_bias = (
-            c.ops(2, "chunk", own(3), 2) if c.optional(3) else (None, None)
-        )
+        biases: list[Any] = c.ops(2, "chunk", own(3), 2) if c.optional(3) else [None, None]
+        self.bias, self.hidden_bias = biases
         self.peepholes = c.ops(3, "chunk", own(7), 3) if c.optional(7) else None
         count = len(_DEFAULTS[c.kind])
         given = [name.decode() for name in c.get("activations", [])][direction * count :][:count]
