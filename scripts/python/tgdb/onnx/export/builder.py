@@ -12,8 +12,8 @@ from onnx import helper
 
 from ...arrays import numpy_dtype
 from ...graph import Size
-from ..storage import FLOATS, HALVES
-from .kernels import ALL_CODES, computing_dtype, schema_of
+from ..storage import CODES, FLOATS, HALVES
+from .kernels import computing_dtype, schema_of
 
 _TESTS = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "IsInf"}
 _TESTS |= {"And", "Or", "Xor"}
@@ -103,7 +103,7 @@ class Builder:
             return x
         if x.dtype in FLOATS and dtype == "u8":  # ATen wraps, where ONNX leaves it open
             x = self.cast(x, "i64")
-        return Tensor(self.node("Cast", [x], to=ALL_CODES[dtype])[0], dtype, x.is_tame)
+        return Tensor(self.node("Cast", [x], to=CODES[dtype])[0], dtype, x.is_tame)
 
     def ops(self, kind: str, inputs: Sequence[Any], count: int, **attributes: Any) -> list[Tensor]:
         """A number takes the data's dtype, and a list is of sizes. Widens if need be."""

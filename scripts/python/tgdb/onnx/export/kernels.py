@@ -11,7 +11,6 @@ from onnx import TensorProto, defs
 from ..storage import CODES
 
 OPSET = 21
-ALL_CODES = CODES | {"u64": TensorProto.UINT64}  # shifts need it
 
 # Those that hold all of a dtype's values.
 _WIDER = {"bool": ["u8", "i32"], "u8": ["i32"], "i8": ["i32"], "i16": ["i32"], "i32": ["i64"]}
@@ -46,7 +45,7 @@ def _kernels() -> dict[tuple[str, str], set[str]]:
 
 
 def _type_text(dtype: str) -> str:
-    return f"tensor({TensorProto.DataType.Name(ALL_CODES[dtype]).lower()})"
+    return f"tensor({TensorProto.DataType.Name(CODES[dtype]).lower()})"
 
 
 @functools.cache

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from ...graph import Value
 from ..storage import FLOATS
 from .builder import Builder, Tensor, need
@@ -182,21 +184,19 @@ def connective(c: Call) -> Tensor:
 
 @translates("bitwise_left_shift", "bitwise_right_shift")
 def shift(c: Call) -> Tensor:
-    """ONNX shifts only unsigned numbers, and by less than their width."""
+    """By a power of two, since ONNX shifts only unsigned numbers."""
     need(c.dtype in _BITS)
     b = c.b
     x, count = (b.cast(c.input(name), "i64") for name in ("self", "other"))
     fits = b.op("And", b.op("GreaterOrEqual", count, 0), b.op("Less", count, _BITS[c.dtype]))
 
-    def shifted(bits: Tensor, direction: str) -> Tensor:
-        unsigned = [b.cast(own, "u64") for own in (bits, b.op("BitwiseAnd", count, 63))]
-        moved = b.cast(b.op("BitShift", *unsigned, direction=direction), "i64")
-        return b.op("Where", fits, moved, 0)
-
+    powers = b.constant(np.int64(1) << np.arange(64, dtype=np.int64), "i64")
+    factor = b.op("Gather", powers, b.op("BitwiseAnd", count, 63))
     if c.node.op == "bitwise_left_shift":
-        return shifted(x, "LEFT")
+        return b.op("Where", fits, b.op("Mul", x, factor), 0)
     signs = b.op("Neg", b.cast(b.op("Less", x, 0), "i64"))
-    return b.op("BitwiseXor", shifted(b.op("BitwiseXor", x, signs), "RIGHT"), signs)
+    quotient = b.op("Div", b.op("BitwiseXor", x, signs), factor)
+    return b.op("BitwiseXor", b.op("Where", fits, quotient, 0), signs)
 
 
 @translates("where")

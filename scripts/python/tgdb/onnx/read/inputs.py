@@ -78,6 +78,12 @@ class Inputs:
             self.generated.append(x)
         return x
 
+    def check_settings(self) -> None:
+        names = [self.context.program.spell(size) for size in self.sizes.values()]
+        for name in self.settings:
+            if name not in names:
+                raise InputError(f"it has no size {name!r}; it has {', '.join(names) or 'none'}")
+
     def _generator(self, x: Tensor, seed: int) -> str:
         limit = self.context.index_limits.get(x.wanted)
         if limit is not None and x.dtype != "bool":

@@ -162,6 +162,7 @@ def import_model(proto: Any, folder: Path, settings: Mapping[str, str], path: Pa
     values: dict[str, Tensor | None] = {
         info.name: inputs.declare(info) for info in graph.input if info.name not in constants
     }
+    inputs.check_settings()
     outputs = walk.graph(graph, _Scope(collections.ChainMap(values), _opsets_of(proto)))
     inputs.generate()
     context.program.write([context.name_of(x) for x in outputs], path)
