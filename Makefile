@@ -126,6 +126,10 @@ models: $(BUILD)/tgdb
 		$(BUILD)/tgdb lua tests/models/inputs/check.lua tests/models/inputs/pretrained.py \
 			eager,cpu "$${model%:*}" $${model#*:} || exit 1; done
 
+# Needs the packages onnx, onnxruntime and huggingface_hub. Downloads all-MiniLM-L6-v2 (90 MB).
+onnx-model: $(BUILD)/tgdb
+	@tests/models/inputs/minilm.sh $(BUILD)/tgdb $(BUILD)/minilm
+
 # The list of ops is the last block of its page.
 docs: $(BUILD)/tgdb
 	@{ sed '/^`make docs` writes/q' docs/ops.md; printf '\n```\n'; $(BUILD)/tgdb ops; echo '```'; } > $(BUILD)/ops.md
@@ -177,7 +181,8 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize fuzz-parsers bench bench-verdicts bench-reduce buried found conformance models docs mlir-ops format clean
+.PHONY: dependencies test sanitize fuzz-parsers bench bench-verdicts bench-reduce buried found conformance models
+.PHONY: onnx-model docs mlir-ops format clean
 .PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

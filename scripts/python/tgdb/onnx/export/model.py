@@ -92,6 +92,16 @@ class _Export:
             name = self.b.node("Identity", [tensor])[0]
         self.outputs[name] = value
 
+    def name_outputs(self) -> None:
+        """As the graph does. An inner value that has such a name gives way."""
+        places = {value.name: name for name, value in reversed(self.outputs.items())}
+        wanted = places.keys() - self.inputs.keys() - self.b.constants.keys()
+        renamed = {name: f"{name}/0" for name in wanted} | {places[name]: name for name in wanted}
+        for node in self.b.nodes:
+            node.input[:] = [renamed.get(name, name) for name in node.input]
+            node.output[:] = [renamed.get(name, name) for name in node.output]
+        self.outputs = {renamed.get(name, name): value for name, value in self.outputs.items()}
+
     def model(self) -> Model:
         used, nodes = set(self.outputs), []
         for node in reversed(self.b.nodes):
@@ -123,4 +133,5 @@ def model_of(graph: Graph) -> Model:
         if isinstance(value, Value) and value.dtype not in CODES:
             raise UnavailableError(f"ONNX has no ops on {value.dtype}, which '{value.name}' has")
         export.add_output(value)
+    export.name_outputs()
     return export.model()
