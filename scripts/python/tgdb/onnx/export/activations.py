@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from ...graph import Value
+from ..storage import HALVES
 from .builder import Tensor, need
 from .call import Call, translates
 from .pointwise import with_sign_of
@@ -42,8 +43,13 @@ def leaky_relu(c: Call) -> Tensor:
 
 @translates("_prelu_kernel")
 def prelu(c: Call) -> Tensor:
-    need(c.first.shape == c.shape)
-    return c.b.op("PRelu", c.input(), c.input("weight"))
+    """ATen multiplies a zero by the slope too, which may change its sign."""
+    need(c.first.shape == c.shape and c.dtype not in HALVES)
+    b, x, slope, weight = c.b, c.input(), c.input("weight"), c["weight"]
+    result = b.op("PRelu", x, slope)
+    if weight.is_constant and weight.data is not None and (weight.data > 0).all():
+        return result
+    return b.op("Where", b.op("Not", b.op("Equal", x, 0)), result, b.op("Mul", x, slope))
 
 
 def _keeping_sign(c: Call, kind: str, **attributes: float) -> Tensor:

@@ -38,19 +38,27 @@ def add(c: Call) -> Tensor:
     return c.b.op(c.node.op.capitalize(), c.input(), c.input("other"))
 
 
+def _divided(c: Call, kind: str, **attributes: int) -> Tensor:
+    """An op's definition may divide by the size 0 where it drops the result. That gives 0."""
+    x, divisor = c.input(), c.input("other")
+    if not c.is_float and divisor.number == 0:
+        return c.b.op("Mul", x, divisor)
+    return c.b.op(kind, x, divisor, **attributes)
+
+
 @translates("div")
 def div(c: Call) -> Tensor:
     mode = c.get("rounding_mode")
     need(mode is None or not c.is_float)
     if mode == "floor":
         return c.b.floor_quotient(c.input(), c.input("other"))
-    return c.b.op("Div", c.input(), c.input("other"))
+    return _divided(c, "Div")
 
 
 @translates("fmod", "remainder")
 def mod(c: Call) -> Tensor:
     need(c.node.op == "fmod" or not c.is_float)
-    return c.b.op("Mod", c.input(), c.input("other"), fmod=int(c.node.op == "fmod"))
+    return _divided(c, "Mod", fmod=int(c.node.op == "fmod"))
 
 
 def _integer_power(b: Builder, base: Tensor, exponent: Tensor) -> Tensor:
