@@ -13,6 +13,7 @@ local causes = {
     short = "'short.data' is too short",
     absent = "there is no file 'absent.data'",
     cut = "damaged",
+    garbled = "a name is not UTF-8",
     dangling = "nothing before it gives 'z'",
     mistyped = "its inputs are f32[2], f32[3]",
     endless = "nest more than",

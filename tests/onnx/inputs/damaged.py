@@ -32,6 +32,8 @@ write("absolute", with_data_at(str(Path("outside.data").resolve())))
 for name in ("link", "short", "absent"):
     write(name, with_data_at(f"{name}.data"))
 Path("models/cut.onnx").write_bytes(model("y = Relu(x)").SerializeToString()[:-20])
+garbled = model("y = Relu(x)").SerializeToString().replace(b"\x01x", b"\x01\xff")
+Path("models/garbled.onnx").write_bytes(garbled)
 write("dangling", model("y = Add(x, z)"))
 write("mistyped", model("c = Constant<value_floats = [1.0, 2.0, 3.0]>()\ny = Add(x, c)"))
 write("endless", model("y = local.F(x)", '<domain: "local"> F (a) => (b) { b = local.F(a) }'))

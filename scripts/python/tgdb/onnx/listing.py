@@ -43,7 +43,7 @@ def _line(node: Any, literals: Mapping[str, str], sources: Collection[str]) -> s
     attributes = sorted(map(_attribute, node.attribute))
     kind = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
     line = f"{', '.join(node.output)} = {kind}({', '.join(operands + attributes)})"
-    stems = (name.partition("/")[0] for name in [node.name, *node.output])
+    stems = (name.partition("/")[0] for name in [*node.output, node.name])
     source = next((stem for stem in stems if stem in sources), None)
     return f"{line}  # {source}" if source else line
 

@@ -89,6 +89,21 @@ def save(model: Model, path: Path) -> Path | None:
     return data_path
 
 
+def _has_broken_text(message: Any) -> bool:
+    """Protobuf gives bytes for a string that is not UTF-8."""
+    if isinstance(message, TensorProto):
+        return isinstance(message.name, bytes)
+    for field, value in message.ListFields():
+        is_single = isinstance(value, (str, bytes, int, float)) or hasattr(value, "ListFields")
+        items = [value] if is_single else value
+        if field.type == field.TYPE_MESSAGE and any(map(_has_broken_text, items)):
+            return True
+        is_name = field.type == field.TYPE_STRING and field.name != "doc_string"
+        if is_name and any(isinstance(item, bytes) for item in items):
+            return True
+    return False
+
+
 def load(path: Path) -> Any:
     """Leaves the external data where it is."""
     try:
@@ -99,6 +114,8 @@ def load(path: Path) -> Any:
         raise InputError("it is damaged, or no ONNX model") from error
     if not proto.graph.output or not proto.opset_import:
         raise InputError("it has no outputs or no opset, so it is damaged, or no ONNX model")
+    if _has_broken_text(proto):
+        raise InputError("it is damaged: a name is not UTF-8")
     return proto
 
 

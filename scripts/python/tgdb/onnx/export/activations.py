@@ -49,7 +49,7 @@ def prelu(c: Call) -> Tensor:
     result = b.op("PRelu", x, slope)
     if weight.is_constant and weight.data is not None and (weight.data > 0).all():
         return result
-    return b.op("Where", b.op("Not", b.op("Equal", x, 0)), result, b.op("Mul", x, slope))
+    return b.op("Where", b.op("Greater", b.op("Abs", x), 0), result, b.op("Mul", x, slope))
 
 
 def _keeping_sign(c: Call, kind: str, **attributes: float) -> Tensor:

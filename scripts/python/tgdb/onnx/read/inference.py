@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Any
 
@@ -36,12 +37,18 @@ def _tensor_of(name: str, inferred: Any) -> Tensor | None:
     return Tensor(dtype, [dim.dim_value for dim in dims], name)
 
 
+def _as_scalar(x: Tensor) -> Tensor:
+    return x if x.known is None else dataclasses.replace(x, shape=[], known=x.known.reshape([]))
+
+
 def infer_results(c: Call) -> list[Tensor | None]:
     """The ops that have no schema, and are read all the same, keep the type of their input."""
     schema = schema_of(c)
     if schema is None or (schema.deprecated and c.kind == "Scatter"):
         return [Tensor(c.x.dtype, list(c.x.shape), name) for name in c.node.output]
     given = {name: x for name, x in zip(c.node.input, c.inputs) if x}
+    if c.kind == "Range":  # exporters give it tensors of one element, and runtimes take those
+        given = {name: _as_scalar(x) for name, x in given.items()}
     types = {name: _type_of(x) for name, x in given.items()}
     data = {
         name: numpy_helper.from_array(x.array, name)

@@ -19,7 +19,7 @@ def matmul(c: Call) -> Any:
 @reads("Gemm")
 def gemm(c: Call) -> Any:
     alpha, beta, bias = c.get("alpha", 1.0), c.get("beta", 1.0), c.optional(2)
-    support(c.x.rank == c[1].rank == 2, "it but on two matrices")
+    support(c[1].rank == 2 and (c.x.rank == 2 or not c.get("transA")), "it on such ranks")
     a = c.op("t", c.x) if c.get("transA") else c.x
     if c.get("transB") and alpha == beta == 1 and (bias is None or bias.rank == 1):
         return c.op("linear", a, c[1], bias)
@@ -27,9 +27,11 @@ def gemm(c: Call) -> Any:
     if not c.x.is_float:
         support(alpha == int(alpha) and beta == int(beta), "fractional factors on integers")
         alpha, beta = int(alpha), int(beta)
-    if bias:
+    if bias and c.x.rank == 2:
         return c.op("addmm", bias, a, b, beta=beta, alpha=alpha)
-    return c.op("mm", a, b) if alpha == 1 else c.op("mul", c.op("mm", a, b), alpha)
+    product = c.op("matmul", a, b)
+    scaled = product if alpha == 1 else c.op("mul", product, alpha)
+    return c.op("add", scaled, bias, alpha=beta) if bias else scaled
 
 
 @reads("Einsum")
