@@ -11,7 +11,8 @@ local tg = require "tg"
 local BUILD_AND_RUN = [[
 command -v "${%s%%%% *}" >/dev/null || { echo "there is no $%s"; exit 125; }
 built=$(mktemp) && trap 'rm -f "$built"' EXIT
-$%s $(sed -n '1s/.*with: [^ ]* \(.*\) FILE.*/\1/p' "$1") "$1" -o "$built" -lm || { echo "FAILED: compile error"; exit 1; }
+flags=$(sed -n '1s/.*with: [^ ]* \(.*\) FILE.*/\1/p' "$1")
+$%s $flags "$1" -o "$built" -lm || { echo "FAILED: compile error"; exit 1; }
 timeout "$2" "$built"]]
 
 ---@param variable string

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from runner.directives import BadTestError
 
-
 GUESTS = ("torch-mlir", "iree", "onnxruntime", "python")
 
 

@@ -90,7 +90,8 @@ def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
 
     def node_from(fields: dict[str, Any]) -> Node:
         args = {name: _decoded(arg, values) for name, arg in fields["args"].items()}
-        return Node(**(fields | {"args": args, "results": list(map(define, fields["results"]))}))
+        results = [define(result) for result in fields["results"]]
+        return Node(fields["op"], args, results, fields["source"], fields["id"])
 
     inputs = [define(fields) for fields in description["inputs"]]
     for value, array in zip(inputs, data):

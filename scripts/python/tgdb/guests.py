@@ -91,7 +91,7 @@ def _crashing() -> Iterator[None]:
     except (CrashError, InputError, UnavailableError):
         raise
     except Exception as error:
-        cause = re.sub(r"(?<![A-Za-z])\d+", "N", headline(error))[:150]
+        cause = re.sub(r"(?<![A-Za-z\d])\d+", "N", headline(error))[:150]
         raise CrashError(cause, f"{headline(error)[:600]}\n{last_frames(error, 5)}") from error
 
 

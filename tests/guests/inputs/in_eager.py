@@ -5,7 +5,7 @@ from tgdb.arrays import numpy_dtype
 from tgdb.target import Target, Value
 from tgdb.tensors import DTYPES
 
-BY_NAME = {names[0]: dtype for dtype, names in DTYPES.items()}
+BY_NAME = {name: dtype for dtype, name in DTYPES.items()}
 
 
 class Everything:

@@ -13,7 +13,6 @@ from typing import IO, Any, NoReturn, TypeVar
 
 from .tool import crash_from, die_with_parent
 
-
 T = TypeVar("T")
 RUNNING = "the compiled program"
 _MARK = "\0stage "

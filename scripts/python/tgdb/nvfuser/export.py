@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..arrays import memory_of
+from ..datafile import MOST_INLINE, write_atomically, write_named_by_contents
 from ..graph import Size
 from ..target import Format, Graph, Node, Value
 from . import export_pointwise, export_reductions, export_shapes  # noqa: F401 (they fill RULES)
 from .dtypes import HALVES, TORCH_NAMES
 from .listing import Listing, Variable, data_type, spelt
 from .rules import RULES
-
-_MOST_INLINE = 256
 
 _SCRIPT = """\
 {imports}import torch
@@ -56,16 +53,6 @@ def stored(offset, count, dtype):
         file.seek(offset)
         return torch.frombuffer(bytearray(file.read(count)), dtype=dtype)
 """
-
-
-def _write_atomically(path: Path, chunks: list[Any]) -> None:
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.writelines(chunks)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _is_row_major(value: Value) -> bool:
@@ -158,7 +145,7 @@ def _input_text(value: Value, chunks: list[memoryview]) -> str:
     if value.is_scalar:
         return spelt(data.item())
     dtype = f"torch.{TORCH_NAMES[value.dtype]}"
-    if data.size <= _MOST_INLINE:
+    if data.size <= MOST_INLINE:
         numbers = data.astype(np.float32) if value.dtype in HALVES else data
         text = f"torch.tensor({spelt(numbers.reshape(-1).tolist())}, dtype={dtype})"
     else:
@@ -166,16 +153,6 @@ def _input_text(value: Value, chunks: list[memoryview]) -> str:
         chunks.append(memory_of(data))
     text += f".reshape({spelt(value.shape)})" + ("" if _is_on_host(value) else '.to("cuda")')
     return text if _is_row_major(value) else f"strided({text}, {spelt(value.strides)})"
-
-
-def _write_data(path: Path, chunks: list[memoryview]) -> Path:
-    """The file is named after its contents, so that it never replaces other data."""
-    digest = hashlib.sha1(usedforsecurity=False)
-    for chunk in chunks:
-        digest.update(chunk)
-    data_path = path.with_suffix(f".{digest.hexdigest()[:12]}.bin")
-    _write_atomically(data_path, chunks)
-    return data_path
 
 
 class NvfuserScripts(Format):
@@ -188,7 +165,7 @@ class NvfuserScripts(Format):
         definition = _definition(graph)
         chunks: list[memoryview] = []
         inputs = [_input_text(value, chunks) for value in graph.inputs]
-        data_path = _write_data(path, chunks) if chunks else None
+        data_path = write_named_by_contents(path, ".bin", chunks) if chunks else None
         helpers = _STORED.format(name=data_path.name) if data_path else ""
         script = _SCRIPT.format(
             imports="from pathlib import Path\n\n" if data_path else "",
@@ -196,5 +173,5 @@ class NvfuserScripts(Format):
             helpers=helpers + ("" if all(map(_is_row_major, graph.inputs)) else _STRIDED),
             inputs="".join(f"    {text},\n" for text in inputs),
         )
-        _write_atomically(path, [script.encode()])
+        write_atomically(path, [script.encode()])
         return data_path

@@ -12,7 +12,7 @@ import torch
 from ..datafile import DataFile
 from ..inputs import Declarations
 from ..literals import literal, quoted
-from ..tensors import dtype_name, leaves
+from ..tensors import dtype_name, expose, leaves
 from .builder import OPS, Builder, Term, term_of
 from .dtypes import BOOLEAN, INTEGER, REAL, dtype_of_number, kind_of
 from .pointwise import as_tensor_term, converted
@@ -162,7 +162,7 @@ def _declare_tensor(
 
 def graph_of(record: Record, values: Sequence[Any]) -> FusionGraph:
     """Computes nothing, so it needs no memory but for a copy of the inputs."""
-    translation, data = _Translation(record, "meta"), DataFile()
+    translation, data = _Translation(record, "meta"), DataFile(expose)
     tensors = [x for x in values if isinstance(x, torch.Tensor) and not x.is_meta]
     declared = Declarations(translation.builder.names, data, tensors, reads_storage=False)
     symbols: dict[int, str] = {}
