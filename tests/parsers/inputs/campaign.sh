@@ -23,7 +23,7 @@ seed() {
 
 [ -d tg ] || seed
 # A tensor that is too large to try is refused as it would be without the memory.
-export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=20
+export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=32
 for parser in "$@"; do
     PARSER=$parser "$fuzzer" "$parser" -dict=words -max_len=4096 -timeout=20 -rss_limit_mb=4096 \
         -malloc_limit_mb=-1 -max_total_time="$seconds" -artifact_prefix="$parser-" >"$parser.log" 2>&1 ||

@@ -13,6 +13,19 @@ from ..arrays import numpy_dtype
 from ..target import Value
 
 
+def _to_bf16(real: float) -> float:
+    """A bf16 is returned in the low half of a float's register."""
+    bits = np.array(real).astype(numpy_dtype("bf16")).view(np.uint16)
+    return float(bits.astype(np.uint32).view(np.float32))
+
+
+# LLVM's code calls these, and only newer systems have them.
+BF16_ROUTINES = {
+    "__truncsfbf2": ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_float)(_to_bf16),
+    "__truncdfbf2": ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_double)(_to_bf16),
+}
+
+
 @functools.cache
 def _descriptor(rank: int) -> Any:
     fields: list[Any] = [("allocated", ctypes.c_void_p), ("aligned", ctypes.c_void_p)]

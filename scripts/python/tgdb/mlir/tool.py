@@ -148,6 +148,7 @@ class Tool:
         if status == 0:
             return output
         printed, *dumps = _DUMP.split(log)
+        printed += "".join(dump.partition("\n\n")[2] for dump in dumps[1::2])
         if not dumps:
             dumps = _DUMP.split(self._log_until_death(arguments, graph, status))[1:][-2:]
         crash = crash_from(status, printed, _pass_name(dumps[0]) if dumps else "")
@@ -165,8 +166,6 @@ class Tool:
         _, *pieces = _DUMP.split(log)
         for header, dump in zip(pieces[::2], pieces[1::2]):
             if "Failed" not in header.split("(")[0].split(":")[0]:
-                yield Stage(
-                    _pass_name(header), with_node_names(dump.partition("\n}\n\n")[0] + "\n}")
-                )
+                yield Stage(_pass_name(header), with_node_names(dump.partition("\n\n")[0]))
         if status != 0:
             self.compile(arguments, graph)

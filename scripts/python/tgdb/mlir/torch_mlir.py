@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import importlib.metadata
 import re
@@ -96,6 +97,8 @@ def _execute(linalg: str, graph: Graph, switched_off: Collection[str]) -> list[A
     list(_run_passes(module, [*_TO_LOOPS, *_TO_LLVM], switched_off))
     begin_stage("LLVM")
     engine = execution_engine.ExecutionEngine(module, opt_level=0)  # more can take minutes
+    for name, routine in memrefs.BF16_ROUTINES.items():
+        engine.raw_register_runtime(name, ctypes.cast(routine, ctypes.c_void_p))
     engine.raw_lookup("main")
     begin_stage(RUNNING)
     return memrefs.call(
