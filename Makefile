@@ -86,8 +86,8 @@ fuzz-parsers: $(BUILD)/tgdb
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)' $(BUILD)/libfuzzer/fuzzer
 	@tests/parsers/inputs/campaign.sh $< $(BUILD)/libfuzzer/fuzzer $(BUILD)/corpus $(SECONDS) $(PARSERS)
 
-$(BUILD)/fuzzer: $(BUILD)/tests/parsers/inputs/fuzzer.o $(CORE:%.c=$(BUILD)/%.o)
-	@$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES) -lm -ldl -pthread
+$(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/parsers/inputs/*.c) $(CORE))
+	@$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=mem_try_alloc -o $@ $^ $(LIBRARIES) -lm -ldl -pthread
 
 # Needs PyTorch. DEVICE=cuda measures on the GPU.
 DEVICE ?= cpu

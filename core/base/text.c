@@ -124,7 +124,7 @@ bool str_ends_with(const char *string, const char *suffix) {
 
 bool str_is_listed(const char *list, const char *word) {
     size_t length = strlen(word);
-    for (const char *at = list; (at = strstr(at, word)); at++)
+    for (const char *at = list; length && (at = strstr(at, word)); at++)
         if (at > list && at[-1] == ' ' && at[length] == ' ')
             return true;
     return false;

@@ -105,8 +105,25 @@ static void print_arguments(Text *out, const Node *node) {
     }
 }
 
+static bool is_a_dim(const Node *node, Size size) {
+    VEC_EACH(result, node->results)
+        for (int dim = 0; dim < (*result)->rank; dim++)
+            if (size_same((*result)->shape[dim], size))
+                return true;
+    return false;
+}
+
+/* A type can bind a data-dependent size only where that is a whole dim. */
+static bool shows_types(const Printer *p, const Node *node) {
+    bool can_bind = true;
+    VEC_EACH(found, node->found_sizes)
+        can_bind &= is_a_dim(node, *found);
+    return p->style == TG_LISTING || node->input ||
+           (can_bind && (node->is_typed || node->found_sizes.count));
+}
+
 static void print_call(Printer *p, const Node *node) {
-    bool is_typed = p->style == TG_LISTING || node->is_typed || node->found_sizes.count;
+    bool is_typed = shows_types(p, node);
     VEC_EACH(result, node->results) {
         text_printf(p->out, "%s%s", result == node->results.items ? "" : ", ", value_name(*result));
         if (is_typed) {
@@ -165,12 +182,16 @@ static void declare_symbols_in(Printer *p, Arg arg) {
 
 static void declare_symbols(Printer *p, const Node *node) {
     declare_symbols_in(p, arg_list(node->args, node->op->params.count));
+    bool is_typed = shows_types(p, node);
     VEC_EACH(found, node->found_sizes)
-        introduce(p, *found);
+        if (is_typed)
+            introduce(p, *found);
     VEC_EACH(result, node->results) {
         const Value *value = *result;
         if (value->has_size && str_equal(size_symbol_name(value->size), value->name))
             introduce(p, value->size);
+        if (!is_typed)
+            continue;
         for (int dim = 0; dim < value->rank; dim++) {
             size_each_symbol(value->shape[dim], declare_if_new, p);
             size_each_symbol(value->strides[dim], declare_if_new, p);

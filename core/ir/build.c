@@ -11,7 +11,9 @@ Value *t_const(Graph *graph, Arg number, DType dtype) {
 }
 
 Value *t_number(const Value *like, double number) {
-    Arg literal = dtype_is_integral(like->dtype) ? arg_int((int64_t)number) : arg_float(number);
+    Arg literal = dtype_is_integral(like->dtype)
+                      ? arg_of_number(number_cast(number_float(number), I64))
+                      : arg_float(number);
     return t_const(like->graph, literal, like->dtype);
 }
 

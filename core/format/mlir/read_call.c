@@ -113,6 +113,7 @@ static void add_own_op(Graph *graph, void *context) {
     Node *node = graph_add(graph, a->binding.op, a->binding.args, NULL);
     node->overload = a->binding.overload;
     a->results = (ValueList){0};
+    graph_require(graph, a->types.count > 0, "%s has a result, which needs a name", node->op->name);
     const WrittenType *type = a->types.items, *end = type + a->types.count;
     VEC_EACH(result, node->results) {
         while (type < end && type->kind == NONE_TYPE && node->op->flags & OP_MASKS_RESULTS)
@@ -191,14 +192,21 @@ static bool is_pytorchs(const char *name) {
     return str_starts_with(name, "aten.") || str_starts_with(name, "prims.");
 }
 
+/* As a .tg file can write it. */
+static bool is_plain_name(const char *name) {
+    for (const char *c = name; *c; c++) {
+        bool starts_part = c == name || c[-1] == '.';
+        if (!isalpha((unsigned char)*c) && *c != '_' &&
+            (starts_part || (*c != '.' && !isdigit((unsigned char)*c))))
+            return false;
+    }
+    return *name && !str_ends_with(name, ".");
+}
+
 static void add_opaque(Attempt *a, const Statement *s) {
     Reader *r = a->r;
     Graph *graph = r->graph;
-    bool is_plain_name =
-        isalpha((unsigned char)*a->name) &&
-        !a->name[strspn(a->name,
-                        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.")];
-    if (s->regions.count || !is_plain_name || !(is_operator(s) || is_pytorchs(a->name)))
+    if (s->regions.count || !is_plain_name(a->name) || !(is_operator(s) || is_pytorchs(a->name)))
         graph_unsupported(graph, "tgdb reads the torch dialect, and cannot hold this %.100s",
                           s->op);
     if (!is_pytorchs(a->name))

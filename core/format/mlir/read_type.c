@@ -77,13 +77,13 @@ WrittenType read_type(Reader *r, const Word *at) {
 WrittenTypes read_result_types(Reader *r, const Statement *s) {
     WrittenTypes types = {0};
     const Word *at = s->result_types;
-    at += at && word_is(at, "(");
+    at = at && word_is(at, "(") ? at + 1 : at;
     while (types.count < s->results.count) {
         if (!at)
             reader_fail(r, s->start, "%s needs a type for each of its results", s->op);
         VEC_PUSH(&r->scratch, types, read_type(r, at));
         at = word_find(at, s->end, ",");
-        at += at != NULL;
+        at = at ? at + 1 : NULL;
     }
     return types;
 }

@@ -31,7 +31,9 @@ static Value *softmax(const Call *c) {
 
 /* A row that is masked out entirely gives zeros, where softmax gives NaN. */
 static Value *safe_softmax(const Call *c) {
-    Value *plain = softmax(c), *is_masked = t_eqn(t_widen(c->x[0]), -INFINITY);
+    Value *plain = softmax(c),
+          *is_masked =
+              t_eqn(t_widen(t_cast(c->x[0], dtype_is_float(c->dtype) ? c->dtype : F32)), -INFINITY);
     Value *is_row_masked = t_reduce(is_masked, P_MUL, dims_arg(c, 1, plain));
     return t_where(is_row_masked, t_number(plain, 0), plain);
 }

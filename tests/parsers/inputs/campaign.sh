@@ -9,11 +9,14 @@ shift 4
 
 seed() {
     mkdir tg mlir expression npy safetensors
-    find "$tests" "$tests/../scripts" -name '*.tg' -size -8k | while read -r file; do
-        grep -v '^#' "$file" >"tg/$(md5sum <"$file" | cut -c1-12)" || true
+    find "$tests" "$tests/../scripts" -name '*.tg' -size -4k | while read -r file; do
+        grep -v '^#\|^expect' "$file" >"tg/$(md5sum <"$file" | cut -c1-12)" || true
     done
+    cp "$tests/format/inputs/"*.tg tg
     cp "$tests"/mlir/inputs/*.mlir "$tests/mlir/inputs/log.txt" mlir
-    "$tgdb" lua "$tests/mlir/inputs/round_trip.lua" mlir 1 150 >/dev/null
+    "$tgdb" lua "$tests/mlir/inputs/round_trip.lua" mlir 1 300 >/dev/null
+    for file in mlir/*.mlir; do "$tgdb" import "$file" -o "tg/$(basename "$file" .mlir)" >/dev/null 2>&1; done
+    find tg mlir -type f -size +2k -delete
     echo 'amax(abs(x[0, 1:3] - y[..., ::2].t)) >= 2 // -1' >expression/indexed
     echo 'where(b, x[none, i], complex(1, 2j) * sum(x, [0], keepdim=true))' >expression/called
     python3 "$tests/parsers/inputs/data_files.py"
@@ -22,11 +25,9 @@ seed() {
 }
 
 [ -d tg ] || seed
-# A tensor that is too large to try is refused as it would be without the memory.
-export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=32
 for parser in "$@"; do
-    PARSER=$parser "$fuzzer" "$parser" -dict=words -max_len=4096 -timeout=20 -rss_limit_mb=4096 \
-        -malloc_limit_mb=-1 -max_total_time="$seconds" -artifact_prefix="$parser-" >"$parser.log" 2>&1 ||
+    PARSER=$parser "$fuzzer" "$parser" -dict=words -max_len=2048 -len_control=0 -timeout=20 -rss_limit_mb=4096 \
+        -max_total_time="$seconds" -artifact_prefix="$parser-" >"$parser.log" 2>&1 ||
         { tail -n 60 "$parser.log" && exit 1; }
     echo "$parser: $(tail -n 1 "$parser.log")"
 done

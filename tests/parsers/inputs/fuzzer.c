@@ -10,7 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ELEMENTS_RUN = 2000, MOST_FUNCTIONS_READ = 3 };
+enum { MOST_ELEMENTS_RUN = 500, MOST_BYTES = 1 << 14, MOST_FUNCTIONS_READ = 3 };
+
+/* The linker sends mem_try_alloc here. Large tensors would only make the fuzzer slow. */
+void *__wrap_mem_try_alloc(size_t count, size_t size);
+void *__wrap_mem_try_alloc(size_t count, size_t size) {
+    return count <= MOST_BYTES / size ? calloc(count + !count, size) : NULL;
+}
 
 static bool refuse_opaque(const Node *node, Tensor *const *operands, Tensor **results,
                           void *context, Diag *d) {
