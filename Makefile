@@ -1,4 +1,5 @@
 # Builds build/tgdb. Other targets: test, sanitize, conformance, models, bench, lint, format, clean.
+# scripts/release/release.mk adds install, uninstall and the packages.
 #   WERROR=1  makes warnings errors
 #   STATIC=1  links the libraries in, for a machine that lacks them
 #   TESTS=lua runs only the tests with that in their path
@@ -141,7 +142,7 @@ mlir-ops:
 	@mv $(BUILD)/ops.def core/format/mlir/ops.def
 
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
-SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh')
+SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh' -o -name '*.bash')
 TYPED_PYTHON = $(shell find scripts -name '*.py')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(UNIT_SOURCES))
 
@@ -177,6 +178,8 @@ $(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
 format:
 	@clang-format -i $(C_FILES)
 	@$(RUFF) format --quiet scripts tests
+
+include scripts/release/release.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -20,13 +20,28 @@ static void offer_files(Candidates *c) {
     globfree(&matches);
 }
 
+static void offer_variant(Candidates *c, const TargetKind *kind, const char *variant) {
+    if (kind->accepts(variant, &(Diag){0}))
+        offer(c, arena_printf(&c->arena, "%s:%s", kind->name, variant));
+}
+
+/* A guest's variants are known only to its Python. */
+static void offer_target(Candidates *c, const TargetKind *kind) {
+    offer(c, arena_printf(&c->arena, "%s%s", kind->name, kind->runs_named_file ? ":" : ""));
+    if (!strchr(c->word, ':') || !kind->accepts || kind->is_guest)
+        return;
+    offer_variant(c, kind, "cuda");
+    for (int i = 0; i < PASS_COUNT; i++)
+        offer_variant(c, kind, pass_names[i]);
+}
+
 static void offer_fixed_names(Candidates *c, unsigned kinds) {
+    for (int i = 0; c->word[0] == '-' && options_flag_at(i); i++)
+        offer(c, options_flag_at(i));
     for (int i = 0; kinds & COMMANDS && command_at(i); i++)
         offer(c, command_at(i)->name);
     for (int i = 0; kinds & TARGETS && target_kind_at(i); i++)
-        offer(c, target_kind_at(i)->name);
-    for (int i = 0; kinds & TARGETS && strchr(c->word, ':') && i < PASS_COUNT; i++)
-        offer(c, arena_printf(&c->arena, "interp:%s", pass_names[i]));
+        offer_target(c, target_kind_at(i));
     for (int i = 0; kinds & OPS && op_at(i); i++)
         offer(c, op_at(i)->name);
     for (int i = 0; kinds & TOPICS && info_topic_at(i); i++)
@@ -54,16 +69,26 @@ static void offer_session_names(Candidates *c, Session *session, unsigned kinds)
             offer(c, (*kernel)->name);
 }
 
+/* By what the help calls a flag's value. One such as S.lua is a file. */
+static unsigned kinds_of_value(const char *value) {
+    if (str_equal(value, "TARGET"))
+        return TARGETS;
+    if (str_equal(value, "PASS"))
+        return PASSES;
+    return str_is_listed(" FILE FOLDER ", value) || strchr(value, '.') ? FILES : 0;
+}
+
 /* The word before may say more than the command does. */
 static unsigned kinds_wanted(const Words *before) {
     static const struct {
         const char *word;
         unsigned kinds;
-    } cues[] = {{"on", TARGETS},  {"--on", TARGETS}, {"against", TARGETS}, {"--against", TARGETS},
-                {"--to", PASSES}, {"-o", FILES},     {"--load", FILES},    {"--script", FILES},
-                {"pass", PASSES}, {"rule", RULES},   {"op", OPS},          {"node", NODES}};
+    } cues[] = {{"on", TARGETS}, {"against", TARGETS}, {"pass", PASSES},
+                {"rule", RULES}, {"op", OPS},          {"node", NODES}};
     if (before->count == 0)
         return COMMANDS;
+    if (options_value_after(VEC_LAST(*before)))
+        return kinds_of_value(options_value_after(VEC_LAST(*before)));
     for (int i = 0; before->count > 1 && i < COUNT_OF(cues); i++)
         if (str_equal(VEC_LAST(*before), cues[i].word))
             return cues[i].kinds;
@@ -101,11 +126,67 @@ void complete(Session *session, const char *line, Candidates *c) {
     words_split(&c->arena, arena_strndup(&c->arena, line, (size_t)(word - line)), &before,
                 &ignored);
     unsigned kinds = kinds_wanted(&before);
-    for (int i = 0; word[0] == '-' && options_flag_at(i); i++)
-        offer(c, options_flag_at(i));
     offer_fixed_names(c, kinds);
     offer_session_names(c, session, kinds);
     if (kinds & FILES && (!(kinds & TARGETS) || c->found.count == 0))
         offer_files(c);
     sort_unique(&c->found);
+}
+
+static bool names_a_file_target(const char *word) {
+    size_t length = strcspn(word, ":");
+    Target target;
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)length, word);
+    return word[length] && target_find(name, &target, &(Diag){0}) && target.kind->runs_named_file;
+}
+
+/* In the shell, targets follow only their flags, and the first word may be a graph. */
+static unsigned offer_shell_operand(Candidates *c, const Words *before) {
+    Options options;
+    options_parse(&options, before, &(Diag){0});
+    const char *first = options.words.count ? options.words.items[0] : NULL;
+    options_free(&options);
+    if (first) {
+        const Command *command = command_find(first, IN_SHELL, &(Diag){0});
+        return command ? command->completions & ~(unsigned)TARGETS : 0;
+    }
+    for (int i = 0; command_at(i); i++)
+        if (command_at(i)->flags & IN_SHELL)
+            offer(c, command_at(i)->name);
+    return FILES;
+}
+
+static void offer_shell_word(Candidates *c, Session *session, const Words *before) {
+    const char *value = before->count ? options_value_after(VEC_LAST(*before)) : NULL;
+    unsigned kinds = value ? kinds_of_value(value) : offer_shell_operand(c, before);
+    c->takes_files =
+        (kinds & FILES && c->word[0] != '-') || (kinds & TARGETS && names_a_file_target(c->word));
+    if (kinds & TARGETS && c->takes_files)
+        return;
+    offer_fixed_names(c, kinds);
+    offer_session_names(c, session, kinds & PASSES);
+    sort_unique(&c->found);
+}
+
+void complete_in_shell(Session *session, const char *line, Candidates *c) {
+    *c = (Candidates){.takes_files = true};
+    Words words = {0};
+    /* With a mark at the end, there is a last word even if none of it has been typed. */
+    if (!words_split(&c->arena, arena_printf(&c->arena, "%s?", line), &words, &(Diag){0}) ||
+        words.count < 2)
+        return;
+    const char *last = VEC_LAST(words), *equals = last[0] == '-' ? strchr(last, '=') : NULL;
+    const char *typed = equals ? equals + 1 : last;
+    c->word = arena_strndup(&c->arena, typed, strlen(typed) - 1);
+    Words before = {words.items + 1, words.count - 2};
+    VEC_EACH(word, before)
+        if (str_equal(*word, "--"))
+            return;
+    if (equals) /* --on=cpu is --on cpu */
+        before.items[before.count++] = arena_strndup(&c->arena, last, (size_t)(equals - last));
+    offer_shell_word(c, session, &before);
+    if (equals)
+        VEC_EACH(found, c->found)
+            *found = arena_printf(&c->arena, "%s=%s", VEC_LAST(before), *found);
 }

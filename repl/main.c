@@ -1,7 +1,9 @@
 /* main.c: the program: one command from the shell, or else the prompt. */
 #include "repl/colour.h"
+#include "repl/complete.h"
 #include "repl/crashes.h"
 #include "repl/prompt.h"
+#include "tgdb_version.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -10,7 +12,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-const char tgdb_version[] = "0.1.0";
+const char tgdb_version[] = TGDB_VERSION;
 
 static void on_interrupt(int signal_number) {
     (void)signal_number;
@@ -115,6 +117,17 @@ static int run(Session *session, Options *options, Diag *d) {
     return STATUS_CLEAN;
 }
 
+/* For the shells' scripts in scripts/release: a word on each line, and <files> if one may stand. */
+static void print_completions(Session *session, const char *line) {
+    Candidates c;
+    complete_in_shell(session, line, &c);
+    VEC_EACH(word, c.found)
+        puts(*word);
+    if (c.takes_files)
+        puts("<files>");
+    arena_release(&c.arena);
+}
+
 int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "");
     mem_on_exhaustion(on_exhaustion);
@@ -125,10 +138,12 @@ int main(int argc, char **argv) {
     colour_follow(stdout);
     Session session;
     session_init(&session);
-    Options options;
+    Options options = {0};
     Diag d = {0};
     int status = STATUS_CLEAN;
-    if (options_parse(&options, &(Words){(const char **)argv + 1, argc - 1}, &d))
+    if (argc == 3 && str_equal(argv[1], "--complete"))
+        print_completions(&session, argv[2]);
+    else if (options_parse(&options, &(Words){(const char **)argv + 1, argc - 1}, &d))
         status = run(&session, &options, &d);
     if (fflush(session.results) != 0 || ferror(session.results))
         diag_fail_as(&d, FAIL_INTERNAL, "cannot write the result: %s", strerror(errno));

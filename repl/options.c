@@ -83,6 +83,12 @@ static const struct Flag *find_flag(const char *word, const char **value) {
     return NULL;
 }
 
+const char *options_value_after(const char *word) {
+    const char *joined;
+    const struct Flag *flag = find_flag(word, &joined);
+    return flag && !joined ? flag->value : NULL;
+}
+
 static bool store_number(const struct Flag *flag, const char *value, double *field, Diag *d) {
     char *end;
     *field = strtod(value, &end);

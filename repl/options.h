@@ -33,5 +33,7 @@ bool options_parse(Options *options, const Words *words, Diag *d);
 void options_free(Options *options);
 void options_describe(Text *out);
 const char *options_flag_at(int index); /* each in turn, then NULL */
+/* What the help calls the value of a flag that still lacks it, as TARGET; else NULL. */
+const char *options_value_after(const char *word);
 /* Splits as a shell does, with quotes and backslashes. */
 bool words_split(Arena *arena, const char *line, Words *words, Diag *d);

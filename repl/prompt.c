@@ -63,7 +63,7 @@ static unsigned char complete_word(EditLine *editor, int key) {
         size_t typed = strlen(c.word), shared = typed;
         while (first[shared] && first[shared] == last[shared])
             shared++;
-        bool is_whole = c.found.count == 1 && !str_ends_with(first, "/");
+        bool is_whole = c.found.count == 1 && !strchr("/:", first[strlen(first) - 1]);
         const char *added = arena_printf(&arena, "%.*s%s", (int)(shared - typed), first + typed,
                                          is_whole ? " " : "");
         if (*added)

@@ -4,7 +4,8 @@ r"""What a test file may say, in comments that start a line with #, -- or //.
     RUN(2): COMMAND         ... which must exit 2
     REQUIRES: gpu, !torch   skips it unless these hold: gpu, nvrtc, torch, torch-2.13, op_db,
                             sanitized, the targets torch-mlir, iree, onnxruntime and python (NumPy),
-                            or the programs gdb, cuda-gdb, chromium and dot
+                            or the programs gdb, cuda-gdb, chromium, dot, dpkg-shlibdeps, zsh
+                            and fish
 
 A command runs in a fresh folder, with tgdb on PATH and the runner's Python in $PYTHON; the one
 with PyTorch is $TGDB_PYTHON. In it %s is the test file,

@@ -48,7 +48,7 @@ class Machine:
             return {feature: self.unit_tests.is_dir()}
         if feature == "sanitized":
             return {feature: "ASAN_OPTIONS" in self.environment}
-        if feature in ("gdb", "chromium", "dot", "cuda-gdb"):
+        if feature in ("gdb", "chromium", "dot", "cuda-gdb", "dpkg-shlibdeps", "zsh", "fish"):
             return {feature: shutil.which(feature) is not None}
         if feature in ("torch", "torch-2.13"):
             python = self.environment["TGDB_PYTHON"]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 __all__ = ["backend", "save"]
+__version__ = "1.0.0"  # the program and every package take theirs from this line
 
 _numbers = itertools.count(1)
 
