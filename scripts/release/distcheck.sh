@@ -6,6 +6,7 @@
 TGDB_PYTHON=$(command -v "${TGDB_PYTHON:-python3}") || fail "TGDB_PYTHON names no program"
 export TGDB_PYTHON
 unset PYTHONPATH TGDB
+path=$PATH
 
 step() {
     printf '\n== %s\n' "$*"
@@ -32,7 +33,7 @@ pip_install() {
 }
 
 check_program() (
-    PATH=$1/bin:$PATH
+    PATH=$1/bin:$path
     XDG_CACHE_HOME=$(mktemp -d -p "$scratch")
     export XDG_CACHE_HOME
     cd "$XDG_CACHE_HOME"
@@ -42,7 +43,7 @@ check_program() (
     shows 0 "cases hold" env TGDB_PYTHON=false python3 "$scratch/releases/inputs/replay.py" \
         "$scratch"/releases/*/results/*.json
     shows 0 "Saved" tgdb import "$examples/buckets.py" -o buckets.tg
-    shows 0 '"on": "inductor"' tgdb diff "$examples/attention.tg" --on inductor --json
+    shows 0 "exact: inductor" tgdb diff "$scratch/releases/1.0/inputs/chain.tg" --on inductor
     shows 0 "rewrite" gdb -q -batch -x "$1/share/tgdb/tgdb_gdb.py" -ex 'break sweep_replace' \
         -ex run -ex 'tgdb where' --args tgdb lower "$examples/attention.tg"
 )
@@ -78,7 +79,7 @@ step "building from the tarball, without git"
 mkdir unpacked no-git
 ln -s /bin/false no-git/git
 tar -xf packages/tgdb-*.tar.gz -C unpacked --strip-components 1
-(PATH=$scratch/no-git:$PATH && build -C unpacked install deb wheel PREFIX="$scratch/from-tarball")
+PATH=$scratch/no-git:$path build -C unpacked install deb wheel PREFIX="$scratch/from-tarball"
 rm -rf unpacked
 pip_install "$scratch/site-wheel" packages/tgdb-*.whl
 
