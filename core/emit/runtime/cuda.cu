@@ -168,6 +168,12 @@ TG_HELPER T tg_deal(T (&shares)[count], int wanted, Combine combine) {
     return own;
 }
 
+/* One for all of a kernel's reductions, since a block may declare only 48 KiB. */
+TG_HELPER void *tg_room_for_each_thread() {
+    __shared__ int64_t room[512];
+    return room;
+}
+
 /* Where the blocks that share a row meet. They are launched so that all run at once. */
 struct tg_meeting {
     unsigned arrived[1024], round[1024];
@@ -250,7 +256,7 @@ template <int fixed, bool is_across, bool is_split> struct tg_team {
     }
 
     template <class T, class Combine> static __device__ T across_block(T value, Combine combine) {
-        __shared__ T of_thread[512];
+        T *of_thread = (T *)tg_room_for_each_thread();
         T *own = of_thread + own_lane() * slots() + slot();
         *own = value;
         __syncthreads();
