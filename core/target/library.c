@@ -6,14 +6,16 @@
 
 static void *open_first(const char *const *names) {
     const char *const toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    const char *const folders[] = {"lib64", "lib"}; /* NVIDIA's installer; conda and pip */
     Arena arena = {0};
     void *library = NULL;
     for (const char *const *name = names; *name && !library; name++)
         library = dlopen(*name, RTLD_NOW | RTLD_LOCAL);
     for (int i = 0; i < COUNT_OF(toolkits); i++)
-        for (const char *const *name = names; toolkits[i] && *name && !library; name++)
-            library = dlopen(arena_printf(&arena, "%s/lib64/%s", toolkits[i], *name),
-                             RTLD_NOW | RTLD_LOCAL);
+        for (int k = 0; k < COUNT_OF(folders) && toolkits[i]; k++)
+            for (const char *const *name = names; *name && !library; name++)
+                library = dlopen(arena_printf(&arena, "%s/%s/%s", toolkits[i], folders[k], *name),
+                                 RTLD_NOW | RTLD_LOCAL);
     arena_release(&arena);
     return library;
 }

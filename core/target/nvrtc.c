@@ -25,6 +25,13 @@ static struct {
 
 enum { INVALID_OPTION = 5, FIRST_WITH_OWN_CACHE = 1209 };
 
+/* NVRTC looks for this part of itself on the loader's path alone, unless it is open already. */
+static void open_builtins(int major, int minor) {
+    char name[64];
+    snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", major, minor);
+    library_open((const char *const[]){name, NULL}, &(Symbol){NULL}, &(Diag){0});
+}
+
 bool nvrtc_open(int *version, Diag *d) {
     static const char *const names[] = {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12",
                                         "libnvrtc.so.11.2", NULL};
@@ -47,6 +54,7 @@ bool nvrtc_open(int *version, Diag *d) {
         }
         nvrtc.get_version(&major, &minor);
         nvrtc.version = major * 100 + minor;
+        open_builtins(major, minor);
     }
     *version = nvrtc.version;
     return true;
