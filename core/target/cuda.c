@@ -16,11 +16,12 @@ enum {
     PROCESSOR_COUNT = 16,
     CAPABILITY_MAJOR = 75,
     CAPABILITY_MINOR = 76,
+    COOPERATIVE_LAUNCH = 95,
 };
 
 static struct {
     bool is_ready;
-    int architecture, nvrtc_version, processors;
+    int architecture, nvrtc_version, processors, can_cooperate;
     char name[128];
     Result (*init)(unsigned flags);
     Result (*error_name)(Result, const char **);
@@ -103,6 +104,7 @@ static bool connect_to_gpu(Diag *d) {
     result = result ? result : cuda.get_attribute(&major, CAPABILITY_MAJOR, device);
     result = result ? result : cuda.get_attribute(&minor, CAPABILITY_MINOR, device);
     result = result ? result : cuda.get_attribute(&cuda.processors, PROCESSOR_COUNT, device);
+    result = result ? result : cuda.get_attribute(&cuda.can_cooperate, COOPERATIVE_LAUNCH, device);
     result = result ? result : cuda.retain_context(&context, device);
     result = result ? result : cuda.set_context(context);
     cuda.architecture = major * 10 + minor;
@@ -216,7 +218,7 @@ static bool download(Execution *x, void *to, const void *address, size_t bytes) 
 static Result launch_function(Handle function, const Work *work, void **pointers) {
     Geometry g = geometry_of(work, 0);
     int resident = 0;
-    if (work->is_split &&
+    if (work->is_split && cuda.can_cooperate &&
         cuda.count_resident(&resident, function, (int)(g.block[0] * g.block[1]), 0) == 0)
         g = geometry_of(work, resident * cuda.processors);
     return g.grid[1] > 1 ? cuda.launch_together(function, g.grid[0], g.grid[1], 1, g.block[0],
