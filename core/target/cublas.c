@@ -10,7 +10,9 @@ enum {
     REAL_BF16 = 14,
     COMPUTE_32 = 68,
     COMPUTE_64 = 70,
-    ANY_ALGORITHM = -1
+    ANY_ALGORITHM = -1,
+    ALLOC_FAILED = 3,
+    ARCH_MISMATCH = 8
 };
 
 static struct {
@@ -52,6 +54,9 @@ bool cublas_multiply(Execution *x, const Batch *batch) {
         g->a.first, type, g->a.step, batch->a_step, is_f64 ? (const void *)twice : single,
         g->result, is_f64 ? REAL_64 : REAL_32, g->result_step, batch->result_step, batch->count,
         is_f64 ? COMPUTE_64 : COMPUTE_32, ANY_ALGORITHM);
+    if (status == ALLOC_FAILED || status == ARCH_MISMATCH)
+        return diag_fail_as(x->diag, FAIL_UNAVAILABLE, "the GPU is %s for cuBLAS",
+                            status == ALLOC_FAILED ? "out of memory" : "too old");
     char detail[32];
     snprintf(detail, sizeof detail, "status %d", status);
     return status == 0 || execution_crash(x, "cuBLAS failed", detail);

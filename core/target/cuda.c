@@ -13,6 +13,14 @@ typedef void *Handle;
 
 enum {
     OUT_OF_MEMORY = 2,
+    INVALID_IMAGE = 200,
+    NO_BINARY_FOR_GPU = 209,
+    JIT_COMPILER_NOT_FOUND = 221,
+    UNSUPPORTED_PTX_VERSION = 222,
+    JIT_COMPILATION_DISABLED = 223,
+};
+
+enum {
     PROCESSOR_COUNT = 16,
     CAPABILITY_MAJOR = 75,
     CAPABILITY_MINOR = 76,
@@ -108,15 +116,24 @@ static bool connect_to_gpu(Diag *d) {
     result = result ? result : cuda.retain_context(&context, device);
     result = result ? result : cuda.set_context(context);
     cuda.architecture = major * 10 + minor;
-    cuda.is_ready = result == 0;
-    return cuda.is_ready ||
-           diag_fail_as(d, FAIL_UNAVAILABLE, "the cuda target finds no usable GPU: %s (%s)",
-                        describe(cuda.error_text, result), describe(cuda.error_name, result));
+    if (result != 0)
+        return diag_fail_as(d, FAIL_UNAVAILABLE, "the cuda target finds no usable GPU: %s (%s)",
+                            describe(cuda.error_text, result), describe(cuda.error_name, result));
+    cuda.is_ready = nvrtc_serves(cuda.architecture, d);
+    return cuda.is_ready;
 }
 
 static bool succeeded(Execution *x, Result result) {
     if (result == OUT_OF_MEMORY)
         return diag_fail_as(x->diag, FAIL_UNAVAILABLE, "the GPU is out of memory");
+    if (result == INVALID_IMAGE || result == NO_BINARY_FOR_GPU ||
+        result == JIT_COMPILER_NOT_FOUND || result == UNSUPPORTED_PTX_VERSION ||
+        result == JIT_COMPILATION_DISABLED)
+        return diag_fail_as(x->diag, FAIL_UNAVAILABLE,
+                            "the driver cannot load what NVRTC %d.%d builds: %s; "
+                            "update the driver, or use an NVRTC of its CUDA version",
+                            cuda.nvrtc_version / 100, cuda.nvrtc_version % 100,
+                            describe(cuda.error_text, result));
     return result == 0 ||
            execution_crash(x, describe(cuda.error_name, result), describe(cuda.error_text, result));
 }

@@ -16,6 +16,8 @@ typedef struct Product {
 static struct {
     int version;
     int (*get_version)(int *major, int *minor);
+    int (*count_architectures)(int *count);
+    int (*list_architectures)(int *ascending);
     int (*create)(NvrtcProgram *, const char *source, const char *name, int header_count,
                   const char *const *headers, const char *const *header_names);
     int (*compile)(NvrtcProgram, int option_count, const char *const *options);
@@ -23,7 +25,7 @@ static struct {
     Product log, ptx, cubin;
 } nvrtc;
 
-enum { INVALID_OPTION = 5, FIRST_WITH_OWN_CACHE = 1209 };
+enum { OUT_OF_MEMORY = 1, INVALID_OPTION = 5, BUILTINS_FAILED = 7, FIRST_WITH_OWN_CACHE = 1209 };
 
 /* NVRTC looks for this part of itself on the loader's path alone, unless it is open already. */
 static void open_builtins(int major, int minor) {
@@ -36,6 +38,8 @@ bool nvrtc_open(int *version, Diag *d) {
     static const char *const names[] = {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12",
                                         "libnvrtc.so.11.2", NULL};
     const Symbol symbols[] = {{"nvrtcVersion", &nvrtc.get_version},
+                              {"nvrtcGetNumSupportedArchs", &nvrtc.count_architectures},
+                              {"nvrtcGetSupportedArchs", &nvrtc.list_architectures},
                               {"nvrtcCreateProgram", &nvrtc.create},
                               {"nvrtcCompileProgram", &nvrtc.compile},
                               {"nvrtcDestroyProgram", &nvrtc.destroy},
@@ -58,6 +62,18 @@ bool nvrtc_open(int *version, Diag *d) {
     }
     *version = nvrtc.version;
     return true;
+}
+
+bool nvrtc_serves(int architecture, Diag *d) {
+    int count = 0;
+    nvrtc.count_architectures(&count);
+    int *known = mem_alloc((size_t)(count + 1) * sizeof *known);
+    int oldest = nvrtc.list_architectures(known) == 0 ? known[0] : 0;
+    free(known);
+    return architecture >= oldest ||
+           diag_fail_as(d, FAIL_UNAVAILABLE,
+                        "the GPU is sm_%d, and NVRTC %d.%d starts at sm_%d; use an older NVRTC",
+                        architecture, nvrtc.version / 100, nvrtc.version % 100, oldest);
 }
 
 static void fetch(NvrtcProgram program, const Product *product, Text *into) {
@@ -94,6 +110,9 @@ bool nvrtc_compile(const char *source, const char *path, int architecture, bool 
     else
         fetch(program, &nvrtc.log, log);
     nvrtc.destroy(&program);
+    if (status == OUT_OF_MEMORY || status == BUILTINS_FAILED)
+        return diag_fail_as(d, FAIL_UNAVAILABLE, "NVRTC cannot work here: %s",
+                            status == OUT_OF_MEMORY ? "it is out of memory" : text_str(log));
     /* The driver can still translate PTX for a GPU that is newer than this NVRTC. */
     return status != INVALID_OPTION || !architecture ||
            nvrtc_compile(source, path, 0, for_debugger, code, log, d);

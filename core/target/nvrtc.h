@@ -4,7 +4,8 @@
 #include "base/diag.h"
 #include "base/text.h"
 
-bool nvrtc_open(int *version, Diag *d); /* 1300 is 13.0 */
+bool nvrtc_open(int *version, Diag *d);       /* 1300 is 13.0 */
+bool nvrtc_serves(int architecture, Diag *d); /* once it is open; false for a GPU that is too old */
 /* `architecture` is 90 for sm_90, and gives a cubin; 0 gives PTX. If the text does not compile,
  * this still succeeds, with `code` empty and the reasons in `log`. `path` is for debuggers. */
 bool nvrtc_compile(const char *source, const char *path, int architecture, bool for_debugger,

@@ -1,4 +1,4 @@
-/* driver.c: a libcuda.so.1 that runs nothing, to see what tgdb makes of a driver's answers.
+/* driver.c: a driver and a cuBLAS that run nothing, to see what tgdb makes of their answers.
  * ARCHITECTURE, COOPERATES and LOAD_RESULT in the environment choose them. */
 #include <stdlib.h>
 
@@ -13,11 +13,12 @@ static int setting(const char *name, int usual) {
     }
 #define SUCCEEDS(name) ANSWERS(name, 0)
 
-enum { PLAIN_LAUNCH = 1001, COOPERATIVE_LAUNCH = 1002 };
+enum { ALLOC_FAILED = 3, PLAIN_LAUNCH = 1001, COOPERATIVE_LAUNCH = 1002 };
 
 ANSWERS(cuModuleLoadData, setting("LOAD_RESULT", 0))
 ANSWERS(cuLaunchKernel, PLAIN_LAUNCH)
 ANSWERS(cuLaunchCooperativeKernel, COOPERATIVE_LAUNCH)
+ANSWERS(cublasGemmStridedBatchedEx, ALLOC_FAILED)
 SUCCEEDS(cuInit)
 SUCCEEDS(cuDeviceGet)
 SUCCEEDS(cuDeviceGetName)
@@ -63,5 +64,10 @@ int cuDeviceGetAttribute(int *value, int attribute) {
 
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks) {
     *blocks = 2;
+    return 0;
+}
+
+int cublasCreate_v2(void **handle) {
+    *handle = (void *)handle;
     return 0;
 }
