@@ -16,13 +16,17 @@ typedef struct Saver {
     const char *data_name;
 } Saver;
 
+static const char *key_for(const char *name) {
+    return str_equal(name, SAFETENSORS_METADATA) ? SAFETENSORS_METADATA ":tensor" : name;
+}
+
 static bool survey(Text *out, const Data *data, const char *name, void *context) {
     (void)out;
     Saver *saver = context;
     saver->total += data->tensor->count;
     if (data->tensor->count > ALWAYS_INLINE) {
         VEC_PUSH(&saver->scratch, saver->large,
-                 (NamedTensor){arena_strdup(&saver->scratch, name), data->tensor});
+                 (NamedTensor){arena_strdup(&saver->scratch, key_for(name)), data->tensor});
         saver->hash = hash_bytes(data->tensor->bytes, tensor_byte_count(data->tensor), saver->hash);
     }
     return true;
@@ -34,7 +38,7 @@ static bool refer_to_data_file(Text *out, const Data *data, const char *name, vo
         return false;
     text_puts(out, "file(");
     text_quote(out, saver->data_name);
-    text_printf(out, ", \"%s\")", name);
+    text_printf(out, ", \"%s\")", key_for(name));
     return true;
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 #include "tensor/tensor.h"
 
+#define SAFETENSORS_METADATA "__metadata__" /* a key that no tensor may have */
+
 typedef struct Safetensors Safetensors;
 
 Safetensors *safetensors_open(Mapping *file, Diag *d); /* takes its own reference to the file */

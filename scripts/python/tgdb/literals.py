@@ -41,7 +41,7 @@ class Names:
     """Hands out names that are valid and new."""
 
     def __init__(self) -> None:
-        self.taken = set(RESERVED)
+        self.taken = {*RESERVED, "__metadata__"}  # which safetensors keeps for itself
 
     def new(self, wanted: str) -> str:
         stem = re.sub(r"\W", "_", wanted, flags=re.ASCII)
