@@ -56,19 +56,29 @@ typedef struct Entry {
     json_int_t begin, end;
 } Entry;
 
-static bool parse_entry(json_t *json, const char *key, Entry *entry, Diag *d) {
+/* The format has no C128. Such a tensor is stored as F64 with a last dim of 2, and the metadata
+ * gives its key the value "C128". */
+static bool is_marked_c128(const json_t *header, const char *key) {
+    const json_t *mark = json_object_get(json_object_get(header, SAFETENSORS_METADATA), key);
+    return json_is_string(mark) &&
+           str_equal(json_string_value(mark), dtypes[C128].safetensors_name);
+}
+
+static bool parse_entry(json_t *json, const char *key, bool is_paired, Entry *entry, Diag *d) {
     const char *dtype;
     json_t *shape;
     if (json_unpack(json, "{s:s, s:o, s:[II!]}", "dtype", &dtype, "shape", &shape, "data_offsets",
                     &entry->begin, &entry->end) != 0 ||
-        !json_is_array(shape) || json_array_size(shape) > MAX_RANK || entry->begin < 0 ||
-        entry->end < entry->begin)
+        !json_is_array(shape) || json_array_size(shape) - is_paired > MAX_RANK ||
+        entry->begin < 0 || entry->end < entry->begin)
         return diag_fail(d, "the header of \"%s\" is malformed", key);
-    entry->rank = (int)json_array_size(shape);
+    entry->rank = (int)json_array_size(shape) - is_paired;
     for (int dim = 0; dim < entry->rank; dim++) {
         json_t *size = json_array_get(shape, (size_t)dim);
         entry->shape[dim] = json_is_integer(size) ? json_integer_value(size) : -1;
     }
+    if (is_paired && str_equal(dtype, dtypes[F64].safetensors_name))
+        dtype = dtypes[C128].safetensors_name;
     for (entry->dtype = 0; entry->dtype < DTYPE_COUNT; entry->dtype++)
         if (str_equal(dtype, dtypes[entry->dtype].safetensors_name))
             return true;
@@ -78,7 +88,8 @@ static bool parse_entry(json_t *json, const char *key, Entry *entry, Diag *d) {
 Tensor *safetensors_get(const Safetensors *archive, const char *key, Diag *d) {
     json_t *json = json_object_get(archive->header, key);
     Entry entry = {0};
-    if (!(json ? parse_entry(json, key, &entry, d) : fail_missing(archive, key, d)))
+    bool is_paired = is_marked_c128(archive->header, key);
+    if (!(json ? parse_entry(json, key, is_paired, &entry, d) : fail_missing(archive, key, d)))
         return NULL;
     Tensor *tensor = tensor_in_file(entry.dtype, entry.rank, entry.shape, archive->file,
                                     archive->data_offset + (size_t)entry.begin, d);
@@ -90,6 +101,13 @@ Tensor *safetensors_get(const Safetensors *archive, const char *key, Diag *d) {
     return tensor;
 }
 
+static void mark_c128(json_t *header, const char *key) {
+    if (!json_object_get(header, SAFETENSORS_METADATA))
+        json_object_set_new(header, SAFETENSORS_METADATA, json_object());
+    json_object_set_new(json_object_get(header, SAFETENSORS_METADATA), key,
+                        json_string(dtypes[C128].safetensors_name));
+}
+
 static char *header_text(const NamedTensor *tensors, int count) {
     json_t *header = json_object();
     json_int_t offset = 0;
@@ -98,10 +116,15 @@ static char *header_text(const NamedTensor *tensors, int count) {
         json_t *shape = json_array();
         for (int dim = 0; dim < tensor->rank; dim++)
             json_array_append_new(shape, json_integer(tensor->shape[dim]));
+        DType stored = tensor->dtype == C128 ? F64 : tensor->dtype;
+        if (tensor->dtype == C128) {
+            json_array_append_new(shape, json_integer(2));
+            mark_c128(header, tensors[i].key);
+        }
         json_int_t end = offset + (json_int_t)tensor_byte_count(tensor);
         json_object_set_new(header, tensors[i].key,
                             json_pack("{s:s, s:o, s:[II]}", "dtype",
-                                      dtypes[tensor->dtype].safetensors_name, "shape", shape,
+                                      dtypes[stored].safetensors_name, "shape", shape,
                                       "data_offsets", offset, end));
         offset = end;
     }

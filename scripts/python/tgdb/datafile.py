@@ -52,10 +52,14 @@ class DataFile:
         return f"file({_FILE}, {quoted(key)})"
 
     def _chunks(self) -> list[bytes]:
-        header, offset = {}, 0
+        header: dict[str, dict[str, Any]] = {}
+        offset = 0
         for key, (dtype, shape, data) in self.tensors.items():
             end = offset + len(data)
             header[key] = {"dtype": dtype.upper(), "shape": shape, "data_offsets": [offset, end]}
+            if dtype == "c128":  # which the format lacks: see core/tensor/safetensors.c
+                header[key] |= {"dtype": "F64", "shape": [*shape, 2]}
+                header.setdefault("__metadata__", {})[key] = "C128"
             offset = end
         text = json.dumps(header).encode()
         text += b" " * (-len(text) % 8)

@@ -35,6 +35,7 @@ write_safetensors(
     {
         "mask": ("BOOL", [3], bytes([1, 0, 1])),
         "embed": ("F32", [100, 64], struct.pack("<6400f", *range(6400))),
+        "old": ("C128", [1], struct.pack("<2d", 1.5, -2)),
         "half": ("BF16", [2], struct.pack("<2H", 0x3FC0, 0xFF80)),
     },
 )

@@ -4,3 +4,4 @@ from model import Model
 
 tgdb.save(Model(), (torch.randn(5, 8),), "saved.tg")
 print(torch.compile(lambda x: x.exp().sum(), backend="tgdb")(torch.zeros(300)))
+tgdb.save(torch.real, torch.full([300], 1.5 - 2j, dtype=torch.complex128), "complex.tg")
