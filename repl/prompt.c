@@ -91,10 +91,11 @@ static EditLine *open_editor(Session *session, History *past) {
     el_set(editor, EL_HIST, history, past);
     /* The narrow form of this call leaks its strings. */
     el_wset(editor, EL_ADDFN, L"tgdb-complete", L"Complete the word", complete_word);
-    el_set(editor, EL_BIND, "^I", "tgdb-complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
     el_source(editor, NULL);
+    /* Last, since `bind -v` or `bind -e` in .editrc binds every key anew. */
+    el_set(editor, EL_BIND, "^I", "tgdb-complete", NULL);
     return editor;
 }
 

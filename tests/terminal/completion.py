@@ -1,4 +1,6 @@
 # RUN: cp %S/../inputs/small.tg . && PYTHONPATH=%S/inputs $PYTHON %s
+from pathlib import Path
+
 from terminal import CTRL_U, TAB, Terminal
 
 terminal = Terminal()
@@ -10,4 +12,9 @@ terminal.type(f"reverse-{TAB}")
 terminal.expect("reverse-continue  reverse-next  reverse-step")
 terminal.expect_prompt()
 assert "The target is cuda" in terminal.enter(f"{CTRL_U}target cu{TAB}")
+terminal.leave()
+
+Path("editrc").write_text("bind -v\n")
+terminal = Terminal(EDITRC="editrc")
+assert "Loaded small.tg" in terminal.enter(f"load sm{TAB}")
 terminal.leave()
