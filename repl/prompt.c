@@ -3,6 +3,7 @@
 #include "repl/commands.h"
 #include "repl/complete.h"
 #include <histedit.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -63,6 +64,8 @@ static unsigned char complete_word(EditLine *editor, int key) {
         size_t typed = strlen(c.word), shared = typed;
         while (first[shared] && first[shared] == last[shared])
             shared++;
+        while (shared > typed && (first[shared] & 0xc0) == 0x80)
+            shared--; /* the editor refuses text that ends within a character */
         bool is_whole = c.found.count == 1 && !strchr("/:", first[strlen(first) - 1]);
         const char *added = arena_printf(&arena, "%.*s%s", (int)(shared - typed), first + typed,
                                          is_whole ? " " : "");
@@ -110,6 +113,9 @@ static void read_typed(Session *session) {
     Arena arena = {0};
     Text repeated = {0};
     HistEvent event;
+    /* The editor drops what the locale cannot spell, which in the C locale is all but ASCII. */
+    if (str_equal(setlocale(LC_CTYPE, NULL), "C"))
+        setlocale(LC_CTYPE, "C.UTF-8");
     History *past = history_init();
     const char *path = history_path(&arena);
     history(past, &event, H_SETSIZE, HISTORY_LINES);
