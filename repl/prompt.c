@@ -126,6 +126,10 @@ static void read_typed(Session *session) {
     while (!session->wants_to_quit) {
         int length;
         interrupt_clear();
+        if (!isatty(STDOUT_FILENO)) { /* as under tee, where the editor shows no prompt */
+            fputs(prompt_text(editor), stdout);
+            fflush(stdout);
+        }
         const char *line = el_gets(editor, &length);
         if (interrupt_pending()) {
             puts("^C");
