@@ -30,10 +30,12 @@ def save(model: Callable[..., Any], inputs: Any, path: str | os.PathLike[str]) -
 
     recorder = Recorder()
     compiled = torch.compile(model, backend=recorder.backend_for({}))
-    if isinstance(inputs, dict):
-        compiled(**inputs)
-    else:
-        compiled(*(inputs if isinstance(inputs, (tuple, list)) else [inputs]))
+    # Each save of the same code counts as a recompile, and past the limit Dynamo captures nothing.
+    with torch._dynamo.config.patch(recompile_limit=1 << 30, accumulated_recompile_limit=1 << 30):
+        if isinstance(inputs, dict):
+            compiled(**inputs)
+        else:
+            compiled(*(inputs if isinstance(inputs, (tuple, list)) else [inputs]))
     if not recorder.captures:
         raise ValueError("the model ran no tensor op that torch.compile could capture")
     first = Path(path)
