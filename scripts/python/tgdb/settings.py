@@ -19,6 +19,7 @@ from typing import Any
 
 import torch
 
+from . import backends
 from .errors import InputError
 
 MODULES = {
@@ -56,6 +57,12 @@ def _values_of(module: Any) -> dict[str, Any]:
         return {name: getattr(module, name, None) for name in names}
 
 
+def _matmul_precision() -> str:
+    """torch.get_float32_matmul_precision raises once a script has set an `fp32_precision`."""
+    chosen = [backends.read(f"{name}.matmul.fp32_precision") for name in ("cuda", "mkldnn")]
+    return "medium" if "bf16" in chosen else "high" if "tf32" in chosen else "highest"
+
+
 def current() -> dict[str, Any]:
     """Every setting, as it is now."""
     values = {
@@ -63,8 +70,7 @@ def current() -> dict[str, Any]:
         for prefix, module in MODULES.items()
         for name, value in _values_of(importlib.import_module(module)).items()
     }
-    with contextlib.suppress(RuntimeError):  # raised once the old and new TF32 switches are mixed
-        values[MATMUL_PRECISION] = torch.get_float32_matmul_precision()
+    values[MATMUL_PRECISION] = _matmul_precision()
     values[DETERMINISTIC] = torch.are_deterministic_algorithms_enabled()
     return values
 
@@ -141,12 +147,13 @@ def _assign(name: str, value: Any) -> None:
 def restored() -> Iterator[None]:
     """Undoes whatever the block does to the settings."""
     before = current()
-    try:
-        yield
-    finally:
-        for name, value in current().items():
-            if name in before and value is not before[name] and value != before[name]:
-                _assign(name, before[name])
+    with backends.restored():
+        try:
+            yield
+        finally:
+            for name, value in current().items():
+                if name in before and value is not before[name] and value != before[name]:
+                    _assign(name, before[name])
 
 
 @contextlib.contextmanager
@@ -161,10 +168,11 @@ def applied(options: Mapping[str, Any], notes: list[str]) -> Iterator[dict[str, 
             keywords[name] = value
         elif name not in known:
             notes.append(f"PyTorch {torch.__version__} has no setting {name}, so it is left out")
-    try:
-        for name in changed:
-            _assign(name, options[name])
-        yield keywords
-    finally:
-        for name in changed:
-            _assign(name, known[name])
+    with backends.restored():
+        try:
+            for name in changed:
+                _assign(name, options[name])
+            yield keywords
+        finally:
+            for name in changed:
+                _assign(name, known[name])
