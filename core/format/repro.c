@@ -55,6 +55,11 @@ static bool is_compile_argument(const char *name) {
 
 static bool print_setting(Text *out, const Option *option, Diag *d) {
     const char *name = option->name, *closing = ")";
+    if (str_equal(name, "deterministic_algorithms") && option->value.kind == ARG_STRING &&
+        str_equal(option->value.string, "warn_only")) {
+        text_puts(out, "torch.use_deterministic_algorithms(True, warn_only=True)\n");
+        return true;
+    }
     if (!python_may_set(option) || strstr(name, "__") || str_ends_with(name, "."))
         return diag_fail(d, "the option %s is not one that a graph may set", name);
     if (str_equal(name, "float32_matmul_precision")) {

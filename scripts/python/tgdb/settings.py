@@ -30,6 +30,7 @@ MODULES = {
 COMPILE_ARGUMENTS = ("dynamic", "mode", "fullgraph")
 MATMUL_PRECISION = "float32_matmul_precision"
 DETERMINISTIC = "deterministic_algorithms"
+WARN_ONLY = "warn_only"  # its third value: an op that has no deterministic form still runs
 CUDNN_TF32 = "cudnn_allow_tf32"  # never imported: PyTorch's default would blunt every verdict
 
 # Of no bearing on results, or able to touch things outside the process.
@@ -45,6 +46,8 @@ _TAKES_WORDS = re.compile(
 
 
 def is_harmless(name: str, value: Any) -> bool:
+    if isinstance(value, str) and name == DETERMINISTIC:
+        return value == WARN_ONLY
     if isinstance(value, str):
         return bool(_TAKES_WORDS.match(name) and re.fullmatch(r"[\w,-]*", value, re.ASCII))
     return not _IGNORED.search(name) and (value is None or isinstance(value, (bool, int, float)))
@@ -71,7 +74,9 @@ def current() -> dict[str, Any]:
         for name, value in _values_of(importlib.import_module(module)).items()
     }
     values[MATMUL_PRECISION] = _matmul_precision()
-    values[DETERMINISTIC] = torch.are_deterministic_algorithms_enabled()
+    values[DETERMINISTIC] = torch.are_deterministic_algorithms_enabled() and (
+        WARN_ONLY if torch.is_deterministic_algorithms_warn_only_enabled() else True
+    )
     return values
 
 
@@ -137,7 +142,7 @@ def _assign(name: str, value: Any) -> None:
     elif name == CUDNN_TF32:
         torch.backends.cudnn.allow_tf32 = value
     elif name == DETERMINISTIC:
-        torch.use_deterministic_algorithms(value)
+        torch.use_deterministic_algorithms(bool(value), warn_only=value == WARN_ONLY)
     else:
         prefix = next(prefix for prefix in MODULES if name.startswith(prefix))
         setattr(importlib.import_module(MODULES[prefix]), name[len(prefix) :], value)

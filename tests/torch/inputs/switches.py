@@ -9,6 +9,7 @@ assert torch.get_float32_matmul_precision() == "highest"
 assert backends.cuda.matmul.fp32_precision == backends.mkldnn.conv.fp32_precision == "none"
 assert backends.cudnn.allow_tf32
 assert not backends.cuda.matmul.allow_fp16_accumulation
+assert not torch.is_deterministic_algorithms_warn_only_enabled()
 assert torch.tensor(1e-40) * 1 > 0
 
 exec(sys.argv[1])
