@@ -63,6 +63,7 @@ static struct {
     void *ballast; /* written before each timed launch, to empty the L2 cache */
 } cuda;
 
+/* cuda.h maps cuEventElapsedTime to a _v2 that older drivers lack; new ones keep the first too. */
 static bool open_driver(Diag *d) {
     static const char *const names[] = {"libcuda.so.1", NULL};
     const Symbol symbols[] = {{"cuInit", &cuda.init},

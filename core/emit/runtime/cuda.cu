@@ -154,7 +154,9 @@ TG_HELPER void tg_stage(T (&stage)[TG_SIDE][TG_SIDE + 1], const T *from, int64_t
     __syncthreads();
 }
 
-/* Each of `count` neighbouring threads has a share of `count` sums, and wants the whole of one. */
+/* Each of `count` neighbouring threads has a share of `count` sums, and wants the whole of one.
+ * A block may have fewer than 32 threads. PTX waits for no thread of the mask that has exited; we
+ * assume the same of one that was never launched. None of those is read. */
 template <class T, int count, class Combine>
 TG_HELPER T tg_deal(T (&shares)[count], int wanted, Combine combine) {
     T own = shares[0];
