@@ -30,13 +30,14 @@ LUA_LIBRARY := $(sort $(wildcard lua/tg/*.lua))
 EMBEDDED := $(wildcard core/emit/runtime/*) core/format/repro_check.py \
 	lua/tg/page.css scripts/python/bootstrap.py $(BRIDGE) $(LUA_LIBRARY)
 MODULE_TABLES := $(BUILD)/python_modules.inc $(BUILD)/lua_modules.inc
+FOUND_TABLES := $(BUILD)/commands.inc $(BUILD)/targets.inc
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 $(BUILD)/tgdb: $(OBJECTS)
 	@echo "  LD $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lm -ldl -pthread
 
-$(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) $(MODULE_TABLES) dependencies
+$(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) $(MODULE_TABLES) $(FOUND_TABLES) dependencies
 	@mkdir -p $(@D)
 	@echo "  CC $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -52,6 +53,15 @@ $(MODULE_TABLES):
 	@mkdir -p $(@D)
 	@{ $(foreach file,$^,printf '{"%s", (const char[]){\n#include "%s.inc"\n0}},\n' \
 		$(call module_name,$(file)) $(file);) } > $@
+
+# The tables of commands and the kinds of target that the sources define; the reference comes first.
+$(BUILD)/commands.inc: $(wildcard repl/*.c)
+$(BUILD)/commands.inc: FIND := s/^const Command \(.*\)_commands\[\].*/TABLE(\1)/p
+$(BUILD)/targets.inc: $(addprefix core/target/,reference.c builtin.c torch.c) $(wildcard core/target/*.c)
+$(BUILD)/targets.inc: FIND := s/^const TargetKind \(.*_target\) =.*/KIND(\1)/p
+$(FOUND_TABLES):
+	@mkdir -p $(@D)
+	@sed -n '$(FIND)' $^ > $@
 
 dotted = $(subst /,.,$(basename $(patsubst lua/%,%,$(patsubst scripts/python/%,%,$(1)))))
 module_name = $(patsubst %.init,%,$(patsubst %.__init__,%,$(dotted)))

@@ -43,7 +43,7 @@ void describe_command(Text *out, const Command *command) {
         text_printf(out, "  for example: %s\n", command->example);
 }
 
-bool help_command(Invocation *call) {
+static bool help_command(Invocation *call) {
     if (!expect_words(call, 0, 1))
         return false;
     if (!word_at(call, 0)) {
@@ -59,7 +59,7 @@ bool help_command(Invocation *call) {
     return command != NULL;
 }
 
-bool apropos_command(Invocation *call) {
+static bool apropos_command(Invocation *call) {
     if (!*call->text)
         return expect_words(call, 1, 1);
     for (int i = 0; command_at(i); i++) {
@@ -92,7 +92,7 @@ static void list_ops(Text *out) {
     text_puts(out, "\n");
 }
 
-bool ops_command(Invocation *call) {
+static bool ops_command(Invocation *call) {
     const char *name = word_at(call, 0);
     if (!expect_words(call, 0, 1) || (name && !op_find(name) && !op_suggest(name, call->diag)))
         return false;
@@ -128,7 +128,7 @@ static void check_target(Invocation *call, json_t *checks, const TargetKind *kin
     text_free(&found);
 }
 
-bool doctor_command(Invocation *call) {
+static bool doctor_command(Invocation *call) {
     if (!expect_words(call, 0, 0))
         return false;
     json_t *targets = json_object(), *tools = json_object();
@@ -150,3 +150,15 @@ bool doctor_command(Invocation *call) {
     json_decref(report);
     return interrupt_check(call->diag);
 }
+
+const Command about_commands[] = {
+    {"ops", NULL, ops_command, ABOUT, ANYWHERE, OPS, "ops [NAME]",
+     "list the ops, or one op's overloads", "ops sum"},
+    {"doctor", NULL, doctor_command, ABOUT, ANYWHERE, 0, "doctor",
+     "say what this machine has and lacks", "doctor --json"},
+    {"help", " h ", help_command, ABOUT, ANYWHERE, COMMANDS, "help [COMMAND]",
+     "list the commands, or explain one", "help print"},
+    {"apropos", NULL, apropos_command, ABOUT, AT_PROMPT | TAKES_TEXT, 0, "apropos TEXT",
+     "find the commands whose help mentions that", "apropos kernel"},
+    {NULL},
+};

@@ -117,7 +117,7 @@ static const char *python_line(const Graph *graph, Origin origin, Arena *arena) 
     return rest && *rest ? arena_strndup(arena, rest, strcspn(rest, "\r\n")) : NULL;
 }
 
-bool backtrace_command(Invocation *call) {
+static bool backtrace_command(Invocation *call) {
     const Stepper *stepper = &call->session->stepper;
     Arena arena = {0};
     const Node *source =
@@ -146,3 +146,11 @@ bool backtrace_command(Invocation *call) {
     arena_release(&arena);
     return source != NULL;
 }
+
+const Command backtrace_commands[] = {
+    {"backtrace", " bt where ", backtrace_command, LOOKING, AT_PROMPT, NODES | KERNELS,
+     "backtrace [NODE | KERNEL:LINE]",
+     "go from a kernel's lines through the rewrites to the source node and its Python",
+     "backtrace gelu"},
+    {NULL},
+};

@@ -48,6 +48,12 @@ static bool bisect_subject(Invocation *call, const Subject *subject) {
     return ok;
 }
 
-bool bisect_command(Invocation *call) {
+static bool bisect_command(Invocation *call) {
     return with_subject(call, bisect_subject);
 }
+
+const Command bisecting_commands[] = {
+    {"bisect", NULL, bisect_command, JOBS, ANYWHERE, TARGETS | FILES, "bisect [GRAPH] [--on T]",
+     "find the rewrite or the layer that makes a graph fail", "bisect bug.py --on inductor"},
+    {NULL},
+};

@@ -167,7 +167,7 @@ static BreakKind guess_kind(Invocation *call, const char *name) {
     return WATCH;
 }
 
-bool break_command(Invocation *call) {
+static bool break_command(Invocation *call) {
     Arena *arena = &call->session->breakpoints.arena;
     char *text = arena_strdup(arena, call->text);
     const char *first = arena_strndup(arena, text, strcspn(text, " \t"));
@@ -181,7 +181,7 @@ bool break_command(Invocation *call) {
                          : diag_fail(call->diag, "usage: %s", call->command->usage);
 }
 
-bool watch_command(Invocation *call) {
+static bool watch_command(Invocation *call) {
     if (call->text[strcspn(call->text, " [")] == '[')
         return diag_fail(call->diag,
                          "watch takes a whole value, and shows the element that changes most");
@@ -212,7 +212,7 @@ void breakpoints_free(Breakpoints *all) {
     *all = (Breakpoints){.last_number = all->last_number};
 }
 
-bool delete_command(Invocation *call) {
+static bool delete_command(Invocation *call) {
     Breakpoints *all = &call->session->breakpoints;
     Breakpoint *breakpoint = word_at(call, 0) ? numbered(call, word_at(call, 0)) : NULL;
     if (!expect_words(call, 0, 1) || call->diag->failure)
@@ -226,3 +226,15 @@ bool delete_command(Invocation *call) {
         breakpoints_free(all);
     return true;
 }
+
+const Command breakpoints_commands[] = {
+    {"break", " b ", break_command, MOVING, AT_PROMPT | TAKES_TEXT, BREAK_KINDS,
+     "break pass|rule|op|node|kernel NAME [if LUA]",
+     "make `continue` stop at such rewrites; LUA sees number, pass, rule, subject and node",
+     "break rule join-kernel if node.dtype == \"bf16\""},
+    {"watch", NULL, watch_command, MOVING, AT_PROMPT | TAKES_TEXT, NODES, "watch NODE [if LUA]",
+     "stop at each rewrite that changes a value by more than noise", "watch active"},
+    {"delete", " d ", delete_command, MOVING, AT_PROMPT, 0, "delete [N]",
+     "remove a breakpoint, or all", "delete 2"},
+    {NULL},
+};

@@ -16,12 +16,12 @@ static bool load_and_say(Invocation *call, const char *path, const LoadOptions *
     return true;
 }
 
-bool load_command(Invocation *call) {
+static bool load_command(Invocation *call) {
     LoadOptions options = load_options_of(call->options);
     return expect_words(call, 1, 1) && load_and_say(call, word_at(call, 0), &options);
 }
 
-bool target_command(Invocation *call) {
+static bool target_command(Invocation *call) {
     Session *session = call->session;
     Target target;
     if (!expect_words(call, 0, 1) ||
@@ -65,7 +65,7 @@ static bool change_setting(Invocation *call, const char *name, const char *value
     return true;
 }
 
-bool set_command(Invocation *call) {
+static bool set_command(Invocation *call) {
     Session *session = call->session;
     Arena arena = {0};
     size_t length = strcspn(call->text, " =");
@@ -93,12 +93,12 @@ bool set_command(Invocation *call) {
     return ok;
 }
 
-bool source_command(Invocation *call) {
+static bool source_command(Invocation *call) {
     return expect_words(call, 1, 1) &&
            command_run_file(call->session, word_at(call, 0), &call->status, call->diag);
 }
 
-bool lua_command(Invocation *call) {
+static bool lua_command(Invocation *call) {
     Script *script = session_script(call->session);
     Arena arena = {0};
     Words words = {0};
@@ -139,7 +139,7 @@ bool defined_command(Invocation *call) {
     return !call->diag->failure;
 }
 
-bool quit_command(Invocation *call) {
+static bool quit_command(Invocation *call) {
     if (!expect_words(call, 0, 1))
         return false;
     const char *word = word_at(call, 0);
@@ -154,3 +154,20 @@ bool quit_command(Invocation *call) {
     call->session->wants_to_quit = true;
     return true;
 }
+
+const Command changing_commands[] = {
+    {"lua", NULL, lua_command, JOBS, ANYWHERE | TAKES_TEXT, FILES, "lua S.lua [ARGS] | lua CODE",
+     "run a Lua script, or at the prompt a line of Lua", "lua #tg.current():ops()"},
+    {"load", " file ", load_command, CHANGING, AT_PROMPT, FILES, "load FILE [--set n=64]",
+     "load a graph", "load model.tg"},
+    {"target", NULL, target_command, CHANGING, AT_PROMPT, TARGETS, "target [T]",
+     "choose the target, or list them", "target cuda"},
+    {"set", NULL, set_command, CHANGING, AT_PROMPT | TAKES_TEXT, NODES,
+     "set NAME=VALUE | set timeout SECONDS | set pagination|color on|off",
+     "give a size or a scalar another value, or change a setting", "set n=64"},
+    {"source", NULL, source_command, CHANGING, AT_PROMPT, FILES, "source FILE",
+     "run a file of commands, or a .lua script", "source rule.lua"},
+    {"quit", " q exit ", quit_command, CHANGING, AT_PROMPT, 0, "quit [STATUS]",
+     "leave; so does Ctrl-D", "quit 1"},
+    {NULL},
+};

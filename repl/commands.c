@@ -2,118 +2,38 @@
 
 #include "format/untidy.h"
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { ANYWHERE = IN_SHELL | AT_PROMPT, MOVES = AT_PROMPT | REPEATS, DEEPEST_NESTING = 32 };
+enum { DEEPEST_NESTING = 32 };
 
-static const Command commands[] = {
-    {"run", " r ", run_command, ANYWHERE, TARGETS | FILES, "run [GRAPH] [--on T]",
-     "run a graph, print its outputs, and check its expectations", "run model.tg --on cpu"},
-    {"lower", NULL, lower_command, ANYWHERE, TARGETS | FILES, "lower [GRAPH] [--on T] [--to PASS]",
-     "print a stage of the lowering; by default the kernels", "lower model.tg --on cuda"},
-    {"diff", NULL, diff_command, ANYWHERE, TARGETS | FILES, "diff [GRAPH] [--on T] [--against T]",
-     "tell a bug from noise, and find where it starts", "diff model.tg --on cuda --against cpu"},
-    {"bisect", NULL, bisect_command, ANYWHERE, TARGETS | FILES, "bisect [GRAPH] [--on T]",
-     "find the rewrite or the layer that makes a graph fail", "bisect bug.py --on inductor"},
-    {"reduce", NULL, reduce_command, ANYWHERE, TARGETS | FILES,
-     "reduce [GRAPH] -o OUT [--on T | --test CMD | --script S.lua]", "shrink a failing graph",
-     "reduce model.tg --on cpu -o small.tg"},
-    {"diagnose", NULL, diagnose_command, ANYWHERE, TARGETS | FILES,
-     "diagnose [GRAPH] [--on T] [-o FOLDER]", "diff, reduce and bisect, and write a bug report",
-     "diagnose bug.py --on inductor -o report"},
-    {"report", NULL, report_command, ANYWHERE, TARGETS | FILES,
-     "report [GRAPH] [--on T] [-o FILE.html]", "diff and bisect, and show the result on a web page",
-     "report model.tg --on cpu -o bug.html"},
-    {"fuzz", NULL, fuzz_command, ANYWHERE, TARGETS,
-     "fuzz [--on T] [--seed S] [--count N] [--shard I/N] [-o FOLDER]",
-     "judge random graphs, and reduce and group the findings",
-     "fuzz --on cpu --count 1000 -o found"},
-    {"import", NULL, export_command, ANYWHERE, FILES, "import SOURCE -o G.tg [--graph N] [-- ARGS]",
-     "turn a script, a dump, or a .pt2, .mlir or .onnx file into a .tg file",
-     "import bug.py -o bug.tg"},
-    {"export", NULL, export_command, ANYWHERE, FILES,
-     "export [GRAPH] -o OUT.py|.c|.cu|.mlir|.onnx|.nvfuser.py|.dot [--on T]",
-     "write a standalone repro, another compiler's format, or a drawing",
-     "export small.tg -o repro.py"},
-    {"lua", NULL, lua_command, ANYWHERE | TAKES_TEXT, FILES, "lua S.lua [ARGS] | lua CODE",
-     "run a Lua script, or at the prompt a line of Lua", "lua #tg.current():ops()"},
-    {"ops", NULL, ops_command, ANYWHERE, OPS, "ops [NAME]", "list the ops, or one op's overloads",
-     "ops sum"},
-    {"doctor", NULL, doctor_command, ANYWHERE, 0, "doctor", "say what this machine has and lacks",
-     "doctor --json"},
-    {"help", " h ", help_command, ANYWHERE, COMMANDS, "help [COMMAND]",
-     "list the commands, or explain one", "help print"},
-    {"apropos", NULL, apropos_command, AT_PROMPT | TAKES_TEXT, 0, "apropos TEXT",
-     "find the commands whose help mentions that", "apropos kernel"},
+#define TABLE(file) extern const Command file##_commands[];
+#include "commands.inc"
+#undef TABLE
 
-    {"next", " n ", next_command, MOVES, 0, "next [N]", "go to the end of the next pass", "next 2"},
-    {"step", " s st ", step_command, MOVES, 0, "step [N]", "make the next rewrite", "step 10"},
-    {"finish", " f ", finish_command, MOVES, 0, "finish", "go to the end of this pass", "finish"},
-    {"continue", " c ", continue_command, MOVES, 0, "continue",
-     "go on to a breakpoint, or to the end", "continue"},
-    {"until", " u ", until_command, AT_PROMPT, PASSES, "until PASS", "go to the end of a pass",
-     "until fuse"},
-    {"goto", NULL, goto_command, AT_PROMPT, 0, "goto N",
-     "go to just after rewrite N; 0 is the source", "goto 12"},
-    {"reverse-next", " rn ", reverse_next_command, MOVES, 0, "reverse-next [N]", "go back a pass",
-     "reverse-next 2"},
-    {"reverse-step", " rs ", reverse_step_command, MOVES, 0, "reverse-step [N]",
-     "take back a rewrite", "reverse-step 5"},
-    {"reverse-continue", " rc ", reverse_continue_command, MOVES, 0, "reverse-continue",
-     "go back to a breakpoint, or to the source", "reverse-continue"},
-    {"break", " b ", break_command, AT_PROMPT | TAKES_TEXT, BREAK_KINDS,
-     "break pass|rule|op|node|kernel NAME [if LUA]",
-     "make `continue` stop at such rewrites; LUA sees number, pass, rule, subject and node",
-     "break rule join-kernel if node.dtype == \"bf16\""},
-    {"watch", NULL, watch_command, AT_PROMPT | TAKES_TEXT, NODES, "watch NODE [if LUA]",
-     "stop at each rewrite that changes a value by more than noise", "watch active"},
-    {"delete", " d ", delete_command, AT_PROMPT, 0, "delete [N]", "remove a breakpoint, or all",
-     "delete 2"},
+static int in_order_of_help(const void *first, const void *second) {
+    const Command *a = *(const Command *const *)first, *b = *(const Command *const *)second;
+    return a->section != b->section ? (int)a->section - (int)b->section : strcmp(a->name, b->name);
+}
 
-    {"list", " l ", list_command, AT_PROMPT, NODES, "list [NODE]",
-     "show the program as it is here, or its lines for one source node", "list softmax"},
-    {"changes", NULL, changes_command, AT_PROMPT, 0, "changes",
-     "show what this rewrite or pass changed", "changes"},
-    {"print", " p ", print_command, AT_PROMPT | TAKES_TEXT, NODES, "print EXPR [on T]",
-     "show a value on a target, ref by default; print/x gives hex floats, /t bits, /z bits in hex, "
-     "/f every "
-     "element",
-     "print/x amax(abs(y[0, 2:5])) on cuda"},
-    {"stats", NULL, stats_command, AT_PROMPT | TAKES_TEXT, NODES, "stats EXPR [on T] [against T]",
-     "give the range, the NaNs and a histogram of a value, or of its error", "stats y on cuda"},
-    {"plot", NULL, plot_command, AT_PROMPT | TAKES_TEXT, NODES, "plot EXPR [on T] [against T]",
-     "draw a heat map of a value, or of the error between two targets",
-     "plot y[0] on cuda against ref"},
-    {"kernel", " k ", kernel_command, AT_PROMPT, KERNELS | NODES, "kernel [K] [ptx]",
-     "show generated code: all of it, or a kernel by name, number or node", "kernel 3 ptx"},
-    {"backtrace", " bt where ", backtrace_command, AT_PROMPT, NODES | KERNELS,
-     "backtrace [NODE | KERNEL:LINE]",
-     "go from a kernel's lines through the rewrites to the source node and its Python",
-     "backtrace gelu"},
-    {"info", " i ", info_command, AT_PROMPT, TOPICS,
-     "info passes|rules|kernels|buffers|breakpoints|workers",
-     "list the passes, rules, kernels, buffers, breakpoints or workers", "info kernels"},
+static struct {
+    Arena arena;
+    VEC(const Command *) all;
+} built_in;
 
-    {"load", " file ", load_command, AT_PROMPT, FILES, "load FILE [--set n=64]", "load a graph",
-     "load model.tg"},
-    {"save", NULL, save_command, AT_PROMPT, FILES, "save FILE",
-     "write the source graph, with its data", "save copy.tg"},
-    {"target", NULL, target_command, AT_PROMPT, TARGETS, "target [T]",
-     "choose the target, or list them", "target cuda"},
-    {"set", NULL, set_command, AT_PROMPT | TAKES_TEXT, NODES,
-     "set NAME=VALUE | set timeout SECONDS | set pagination|color on|off",
-     "give a size or a scalar another value, or change a setting", "set n=64"},
-    {"disable", NULL, disable_command, AT_PROMPT, RULES, "disable RULE | disable N",
-     "lower without an optional rule, or pass over a breakpoint", "disable inline-producer"},
-    {"enable", NULL, enable_command, AT_PROMPT, RULES, "enable RULE | enable N", "undo `disable`",
-     "enable inline-producer"},
-    {"edit", NULL, edit_command, AT_PROMPT, KERNELS | NODES, "edit K",
-     "open a kernel in $EDITOR, rebuild it and diff again", "edit k3_gelu"},
-    {"source", NULL, source_command, AT_PROMPT, FILES, "source FILE",
-     "run a file of commands, or a .lua script", "source rule.lua"},
-    {"quit", " q exit ", quit_command, AT_PROMPT, 0, "quit [STATUS]", "leave; so does Ctrl-D",
-     "quit 1"},
-};
+static void gather_built_in(void) {
+    static const Command *const tables[] = {
+#define TABLE(file) file##_commands,
+#include "commands.inc"
+#undef TABLE
+    };
+    if (built_in.all.count)
+        return;
+    for (int i = 0; i < COUNT_OF(tables); i++)
+        for (const Command *command = tables[i]; command->name; command++)
+            VEC_PUSH(&built_in.arena, built_in.all, command);
+    qsort(built_in.all.items, (size_t)built_in.all.count, sizeof(Command *), in_order_of_help);
+}
 
 static struct {
     Arena arena;
@@ -121,9 +41,10 @@ static struct {
 } defined;
 
 const Command *command_at(int index) {
-    if (index < COUNT_OF(commands))
-        return &commands[index];
-    index -= COUNT_OF(commands);
+    gather_built_in();
+    if (index < built_in.all.count)
+        return built_in.all.items[index];
+    index -= built_in.all.count;
     return index < defined.all.count ? defined.all.items[index] : NULL;
 }
 
@@ -135,8 +56,9 @@ static bool answers_to(const Command *command, const char *word) {
 bool command_define(const char *const texts[4], Diag *d) {
     Arena *arena = &defined.arena;
     Command *place = NULL;
-    for (int i = 0; i < COUNT_OF(commands); i++)
-        if (answers_to(&commands[i], texts[0]))
+    gather_built_in();
+    VEC_EACH(command, built_in.all)
+        if (answers_to(*command, texts[0]))
             return diag_fail(d, "'%s' is one of tgdb's own commands", texts[0]);
     VEC_EACH(known, defined.all)
         place = answers_to(*known, texts[0]) ? *known : place;
@@ -145,6 +67,7 @@ bool command_define(const char *const texts[4], Diag *d) {
     *place = (Command){arena_strdup(arena, texts[0]),
                        NULL,
                        defined_command,
+                       CHANGING,
                        AT_PROMPT | TAKES_TEXT,
                        NODES,
                        arena_strdup(arena, texts[1]),

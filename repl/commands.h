@@ -19,7 +19,11 @@ typedef enum {
     AT_PROMPT = 1 << 1,
     REPEATS = 1 << 2,    /* on an empty line */
     TAKES_TEXT = 1 << 3, /* its arguments are not split into words and flags */
+    ANYWHERE = IN_SHELL | AT_PROMPT,
+    MOVES = AT_PROMPT | REPEATS,
 } CommandFlag;
+
+typedef enum { JOBS, MOVING, LOOKING, CHANGING, ABOUT } Section; /* of the help */
 
 typedef enum {
     FILES = 1 << 0,
@@ -37,9 +41,11 @@ typedef enum {
 /* False after a failure. A finding is no failure, and only sets the status. */
 typedef bool Handler(Invocation *call);
 
+/* A file of this folder lists its own in `const Command FILE_commands[]`, which the build finds. */
 typedef struct Command {
     const char *name, *aliases; /* as " s st " */
     Handler *run;
+    Section section;
     unsigned flags, completions;
     const char *usage, *summary, *example;
 } Command;
@@ -69,19 +75,9 @@ static inline void answer(Invocation *call, json_t *found) { /* for tg.ask; rele
 const Node *node_named(Invocation *call, const char *word);
 bool expect_words(Invocation *call, int least, int most);
 
-Handler run_command, lower_command, diff_command, bisect_command, reduce_command, export_command;
-Handler diagnose_command, fuzz_command, report_command;
+Handler defined_command; /* runs one that a script has added */
 
 extern const char tgdb_version[];
-Handler next_command, step_command, finish_command, continue_command, until_command, goto_command,
-    reverse_next_command, reverse_step_command, reverse_continue_command, break_command,
-    delete_command, watch_command;
-Handler list_command, changes_command, print_command, kernel_command, backtrace_command,
-    info_command, stats_command, plot_command;
-Handler load_command, save_command, target_command, set_command, enable_command, disable_command,
-    source_command, lua_command, quit_command, edit_command, defined_command;
-Handler help_command, apropos_command, ops_command, doctor_command;
-
 const char *info_topic_at(int index); /* each in turn, then NULL */
 void print_usage(Text *out);
 void describe_command(Text *out, const Command *command);

@@ -2,7 +2,7 @@
 #include "debug/report.h"
 #include "repl/commands.h"
 
-bool edit_command(Invocation *call) {
+static bool edit_command(Invocation *call) {
     Session *session = call->session;
     Target target;
     if (!expect_words(call, 1, 1) || !session_needs_graph(session, call->diag) ||
@@ -34,3 +34,9 @@ bool edit_command(Invocation *call) {
     json_decref(outcome);
     return !call->diag->failure;
 }
+
+const Command editing_commands[] = {
+    {"edit", NULL, edit_command, CHANGING, AT_PROMPT, KERNELS | NODES, "edit K",
+     "open a kernel in $EDITOR, rebuild it and diff again", "edit k3_gelu"},
+    {NULL},
+};

@@ -104,7 +104,7 @@ static void display_campaign(Text *out, const json_t *summary, const Target *tar
     }
 }
 
-bool fuzz_command(Invocation *call) {
+static bool fuzz_command(Invocation *call) {
     const Options *options = call->options;
     DiffOptions sides = {0};
     if (!expect_words(call, 0, 0) || !read_target(call, options->on, "cpu", &sides.on) ||
@@ -128,3 +128,11 @@ bool fuzz_command(Invocation *call) {
     json_decref(summary);
     return true;
 }
+
+const Command fuzzing_commands[] = {
+    {"fuzz", NULL, fuzz_command, JOBS, ANYWHERE, TARGETS,
+     "fuzz [--on T] [--seed S] [--count N] [--shard I/N] [-o FOLDER]",
+     "judge random graphs, and reduce and group the findings",
+     "fuzz --on cpu --count 1000 -o found"},
+    {NULL},
+};

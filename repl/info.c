@@ -162,7 +162,7 @@ const char *info_topic_at(int index) {
     return index < COUNT_OF(topics) ? topics[index].name : NULL;
 }
 
-bool info_command(Invocation *call) {
+static bool info_command(Invocation *call) {
     if (!expect_words(call, 1, 1))
         return false;
     for (int i = 0; i < COUNT_OF(topics); i++) {
@@ -182,3 +182,10 @@ bool info_command(Invocation *call) {
     }
     return diag_fail(call->diag, "usage: %s", call->command->usage);
 }
+
+const Command info_commands[] = {
+    {"info", " i ", info_command, LOOKING, AT_PROMPT, TOPICS,
+     "info passes|rules|kernels|buffers|breakpoints|workers",
+     "list the passes, rules, kernels, buffers, breakpoints or workers", "info kernels"},
+    {NULL},
+};

@@ -174,6 +174,13 @@ Graph *subject_worst_graph(Invocation *call, const Subject *subject) {
     return subject->loaded.graphs.items[place].graph;
 }
 
-bool diff_command(Invocation *call) {
+static bool diff_command(Invocation *call) {
     return with_subject(call, diff);
 }
+
+const Command judging_commands[] = {
+    {"diff", NULL, diff_command, JOBS, ANYWHERE, TARGETS | FILES,
+     "diff [GRAPH] [--on T] [--against T]", "tell a bug from noise, and find where it starts",
+     "diff model.tg --on cuda --against cpu"},
+    {NULL},
+};

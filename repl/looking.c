@@ -44,7 +44,7 @@ static void list_foreign(Text *out, const Stepper *stepper, const Node *source) 
     arena_release(&arena);
 }
 
-bool list_command(Invocation *call) {
+static bool list_command(Invocation *call) {
     Session *session = call->session;
     const Stepper *stepper = &session->stepper;
     if (!expect_words(call, 0, 1) || !session_needs_graph(session, call->diag))
@@ -73,7 +73,7 @@ bool list_command(Invocation *call) {
     return true;
 }
 
-bool changes_command(Invocation *call) {
+static bool changes_command(Invocation *call) {
     Session *session = call->session;
     Text changes = {0};
     if (!expect_words(call, 0, 0) || !session_prepare_steps(session, call->diag) ||
@@ -128,7 +128,7 @@ static bool show_foreign_kernel(Invocation *call, const Target *target, const ch
     return kernel != NULL;
 }
 
-bool kernel_command(Invocation *call) {
+static bool kernel_command(Invocation *call) {
     Session *session = call->session;
     const char *name = NULL, *on = call->options->on;
     bool as_ptx = false;
@@ -159,3 +159,13 @@ bool kernel_command(Invocation *call) {
     lowering_free(lowering);
     return ok;
 }
+
+const Command looking_commands[] = {
+    {"list", " l ", list_command, LOOKING, AT_PROMPT, NODES, "list [NODE]",
+     "show the program as it is here, or its lines for one source node", "list softmax"},
+    {"changes", NULL, changes_command, LOOKING, AT_PROMPT, 0, "changes",
+     "show what this rewrite or pass changed", "changes"},
+    {"kernel", " k ", kernel_command, LOOKING, AT_PROMPT, KERNELS | NODES, "kernel [K] [ptx]",
+     "show generated code: all of it, or a kernel by name, number or node", "kernel 3 ptx"},
+    {NULL},
+};

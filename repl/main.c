@@ -33,7 +33,7 @@ static void reserve_stdout(Session *session) {
 static int run_shell_command(Session *session, const Command *command, Options *options, Diag *d) {
     options->words.items++;
     options->words.count--;
-    if (options->json && command->run != lua_command)
+    if (options->json && !str_equal(command->name, "lua"))
         reserve_stdout(session);
     return session_configure(session, options, d) ? command_run(session, command, options, NULL, d)
                                                   : 0;

@@ -55,27 +55,27 @@ static bool go_to_rewrite(Invocation *call, int number) {
     return arrive(call);
 }
 
-bool next_command(Invocation *call) {
+static bool next_command(Invocation *call) {
     const Stepper *stepper = ready(call, 0, 1);
     int count;
     return stepper && number_word(call, &count) &&
            go_to_pass(call, stepper->place.pass + count - !is_at_end_of_pass(stepper));
 }
 
-bool reverse_next_command(Invocation *call) {
+static bool reverse_next_command(Invocation *call) {
     const Stepper *stepper = ready(call, 0, 1);
     int count;
     return stepper && number_word(call, &count) && go_to_pass(call, stepper->place.pass - count);
 }
 
-bool finish_command(Invocation *call) {
+static bool finish_command(Invocation *call) {
     const Stepper *stepper = ready(call, 0, 0);
     bool has_finished = stepper && (stepper->previous.pass != stepper->place.pass ||
                                     stepper->place.pass == BEFORE_ALL_PASSES);
     return stepper && go_to_pass(call, stepper->place.pass + has_finished);
 }
 
-bool until_command(Invocation *call) {
+static bool until_command(Invocation *call) {
     const Stepper *stepper = ready(call, 1, 1);
     int pass;
     return stepper && stepper_find_pass(stepper, word_at(call, 0), &pass, call->diag) &&
@@ -89,15 +89,15 @@ static bool step_by(Invocation *call, int direction) {
            go_to_rewrite(call, stepper->place.rewrites + direction * count);
 }
 
-bool step_command(Invocation *call) {
+static bool step_command(Invocation *call) {
     return step_by(call, 1);
 }
 
-bool reverse_step_command(Invocation *call) {
+static bool reverse_step_command(Invocation *call) {
     return step_by(call, -1);
 }
 
-bool goto_command(Invocation *call) {
+static bool goto_command(Invocation *call) {
     const Stepper *stepper = ready(call, 1, 1);
     int number;
     if (!stepper || !number_word(call, &number))
@@ -136,10 +136,32 @@ static bool continue_by(Invocation *call, int direction) {
     return go_to_rewrite(call, number);
 }
 
-bool continue_command(Invocation *call) {
+static bool continue_command(Invocation *call) {
     return continue_by(call, 1);
 }
 
-bool reverse_continue_command(Invocation *call) {
+static bool reverse_continue_command(Invocation *call) {
     return continue_by(call, -1);
 }
+
+const Command moving_commands[] = {
+    {"next", " n ", next_command, MOVING, MOVES, 0, "next [N]", "go to the end of the next pass",
+     "next 2"},
+    {"step", " s st ", step_command, MOVING, MOVES, 0, "step [N]", "make the next rewrite",
+     "step 10"},
+    {"finish", " f ", finish_command, MOVING, MOVES, 0, "finish", "go to the end of this pass",
+     "finish"},
+    {"continue", " c ", continue_command, MOVING, MOVES, 0, "continue",
+     "go on to a breakpoint, or to the end", "continue"},
+    {"until", " u ", until_command, MOVING, AT_PROMPT, PASSES, "until PASS",
+     "go to the end of a pass", "until fuse"},
+    {"goto", NULL, goto_command, MOVING, AT_PROMPT, 0, "goto N",
+     "go to just after rewrite N; 0 is the source", "goto 12"},
+    {"reverse-next", " rn ", reverse_next_command, MOVING, MOVES, 0, "reverse-next [N]",
+     "go back a pass", "reverse-next 2"},
+    {"reverse-step", " rs ", reverse_step_command, MOVING, MOVES, 0, "reverse-step [N]",
+     "take back a rewrite", "reverse-step 5"},
+    {"reverse-continue", " rc ", reverse_continue_command, MOVING, MOVES, 0, "reverse-continue",
+     "go back to a breakpoint, or to the source", "reverse-continue"},
+    {NULL},
+};

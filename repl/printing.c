@@ -182,14 +182,30 @@ static void print_plot(Invocation *call, const Query *query, const Tensor *tenso
     arena_release(&arena);
 }
 
-bool print_command(Invocation *call) {
+static bool print_command(Invocation *call) {
     return show_each(call, print_tensor);
 }
 
-bool stats_command(Invocation *call) {
+static bool stats_command(Invocation *call) {
     return show_each(call, print_stats);
 }
 
-bool plot_command(Invocation *call) {
+static bool plot_command(Invocation *call) {
     return show_each(call, print_plot);
 }
+
+const Command printing_commands[] = {
+    {"print", " p ", print_command, LOOKING, AT_PROMPT | TAKES_TEXT, NODES, "print EXPR [on T]",
+     "show a value on a target, ref by default; print/x gives hex floats, /t bits, /z bits in hex, "
+     "/f every "
+     "element",
+     "print/x amax(abs(y[0, 2:5])) on cuda"},
+    {"stats", NULL, stats_command, LOOKING, AT_PROMPT | TAKES_TEXT, NODES,
+     "stats EXPR [on T] [against T]",
+     "give the range, the NaNs and a histogram of a value, or of its error", "stats y on cuda"},
+    {"plot", NULL, plot_command, LOOKING, AT_PROMPT | TAKES_TEXT, NODES,
+     "plot EXPR [on T] [against T]",
+     "draw a heat map of a value, or of the error between two targets",
+     "plot y[0] on cuda against ref"},
+    {NULL},
+};

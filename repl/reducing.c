@@ -247,14 +247,27 @@ static bool report(Invocation *call, const Subject *subject) {
     return !call->diag->failure;
 }
 
-bool report_command(Invocation *call) {
+static bool report_command(Invocation *call) {
     return with_subject(call, report);
 }
 
-bool reduce_command(Invocation *call) {
+static bool reduce_command(Invocation *call) {
     return with_subject(call, reduce);
 }
 
-bool diagnose_command(Invocation *call) {
+static bool diagnose_command(Invocation *call) {
     return with_subject(call, diagnose);
 }
+
+const Command reducing_commands[] = {
+    {"reduce", NULL, reduce_command, JOBS, ANYWHERE, TARGETS | FILES,
+     "reduce [GRAPH] -o OUT [--on T | --test CMD | --script S.lua]", "shrink a failing graph",
+     "reduce model.tg --on cpu -o small.tg"},
+    {"diagnose", NULL, diagnose_command, JOBS, ANYWHERE, TARGETS | FILES,
+     "diagnose [GRAPH] [--on T] [-o FOLDER]", "diff, reduce and bisect, and write a bug report",
+     "diagnose bug.py --on inductor -o report"},
+    {"report", NULL, report_command, JOBS, ANYWHERE, TARGETS | FILES,
+     "report [GRAPH] [--on T] [-o FILE.html]", "diff and bisect, and show the result on a web page",
+     "report model.tg --on cpu -o bug.html"},
+    {NULL},
+};

@@ -64,10 +64,18 @@ static bool switch_rule(Invocation *call, bool is_enabled) {
     return true;
 }
 
-bool enable_command(Invocation *call) {
+static bool enable_command(Invocation *call) {
     return switch_rule(call, true);
 }
 
-bool disable_command(Invocation *call) {
+static bool disable_command(Invocation *call) {
     return switch_rule(call, false);
 }
+
+const Command rules_commands[] = {
+    {"disable", NULL, disable_command, CHANGING, AT_PROMPT, RULES, "disable RULE | disable N",
+     "lower without an optional rule, or pass over a breakpoint", "disable inline-producer"},
+    {"enable", NULL, enable_command, CHANGING, AT_PROMPT, RULES, "enable RULE | enable N",
+     "undo `disable`", "enable inline-producer"},
+    {NULL},
+};

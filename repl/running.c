@@ -111,21 +111,40 @@ static bool export(Invocation *call, const Subject *subject) {
     return write_graph(call, subject_graph(call, subject), call->options->output, subject->on);
 }
 
-bool export_command(Invocation *call) {
+static bool export_command(Invocation *call) {
     return (call->options->output ||
             diag_fail(call->diag, "say where the result goes, with -o FILE")) &&
            with_subject(call, export);
 }
 
-bool save_command(Invocation *call) {
+static bool save_command(Invocation *call) {
     return expect_words(call, 1, 1) && session_needs_graph(call->session, call->diag) &&
            write_graph(call, call->session->graph, word_at(call, 0), call->options->on);
 }
 
-bool run_command(Invocation *call) {
+static bool run_command(Invocation *call) {
     return with_subject(call, run);
 }
 
-bool lower_command(Invocation *call) {
+static bool lower_command(Invocation *call) {
     return with_subject(call, lower);
 }
+
+const Command running_commands[] = {
+    {"run", " r ", run_command, JOBS, ANYWHERE, TARGETS | FILES, "run [GRAPH] [--on T]",
+     "run a graph, print its outputs, and check its expectations", "run model.tg --on cpu"},
+    {"lower", NULL, lower_command, JOBS, ANYWHERE, TARGETS | FILES,
+     "lower [GRAPH] [--on T] [--to PASS]", "print a stage of the lowering; by default the kernels",
+     "lower model.tg --on cuda"},
+    {"import", NULL, export_command, JOBS, ANYWHERE, FILES,
+     "import SOURCE -o G.tg [--graph N] [-- ARGS]",
+     "turn a script, a dump, or a .pt2, .mlir or .onnx file into a .tg file",
+     "import bug.py -o bug.tg"},
+    {"export", NULL, export_command, JOBS, ANYWHERE, FILES,
+     "export [GRAPH] -o OUT.py|.c|.cu|.mlir|.onnx|.nvfuser.py|.dot [--on T]",
+     "write a standalone repro, another compiler's format, or a drawing",
+     "export small.tg -o repro.py"},
+    {"save", NULL, save_command, CHANGING, AT_PROMPT, FILES, "save FILE",
+     "write the source graph, with its data", "save copy.tg"},
+    {NULL},
+};

@@ -3,8 +3,6 @@
 #pragma once
 #include "target/target.h"
 
-extern const TargetKind torch_mlir_target, iree_target, onnxruntime_target, python_target;
-
 /* `format` is a name that scripts/python/tgdb/guests.py knows. */
 bool guest_write(Host *host, const char *format, Graph *graph, const char *path, Text *data_file,
                  Diag *d);

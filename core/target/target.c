@@ -2,7 +2,6 @@
 
 #include "target/bridge.h"
 #include "target/builtin.h"
-#include "target/guest.h"
 #include "target/reference.h"
 #include "target/torch.h"
 #include <string.h>
@@ -10,9 +9,15 @@
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30, CLOSING_SECONDS = 2 };
 
+#define KIND(name) extern const TargetKind name;
+#include "targets.inc"
+#undef KIND
+
 static const TargetKind *const kinds[] = {
-    &reference_target, &interp_target,     &cpu_target,  &cuda_target,        &eager_target,
-    &inductor_target,  &torch_mlir_target, &iree_target, &onnxruntime_target, &python_target};
+#define KIND(name) &name,
+#include "targets.inc"
+#undef KIND
+};
 
 void host_init(Host *host) {
     *host =

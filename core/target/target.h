@@ -62,6 +62,7 @@ typedef struct Stages Stages;
 typedef struct Shipment Shipment;
 struct json_t;
 
+/* The build finds each `const TargetKind NAME_target` in this folder. */
 typedef struct TargetKind {
     const char *name, *summary;
     /* Checks what follows the colon in a name such as interp:fuse. NULL: nothing may. */
