@@ -35,9 +35,6 @@ void loaded_note_choice(const Host *host, const Loaded *loaded, int place);
 Graph *load_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
                  Diag *d);
 
-bool load_mlir(Host *host, const Text *text, const char *path, const LoadOptions *options,
-               Loaded *loaded, Diag *d);
-
 /* Runs the script again under the real torch.compile. If that goes wrong, `complaint` says how. */
 bool load_replay(Host *host, const Loaded *loaded, const LoadOptions *options, Text *complaint,
                  Diag *d);

@@ -1,5 +1,5 @@
 /* load_mlir.c: each function of an MLIR text is a graph. */
-#include "debug/load.h"
+#include "debug/loader.h"
 
 #include "format/mlir.h"
 #include <string.h>
@@ -17,12 +17,7 @@ static bool add_function(Host *host, const MlirText *mlir, int place, const Load
     if (graph && loaded->graphs.count == 0)
         pass_on_notes(host, &notes);
     text_free(&notes);
-    if (graph)
-        VEC_PUSH(&loaded->arena, loaded->graphs,
-                 (LoadedGraph){graph,
-                               arena_strdup(&loaded->arena, mlir_function_label(mlir, place)),
-                               place + 1});
-    return graph != NULL;
+    return loaded_add(loaded, graph, mlir_function_label(mlir, place), place + 1);
 }
 
 /* The later dumps of a log have left the torch dialect, so only a text without any graph fails. */
