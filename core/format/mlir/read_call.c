@@ -113,7 +113,6 @@ static void add_own_op(Graph *graph, void *context) {
     Node *node = graph_add(graph, a->binding.op, a->binding.args, NULL);
     node->overload = a->binding.overload;
     a->results = (ValueList){0};
-    graph_require(graph, a->types.count > 0, "%s has a result, which needs a name", node->op->name);
     const WrittenType *type = a->types.items, *end = type + a->types.count;
     VEC_EACH(result, node->results) {
         while (type < end && type->kind == NONE_TYPE && node->op->flags & OP_MASKS_RESULTS)
@@ -267,6 +266,8 @@ Args read_call(Reader *r, const Statement *s, const Args *operands) {
     Diag why;
     diag_clear(&why);
     bool is_own = is_pytorchs(a.name) && find_own_op(&a);
+    graph_require(r->graph, !is_own || a.types.count > 0, "%s has a result, which needs a name",
+                  a.name);
     if (is_own && try_own_op(&a, &why))
         return results_of(&a);
     if (is_own)
