@@ -52,11 +52,21 @@ bool untidy_decode(Text *text, const char *path, Diag *d) {
     return true;
 }
 
+/* The length of the terminal's colour code at `at`, or 0. */
+static size_t colour_code_length(const char *at) {
+    size_t length = str_starts_with(at, "\033[") ? 2 + strspn(at + 2, "0123456789;") : 0;
+    return length && at[length] == 'm' ? length + 1 : 0;
+}
+
 /* Gives the length of what `*plain` stands for. */
 static size_t straightened(const char *at, const char **plain) {
     static const char *const pairs[][2] = {
         {"\u00a0", " "}, {"\u202f", " "}, {"\u3000", " "},  {"\u200b", ""},   {"\ufeff", ""},
         {"\u2018", "'"}, {"\u2019", "'"}, {"\u201c", "\""}, {"\u201d", "\""}, {"\u2212", "-"}};
+    if (colour_code_length(at)) {
+        *plain = "";
+        return colour_code_length(at);
+    }
     bool is_other_space = str_starts_with(at, "\xe2\x80") && (unsigned char)at[2] >= 0x80 &&
                           (unsigned char)at[2] <= 0x8a;
     *plain = is_other_space ? " " : NULL;
@@ -101,15 +111,15 @@ static bool is_quoted_reply(const char *text) {
     return true;
 }
 
-static bool is_ascii(const char *text) {
-    while (*text > 0 && !(*text & 0x80))
+static bool is_plain_ascii(const char *text) {
+    while (*text && *text != '\033' && !(*text & 0x80))
         text++;
     return !*text;
 }
 
 void untidy_straighten(Text *text) {
     const char *margin = is_quoted_reply(text_str(text)) ? "> \t" : "";
-    if (!*margin && is_ascii(text_str(text)))
+    if (!*margin && is_plain_ascii(text_str(text)))
         return;
     Text plain = {0};
     for (const char *at = text_str(text); *at; at += *at == '\n') {

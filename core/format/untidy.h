@@ -6,7 +6,7 @@
 /* To UTF-8 with plain line feeds, from UTF-16 too, and without a byte-order mark. */
 bool untidy_decode(Text *text, const char *path, Diag *d);
 /* Outside strings, typographic spaces, quotes and minus signs become plain ones. Takes off the
- * `>` of a quoted reply. */
+ * `>` of a quoted reply, and a terminal's colours. */
 void untidy_straighten(Text *text);
 /* How many Markdown blocks have a line that starts with `word`. NULL is any block. */
 int untidy_count_blocks(const Text *text, const char *word);

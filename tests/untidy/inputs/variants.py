@@ -40,6 +40,7 @@ TEXTS = {
     "tildes": fenced(text, "~~~"),
     "open fence": f"```\n{text}",
     "quoted reply": "".join("> " + line for line in lines),
+    "colours": "".join(f"\x1b[1;32m{line.rstrip()}\x1b[0m\n" for line in lines),
     "all at once": "\ufeff" + fenced(outside_strings(" ", "\u00a0")).replace("\n", "\r\n"),
 }
 FILES = {name: body.encode() for name, body in TEXTS.items()}
