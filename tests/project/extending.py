@@ -1,4 +1,4 @@
-"""Adds the examples of docs/extending.md to a copy of the tree, builds that, and runs their tests."""
+"""Adds the examples of docs/extending.md to a copy of the tree, and runs their tests there."""
 # REQUIRES: unit-tests, !sanitized
 # RUN: $PYTHON %s %R
 # CHECK-RE: ^[56] passed, 0 failed
