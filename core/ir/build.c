@@ -138,8 +138,17 @@ Value *t_imag(Value *x) {
     return T_PRIM(x->graph, P_PART, arg_value(x), arg_bool(true));
 }
 
+/* Many parts are joined in groups, since a CUDA kernel takes at most 32,764 bytes of arguments. */
 Value *t_cat(Value *const *parts, int count, int dim) {
+    enum { GROUP = 128 };
     Graph *graph = parts[0]->graph;
+    if (count > GROUP) {
+        VEC(Value *) groups = {0};
+        for (int at = 0; at < count; at += GROUP)
+            VEC_PUSH(&graph->arena, groups,
+                     t_cat(parts + at, count - at < GROUP ? count - at : GROUP, dim));
+        return t_cat(groups.items, groups.count, dim);
+    }
     return T_PRIM(graph, P_CAT, arg_of_values(&graph->arena, parts, count), arg_int(dim));
 }
 

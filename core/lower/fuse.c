@@ -102,7 +102,8 @@ static void mark_results(Fusion *f, Arena *scratch) {
 static bool try_inline(Fusion *f, const Node *node) {
     const Value *value = node_result(node);
     Facts *facts = &f->facts[value->id];
-    if (facts->needs_memory || !is_elementwise_work(node_prim(node)))
+    if (facts->needs_memory || !is_elementwise_work(node_prim(node)) ||
+        node->operands.count > MOST_INLINED)
         return false;
     facts->cost = node_prim(node) == P_GATHER ? MOST_REPEATED + 1 : node->operands.count > 0;
     VEC_EACH(operand, node->operands) {
