@@ -106,6 +106,7 @@ bench: $(BUILD)/tgdb
 	@python3 tests/bench/answer.py $(BUILD)/tgdb $(DEVICE)
 	@"$${TGDB_PYTHON:-python3}" tests/bench/kernels.py $(BUILD)/tgdb $(DEVICE)
 	@python3 tests/bench/live_worker.py $(BUILD)/tgdb
+	@python3 tests/bench/prompt_memory.py $(BUILD)/tgdb
 
 # Needs PyTorch. FLAGS may give the target, the number of rounds and the first seed.
 bench-verdicts: $(BUILD)/tgdb

@@ -289,6 +289,23 @@ static int tg_test_with(lua_State *L) {
     return d.failure ? script_raise(L, &d) : 2;
 }
 
+/* core.shell(script, arguments...) gives the status of sh, and what it printed. */
+static int tg_shell(lua_State *L) {
+    int count = lua_gettop(L), status = 0;
+    char **argv = ARENA_NEW(push_arena(L), char *, count + 3);
+    argv[0] = "sh";
+    argv[1] = "-c";
+    for (int i = 1; i <= count; i++)
+        argv[i + 1] = (char *)luaL_checkstring(L, i);
+    Text output = {0};
+    Diag d = {0};
+    program_run(argv, 0, &output, &status, &d);
+    lua_pushinteger(L, status);
+    lua_pushlstring(L, text_str(&output), output.length);
+    text_free(&output);
+    return d.failure ? script_raise(L, &d) : 2;
+}
+
 static int tg_write_file(lua_State *L) {
     size_t length;
     const char *path = luaL_checkstring(L, 1), *text = luaL_checklstring(L, 2, &length);
@@ -351,6 +368,7 @@ void register_functions(lua_State *L) {
                                          {"ops", tg_ops},
                                          {"generate", tg_generate},
                                          {"test_with", tg_test_with},
+                                         {"shell", tg_shell},
                                          {"stages", tg_stages},
                                          {"write_file", tg_write_file},
                                          {"clock", tg_clock},

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <unistd.h>
 
 enum { POLL_MILLISECONDS = 50, MOST_MEMBERS = 1024 };
 static const double grace_seconds = 1;
@@ -19,6 +20,7 @@ typedef struct Member {
 typedef struct Pool {
     int size;
     bool is_expendable;
+    pid_t maker; /* forks have a copy, which is not theirs to close */
     Member members[];
 } Pool;
 
@@ -55,7 +57,7 @@ static void dismiss(Member *member) {
 
 static int pool_close(lua_State *L) {
     Pool *pool = luaL_checkudata(L, 1, pool_type);
-    for (int i = 0; i < pool->size; i++)
+    for (int i = 0; pool->maker == getpid() && i < pool->size; i++)
         dismiss(&pool->members[i]);
     return 0;
 }
@@ -101,8 +103,19 @@ static Member *await_any(Pool *pool) {
     return NULL;
 }
 
+/* Gives whether it has died through no fault of its work. */
+static bool bury(Member *member, bool has_hung_up) {
+    if (!has_hung_up) {
+        dismiss(member);
+        return false;
+    }
+    ChildEnd end = child_stop(&member->child, CHILD_DIED);
+    return end.was_killed || *end.activity.mishap;
+}
+
 /* pool:receive() gives a busy member's number and its answer. Without an answer, a third result
- * says whether the function raised an error; else the member died or ran out of time. */
+ * says whether the function raised an error; else the member died or ran out of time, and a fourth
+ * says whether that was a mishap. */
 static int pool_receive(lua_State *L) {
     Pool *pool = luaL_checkudata(L, 1, pool_type);
     Member *member = await_any(pool);
@@ -110,15 +123,15 @@ static int pool_receive(lua_State *L) {
         return luaL_error(L, "interrupted");
     Wire *wire = &member->child.wire;
     Arena *arena = push_arena(L);
-    wire->broken |= poll(&(struct pollfd){wire->fd, POLLIN}, 1, 0) <= 0;
+    bool is_silent = poll(&(struct pollfd){wire->fd, POLLIN}, 1, 0) <= 0;
+    wire->broken |= is_silent;
     lua_pushinteger(L, member - pool->members + 1);
     lua_pushstring(L, wire_get_string(wire, arena));
     lua_pushboolean(L, !wire->broken);
     arena_release(arena);
     member->is_busy = false;
-    if (wire->broken)
-        dismiss(member);
-    return 3;
+    lua_pushboolean(L, wire->broken && bury(member, !is_silent || !child_is_alive(&member->child)));
+    return 4;
 }
 
 int new_pool(lua_State *L) {
@@ -127,7 +140,7 @@ int new_pool(lua_State *L) {
     int size = wanted < 1 ? 1 : wanted > MOST_MEMBERS ? MOST_MEMBERS : (int)wanted;
     bool is_expendable = lua_toboolean(L, 3);
     Pool *pool = lua_newuserdatauv(L, sizeof *pool + (size_t)size * sizeof(Member), 1);
-    *pool = (Pool){size, is_expendable};
+    *pool = (Pool){size, is_expendable, getpid()};
     for (int i = 0; i < size; i++)
         pool->members[i] = (Member){0};
     lua_pushvalue(L, 2);
@@ -137,6 +150,8 @@ int new_pool(lua_State *L) {
             {"send", pool_send}, {"receive", pool_receive}, {"close", pool_close}, {NULL, NULL}};
         luaL_newlib(L, methods);
         lua_setfield(L, -2, "__index");
+        lua_pushcfunction(L, pool_close);
+        lua_setfield(L, -2, "__gc");
     }
     lua_setmetatable(L, -2);
     return 1;

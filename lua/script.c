@@ -15,7 +15,7 @@ static const char page_style[] = {
 #include "lua/tg/page.css.inc"
     0};
 
-enum { INSTRUCTIONS_BETWEEN_POLLS = 10000 };
+enum { INSTRUCTIONS_BETWEEN_POLLS = 10000, LARGE_BYTES = 1 << 24 };
 
 Script *script_of(lua_State *L) {
     return *(Script **)lua_getextraspace(L);
@@ -75,9 +75,22 @@ static int open_embedded(lua_State *L) {
     return 1;
 }
 
+/* Much that is pushed is pushed outside any protected call, so only a large request may fail. */
+static void *allocate(void *context, void *block, size_t old_bytes, size_t bytes) {
+    (void)context;
+    (void)old_bytes;
+    if (bytes > 0)
+        return bytes < LARGE_BYTES ? mem_resize(block, bytes) : realloc(block, bytes);
+    free(block);
+    return NULL;
+}
+
 Script *script_new(Host *host, Console console) {
     Script *script = mem_alloc(sizeof *script);
     lua_State *L = luaL_newstate();
+    if (!L)
+        mem_exhausted();
+    lua_setallocf(L, allocate, NULL);
     *script = (Script){L, host, console};
     *(Script **)lua_getextraspace(L) = script;
     luaL_openlibs(L);

@@ -1,6 +1,7 @@
 #include "repl/commands.h"
 
 #include "format/untidy.h"
+#include "ir/census.h"
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,6 +154,10 @@ int command_run(Session *session, const Command *command, const Options *options
                        options->json || session->prints_json || session->question,
                        .diag = d};
     bool ok = command->run(&call);
+    if (!mishap_check(d)) {
+        ok = false;
+        text_truncate(&call.out, 0);
+    }
     session_print(session, &call.out);
     if (ok && !session->first_status)
         session->first_status = call.status;
@@ -195,7 +200,8 @@ int command_run_line(Session *session, const char *line, Diag *d) {
     session->depth++;
     int status = command ? run_with_flags(session, command, text + strspn(text, " \t"), &arena, d)
                          : STATUS_CLEAN;
-    session->depth--;
+    if (--session->depth == 0 && session->is_prompt)
+        census_collect_sizes();
     arena_release(&arena);
     return status;
 }

@@ -1,8 +1,10 @@
 #include "repl/crashes.h"
 
 #include "base/hash.h"
+#include "base/leftovers.h"
 #include "debug/report.h"
 #include "format/tg.h"
+#include "repl/endings.h"
 #include "target/execute.h"
 #include <limits.h>
 #include <signal.h>
@@ -126,7 +128,11 @@ static void explain_death_in_pass(int signal_number) {
 }
 
 /* fork() would wait for the locks of the heap. Whoever has allowed core files gets one. */
-static void on_fatal_signal(int signal_number) {
+static void on_fatal_signal(int signal_number, siginfo_t *info, void *context) {
+    (void)context;
+    char message[MISHAP_BYTES];
+    if (signal_number == SIGBUS && mapping_explain_fault(info->si_addr, message, sizeof message))
+        endings_give_up(message);
     bool is_in_kernel = !lowering_now.lowering && execution_now && execution_now->step;
     pid_t helper = lowering_now.lowering ? (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : -1;
     if (helper == 0)
@@ -136,6 +142,7 @@ static void on_fatal_signal(int signal_number) {
     else
         dprintf(STDERR_FILENO, "tgdb: died with SIG%s%s%s\n", sigabbrev_np(signal_number),
                 is_in_kernel ? " in " : "", is_in_kernel ? execution_now->step->kernel : "");
+    leftovers_end();
     struct rlimit core;
     if (!is_in_kernel && getrlimit(RLIMIT_CORE, &core) == 0 && core.rlim_cur == 0)
         _exit(STATUS_INTERNAL);
@@ -148,7 +155,7 @@ void crash_watch_own_process(void) {
     sigaltstack(&(stack_t){stack, 0, sizeof stack}, NULL);
     for (int i = 0; i < COUNT_OF(fatal); i++)
         sigaction(fatal[i],
-                  &(struct sigaction){.sa_handler = on_fatal_signal,
-                                      .sa_flags = SA_RESETHAND | SA_ONSTACK},
+                  &(struct sigaction){.sa_sigaction = on_fatal_signal,
+                                      .sa_flags = SA_SIGINFO | SA_RESETHAND | SA_ONSTACK},
                   NULL);
 }

@@ -2,10 +2,12 @@
 #include "repl/colour.h"
 #include "repl/complete.h"
 #include "repl/crashes.h"
+#include "repl/endings.h"
 #include "repl/prompt.h"
 #include "tgdb_version.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 #include <string.h>
@@ -19,14 +21,13 @@ static void on_interrupt(int signal_number) {
     interrupt_request();
 }
 
-static void on_exhaustion(void) {
-    fputs("tgdb: out of memory\n", stderr);
-    _exit(STATUS_INTERNAL);
-}
-
 /* Whatever scripts print goes to standard error, so that standard output is the JSON alone. */
 static void reserve_stdout(Session *session) {
-    session->results = fdopen(dup(STDOUT_FILENO), "we");
+    FILE *results = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+    if (!results)
+        endings_give_up(errno == ENOMEM ? "out of memory" : "cannot write the result");
+    session->results = results;
+    endings_owe_json(fileno(results));
     dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
@@ -130,7 +131,7 @@ static void print_completions(Session *session, const char *line) {
 
 int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "");
-    mem_on_exhaustion(on_exhaustion);
+    endings_prepare(argv + 1);
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
     crash_watch_own_process();
     prctl(PR_SET_PTRACER,

@@ -2,6 +2,7 @@
 
 #include "repl/commands.h"
 #include "repl/complete.h"
+#include <errno.h>
 #include <histedit.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -25,11 +26,19 @@ static void obey(Session *session, const char *line, Text *repeated) {
     arena_release(&arena);
 }
 
+static bool read_line(char **line, size_t *capacity) {
+    errno = 0;
+    bool has_line = getline(line, capacity, stdin) > 0;
+    if (!has_line && errno == ENOMEM)
+        mem_exhausted();
+    return has_line;
+}
+
 static void read_piped(Session *session) {
     char *line = NULL;
     size_t capacity = 0;
     Text repeated = {0};
-    while (!session->wants_to_quit && !interrupt_pending() && getline(&line, &capacity, stdin) > 0)
+    while (!session->wants_to_quit && !interrupt_pending() && read_line(&line, &capacity))
         obey(session, line, &repeated);
     text_free(&repeated);
     free(line);
@@ -87,6 +96,8 @@ static char *prompt_text(EditLine *editor) {
 
 static EditLine *open_editor(Session *session, History *past) {
     EditLine *editor = el_init("tgdb", stdin, stdout, stderr);
+    if (!editor)
+        mem_exhausted();
     el_set(editor, EL_CLIENTDATA, session);
     el_set(editor, EL_PROMPT, prompt_text);
     el_set(editor, EL_EDITOR, "emacs");
@@ -109,6 +120,19 @@ static const char *history_path(Arena *arena) {
                                                          : NULL;
 }
 
+static void save_history(Session *session, History *past, const char *path) {
+    NewFile file;
+    Diag d = {0};
+    if (file_begin(&file, path, &d)) {
+        file.is_expendable = true;
+        if (history(past, &(HistEvent){0}, H_SAVE_FP, file.stream) < 0)
+            mishap_note("out of memory");
+        file_commit(&file, &d);
+    }
+    if (d.failure)
+        host_note(&session->host, "%s", d.message);
+}
+
 static void read_typed(Session *session) {
     Arena arena = {0};
     Text repeated = {0};
@@ -117,6 +141,8 @@ static void read_typed(Session *session) {
     if (str_equal(setlocale(LC_CTYPE, NULL), "C"))
         setlocale(LC_CTYPE, "C.UTF-8");
     History *past = history_init();
+    if (!past)
+        mem_exhausted();
     const char *path = history_path(&arena);
     history(past, &event, H_SETSIZE, HISTORY_LINES);
     history(past, &event, H_SETUNIQUE, 1);
@@ -139,7 +165,7 @@ static void read_typed(Session *session) {
             session->wants_to_quit = true;
         } else {
             if (line[strspn(line, " \t\r\n")] && history(past, &event, H_ENTER, line) > 0 && path)
-                history(past, &event, H_SAVE, path);
+                save_history(session, past, path);
             obey(session, line, &repeated);
         }
     }

@@ -2,8 +2,10 @@
 
 #include "debug/report.h"
 #include "repl/commands.h"
+#include "repl/endings.h"
 #include "repl/pager.h"
 #include "target/bridge.h"
+#include <stdlib.h>
 
 typedef struct Question {
     json_t *answer;
@@ -158,7 +160,8 @@ void session_note_default(Session *session, const char *on, const Target *target
 }
 
 bool session_needs_graph(const Session *session, Diag *d) {
-    return session->graph || diag_fail(d, "no graph is loaded; use `load FILE`");
+    return session->graph ? graph_check_data(session->graph, d)
+                          : diag_fail(d, "no graph is loaded; use `load FILE`");
 }
 
 bool session_target(const Session *session, const Graph *graph, const char *name,
@@ -198,19 +201,24 @@ void session_answer(Session *session, json_t *json) {
 }
 
 void session_print_json(Session *session, json_t *json) {
-    if (!session->question) {
-        json_dumpf(json, session->results, 0);
-        fputc('\n', session->results);
+    if (!session->question && !mishap_is_pending()) {
+        char *whole = json_dumps(json, 0);
+        fprintf(session->results, "%s\n", whole ? whole : "");
         fflush(session->results);
+        free(whole);
+        if (!session->is_prompt)
+            endings_owe_json(-1);
     }
     session_answer(session, json);
 }
 
-int session_report(Session *session, const Diag *d, bool as_json) {
+int session_report(Session *session, Diag *d, bool as_json) {
     static const int statuses[] = {[FAIL_INPUT] = STATUS_BAD_INPUT,
                                    [FAIL_UNAVAILABLE] = STATUS_CANNOT_TELL,
                                    [FAIL_INTERNAL] = STATUS_INTERNAL,
                                    [FAIL_INTERRUPTED] = STATUS_INTERRUPTED};
+    mishap_check(d);
+    mishap_clear();
     Text message = {0};
     text_puts_lines(&message, d->message);
     fflush(stdout);

@@ -65,4 +65,4 @@ void session_print(Session *session, Text *text);        /* frees it */
 void session_print_json(Session *session, json_t *json); /* releases it */
 void session_answer(Session *session, json_t *json); /* the same, but only for a script that asks */
 /* Shows a failure, and returns its exit status. */
-int session_report(Session *session, const Diag *d, bool as_json);
+int session_report(Session *session, Diag *d, bool as_json);

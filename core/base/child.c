@@ -1,12 +1,12 @@
 #include "base/child.h"
 
 #include "base/file.h"
+#include "base/leftovers.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,6 +19,7 @@ enum { POLL_MILLISECONDS = 50, PATIENT_SECONDS = 1800 };
 static const double dying_seconds = 2;
 
 static Activity *own_activity;
+static char *mishap_for_parent;
 
 int process_core_count(void) {
     cpu_set_t cores;
@@ -61,6 +62,36 @@ void activity_set(int64_t step, bool is_patient, const char *label) {
     own_activity->ticks++;
 }
 
+/* A child is cheap to replace, so it does not go on after a mishap. */
+static void give_up(const char *message) {
+    copy_text(mishap_for_parent, MISHAP_BYTES, message);
+    _exit(1);
+}
+
+static void on_exhaustion(void) {
+    give_up("out of memory in a worker");
+}
+
+static void on_bus_error(int signal_number, siginfo_t *info, void *context) {
+    (void)context;
+    char message[MISHAP_BYTES];
+    if (mapping_explain_fault(info->si_addr, message, sizeof message))
+        give_up(message);
+    raise(signal_number);
+}
+
+static void report_to(Activity *activity) {
+    own_activity = activity;
+    mishap_for_parent = activity->mishap;
+    mishap_listen(give_up);
+    mem_on_exhaustion(on_exhaustion);
+    sigaction(
+        SIGBUS,
+        &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_RESETHAND},
+        NULL);
+    activity_set(-1, false, "");
+}
+
 /* Standard output belongs to the parent's results, and standard input to its prompt. */
 static void detach_from_parent(pid_t parent) {
     setpgid(0, 0);
@@ -81,20 +112,23 @@ static void detach_from_parent(pid_t parent) {
     }
 }
 
-static bool fail_to_start(Diag *d) {
-    return diag_fail_as(d, FAIL_INTERNAL, "cannot start a process: %s", strerror(errno));
+bool process_fail_to_start(int error, Diag *d) {
+    mishap_note("cannot start a process: %s", strerror(error));
+    return mishap_check(d);
 }
 
 bool child_start(Child *child, ChildMain *main, void *context, Diag *d) {
     int ends[2];
+    if (!mishap_check(d))
+        return false;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return fail_to_start(d);
+        return process_fail_to_start(errno, d);
     Activity *activity =
         mmap(NULL, sizeof *activity, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     fflush(NULL);
     pid_t parent = getpid(), pid = activity == MAP_FAILED ? -1 : fork();
     if (pid < 0) {
-        fail_to_start(d);
+        process_fail_to_start(errno, d);
         if (activity != MAP_FAILED)
             munmap(activity, sizeof *activity);
         close(ends[0]);
@@ -105,11 +139,11 @@ bool child_start(Child *child, ChildMain *main, void *context, Diag *d) {
     *child = (Child){.pid = pid, .wire.fd = ends[pid == 0 ? 1 : 0], .activity = activity};
     if (pid > 0) {
         setpgid(pid, pid);
+        leftovers_add_group(pid);
         return true;
     }
     detach_from_parent(parent);
-    own_activity = activity;
-    activity_set(-1, false, "");
+    report_to(activity);
     main(&child->wire, context);
     fflush(stdout);
     wire_flush(&child->wire);
@@ -162,31 +196,34 @@ static void describe_status(int status, char *cause, size_t size) {
         snprintf(cause, size, "exit status %d", WEXITSTATUS(status));
 }
 
-static int kill_and_reap(pid_t pid) {
+int process_kill_and_reap(pid_t pid) {
     int status = 0;
     kill(-pid, SIGKILL);
     kill(pid, SIGKILL);
+    leftovers_drop_group(pid);
     while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
         continue;
+    leftovers_clear_after(pid);
     return status;
 }
 
-static void await_end(const Child *child, double seconds) {
+void process_await_end(pid_t pid, double seconds) {
+    const Child child = {.pid = pid};
     for (double deadline = clock_seconds() + seconds;
-         child_is_alive(child) && clock_seconds() < deadline;)
+         child_is_alive(&child) && clock_seconds() < deadline;)
         usleep(500);
 }
 
 void child_ask_whereabouts(const Child *child) {
     const double moment = 0.2;
     kill(child->pid, SIGALRM);
-    await_end(child, moment);
+    process_await_end(child->pid, moment);
 }
 
 void child_hang_up(Child *child, double seconds) {
     if (child->pid > 0)
         shutdown(child->wire.fd, SHUT_RDWR);
-    await_end(child, seconds);
+    process_await_end(child->pid, seconds);
     child_stop(child, CHILD_ANSWERED);
 }
 
@@ -198,6 +235,14 @@ static void on_interrupt(int signal_number) {
 void child_act_as_main(void) {
     own_activity = NULL;
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+    leftovers_watch_signals();
+}
+
+/* No fault in a program raises these. */
+static bool was_killed(int status) {
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return number == SIGKILL || number == SIGTERM || number == SIGHUP || number == SIGINT ||
+           number == SIGXCPU || number == SIGXFSZ;
 }
 
 ChildEnd child_stop(Child *child, ChildState why) {
@@ -205,8 +250,12 @@ ChildEnd child_stop(Child *child, ChildState why) {
     if (child->pid <= 0)
         return end;
     /* A dying process closes its socket first; killing it now would hide its own status. */
-    await_end(child, end.state == CHILD_DIED ? dying_seconds : 0);
-    describe_status(kill_and_reap(child->pid), end.cause, sizeof end.cause);
+    process_await_end(child->pid,
+                      end.state == CHILD_DIED && !mishap_is_pending() ? dying_seconds : 0);
+    bool has_died = !child_is_alive(child);
+    int status = process_kill_and_reap(child->pid);
+    end.was_killed = why == CHILD_DIED && has_died && was_killed(status);
+    describe_status(status, end.cause, sizeof end.cause);
     if (why == CHILD_HUNG)
         snprintf(end.cause, sizeof end.cause, "timeout");
     end.activity = *child->activity;
@@ -214,62 +263,20 @@ ChildEnd child_stop(Child *child, ChildState why) {
     end.activity.last_words[sizeof end.activity.last_words - 1] = '\0';
     end.activity.rule[sizeof end.activity.rule - 1] = '\0';
     end.activity.library[sizeof end.activity.library - 1] = '\0';
+    end.activity.mishap[sizeof end.activity.mishap - 1] = '\0';
     munmap(child->activity, sizeof *child->activity);
     close(child->wire.fd);
     child->pid = 0;
     return end;
 }
 
-/* In a child the program stays in the child's group, so that stopping the child stops it too. */
-static int spawn_into_pipe(char *const argv[], int pipe_end, pid_t *pid) {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, pipe_end, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, pipe_end, STDERR_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, own_activity ? 0 : POSIX_SPAWN_SETPGROUP);
-    int error = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
-/* False when the timeout or Ctrl-C came before the program's end. */
-static bool collect_output(pid_t pid, int fd, double timeout, Text *output) {
-    const Child program = {.pid = pid};
-    bool is_open = true;
-    Stopwatch watch = stopwatch_start();
-    while (!interrupt_pending() && (timeout == 0 || stopwatch_read(&watch, pid) < timeout)) {
-        char chunk[4096];
-        if (is_open && is_readable(fd, POLL_MILLISECONDS)) {
-            ssize_t got = read(fd, chunk, sizeof chunk);
-            is_open = got != 0;
-            text_append(output, chunk, got > 0 ? (size_t)got : 0);
-        } else if (!child_is_alive(&program)) {
-            return true;
-        } else if (!is_open) {
-            usleep(200);
-        }
-    }
-    return false;
-}
-
-bool program_run(char *const argv[], double timeout_seconds, Text *output, int *status, Diag *d) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return fail_to_start(d);
-    pid_t pid;
-    int error = spawn_into_pipe(argv, ends[1], &pid);
-    close(ends[1]);
-    if (!error) {
-        bool has_ended = collect_output(pid, ends[0], timeout_seconds, output);
-        int raw = kill_and_reap(pid);
-        *status = !has_ended ? -1 : WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
-    }
-    close(ends[0]);
-    if (error)
-        return diag_fail_as(d, FAIL_UNAVAILABLE, "cannot run %s: %s", argv[0], strerror(error));
+bool child_is_to_blame(const ChildEnd *end, const char *who, Diag *d) {
+    if (*end->activity.mishap)
+        mishap_note("%s", end->activity.mishap);
+    else if (end->was_killed && end->state != CHILD_INTERRUPTED)
+        mishap_note("%s was killed by %s%s%s%s", who, end->cause,
+                    *end->activity.label ? " in " : "", end->activity.label,
+                    str_equal(end->cause, "SIGKILL") ? "; the system does that when memory runs out"
+                                                     : "");
     return interrupt_check(d);
 }

@@ -1,6 +1,7 @@
 /* child.h: a forked process that may crash or hang without taking this one along.
  * It has its own process group, so Ctrl-C reaches only the parent, and it dies with the parent. */
 #pragma once
+#include "base/mishap.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "base/wire.h"
@@ -18,6 +19,7 @@ typedef struct Activity {
     char library[1024]; /* that it is calling, and the offsets in it at which a signal found it */
     uintptr_t frames[8];
     int frame_count;
+    char mishap[MISHAP_BYTES]; /* that has ended it */
 } Activity;
 
 typedef struct Child {
@@ -32,7 +34,8 @@ typedef enum { CHILD_ANSWERED, CHILD_DIED, CHILD_HUNG, CHILD_INTERRUPTED } Child
 typedef struct ChildEnd {
     ChildState state;
     Activity activity;
-    char cause[64]; /* "SIGSEGV", "exit status 3", "timeout" */
+    char cause[64];  /* "SIGSEGV", "exit status 3", "timeout" */
+    bool was_killed; /* from outside */
 } ChildEnd;
 
 typedef void ChildMain(Wire *parent, void *context);
@@ -43,6 +46,8 @@ bool child_start(Child *child, ChildMain *main, void *context, Diag *d);
 ChildState child_wait(Child *child, double timeout_seconds);
 /* Reaps the child and its process group, killing what is left. Accepts one that never started. */
 ChildEnd child_stop(Child *child, ChildState why);
+/* False, with a mishap, if it ended for want of something or was killed; or after Ctrl-C. */
+bool child_is_to_blame(const ChildEnd *end, const char *who, Diag *d);
 /* Sends SIGALRM to one that hangs, and gives it a moment to note where it is. */
 void child_ask_whereabouts(const Child *child);
 bool child_is_alive(const Child *child);
@@ -61,5 +66,11 @@ void activity_explain(const char *cause, const char *subject); /* safe in a sign
 /* Runs a program to its end, and collects what it prints. `status` is its exit status, or 128 plus
  * the signal, or -1 after a timeout (0: none). Fails if it cannot start, or on Ctrl-C. */
 bool program_run(char *const argv[], double timeout_seconds, Text *output, int *status, Diag *d);
+/* The same with `settings`, each NAME=VALUE and then NULL, in its environment. */
+bool program_run_with(char *const argv[], char *const settings[], double timeout_seconds,
+                      Text *output, int *status, Diag *d);
 
-int process_core_count(void); /* that it may use */
+bool process_fail_to_start(int error, Diag *d);
+void process_await_end(pid_t pid, double seconds); /* of a child, which stays to be reaped */
+int process_kill_and_reap(pid_t pid);              /* with its group; gives the status of waitpid */
+int process_core_count(void);                      /* that it may use */

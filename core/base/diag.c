@@ -1,5 +1,6 @@
 #include "base/diag.h"
 
+#include "base/mishap.h"
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -68,5 +69,5 @@ bool interrupt_pending(void) {
 }
 
 bool interrupt_check(Diag *d) {
-    return !interrupted || diag_fail_as(d, FAIL_INTERRUPTED, "interrupted");
+    return interrupted ? diag_fail_as(d, FAIL_INTERRUPTED, "interrupted") : mishap_check(d);
 }

@@ -30,4 +30,5 @@ void diag_clear(Diag *d);
 void interrupt_request(void);
 void interrupt_clear(void);
 bool interrupt_pending(void);
-bool interrupt_check(Diag *d); /* false, with FAIL_INTERRUPTED, once one is pending */
+bool interrupt_check(
+    Diag *d); /* false, with FAIL_INTERRUPTED, once one is pending; or after a mishap */

@@ -1,17 +1,18 @@
 #include "base/file.h"
 
+#include "base/mishap.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool fail_errno(Diag *d, const char *action, const char *path) {
+bool file_fail(Diag *d, const char *action, const char *path) {
+    if (errno == ENOMEM || errno == EMFILE || errno == ENFILE)
+        mishap_note("cannot %s %s: %s", action, path, strerror(errno));
     return diag_fail(d, "cannot %s %s: %s", action, path, strerror(errno));
 }
 
@@ -24,7 +25,7 @@ bool file_read(const char *path, Text *contents, Diag *d) {
     bool is_stdin = str_equal(path, "-");
     FILE *stream = is_stdin ? stdin : fopen(path, "rbe");
     if (!stream)
-        return fail_errno(d, "read", path);
+        return file_fail(d, "read", path);
     char chunk[1 << 16];
     struct stat status;
     bool fits = fstat(fileno(stream), &status) != 0 || is_small_enough((size_t)status.st_size);
@@ -33,7 +34,7 @@ bool file_read(const char *path, Text *contents, Diag *d) {
         fits = is_small_enough(contents->length);
     }
     bool ok = fits
-                  ? !ferror(stream) || fail_errno(d, "read", path)
+                  ? !ferror(stream) || file_fail(d, "read", path)
                   : diag_fail(d, "cannot read %s: it is larger than an eighth of the memory", path);
     if (!is_stdin)
         fclose(stream);
@@ -57,106 +58,11 @@ bool file_make_folders(const char *path, Diag *d) {
         if (path[end] != '/' && path[end] != '\0')
             continue;
         partial[end] = '\0';
-        ok = mkdir(partial, 0777) == 0 || errno == EEXIST || fail_errno(d, "create", partial);
+        ok = mkdir(partial, 0777) == 0 || errno == EEXIST || file_fail(d, "create", partial);
         partial[end] = path[end];
     }
     free(partial);
     return ok;
-}
-
-char *file_make_scratch(Arena *arena, Diag *d) {
-    const char *parent = getenv("TMPDIR");
-    char *path = arena_printf(arena, "%s/tgdb-XXXXXX", parent && *parent ? parent : "/tmp");
-    if (mkdtemp(path))
-        return path;
-    fail_errno(d, "create", path);
-    return NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status;
-    (void)kind;
-    (void)place;
-    remove(path);
-    return 0;
-}
-
-void file_remove_tree(const char *path) {
-    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
-
-bool file_begin(NewFile *file, const char *path, Diag *d) {
-    *file = (NewFile){.path = path};
-    struct stat status;
-    if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
-        text_printf(&file->temporary, "%s.%d.partial", path, (int)getpid());
-    file->stream = fopen(file->temporary.length ? file->temporary.chars : path, "wbe");
-    if (file->stream)
-        return true;
-    fail_errno(d, "write", path);
-    text_free(&file->temporary);
-    return false;
-}
-
-bool file_commit(NewFile *file, Diag *d) {
-    bool ok = !ferror(file->stream);
-    ok = fclose(file->stream) == 0 && ok;
-    if (ok && file->temporary.length)
-        ok = rename(file->temporary.chars, file->path) == 0;
-    if (!ok) {
-        fail_errno(d, "write", file->path);
-        unlink(text_str(&file->temporary));
-    }
-    text_free(&file->temporary);
-    return ok;
-}
-
-bool file_write(const char *path, const void *bytes, size_t length, Diag *d) {
-    NewFile file;
-    if (!file_begin(&file, path, d))
-        return false;
-    fwrite(bytes, 1, length, file.stream);
-    return file_commit(&file, d);
-}
-
-static Mapping *map_descriptor(int fd, const char *path, Diag *d) {
-    struct stat status;
-    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
-        diag_fail(d, "cannot read %s: it is empty, or not a regular file", path);
-        return NULL;
-    }
-    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (bytes == MAP_FAILED) {
-        fail_errno(d, "map", path);
-        return NULL;
-    }
-    Mapping *mapping = mem_alloc(sizeof *mapping);
-    *mapping = (Mapping){bytes, (size_t)status.st_size, 1};
-    return mapping;
-}
-
-Mapping *mapping_open(const char *path, Diag *d) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0) {
-        fail_errno(d, "read", path);
-        return NULL;
-    }
-    Mapping *mapping = map_descriptor(fd, path, d);
-    close(fd);
-    return mapping;
-}
-
-void mapping_page_out(const char *bytes, size_t length) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), before = (uintptr_t)bytes % page;
-    if (length >= page)
-        madvise((char *)bytes - before, length + before, MADV_DONTNEED);
-}
-
-void mapping_release(Mapping *mapping) {
-    if (mapping && --mapping->references == 0) {
-        munmap((void *)mapping->bytes, mapping->length);
-        free(mapping);
-    }
 }
 
 char *path_folder(Arena *arena, const char *path) {
@@ -176,7 +82,7 @@ char *path_inside(Arena *arena, const char *folder, const char *relative, Diag *
     const char *joined =
         relative[0] == '/' ? relative : arena_printf(arena, "%s/%s", folder, relative);
     if (!realpath(folder, root) || !realpath(joined, resolved)) {
-        fail_errno(d, "read", joined);
+        file_fail(d, "read", joined);
         return NULL;
     }
     if (!str_equal(root, "/") && !str_starts_with(resolved, arena_printf(arena, "%s/", root))) {

@@ -1,5 +1,6 @@
 #include "base/mem.h"
 
+#include "base/mishap.h"
 #include <malloc.h>
 #include <stdalign.h>
 #include <stdarg.h>
@@ -25,12 +26,16 @@ void mem_on_exhaustion(void (*handler)(void)) {
     exhaustion_handler = handler;
 }
 
-static void *or_exhausted(void *block) {
-    if (block)
-        return block;
+void mem_exhausted(void) {
     if (exhaustion_handler)
         exhaustion_handler();
     abort();
+}
+
+static void *or_exhausted(void *block) {
+    if (!block)
+        mem_exhausted();
+    return block;
 }
 
 void *mem_alloc(size_t bytes) {
@@ -65,6 +70,11 @@ size_t mem_limit(void) {
     return limit = getrlimit(RLIMIT_AS, &own) == 0 && own.rlim_cur < limit ? own.rlim_cur : limit;
 }
 
+void mem_note_refusal(size_t bytes) {
+    if (bytes <= mem_limit())
+        mishap_note("not enough memory: the system refuses %zu bytes more", bytes);
+}
+
 /* The kernel promises more than it has, and then kills. Large blocks are mapped, and so counted. */
 void *mem_try_alloc(size_t count, size_t size) {
     size_t bytes;
@@ -73,7 +83,10 @@ void *mem_try_alloc(size_t count, size_t size) {
     if (bytes > LARGEST_BLOCK_BYTES &&
         (bytes > mem_limit() || bytes + mallinfo2().hblkhd > mem_limit()))
         return NULL;
-    return calloc(1, bytes ? bytes : 1);
+    void *block = calloc(1, bytes ? bytes : 1);
+    if (!block)
+        mem_note_refusal(bytes);
+    return block;
 }
 
 /* With small pages, faults and TLB misses take a third of the time on a large graph. */

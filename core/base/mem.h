@@ -9,12 +9,15 @@
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 
 void mem_on_exhaustion(void (*handler)(void));
-void *mem_alloc(size_t bytes); /* zeroed */
+_Noreturn void mem_exhausted(void); /* calls the handler */
+void *mem_alloc(size_t bytes);      /* zeroed */
 void *mem_resize(void *block, size_t bytes);
 char *mem_strdup(const char *text);
 /* Zeroed; NULL when count * size overflows, or is more than is left of mem_limit. */
 void *mem_try_alloc(size_t count, size_t size);
 size_t mem_limit(void); /* in bytes: the machine's, the container's or the process's own */
+/* Notes a mishap, unless the size is one that could never be had. */
+void mem_note_refusal(size_t bytes);
 
 /* An arena frees everything at once. A zeroed Arena is empty and ready. */
 typedef struct Arena {

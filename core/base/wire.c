@@ -16,6 +16,8 @@ static void send_all(Wire *wire, const char *bytes, size_t length) {
             bytes += sent;
             length -= (size_t)sent;
         } else if (!should_retry(sent)) {
+            if (sent < 0 && errno == EFAULT) /* a mapped file has shrunk: let SIGBUS tell which */
+                (void)((const volatile char *)bytes)[length - 1];
             wire->broken = true;
         }
     }

@@ -217,5 +217,5 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
     for (int i = 0; i < COUNT_OF(sides); i++)
         assessment_free(&sides[i]);
     run_free(&truth);
-    return ok;
+    return mishap_check(d) && ok;
 }

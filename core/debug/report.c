@@ -101,7 +101,8 @@ static json_t *report_mutations(const Graph *graph, const Run *run) {
         Diag ignored = {0};
         Layout layout = value_layout(value);
         Tensor *contents = tensor_gather(storage, &layout, &ignored);
-        json_array_append_new(list, report_tensor(value->name, contents));
+        if (contents)
+            json_array_append_new(list, report_tensor(value->name, contents));
         tensor_release(contents);
     }
     return list;

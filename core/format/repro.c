@@ -123,15 +123,22 @@ static void print_results(Text *out, const Graph *graph, const Tolerance *tolera
     arena_release(&arena);
 }
 
-static bool write_data(Text *out, const char *path, const Text *large, Text *data_file, Diag *d) {
-    if (large->length == 0)
-        return true;
+static void name_data(Text *out, const char *path, const Text *large, Text *data_file) {
     text_printf(data_file, "%.*s.%.12s.bin", (int)(strlen(path) - strlen(".py")), path,
                 hash_digest(large->chars, large->length).hex);
     text_puts(out, "DATA = ");
     text_quote(out, path_base(data_file->chars));
     text_puts(out, "\n");
-    return file_write(data_file->chars, large->chars, large->length, d);
+}
+
+static bool write_with_data(const char *path, const Text *out, const char *data_path,
+                            const Text *large, Diag *d) {
+    bool is_added = large->length && !file_exists(data_path);
+    bool ok = (!large->length || file_write(data_path, large->chars, large->length, d)) &&
+              file_write(path, out->chars, out->length, d);
+    if (!ok && is_added)
+        remove(data_path);
+    return ok;
 }
 
 bool repro_write(const Graph *graph, const char *path, const char *device,
@@ -147,11 +154,13 @@ bool repro_write(const Graph *graph, const char *path, const char *device,
                 strstr(text_str(&code), "ops.prims.") ? "import torch._inductor.inductor_prims\n"
                                                       : "",
                 device, str_equal(device, "cuda") ? full_precision_text : "");
-    ok = ok && print_options(&out, graph, d) && write_data(&out, path, &large, data_file, d);
+    ok = ok && print_options(&out, graph, d);
+    if (ok && large.length)
+        name_data(&out, path, &large, data_file);
     text_printf(&out, "\n\n%s%s\n\n", large.length ? load_text : "", text_str(&code));
     print_results(&out, graph, tolerances);
     text_puts(&out, check_text);
-    ok = ok && file_write(path, out.chars, out.length, d);
+    ok = ok && write_with_data(path, &out, large.length ? data_file->chars : NULL, &large, d);
     text_free(&code);
     text_free(&large);
     text_free(&out);

@@ -47,12 +47,14 @@ bool tg_save(const Graph *graph, const char *path, Text *data_file, Diag *d) {
     Text text = {0};
     tg_print_placing(&text, graph, TG_WHOLE, survey, &saver);
     bool ok = true;
+    const char *added = NULL;
     if (saver.total > INLINE_TOTAL && saver.large.count > 0) {
         int stem = (int)strlen(path) - (str_ends_with(path, ".tg") ? 3 : 0);
         uint64_t hash = hash_bytes(text.chars, text.length, saver.hash) >> 16;
         const char *data_path =
             arena_printf(&saver.scratch, "%.*s.%012" PRIx64 ".safetensors", stem, path, hash);
         saver.data_name = path_base(data_path);
+        added = file_exists(data_path) ? NULL : data_path;
         ok = safetensors_write(data_path, saver.large.items, saver.large.count, d);
         if (data_file)
             text_puts(data_file, data_path);
@@ -60,6 +62,8 @@ bool tg_save(const Graph *graph, const char *path, Text *data_file, Diag *d) {
     text_truncate(&text, 0);
     tg_print_placing(&text, graph, TG_WHOLE, refer_to_data_file, &saver);
     ok = ok && file_write(path, text.chars, text.length, d);
+    if (!ok && added)
+        remove(added);
     text_free(&text);
     arena_release(&saver.scratch);
     return ok;

@@ -1,5 +1,6 @@
 #include "ir/graph.h"
 
+#include "ir/census.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 Graph *graph_new(void) {
     Graph *graph = mem_alloc(sizeof *graph);
     graph->references = 1;
+    census_add(graph);
     return graph;
 }
 
@@ -20,8 +22,16 @@ void graph_release(Graph *graph) {
         return;
     VEC_EACH(tensor, graph->tensors)
         tensor_release(*tensor);
+    census_remove(graph);
     arena_release(&graph->arena);
     free(graph);
+}
+
+bool graph_check_data(const Graph *graph, Diag *d) {
+    VEC_EACH(tensor, graph->tensors)
+        if (!mapping_check((*tensor)->mapping, d))
+            return false;
+    return true;
 }
 
 static bool run_protected(Graph *graph, void (*build)(Graph *, void *), void *context) {

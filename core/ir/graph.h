@@ -104,7 +104,7 @@ typedef struct Oracle {
 
 struct Graph {
     Arena arena;
-    int references;
+    int references, place_in_census;
     VEC(Node *) nodes;
     VEC(Value *) values;
     VEC(Value *) outputs; /* NULL is none */
@@ -125,7 +125,8 @@ struct Graph {
 
 Graph *graph_new(void);
 Graph *graph_share(Graph *graph);
-void graph_release(Graph *graph); /* accepts NULL */
+void graph_release(Graph *graph);                   /* accepts NULL */
+bool graph_check_data(const Graph *graph, Diag *d); /* fails if a file of its data has shrunk */
 
 /* Runs `build`. If it fails, returns false and takes back the nodes that it added. */
 bool graph_try(Graph *graph, void (*build)(Graph *graph, void *context), void *context, Diag *d);

@@ -1,37 +1,10 @@
 #include "ir/size.h"
 
-#include "base/map.h"
 #include "ir/guard.h"
+#include "ir/size_store.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* An expression that outgrows these limits becomes its present value, which is always correct. */
-enum { MAX_FACTORS = 7, MAX_TERMS = 24, MAX_ATOM_TEXT = 200 };
-
-typedef enum { SYMBOL, FLOORDIV, MOD, MIN, MAX } AtomKind;
-
-typedef struct Atom {
-    AtomKind kind;
-    int64_t value;
-    const char *text;
-    Size a, b;
-} Atom;
-
-typedef struct Term {
-    int64_t coefficient;
-    const Atom *factors[MAX_FACTORS + 1]; /* sorted, then NULL */
-} Term;
-
-typedef struct Polynomial {
-    int64_t count; /* more than MAX_TERMS once it has outgrown the limits */
-    Term terms[MAX_TERMS];
-} Polynomial;
-
-static struct {
-    Arena arena;
-    Map atoms, polynomials;
-} interned;
 
 static int64_t saturated_add(int64_t a, int64_t b) {
     int64_t sum;
@@ -75,15 +48,11 @@ static void add_term(Polynomial *sum, Term term) {
         sum->terms[sum->count - 1] = term;
 }
 
-static size_t used_bytes(const Polynomial *p) {
-    return offsetof(Polynomial, terms) + (size_t)p->count * sizeof(Term);
-}
-
 static Polynomial polynomial_of(Size size) {
     Polynomial p; /* its terms are many, and those past the count are never read */
     p.count = 0;
     if (size.expression)
-        memcpy(&p, size.expression, used_bytes(size.expression));
+        memcpy(&p, size.expression, polynomial_bytes(size.expression));
     else
         add_term(&p, (Term){.coefficient = size.value});
     return p;
@@ -93,26 +62,11 @@ static Size intern(Polynomial *p, int64_t value) {
     if (p->count == 0 || p->count > MAX_TERMS || (p->count == 1 && !p->terms[0].factors[0]))
         return size_of(value);
     qsort(p->terms, (size_t)p->count, sizeof(Term), compare_terms);
-    Polynomial *unique = map_get_bytes(&interned.polynomials, p, used_bytes(p));
-    if (!unique) {
-        unique = arena_copy(&interned.arena, p, 1, sizeof *p);
-        map_put_bytes(&interned.polynomials, &interned.arena, p, used_bytes(p), unique);
-    }
-    return (Size){value, unique};
+    return (Size){value, store_polynomial(p)};
 }
 
 static Size size_of_atom(Atom atom) {
-    Text key = {0};
-    text_printf(&key, "%s=%" PRId64 " %p %p", atom.text, atom.value, (void *)atom.a.expression,
-                (void *)atom.b.expression);
-    Atom *unique = map_get(&interned.atoms, key.chars);
-    if (!unique) {
-        atom.text = arena_strdup(&interned.arena, atom.text);
-        unique = arena_copy(&interned.arena, &atom, 1, sizeof atom);
-        map_put(&interned.atoms, &interned.arena, key.chars, unique);
-    }
-    text_free(&key);
-    Polynomial p = {1, {{1, {unique}}}};
+    Polynomial p = {1, {{1, {store_atom(atom)}}}};
     return intern(&p, atom.value);
 }
 

@@ -4,7 +4,7 @@
  * on that; see guard.h. The expression keeps the value out of generated text, so that another value
  * of n finds the same kernels in the cache.
  *
- * Expressions are interned for the life of the process: sizes are plain values with no owner.
+ * Expressions are interned until size_collect: sizes are plain values with no owner.
  * Arithmetic saturates, so an overflow shows as a size that is too large. */
 #pragma once
 #include "base/text.h"
@@ -66,3 +66,8 @@ SizeForm size_split(Size size, Size *a, Size *b);
 
 void size_print(Text *out, Size size);
 void size_each_symbol(Size size, void (*visit)(Size symbol, void *context), void *context);
+
+/* Once there are many expressions, frees those with a symbol that `keep_all` does not come upon. */
+typedef struct SizeKeeper SizeKeeper;
+void size_collect(void (*keep_all)(SizeKeeper *keeper));
+void size_keep(SizeKeeper *keeper, Size size);

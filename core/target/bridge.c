@@ -27,7 +27,8 @@ static const struct {
 typedef struct Bridge {
     Arena arena;
     Child child;
-    int log; /* takes what Python and the user's script print */
+    int log;             /* takes what Python and the user's script print */
+    const char *scratch; /* for files that a killed Python would leave; or NULL */
     VEC(const char *) python_files;
     bool has_custom_ops;
     Map undetermined;
@@ -64,6 +65,8 @@ static void become_python(Wire *parent, void *context) {
     char socket[16], message[512];
     snprintf(socket, sizeof socket, "%d", fcntl(parent->fd, F_DUPFD, 3));
     last_words_prepare();
+    if (bridge->scratch)
+        setenv("TGDB_SCRATCH", bridge->scratch, 1);
     dup2(bridge->log, STDOUT_FILENO);
     dup2(bridge->log, STDERR_FILENO);
     execlp(python, python, "-u", "-c", first_line, socket, bootstrap_text, (char *)NULL);
@@ -78,10 +81,12 @@ static void become_python(Wire *parent, void *context) {
                  NULL, 0);
 }
 
-static void note_death(Bridge *bridge, ChildState state, double timeout, Reply *reply) {
+static void note_death(Bridge *bridge, ChildState state, double timeout, Reply *reply, Diag *d) {
     if (state == CHILD_HUNG)
         child_ask_whereabouts(&bridge->child);
     ChildEnd end = child_stop(&bridge->child, state);
+    if (!child_is_to_blame(&end, "Python", d))
+        return;
     Crash *crash = &reply->crash;
     *crash = (Crash){CRASHED, -1};
     snprintf(crash->cause, sizeof crash->cause, "%s", end.cause);
@@ -118,7 +123,7 @@ static bool exchange(Host *host, json_t *request, Tensor *const *tensors, int co
         receive_reply(&bridge->child.wire, reply, d);
     if (state != CHILD_ANSWERED || bridge->child.wire.broken) {
         reply_free(reply);
-        note_death(bridge, state == CHILD_ANSWERED ? CHILD_DIED : state, timeout, reply);
+        note_death(bridge, state == CHILD_ANSWERED ? CHILD_DIED : state, timeout, reply, d);
         return interrupt_check(d) && !d->failure;
     }
     size_t place;
@@ -126,6 +131,8 @@ static bool exchange(Host *host, json_t *request, Tensor *const *tensors, int co
     json_array_foreach(json_object_get(reply->header, "notes"), place, note)
         host_note(host, "%s", json_string_value(note));
     const char *failure = reply_text(reply, "failure");
+    if (str_equal(failure, "mishap"))
+        mishap_note("%s", reply_text(reply, "message"));
     Failure kind = str_equal(failure, "input")         ? FAIL_INPUT
                    : str_equal(failure, "unavailable") ? FAIL_UNAVAILABLE
                                                        : FAIL_INTERNAL;
@@ -156,6 +163,8 @@ static bool start_if_needed(Host *host, Diag *d) {
     if (child_is_alive(&bridge->child))
         return true;
     child_stop(&bridge->child, CHILD_DIED);
+    if (!bridge->scratch)
+        bridge->scratch = file_make_scratch(&bridge->arena, &(Diag){0});
     if (!child_start(&bridge->child, become_python, bridge, d))
         return false;
     json_t *sources = json_object();
@@ -257,6 +266,7 @@ void bridge_restart(Host *host) {
 void bridge_disown(Host *host) {
     if (host->bridge) {
         host->bridge->child.pid = 0;
+        host->bridge->scratch = NULL;
         host->bridge->log = open_log();
     }
 }
@@ -265,6 +275,8 @@ void bridge_close(Host *host) {
     if (!host->bridge)
         return;
     bridge_restart(host);
+    if (host->bridge->scratch)
+        file_remove_tree(host->bridge->scratch);
     close(host->bridge->log);
     text_free(&host->bridge->loaded);
     arena_release(&host->bridge->arena);

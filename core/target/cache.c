@@ -16,31 +16,63 @@ char *cache_folder(Arena *arena) {
     return own ? arena_printf(arena, "%s/kernels", own) : NULL;
 }
 
-bool cache_open(CacheEntry *entry, const char *recipe, const char *source,
-                const char *source_suffix, const char *suffix, Diag *d) {
-    *entry = (CacheEntry){0};
-    Diag ignored = {0};
-    entry->folder = cache_folder(&entry->arena);
-    entry->is_temporary = !entry->folder || !file_make_folders(entry->folder, &ignored) ||
-                          access(entry->folder, W_OK | X_OK) != 0;
-    if (entry->is_temporary && !(entry->folder = file_make_scratch(&entry->arena, d)))
+static bool holds(const char *path, const char *text) {
+    Text found = {0};
+    bool is_same = file_read(path, &found, &(Diag){0}) && found.length == strlen(text) &&
+                   str_equal(text_str(&found), text);
+    text_free(&found);
+    return is_same;
+}
+
+static bool store(const char *path, const char *bytes, size_t length, const Digest *digest,
+                  Diag *d) {
+    NewFile file;
+    if (!file_begin(&file, path, d))
         return false;
+    file.is_expendable = true;
+    fwrite(bytes, 1, length, file.stream);
+    if (digest)
+        fwrite(digest, sizeof *digest, 1, file.stream);
+    return file_commit(&file, d);
+}
+
+static bool place_source(CacheEntry *entry, const char *recipe, const char *source,
+                         const char *source_suffix, const char *suffix, Diag *d) {
     const char *key = arena_printf(&entry->arena, "%s\n%s", recipe, source);
     Digest digest = hash_digest(key, strlen(key));
     entry->source_path =
         arena_printf(&entry->arena, "%s/%s%s", entry->folder, digest.hex, source_suffix);
     entry->path = arena_printf(&entry->arena, "%s/%s%s", entry->folder, digest.hex, suffix);
-    struct stat status;
-    bool is_there =
-        stat(entry->source_path, &status) == 0 && (size_t)status.st_size == strlen(source);
-    return (is_there && utimensat(AT_FDCWD, entry->source_path, NULL, 0) == 0) ||
-           file_write(entry->source_path, source, strlen(source), d);
+    return (holds(entry->source_path, source) &&
+            utimensat(AT_FDCWD, entry->source_path, NULL, 0) == 0) ||
+           store(entry->source_path, source, strlen(source), NULL, d);
+}
+
+bool cache_open_privately(CacheEntry *entry, const char *recipe, const char *source,
+                          const char *source_suffix, const char *suffix, Diag *d) {
+    *entry = (CacheEntry){.is_temporary = true};
+    entry->folder = file_make_scratch(&entry->arena, d);
+    return entry->folder && place_source(entry, recipe, source, source_suffix, suffix, d);
+}
+
+bool cache_open(CacheEntry *entry, const char *recipe, const char *source,
+                const char *source_suffix, const char *suffix, Diag *d) {
+    *entry = (CacheEntry){0};
+    Diag ignored = {0};
+    entry->folder = cache_folder(&entry->arena);
+    if (entry->folder && file_make_folders(entry->folder, &ignored) &&
+        access(entry->folder, W_OK | X_OK) == 0 &&
+        place_source(entry, recipe, source, source_suffix, suffix, &ignored))
+        return true;
+    cache_close(entry);
+    return cache_open_privately(entry, recipe, source, source_suffix, suffix, d);
 }
 
 void cache_close(CacheEntry *entry) {
     if (entry->is_temporary && entry->folder)
         file_remove_tree(entry->folder);
     arena_release(&entry->arena);
+    *entry = (CacheEntry){0};
 }
 
 bool cache_read(const CacheEntry *entry, Text *contents) {
@@ -91,10 +123,5 @@ bool cache_write(const CacheEntry *entry, const Text *contents, Diag *d) {
     if (str_starts_with(path_base(entry->path), "00")) /* one write in 256 */
         evict_oldest(entry->folder);
     Digest digest = hash_digest(contents->chars, contents->length);
-    NewFile file;
-    if (!file_begin(&file, entry->path, d))
-        return false;
-    fwrite(contents->chars, 1, contents->length, file.stream);
-    fwrite(&digest, sizeof digest, 1, file.stream);
-    return file_commit(&file, d);
+    return store(entry->path, contents->chars, contents->length, &digest, d);
 }

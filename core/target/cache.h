@@ -15,6 +15,9 @@ typedef struct CacheEntry {
 /* `recipe` holds the compiler's identity and flags. Writes the source, if that is not there. */
 bool cache_open(CacheEntry *entry, const char *recipe, const char *source,
                 const char *source_suffix, const char *suffix, Diag *d);
+/* The same in a scratch folder, where nobody else can interfere. cache_open falls back on it. */
+bool cache_open_privately(CacheEntry *entry, const char *recipe, const char *source,
+                          const char *source_suffix, const char *suffix, Diag *d);
 bool cache_read(const CacheEntry *entry, Text *contents); /* false when absent or damaged */
 /* The checksum goes after the contents, where loaders do not look. */
 bool cache_write(const CacheEntry *entry, const Text *contents, Diag *d);

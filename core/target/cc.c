@@ -1,6 +1,7 @@
 #include "target/cc.h"
 
 #include "base/child.h"
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -47,21 +48,59 @@ static const char *compiler_identity(Arena *arena, Words *words, Diag *d) {
     return NULL;
 }
 
-static bool compile(CacheEntry *entry, Words command, const char *flags, Text *complaints,
-                    Diag *d) {
+/* Whether a build has failed for want of memory or room, or because a part of it was killed. */
+static bool blames_machine(const char *complaints) {
+    static const char *const signs[] = {
+        "No space left",    "Disk quota",         "File too large",
+        "File size limit",  "out of memory",      "cannot allocate",
+        "memory exhausted", "Cannot allocate",    "failed to map",
+        "Killed",           "Terminated",         "temporarily unavailable",
+        "Too many open",    "Input/output error", "Read-only file system"};
+    for (int i = 0; i < COUNT_OF(signs); i++)
+        if (strstr(complaints, signs[i]))
+            return true;
+    return false;
+}
+
+typedef struct Order {
+    Words command; /* up to the files */
+    const char *recipe, *source;
+    Text *complaints;
+} Order;
+
+/* The compiler's own temporary files go to `folder` too, so that a kill leaves none. */
+static bool compile_in(const char *folder, CacheEntry *entry, const Order *order, Diag *d) {
     Arena *arena = &entry->arena;
-    char *built = arena_printf(arena, "%s.%d.partial.so", entry->path, (int)getpid());
-    add_words(arena, &command, "-shared -fPIC -pipe");
-    add_words(arena, &command, flags);
+    char *built = arena_printf(arena, "%s/built.so", folder);
     char *const rest[] = {"-o", built, (char *)entry->source_path, "-lm", NULL};
-    for (int i = 0; i < COUNT_OF(rest); i++)
-        VEC_PUSH(arena, command, rest[i]);
+    char *const settings[] = {arena_printf(arena, "TMPDIR=%s", folder), "LANGUAGE=C", NULL};
+    Words command = {0};
+    for (int i = 0; i < order->command.count + COUNT_OF(rest); i++)
+        VEC_PUSH(arena, command,
+                 i < order->command.count ? order->command.items[i]
+                                          : rest[i - order->command.count]);
     Text library = {0};
     int status = 0;
-    bool ok = program_run(command.items, 0, complaints, &status, d) && status == 0 &&
-              file_read(built, &library, d) && cache_write(entry, &library, d);
-    unlink(built);
+    bool ok = program_run_with(command.items, settings, 0, order->complaints, &status, d) &&
+              status == 0 && file_read(built, &library, d) && cache_write(entry, &library, d);
+    if (status > 128)
+        text_printf(order->complaints, "%s: %s\n", command.items[0], strsignal(status - 128));
     text_free(&library);
+    return ok;
+}
+
+static bool fill(CacheEntry *entry, const Order *order, Diag *d) {
+    Text cached = {0};
+    bool is_cached = cache_read(entry, &cached);
+    text_free(&cached);
+    text_truncate(order->complaints, 0);
+    if (is_cached || entry->is_temporary)
+        return is_cached || compile_in(entry->folder, entry, order, d);
+    const char *folder =
+        file_make_scratch_in(&entry->arena, path_folder(&entry->arena, entry->folder), d);
+    bool ok = folder && compile_in(folder, entry, order, d);
+    if (folder)
+        file_remove_tree(folder);
     return ok;
 }
 
@@ -76,21 +115,80 @@ static const char *processor_features(Arena *arena) {
     return features;
 }
 
+static bool make_order(Order *order, Arena *arena, const char *flags, Diag *d) {
+    const char *identity = compiler_identity(arena, &order->command, d);
+    if (!identity)
+        return false;
+    add_words(arena, &order->command, "-shared -fPIC -pipe");
+    add_words(arena, &order->command, flags);
+    order->recipe = arena_printf(arena, "%s %s%s", identity, flags,
+                                 strstr(flags, "=native") ? processor_features(arena) : "");
+    return true;
+}
+
 bool cc_build(const char *source, const char *flags, CacheEntry *entry, Text *complaints, Diag *d) {
     Arena arena = {0};
-    Words command = {0};
-    Text cached = {0};
+    Order order = {.source = source, .complaints = complaints};
     *entry = (CacheEntry){0};
-    const char *identity = compiler_identity(&arena, &command, d);
-    bool ok = identity &&
-              cache_open(entry,
-                         arena_printf(&arena, "%s %s%s", identity, flags,
-                                      strstr(flags, "=native") ? processor_features(&arena) : ""),
-                         source, ".c", ".so", d) &&
-              (cache_read(entry, &cached) || compile(entry, command, flags, complaints, d));
-    text_free(&cached);
+    bool ok = make_order(&order, &arena, flags, d) &&
+              cache_open(entry, order.recipe, source, ".c", ".so", d) && fill(entry, &order, d);
     arena_release(&arena);
     return ok;
+}
+
+/* The source is only to blame if it is still there, and the machine has given all that was asked.
+ */
+static void *try_loading(const Order *order, bool is_private, Diag *d) {
+    CacheEntry entry;
+    void *library = NULL;
+    bool is_built = (is_private ? cache_open_privately : cache_open)(
+                        &entry, order->recipe, order->source, ".c", ".so", d) &&
+                    fill(&entry, order, d);
+    if (is_built && !(library = dlopen(entry.path, RTLD_NOW | RTLD_LOCAL))) {
+        const char *why = dlerror();
+        text_puts(order->complaints, why ? why : "out of memory");
+    }
+    const char *said = text_str(order->complaints);
+    bool is_cause_outside =
+        is_built ? !strstr(said, "undefined symbol")
+                 : blames_machine(said) || (!is_private && strstr(said, "No such file"));
+    if (!library && (d->failure || is_cause_outside || !file_exists(entry.source_path)))
+        diag_fail_as(d, FAIL_INTERNAL, "%s", said);
+    cache_close(&entry);
+    return library;
+}
+
+static bool is_worth_another_try(const Diag *d) {
+    return d->failure == FAIL_INPUT || d->failure == FAIL_INTERNAL;
+}
+
+void *cc_load(const char *source, const char *flags, Text *complaints, Diag *d) {
+    Arena arena = {0};
+    Order order = {.source = source, .complaints = complaints};
+    void *library = make_order(&order, &arena, flags, d) ? try_loading(&order, false, d) : NULL;
+    if (is_worth_another_try(d)) {
+        diag_clear(d);
+        library = try_loading(&order, true, d);
+    }
+    if (is_worth_another_try(d))
+        d->failure = FAIL_INTERNAL;
+    arena_release(&arena);
+    return library;
+}
+
+bool cc_check(Diag *d) {
+    Text complaints = {0};
+    void *library = cc_load("#include <math.h>\ndouble probe(double x) { return exp(x); }\n", "",
+                            &complaints, d);
+    if (library)
+        dlclose(library);
+    else
+        diag_fail_as(d, FAIL_UNAVAILABLE,
+                     "the C compiler '%s' cannot build even a line of C; mend it, or name another "
+                     "in TGDB_CC\n%s",
+                     compiler_command(), text_str(&complaints));
+    text_free(&complaints);
+    return library != NULL;
 }
 
 bool cc_describe(Text *found, Diag *d) {

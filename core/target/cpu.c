@@ -40,26 +40,28 @@ static void build_unit(int64_t number, void *builds) {
     const Unit *unit = &build->x->plan->units.items[number];
     bool may_tune = (unit->is_heavy || unit->uses_openmp) && !build->is_debugged;
     bool is_optimised = unit->is_heavy && !build->is_debugged;
-    for (int is_tuned = may_tune; is_tuned >= 0 && !build->library && !build->diag.failure;
-         is_tuned--) {
+    for (int is_tuned = may_tune; is_tuned >= 0 && !build->library; is_tuned--) {
         Arena arena = {0};
-        CacheEntry entry;
-        text_truncate(&build->complaints, 0);
-        if (cc_build(unit->source, flags_for(build->x, unit, &arena, is_optimised, is_tuned),
-                     &entry, &build->complaints, &build->diag) &&
-            !(build->library = dlopen(entry.path, RTLD_NOW | RTLD_LOCAL)))
-            text_puts(&build->complaints, dlerror());
-        cache_close(&entry);
+        diag_clear(&build->diag);
+        build->library =
+            cc_load(unit->source, flags_for(build->x, unit, &arena, is_optimised, is_tuned),
+                    &build->complaints, &build->diag);
         arena_release(&arena);
     }
 }
 
-static bool is_loaded(Execution *x, const Build *build) {
-    if (build->diag.failure)
-        *x->diag = build->diag;
+static bool explain_failure(Execution *x, Build *build) {
+    if (!build->diag.failure && cc_check(&build->diag))
+        return execution_crash(x, "compile error", text_str(&build->complaints));
+    if (build->diag.failure == FAIL_INTERNAL)
+        mishap_note("cannot build the kernels: %s", build->diag.message);
+    *x->diag = build->diag;
+    return false;
+}
+
+static bool is_loaded(Execution *x, Build *build) {
     if (!build->library)
-        return !x->diag->failure &&
-               execution_crash(x, "compile error", text_str(&build->complaints));
+        return explain_failure(x, build);
     void (*set_threads)(int) = NULL;
     *(void **)&set_threads = dlsym(build->library, "omp_set_num_threads");
     if (set_threads && x->host->threads)
@@ -105,8 +107,10 @@ static bool allocate(Execution *x, size_t bytes, void **address) {
     size_t usable = margin_before(bytes) + bytes, guard = whole_pages(1);
     char *start =
         mmap(NULL, usable + guard, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED)
+    if (start == MAP_FAILED) {
+        mem_note_refusal(bytes);
         return diag_fail(x->diag, "not enough memory for a buffer of %zu bytes", bytes);
+    }
     if (bytes >= HUGE_PAGE)
         madvise(start, usable, MADV_HUGEPAGE);
     mprotect(start + usable, guard, PROT_NONE);

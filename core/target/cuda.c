@@ -158,7 +158,7 @@ static void build_unit(int64_t number, void *builds) {
         nvrtc_compile(b->source, entry.source_path, cuda.architecture, b->is_debugged, &b->code,
                       &b->log, &b->diag) &&
         b->code.length)
-        cache_write(&entry, &b->code, &b->diag);
+        cache_write(&entry, &b->code, &(Diag){0}); /* the code is in hand either way */
     cache_close(&entry);
 }
 

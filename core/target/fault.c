@@ -1,6 +1,7 @@
 #include "target/fault.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <execinfo.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -46,13 +47,22 @@ static void on_fatal_signal(int signal_number, siginfo_t *info, void *context) {
     raise(signal_number);
 }
 
+/* OpenMP exits when it gets no memory or no thread. */
+static void on_exit_in_kernel(void) {
+    if (execution_now && (errno == ENOMEM || errno == EAGAIN))
+        mishap_note("a kernel cannot start its threads: %s", strerror(errno));
+}
+
 /* The first backtrace loads a library, which a handler must not do. */
 static void prepare_for_signals(void) {
     static char stack[HANDLER_STACK_BYTES];
     static bool is_prepared;
     void *frame;
-    if (!is_prepared && backtrace(&frame, 1) >= 0)
-        sigaltstack(&(stack_t){stack, 0, sizeof stack}, NULL);
+    if (is_prepared)
+        return;
+    backtrace(&frame, 1);
+    sigaltstack(&(stack_t){stack, 0, sizeof stack}, NULL);
+    atexit(on_exit_in_kernel);
     is_prepared = true;
 }
 
@@ -68,6 +78,7 @@ void fault_watch(const Execution *x, void (*kernel)(const Word *)) {
         own = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_RESETHAND | SA_ONSTACK};
     for (int i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &own, &before[i]);
+    errno = 0;
     kernel(x->arguments);
     for (int i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &before[i], NULL);

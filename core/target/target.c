@@ -93,7 +93,8 @@ bool target_is_reference(const Target *target) {
 bool target_run(Host *host, const Target *target, Graph *graph, const Request *request, Run *run,
                 Diag *d) {
     *run = (Run){0};
-    if (!target->kind->run(host, target, graph, request, run, d))
+    if (!graph_check_data(graph, d) || !target->kind->run(host, target, graph, request, run, d) ||
+        !mishap_check(d))
         return false;
     /* A write that the target lost leaves the input as it was. */
     const bool *is_mutated = graph_mutated_inputs(graph, &run->arena);

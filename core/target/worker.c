@@ -112,6 +112,8 @@ static bool report_end(const LocalPeer *local, Child *child, ChildState state, R
     if (state == CHILD_HUNG)
         child_ask_whereabouts(child);
     ChildEnd end = child_stop(child, state);
+    if (!child_is_to_blame(&end, "a worker", d))
+        return false;
     char detail[96] = "";
     if (state == CHILD_HUNG)
         snprintf(detail, sizeof detail, "it ran for more than %g s; --timeout allows longer",
@@ -213,7 +215,7 @@ bool worker_isolate(Host *host, TextJob *job, const void *argument, Text *result
     ChildEnd end = child_stop(&child, state);
     char rewrite[128] = "";
     describe_rewrite(&end.activity, rewrite, sizeof rewrite);
-    return interrupt_check(d) &&
+    return child_is_to_blame(&end, "a worker", d) &&
            (text || diag_fail(d, "%s in %s%s%s", end.cause,
                               *end.activity.label ? end.activity.label : "a helper",
                               *rewrite ? ", at rewrite " : "", rewrite));

@@ -6,6 +6,7 @@ local literal = require "tg.literal"
 ---@field value any what the function gave, as plain data
 ---@field has_raised boolean?
 ---@field is_lost boolean? the copy died or ran out of time
+---@field is_mishap boolean? it was lost through no fault of the work, as by a kill from outside
 
 ---@class tg.Pool
 ---@field package members userdata
@@ -43,9 +44,9 @@ end
 function Pool:take(key, refill)
     while not self.answers[key] do
         refill()
-        local member, text, is_alive = self.members:receive()
+        local member, text, is_alive, is_mishap = self.members:receive()
         self.answers[self.keys[member]] = text and { value = literal.read(text) }
-            or { has_raised = is_alive, is_lost = not is_alive }
+            or { has_raised = is_alive, is_lost = not is_alive, is_mishap = is_mishap }
         self.busy = self.busy - 1
     end
     local answer = self.answers[key]

@@ -1,19 +1,22 @@
 -- Writes the repro that needs nothing of tgdb, and runs it once.
-local quoted = require("tg.files").quoted
+local core = require "tg.core"
+local new_pool = require "tg.pool"
 local tg = require "tg"
 
 ---@class tg.Standalone
 ---@field file string
 ---@field needs string?
----@field command string? a line of shell with the file in $1. Exit 125 says that it cannot run here
+---@field command string? a line of shell with the file in $1, the timeout in $2 and a scratch folder in $3.
+---Exit 125 says that it cannot run here
 
 ---The flags are those in the first line of the repro.
 local BUILD_AND_RUN = [[
 command -v "${%s%%%% *}" >/dev/null || { echo "there is no $%s"; exit 125; }
-built=$(mktemp) && trap 'rm -f "$built"' EXIT
+export TMPDIR="$3"
+built="$3/repro"
 flags=$(sed -n '1s/.*with: [^ ]* \(.*\) FILE.*/\1/p' "$1")
 $%s $flags "$1" -o "$built" -lm || { echo "FAILED: compile error"; exit 1; }
-timeout "$2" "$built"]]
+timeout --foreground "$2" "$built"]]
 
 ---@param variable string
 ---@param compiler string
@@ -37,16 +40,33 @@ local TIMED_OUT, CANNOT_RUN, FIRST_SIGNAL = 124, 125, 129
 
 ---A repro has only failed if it got as far as running the program, and ended as the failure does.
 ---@param printed string
----@param how string
 ---@param status integer
 ---@param cause string? of a crash
 ---@return boolean
-local function shows_failure(printed, how, status, cause)
+local function shows_failure(printed, status, cause)
     if printed:find "FAILED: compile error" or status == TIMED_OUT then
         return cause == (status == TIMED_OUT and "timeout" or "compile error")
     end
     local has_run = printed:find "AssertionError" or printed:find "in results_of" or printed:find "FAILED: "
-    return how == "signal" or status >= FIRST_SIGNAL or (status ~= 0 and has_run ~= nil)
+    return status >= FIRST_SIGNAL or (status ~= 0 and has_run ~= nil)
+end
+
+---@param command string
+---@param path string
+---@param timeout number
+---@return fun(): {status: integer, printed: string} await
+local function start(command, path, timeout)
+    local function run()
+        local folder <close> = core.scratch()
+        local status, printed = core.shell(command, "sh", path, tostring(timeout), folder.path)
+        return { status = status, printed = printed }
+    end
+    local pool = new_pool(run, { size = 1 })
+    pool:send(path, path)
+    return function()
+        local _ <close> = pool
+        return pool:take(path, function() end).value or run()
+    end
 end
 
 ---The repro runs while the caller goes on.
@@ -69,12 +89,11 @@ return function(small, cause, flags)
             return nil, ("%s has it in the compiler's own format."):format(kind.file)
         end
     end
-    local line = "sh -c %s sh %s %s 2>&1 </dev/null"
-    local pipe = assert(io.popen(line:format(quoted(kind.command), quoted(path), flags.timeout)))
+    local await = start(kind.command, path, flags.timeout)
     return path, function()
-        local printed = pipe:read "a"
-        local _, how, status = pipe:close()
-        local fails, ending = shows_failure(printed, how, status, cause), printed:match "([^\n]+)%s*$" or ""
+        local ended = await()
+        local status, printed = ended.status, ended.printed
+        local fails, ending = shows_failure(printed, status, cause), printed:match "([^\n]+)%s*$" or ""
         local outcome = status == CANNOT_RUN and "could not be run here"
             or fails and "was run, and fails"
             or "was run, and did NOT show the failure"

@@ -71,14 +71,16 @@ function Trials:ask_pool(candidate, upcoming)
     end)
 end
 
----A test that raised in the pool is run again here, where its error can take its usual way.
+---A test that raised in the pool, or twice met a mishap there, is run again here, where its error can take its usual way.
 ---@param candidate tg.Candidate
 ---@param upcoming tg.Upcoming
 ---@return tg.Outcome
 ---@return any finding
 function Trials:run(candidate, upcoming)
     local answer = self.pool and self:ask_pool(candidate, upcoming) or { has_raised = true }
-    local result = answer.has_raised and attempt(self.options.test, candidate.graph, self.attempts) or answer.value
+    answer = answer.is_mishap and self:ask_pool(candidate, upcoming) or answer
+    local runs_here = answer.has_raised or answer.is_mishap
+    local result = runs_here and attempt(self.options.test, candidate.graph, self.attempts) or answer.value
     self.count = self.count + 1
     if not result or not result.finding then
         return (not result or result.is_other) and "other" or "passes"

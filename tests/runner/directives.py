@@ -2,7 +2,7 @@ r"""What a test file may say, in comments that start a line with #, -- or //.
 
     RUN: COMMAND            a line of bash, which must exit 0; after a final \, the next RUN goes on
     RUN(2): COMMAND         ... which must exit 2
-    REQUIRES: gpu, !torch   skips it unless these hold: gpu, nvrtc, torch, torch-2.13, op_db,
+    REQUIRES: gpu, !torch   skips it unless these hold: gpu, nvrtc, torch, torch-2.13, op_db, tmpfs,
                             sanitized, the targets torch-mlir, iree, onnxruntime and python (NumPy),
                             or the programs gdb, cuda-gdb, chromium, dot, dpkg-shlibdeps, zsh
                             and fish

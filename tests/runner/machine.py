@@ -48,6 +48,9 @@ class Machine:
             return {feature: self.unit_tests.is_dir()}
         if feature == "sanitized":
             return {feature: "ASAN_OPTIONS" in self.environment}
+        if feature == "tmpfs":
+            mount = self._run("sh", "-c", 'unshare -rm mount -t tmpfs none "$0"', str(self.scratch))
+            return {feature: mount.returncode == 0}
         if feature in ("gdb", "chromium", "dot", "cuda-gdb", "dpkg-shlibdeps", "zsh", "fish"):
             return {feature: shutil.which(feature) is not None}
         if feature in ("torch", "torch-2.13"):

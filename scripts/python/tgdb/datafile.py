@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import os
+import shutil
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -18,10 +19,16 @@ _FILE = "\0file\0"  # stands for the file's name, which is known only at the end
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes | memoryview]) -> None:
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    """Follows links, and keeps the mode of the file that it replaces."""
+    path = path.resolve()
+    partial = path.with_name(f"tgdb-{os.urandom(8).hex()}.partial")
     try:
-        with partial.open("wb") as file:
+        with partial.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
             file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Failures that have a message for the user."""
 
 import importlib.util
+import os
 import re
 import sys
 import traceback
@@ -24,6 +25,29 @@ class CrashError(Exception):
 
     def __init__(self, cause: str, detail: str = "", stage: str = "", node: str = "") -> None:
         self.cause, self.detail, self.stage, self.node = cause, detail, stage, node
+
+
+_SHORTAGE = re.compile(
+    r"No space left on device|Disk quota exceeded|File too large|Too many open files"
+    r"|MemoryError|[Cc]an(?:no|')t allocate memory|out of memory|std::bad_alloc"
+    r"|Killed signal terminated program|BrokenProcessPool|can't start new thread|^SIGKILL"
+)
+
+
+def _is_shortage(line: str) -> bool:
+    """A request for more memory than the machine has may well be a compiler's mistake."""
+    machine_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    asked = [int(number) for number in re.findall(r"allocate (\d+) bytes", line)]
+    return bool(_SHORTAGE.search(line)) and max(asked, default=0) <= machine_bytes
+
+
+def shortage_behind(error: BaseException) -> str:
+    """The line that blames the machine, if there is one in the error or in its causes."""
+    said = f"{error.cause}\n{error.detail}" if isinstance(error, CrashError) else ""
+    said += "".join(traceback.format_exception_only(type(error), error))
+    lines = (line for line in said.splitlines() if not line.startswith("    "))
+    found = next((line.strip() for line in lines if _is_shortage(line)), "")
+    return found or (shortage_behind(error.__cause__) if error.__cause__ else "")
 
 
 def _is_installed(module: str) -> bool:

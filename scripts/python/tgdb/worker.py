@@ -13,7 +13,15 @@ import sys
 from typing import Any
 
 from .channel import Channel, Request
-from .errors import CrashError, InputError, UnavailableError, headline, last_frames, require
+from .errors import (
+    CrashError,
+    InputError,
+    UnavailableError,
+    headline,
+    last_frames,
+    require,
+    shortage_behind,
+)
 
 
 def _show_stacks_when_dying() -> None:
@@ -40,21 +48,27 @@ def _side_of(request: Request) -> Any:
         ) from error
 
 
+def _report_of(error: Exception) -> dict[str, Any]:
+    if isinstance(error, InputError):
+        return {"failure": "input", "message": str(error)}
+    if isinstance(error, UnavailableError):
+        return {"failure": "unavailable", "message": str(error)}
+    if shortage := shortage_behind(error):
+        return {"failure": "mishap", "message": f"the machine has failed Python: {shortage}"}
+    if isinstance(error, CrashError):
+        return {"crash": vars(error)}
+    message = f"the Python bridge failed with {headline(error)}\n{last_frames(error)}"
+    return {"failure": "internal", "message": message}
+
+
 def _answer(channel: Channel, request: Request, tensor_count: int) -> None:
     try:
         side = _side_of(request)
         tensors = channel.receive_tensors(tensor_count, side)
         header, results = side.JOBS[request["job"]](request, tensors)
         channel.send(header, results, side)
-    except CrashError as crash:
-        channel.send({"crash": vars(crash)})
-    except InputError as error:
-        channel.send({"failure": "input", "message": str(error)})
-    except UnavailableError as error:
-        channel.send({"failure": "unavailable", "message": str(error)})
     except Exception as error:
-        message = f"the Python bridge failed with {headline(error)}\n{last_frames(error)}"
-        channel.send({"failure": "internal", "message": message})
+        channel.send(_report_of(error))
 
 
 def serve(stream: io.BufferedRWPair) -> None:

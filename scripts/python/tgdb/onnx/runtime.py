@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import os
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -34,7 +35,7 @@ _RULES = {
 
 @contextlib.contextmanager
 def _on_disk(model: storage.Model) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="tgdb-") as folder:
+    with tempfile.TemporaryDirectory(prefix="tgdb-", dir=os.environ.get("TGDB_SCRATCH")) as folder:
         path = Path(folder) / "model.onnx"
         storage.save(dataclasses.replace(model, inputs={}), path)
         yield path
