@@ -21,6 +21,7 @@ typedef struct ArenaBlock {
 } ArenaBlock;
 
 static void (*exhaustion_handler)(void);
+static _Atomic int requests_over_limit;
 
 void mem_on_exhaustion(void (*handler)(void)) {
     exhaustion_handler = handler;
@@ -76,13 +77,21 @@ void mem_note_refusal(size_t bytes) {
 }
 
 /* The kernel promises more than it has, and then kills. Large blocks are mapped, and so counted. */
+static bool is_within_limit(size_t bytes) {
+    return bytes <= LARGEST_BLOCK_BYTES ||
+           (bytes <= mem_limit() && bytes + mallinfo2().hblkhd <= mem_limit());
+}
+
+int mem_requests_over_limit(void) {
+    return requests_over_limit;
+}
+
 void *mem_try_alloc(size_t count, size_t size) {
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes))
+    if (__builtin_mul_overflow(count, size, &bytes) || !is_within_limit(bytes)) {
+        requests_over_limit++;
         return NULL;
-    if (bytes > LARGEST_BLOCK_BYTES &&
-        (bytes > mem_limit() || bytes + mallinfo2().hblkhd > mem_limit()))
-        return NULL;
+    }
     void *block = calloc(1, bytes ? bytes : 1);
     if (!block)
         mem_note_refusal(bytes);

@@ -16,6 +16,7 @@ char *mem_strdup(const char *text);
 /* Zeroed; NULL when count * size overflows, or is more than is left of mem_limit. */
 void *mem_try_alloc(size_t count, size_t size);
 size_t mem_limit(void); /* in bytes: the machine's, the container's or the process's own */
+int mem_requests_over_limit(void); /* so far; it tells that failure from others of the input */
 /* Notes a mishap, unless the size is one that could never be had. */
 void mem_note_refusal(size_t bytes);
 

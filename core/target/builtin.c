@@ -25,9 +25,10 @@ static void interpret_graph(const Job *job, const Lowering *lowering, Peer *peer
                             Diag *d) {
     OpaqueRunner opaque = {opaque_through_peer, .context = peer};
     activity_set(-1, true, "");
+    int over_limit = mem_requests_over_limit();
     if (!evaluate_into_run(job->graph, lowering->graph, lowering->of_source, job->request,
                            &(RefOptions){.opaque = &opaque}, run, d) &&
-        d->failure == FAIL_INPUT) {
+        d->failure == FAIL_INPUT && mem_requests_over_limit() == over_limit) {
         run_crash(run, -1, "", "a check failed", d->message);
         diag_clear(d);
     }

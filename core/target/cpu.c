@@ -72,6 +72,7 @@ static bool is_loaded(Execution *x, Build *build) {
 static bool load(Execution *x) {
     int count = x->plan->units.count;
     Build *builds = x->state = mem_alloc((size_t)count * sizeof *builds);
+    fault_watch_exits();
     bool for_debugger = is_debugged(x);
     for (int i = 0; i < count; i++)
         builds[i] = (Build){x, for_debugger};

@@ -47,10 +47,15 @@ static void on_fatal_signal(int signal_number, siginfo_t *info, void *context) {
     raise(signal_number);
 }
 
-/* OpenMP exits when it gets no memory or no thread. */
-static void on_exit_in_kernel(void) {
-    if (execution_now && (errno == ENOMEM || errno == EAGAIN))
-        mishap_note("a kernel cannot start its threads: %s", strerror(errno));
+static void on_exit_in_library(void) {
+    if (errno == ENOMEM || errno == EAGAIN)
+        mishap_note("a kernel cannot start: %s", strerror(errno));
+}
+
+void fault_watch_exits(void) {
+    static bool is_watching;
+    if (!is_watching && activity_of_this_process())
+        is_watching = atexit(on_exit_in_library) == 0;
 }
 
 /* The first backtrace loads a library, which a handler must not do. */
@@ -62,7 +67,6 @@ static void prepare_for_signals(void) {
         return;
     backtrace(&frame, 1);
     sigaltstack(&(stack_t){stack, 0, sizeof stack}, NULL);
-    atexit(on_exit_in_kernel);
     is_prepared = true;
 }
 

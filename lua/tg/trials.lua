@@ -71,7 +71,8 @@ function Trials:ask_pool(candidate, upcoming)
     end)
 end
 
----A test that raised in the pool, or twice met a mishap there, is run again here, where its error can take its usual way.
+---A test that raised in the pool, or twice met a mishap there, is run again here, where its error can take
+---its usual way.
 ---@param candidate tg.Candidate
 ---@param upcoming tg.Upcoming
 ---@return tg.Outcome

@@ -1,10 +1,12 @@
--- RUN: tgdb %S/../inputs/small.tg --batch -ex 'source %s' -ex 'until loops' -ex 'lua churn()' -ex finish -ex 'lua check()'
+-- RUN: tgdb %S/../inputs/small.tg --batch -ex 'source %s' -ex 'until loops' \
+-- RUN:     -ex 'lua churn()' -ex finish -ex 'lua check()'
 -- CHECK: the sizes are intact
 -- Sizes are freed between commands, but not those of a graph that is still held.
 local tg = require "tg"
 
 local function graph_of(n)
-    local text = "tg 1\nsize n = %d\ninput x: f32[n, 6] = arange()\ny = view(x, [2*n, 3])\nz = slice(y, 0, 0, n // 2)\noutput z"
+    local text = "tg 1\nsize n = %d\ninput x: f32[n, 6] = arange()\n"
+        .. "y = view(x, [2*n, 3])\nz = slice(y, 0, 0, n // 2)\noutput z"
     return tg.parse(text:format(n))
 end
 

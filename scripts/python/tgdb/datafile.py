@@ -6,7 +6,6 @@ import hashlib
 import json
 import math
 import os
-import shutil
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -18,17 +17,29 @@ MOST_INLINE = 256
 _FILE = "\0file\0"  # stands for the file's name, which is known only at the end
 
 
+def _open_nameless(folder: Path) -> int | None:
+    """A file without a name is gone after any kill. Not every file system has those."""
+    try:
+        is_linkable = Path("/proc/self/fd").exists()
+        return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666) if is_linkable else None
+    except (OSError, AttributeError):
+        return None
+
+
 def write_atomically(path: Path, chunks: Iterable[bytes | memoryview]) -> None:
     """Follows links, and keeps the mode of the file that it replaces."""
     path = path.resolve()
     partial = path.with_name(f"tgdb-{os.urandom(8).hex()}.partial")
+    nameless = _open_nameless(path.parent)
     try:
-        with partial.open("xb") as file:
+        with partial.open("xb") if nameless is None else os.fdopen(nameless, "wb") as file:
             if path.exists():
-                shutil.copymode(path, partial)
+                os.fchmod(file.fileno(), path.stat().st_mode & 0o777)
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
+            if nameless is not None:  # only with a src_dir_fd does Python follow that link
+                os.link(f"/proc/self/fd/{nameless}", partial, src_dir_fd=nameless)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

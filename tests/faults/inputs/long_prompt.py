@@ -65,7 +65,7 @@ class Prompt:
         """For tgdb and each worker: its open files, its mappings, and its resident KiB."""
         return [
             (
-                len(os.listdir(f"/proc/{pid}/fd")),
+                len(list(Path(f"/proc/{pid}/fd").iterdir())),
                 len(Path(f"/proc/{pid}/maps").read_text().splitlines()),
                 int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
                 >> 10,

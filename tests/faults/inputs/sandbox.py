@@ -35,7 +35,7 @@ def wait_until(condition, what):
 def descendants(root=None):
     """Those that are alive, each after its parent."""
     children, alive = {}, set()
-    for pid in filter(str.isdigit, os.listdir("/proc")):
+    for pid in filter(str.isdigit, (entry.name for entry in Path("/proc").iterdir())):
         with contextlib.suppress(OSError):
             state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
             children.setdefault(int(parent), []).append(int(pid))
