@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,25 +16,51 @@ enum { POLL_MILLISECONDS = 50 };
 static const double grace_seconds = 0.3;
 
 /* In a child the program stays in the child's group, so that stopping the child stops it too. */
-static bool gets_own_group(void) {
-    return !activity_of_this_process();
-}
-
-static int spawn_into_pipe(char *const argv[], char *const environment[], int pipe_end,
-                           pid_t *pid) {
+static int spawn_in_group(char *const argv[], char *const environment[], int pipe_end, pid_t *pid) {
     posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, gets_own_group() ? POSIX_SPAWN_SETPGROUP : 0);
     bool lacks_memory =
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ||
         posix_spawn_file_actions_adddup2(&actions, pipe_end, STDOUT_FILENO) ||
         posix_spawn_file_actions_adddup2(&actions, pipe_end, STDERR_FILENO);
-    int error = lacks_memory ? ENOMEM
-                             : posix_spawnp(pid, argv[0], &actions, &attributes, argv, environment);
-    posix_spawnattr_destroy(&attributes);
+    int error =
+        lacks_memory ? ENOMEM : posix_spawnp(pid, argv[0], &actions, NULL, argv, environment);
     posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+/* Sends back errno if the program cannot be run. */
+static void become_when_told(int parent, char *const argv[], char *const environment[],
+                             int pipe_end) {
+    if (read(parent, &(char){0}, 1) == 1) {
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        dup2(pipe_end, STDOUT_FILENO);
+        dup2(pipe_end, STDERR_FILENO);
+        execvpe(argv[0], argv, environment);
+        (void)!write(parent, &errno, sizeof errno);
+    }
+    _exit(1);
+}
+
+/* It must not run before its group is noted, or a kill at that moment would miss it. */
+static int spawn_as_leader(char *const argv[], char *const environment[], int pipe_end,
+                           pid_t *pid) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return errno;
+    *pid = fork();
+    int error = *pid < 0 ? errno : 0;
+    close(ends[*pid == 0 ? 0 : 1]);
+    if (*pid == 0)
+        become_when_told(ends[1], argv, environment, pipe_end);
+    if (*pid > 0) {
+        setpgid(*pid, *pid);
+        leftovers_add_group(*pid);
+        send(ends[0], "", 1, MSG_NOSIGNAL);
+        if (read(ends[0], &error, sizeof error) > 0)
+            process_kill_and_reap(*pid);
+    }
+    close(ends[0]);
     return error;
 }
 
@@ -60,8 +87,6 @@ static bool collect_output(pid_t pid, int fd, double timeout, Text *output) {
 
 /* One that has not ended is asked first, so that it can remove its own files. */
 static int await_status(pid_t pid, int fd, double timeout, Text *output) {
-    if (gets_own_group())
-        leftovers_add_group(pid);
     bool has_ended = collect_output(pid, fd, timeout, output);
     if (!has_ended && kill(-pid, SIGTERM) == 0)
         process_await_end(pid, grace_seconds);
@@ -91,7 +116,8 @@ bool program_run_with(char *const argv[], char *const settings[], double timeout
         return process_fail_to_start(errno, d);
     Arena arena = {0};
     pid_t pid = 0;
-    int error = spawn_into_pipe(argv, environment_with(&arena, settings), ends[1], &pid);
+    int error = (activity_of_this_process() ? spawn_in_group : spawn_as_leader)(
+        argv, environment_with(&arena, settings), ends[1], &pid);
     arena_release(&arena);
     close(ends[1]);
     if (!error)
