@@ -6,6 +6,7 @@
 #include "format/tg.h"
 #include "repl/endings.h"
 #include "target/execute.h"
+#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
@@ -133,6 +134,8 @@ static void on_fatal_signal(int signal_number, siginfo_t *info, void *context) {
     char message[MISHAP_BYTES];
     if (signal_number == SIGBUS && mapping_explain_fault(info->si_addr, message, sizeof message))
         endings_give_up(message);
+    if (signal_number == SIGSEGV && errno == ENOMEM && !lowering_now.lowering && !execution_now)
+        mem_exhausted(); /* libedit, for one, mishandles a refused allocation */
     bool is_in_kernel = !lowering_now.lowering && execution_now && execution_now->step;
     pid_t helper = lowering_now.lowering ? (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : -1;
     if (helper == 0)

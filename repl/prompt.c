@@ -26,12 +26,18 @@ static void obey(Session *session, const char *line, Text *repeated) {
     arena_release(&arena);
 }
 
+/* getline and libedit say only through errno that memory was refused. Clear it before the call. */
+static void check_memory(void) {
+    if (errno == ENOMEM)
+        mem_exhausted();
+}
+
 static bool read_line(char **line, size_t *capacity) {
     errno = 0;
-    bool has_line = getline(line, capacity, stdin) > 0;
-    if (!has_line && errno == ENOMEM)
-        mem_exhausted();
-    return has_line;
+    if (getline(line, capacity, stdin) > 0)
+        return true;
+    check_memory();
+    return false;
 }
 
 static void read_piped(Session *session) {
@@ -94,10 +100,21 @@ static char *prompt_text(EditLine *editor) {
     return "(tgdb) ";
 }
 
+static bool is_opening_editor;
+
+/* Without memory, terminfo exits with the status of a finding. */
+static void on_exit_in_terminfo(void) {
+    if (is_opening_editor)
+        check_memory();
+}
+
 static EditLine *open_editor(Session *session, History *past) {
+    is_opening_editor = atexit(on_exit_in_terminfo) == 0;
     EditLine *editor = el_init("tgdb", stdin, stdout, stderr);
+    is_opening_editor = false;
     if (!editor)
         mem_exhausted();
+    check_memory();
     el_set(editor, EL_CLIENTDATA, session);
     el_set(editor, EL_PROMPT, prompt_text);
     el_set(editor, EL_EDITOR, "emacs");
@@ -125,8 +142,9 @@ static void save_history(Session *session, History *past, const char *path) {
     Diag d = {0};
     if (file_begin(&file, path, &d)) {
         file.is_expendable = true;
-        if (history(past, &(HistEvent){0}, H_SAVE_FP, file.stream) < 0)
-            mishap_note("out of memory");
+        errno = 0;
+        history(past, &(HistEvent){0}, H_SAVE_FP, file.stream);
+        check_memory();
         file_commit(&file, &d);
     }
     if (d.failure)
@@ -144,10 +162,12 @@ static void read_typed(Session *session) {
     if (!past)
         mem_exhausted();
     const char *path = history_path(&arena);
+    errno = 0;
     history(past, &event, H_SETSIZE, HISTORY_LINES);
     history(past, &event, H_SETUNIQUE, 1);
     if (path)
         history(past, &event, H_LOAD, path);
+    check_memory();
     EditLine *editor = open_editor(session, past);
     while (!session->wants_to_quit) {
         int length;
@@ -156,7 +176,9 @@ static void read_typed(Session *session) {
             fputs(prompt_text(editor), stdout);
             fflush(stdout);
         }
+        errno = 0;
         const char *line = el_gets(editor, &length);
+        check_memory();
         if (interrupt_pending()) {
             puts("^C");
             el_reset(editor);

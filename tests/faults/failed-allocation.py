@@ -9,11 +9,10 @@ import json
 import random
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-from sandbox import CACHE, INPUTS, MASKED, SMALL, WRONG_TRIU, assert_tidy, run
+from sandbox import CACHE, MASKED, SMALL, WRONG_TRIU, assert_tidy, refusing, requests_made, run
 
 WRONG = [MASKED, "--on", "cpu", "--load", WRONG_TRIU, "--json"]
 PROMPT = ["next", "step", "set n=7", "print y on cpu", "lua #tg.current():ops()", "diff", "kernel"]
@@ -39,12 +38,10 @@ def attempt(name, first, last):
     Path("out").mkdir()
     for kept in ("out/kept.tg", "out/kept.c"):
         Path(kept).write_text(OLD)
-    Path("count").write_bytes(bytes(8))
-    refusal = {"REFUSE_FIRST": str(first), "REFUSE_LAST": str(last), "REFUSE_COUNT": "count"}
-    ended = run(*COMMANDS[name], variables=refusal | {"LD_PRELOAD": "./refuse.so"})
+    ended = run(*COMMANDS[name], variables=refusing(first, last))
     ended.stdout = re.sub(r'"seconds": [\d.e-]+', '"seconds": 0', ended.stdout)
     files = {path.name: path.read_text() for path in Path("out").iterdir()}
-    return ended, files, int.from_bytes(Path("count").read_bytes(), sys.byteorder)
+    return ended, files, requests_made()
 
 
 def check(name, first, last, right, right_files):
@@ -74,7 +71,6 @@ def sweep(name, places):
     print(f"{name}: {count} requests, {len(endings)} runs, {endings.count('right')} right")
 
 
-subprocess.run(["cc", "-shared", "-fPIC", "-o", "refuse.so", INPUTS / "refuse.c"], check=True)
 Path("commands").write_text("\n".join(PROMPT))
 assert run("export", SMALL, "-o", "small.mlir").returncode == 0
 for name in sys.argv[2:] or COMMANDS:

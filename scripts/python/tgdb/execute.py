@@ -21,6 +21,7 @@ from .errors import CrashError, UnavailableError, headline, last_frames, native_
 from .tensors import as_tensor, leaves, same_bits, storage_key
 
 _serials = itertools.count()
+_SOURCES_KEPT = 64  # for tracebacks
 
 # Without these, item and nonzero end a graph, and Python would run what lies between.
 _WHOLE_GRAPH = {"capture_scalar_outputs": True, "capture_dynamic_output_shape_ops": True}
@@ -83,7 +84,9 @@ class Program:
             raise UnavailableError(f"PyTorch {torch.__version__} finds no GPU here")
         if "torch.ops.prims." in self.source:
             _register_prims()
-        name = f"<graph {next(_serials)}>"
+        serial = next(_serials)
+        name = f"<graph {serial}>"
+        linecache.cache.pop(f"<graph {serial - _SOURCES_KEPT}>", None)
         linecache.cache[name] = (len(self.source), None, self.source.splitlines(True), name)
         namespace: dict[str, Any] = {"__name__": "graph", "device": self.device, "load": self._load}
         exec(compile(self.source, name, "exec", dont_inherit=True), namespace)

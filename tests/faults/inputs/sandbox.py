@@ -6,6 +6,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -105,3 +106,18 @@ def announced_pid(name="announced"):
     pid = int(file.read_text())
     file.unlink()
     return pid
+
+
+def refusing(first, last):
+    """The variables under which refuse.c refuses those requests."""
+    if not Path("refuse.so").exists():
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", "-o", "refuse.so", INPUTS / "refuse.c"], check=True
+        )
+    Path("count").write_bytes(bytes(8))
+    refusal = {"REFUSE_FIRST": str(first), "REFUSE_LAST": str(last), "REFUSE_COUNT": "count"}
+    return refusal | {"LD_PRELOAD": "./refuse.so"}
+
+
+def requests_made():
+    return int.from_bytes(Path("count").read_bytes(), sys.byteorder)
