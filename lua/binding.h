@@ -43,9 +43,11 @@ void set_kernel_nodes(lua_State *L, const Kernel *kernel); /* in the table on to
 bool edit_plan(void *script, const UserRule *rule, const Lowering *lowering, PlanEdit *edit,
                Diag *d);
 
-/* hooks.c, console.c and functions.c: each adds its functions to the table on top of the stack. */
+/* hooks.c, console.c, system.c and functions.c: each adds its functions to the table on top of the
+ * stack. */
 void register_hooks(lua_State *L);
 void register_console(lua_State *L);
+void register_system(lua_State *L);
 void register_functions(lua_State *L);
 Host *host_of(lua_State *L);
 Arena *push_arena(lua_State *L); /* lives as long as the value that it pushes */

@@ -62,6 +62,7 @@ static int open_core(lua_State *L) {
     lua_setfield(L, -2, "load_script");
     register_hooks(L);
     register_console(L);
+    register_system(L);
     register_functions(L);
     return 1;
 }
