@@ -76,10 +76,20 @@ void mem_note_refusal(size_t bytes) {
         mishap_note("not enough memory: the system refuses %zu bytes more", bytes);
 }
 
-/* The kernel promises more than it has, and then kills. Large blocks are mapped, and so counted. */
+/* Large blocks are mapped, and so counted. ASan has a heap of its own, which glibc does not see. */
+static size_t bytes_in_use(void) {
+#ifdef __SANITIZE_ADDRESS__
+    extern size_t __sanitizer_get_current_allocated_bytes(void);
+    return __sanitizer_get_current_allocated_bytes();
+#else
+    return mallinfo2().hblkhd;
+#endif
+}
+
+/* The kernel promises more than it has, and then kills. */
 static bool is_within_limit(size_t bytes) {
     return bytes <= LARGEST_BLOCK_BYTES ||
-           (bytes <= mem_limit() && bytes + mallinfo2().hblkhd <= mem_limit());
+           (bytes <= mem_limit() && bytes + bytes_in_use() <= mem_limit());
 }
 
 int mem_requests_over_limit(void) {
