@@ -161,10 +161,15 @@ TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(UNIT_SOURCES))
 RUFF := $(firstword $(wildcard build/venv/bin/ruff) ruff)
 MYPY := $(firstword $(wildcard build/venv/bin/mypy) mypy)
 
-lint: lint-format lint-layers lint-lua lint-python lint-shell $(TIDY_STAMPS)
+lint: lint-format lint-top-level lint-layers lint-lua lint-python lint-shell $(TIDY_STAMPS)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
+
+# A tool that was run from here may have left a file.
+TOP_LEVEL := \..*|repl|core|scripts|lua|tests|docs|Makefile|README.md|LICENSE
+lint-top-level:
+	@! git ls-files | cut -d / -f 1 | grep -Evx '$(TOP_LEVEL)' | sed 's/$$/ does not belong at the top level/' | grep .
 
 lint-layers:
 	@awk -f .ci/layers.awk $(filter-out tests/%,$(C_FILES)) $(shell find core -name '*.def')
@@ -197,6 +202,6 @@ clean:
 
 .PHONY: dependencies test sanitize fuzz-parsers bench bench-verdicts bench-reduce buried found conformance models
 .PHONY: onnx-model docs mlir-ops format clean
-.PHONY: lint lint-format lint-layers lint-lua lint-python lint-shell
+.PHONY: lint lint-format lint-top-level lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Runs the tests. TGDB names the binary, build/tgdb by default.
 
+TGDB_TEST_CACHE names a folder in which compiled kernels outlive the run.
 tests/runner/directives.py describes what a test file may say.
 """
 

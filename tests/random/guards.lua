@@ -25,6 +25,8 @@ for seed = first_seed, first_seed + count - 1 do
     math.randomseed(seed)
     local text = random_text { "n" }
     local first = tg.lower(tg.parse(text), { on = target })
+    -- Kernels depend on no data, and drawing 3001 x 3001 numbers would be most of this test's work.
+    text = text:gsub("rand%a+%b()", "zeros()")
     for _, n in ipairs { 0, 1, 2, 3, 4, 5, 7, 10, 64, 3001 } do
         local is_valid, graph = pcall(tg.parse, (text:gsub("size n = 6", "size n = " .. n)))
         tried = tried + (is_valid and n > 6 and 1 or 0)

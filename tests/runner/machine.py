@@ -28,7 +28,7 @@ class Machine:
             "TGDB_UNIT_TESTS": str(self.unit_tests),
             "XDG_CONFIG_HOME": str(scratch / "config"),
             "XDG_STATE_HOME": str(scratch / "state"),
-            "XDG_CACHE_HOME": str(scratch / "cache"),
+            "XDG_CACHE_HOME": os.environ.get("TGDB_TEST_CACHE") or str(scratch / "cache"),
         }
         self._features: dict[str, bool] = {}
         self._lock = threading.Lock()

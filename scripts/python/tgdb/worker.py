@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import faulthandler
+import gc
 import importlib
 import io
 import os
@@ -33,14 +34,26 @@ def _show_stacks_when_dying() -> None:
     faulthandler.register(signal.SIGALRM, all_threads=False)
 
 
+def _import_for_good(name: str) -> Any:
+    """What an import makes stays, and looking for garbage in PyTorch's is a fifth of its time."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            importlib.import_module(name)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return sys.modules[name]
+
+
 def _side_of(request: Request) -> Any:
     """A module with `JOBS`, which is also the codec of their tensors."""
     if "guest" in request:
-        return importlib.import_module("tgdb.guests")
+        return _import_for_good("tgdb.guests")
     if "tgdb.torch_jobs" not in sys.modules:
         require("PyTorch", {"torch": "torch"})
     try:
-        return importlib.import_module("tgdb.torch_jobs")
+        return _import_for_good("tgdb.torch_jobs")
     except (ImportError, OSError, SyntaxError, AttributeError) as error:
         raise UnavailableError(
             f"the PyTorch of {sys.executable} does not work with tgdb ({error}); "
