@@ -11,7 +11,28 @@ local function literal(attribute)
     return within(("%%0 = torch.vtensor.literal(%s) : T\nreturn %%0 : T"):format(attribute))
 end
 
+local function loop(turns, parameters, body)
+    return within(([[
+%%n = torch.constant.int %d
+%%yes = torch.constant.bool true
+%%0 = torch.prim.Loop %%n, %%yes, init(%%x) {
+^bb0(%s):
+%s
+torch.prim.Loop.condition %%go, iter(%%y : T)
+} : (!torch.int, !torch.bool, T) -> T
+return %%0 : T]]):format(turns, parameters, body))
+end
+
+local both, forever = "%i: !torch.int, %y: T", "%go = torch.constant.bool true"
+local by_data = "%s = torch.aten.sum %y : T -> !torch.vtensor<[],f32>\n"
+    .. "%go = torch.aten.Bool.Tensor %s : !torch.vtensor<[],f32> -> !torch.bool"
+
 local cases = {
+    { loop(math.maxinteger, both, forever), "unrolls to more than 100000 ops" },
+    { loop(2, "%y: T", forever), "this takes 1 operand, not 2" },
+    { loop(2, both, by_data), "torch.prim.Loop depends on data" },
+    { "func.func @f(%x: !row) {\nreturn\n}", ":1:18: the type !row is not defined" },
+    { "!a = !b\n!b = !a\nfunc.func @f(%x: !a) {\nreturn\n}", "more than 16 aliases" },
     { "module {}", "has no function" },
     { "ML\xefR\1", "is MLIR bytecode" },
     { within("return %y : T"), ":2:8: %y is not defined" },

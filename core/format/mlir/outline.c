@@ -136,7 +136,8 @@ static const Word *defined_at(const Word *at) {
         return symbol_after(at);
     if (word_is(at, "tgdb.input"))
         return at + 1;
-    bool is_alias = at->kind == WORD_MARKED && word_is(at + 1, "=") && word_is(at + 2, "loc");
+    bool is_alias = at->kind == WORD_MARKED && word_is(at + 1, "=") &&
+                    (*at->start == '!' || word_is(at + 2, "loc"));
     bool is_resource = word_is(at + 1, ":") && str_starts_with(at[2].start, "\"0x");
     return is_alias || is_resource ? at : NULL;
 }

@@ -19,7 +19,7 @@ struct MlirText {
 };
 
 const Function *outline_function(const MlirText *mlir, int dump, const char *name);
-/* The word that names a location's alias, a global, a resource, or an input with recorded data.
+/* The word that names an alias, a global, a resource, or an input with recorded data.
  * The dump's own comes first. NULL if there is none. */
 const Word *outline_definition(const MlirText *mlir, int dump, const char *name);
 

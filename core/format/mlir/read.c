@@ -108,6 +108,17 @@ static void label_new_nodes(Reader *r, const Statement *s, int first) {
     }
 }
 
+void reader_pass(Reader *r, const Word *parameters, const Args *operands, const Word *taker) {
+    const Word *end = parameters ? parameters + parameters->span : NULL;
+    int count = 0;
+    for (const Word *at = parameters ? parameters + 1 : NULL; at && at < end; at = word_after(at))
+        if (at->kind == WORD_VALUE && count++ < operands->count)
+            reader_define(r, word_text(&r->scratch, at), operands->items[count - 1]);
+    if (count != operands->count)
+        reader_fail(r, taker, "this takes %d operand%s, not %d", count, plural(count),
+                    operands->count);
+}
+
 static Args call_function(Reader *r, const Statement *s, const Args *operands) {
     const Function *callee =
         outline_function(r->mlir, r->function->dump, word_text(&r->scratch, s->rest));
@@ -115,13 +126,7 @@ static Args call_function(Reader *r, const Statement *s, const Args *operands) {
         reader_fail(r, s->rest, "the text has no body for this function");
     Map *outer = r->values;
     r->values = ARENA_NEW(&r->scratch, Map, 1);
-    const Word *list = callee->parameters;
-    int count = 0;
-    for (const Word *at = list ? list + 1 : NULL; at && at < list + list->span; at = word_after(at))
-        if (at->kind == WORD_VALUE && count++ < operands->count)
-            reader_define(r, word_text(&r->scratch, at), operands->items[count - 1]);
-    if (count != operands->count)
-        reader_fail(r, s->rest, "this function takes %d operand%s", count, plural(count));
+    reader_pass(r, callee->parameters, operands, s->rest);
     Args results = reader_block(r, callee->body);
     r->values = outer;
     return results;
@@ -143,7 +148,8 @@ static void read_statement(Reader *r, const Statement *s) {
 }
 
 static bool is_terminator(const char *op) {
-    return str_ends_with(op, "return") || str_ends_with(op, ".yield");
+    return str_ends_with(op, "return") || str_ends_with(op, ".yield") ||
+           str_ends_with(op, ".Loop.condition");
 }
 
 Args reader_block(Reader *r, const Word *brace) {

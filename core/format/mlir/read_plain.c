@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { MOST_UNROLLED_OPS = 100000 };
+
 typedef struct Site {
     Reader *r;
     const Statement *s;
@@ -149,12 +151,39 @@ static void is_none(const Site *site) {
     give(site, arg_bool(are_same != (site->variant != NULL)));
 }
 
+static const Word *region(const Site *site, int place) {
+    if (place >= site->s->regions.count)
+        reader_fail(site->r, site->s->start, "%s lacks a region", site->s->op);
+    return site->s->regions.items[place];
+}
+
 static void first_region(const Site *site) {
-    const Statement *s = site->s;
     int place = site->variant ? !operand_of_kind(site, 0, ARG_BOOL).flag : 0;
-    if (place >= s->regions.count)
-        reader_fail(site->r, s->start, "%s lacks a region", s->op);
-    *site->results = reader_block(site->r, s->regions.items[place]);
+    *site->results = reader_block(site->r, region(site, place));
+}
+
+/* The body takes the turn's number and the carried values, and gives back whether to go on in the
+ * number's place. The operands are the most turns, and then the same. */
+static void unroll(const Site *site) {
+    Reader *r = site->r;
+    const Word *body = region(site, 0), *parameters = *body[1].start == '^' ? body + 2 : NULL;
+    Size turns = operand_of_kind(site, 0, ARG_INT).size;
+    if (turns.expression)
+        reader_note(r, "a loop is unrolled, so the graph holds only for these sizes");
+    Args state = {0};
+    for (int i = 1; i < site->operands->count; i++)
+        VEC_PUSH(&r->scratch, state, site->operands->items[i]);
+    const Site carried = {r, site->s, &state};
+    int first = r->statements;
+    for (int turn = 0; turn < turns.value && operand_of_kind(&carried, 0, ARG_BOOL).flag; turn++) {
+        if (r->statements - first > MOST_UNROLLED_OPS)
+            graph_unsupported(r->graph, "this loop unrolls to more than %d ops", MOST_UNROLLED_OPS);
+        state.items[0] = arg_int(turn);
+        reader_pass(r, parameters, &state, body);
+        state = reader_block(r, body);
+    }
+    for (int i = 1; i < state.count; i++)
+        give(site, state.items[i]);
 }
 
 static void call_own(const Site *site) {
@@ -261,6 +290,7 @@ static const struct {
     {" aten.__is__ ", is_none},
     {" aten.__isnot__ ", is_none, "not"},
     {" prim.If ", first_region, "chosen"},
+    {" prim.Loop ", unroll},
     {" shape.calculate dtype.calculate ", first_region},
     {" copy.to_tensor copy.to_vtensor ", call_own, "clone"},
     {" aten.ScalarImplicit ", call_own, "item"},

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_ALIASES = 16 };
+
 /* Builtin tensors leave the sign out. */
 static void read_element_type(Reader *r, const char *at, WrittenType *type) {
     const char *name = arena_strndup(&r->scratch, at, strcspn(at, ">, \n"));
@@ -51,6 +53,20 @@ static WrittenType read_torch_tensor(Reader *r, const Word *bracket) {
     return type;
 }
 
+/* A dialect's own types have a dot in their names, and aliases have none. */
+static const Word *behind_aliases(Reader *r, const Word *at) {
+    for (int depth = 0; *at->start == '!' && !memchr(at->start, '.', at->length); depth++) {
+        const char *name = word_text(&r->scratch, at);
+        const Word *alias = outline_definition(r->mlir, r->function->dump, name);
+        if (!alias || !word_is(alias + 1, "="))
+            reader_fail(r, at, "the type %.100s is not defined", name);
+        if (depth == MOST_ALIASES)
+            reader_fail(r, at, "this type leads through more than %d aliases", MOST_ALIASES);
+        at = alias + 2;
+    }
+    return at;
+}
+
 WrittenType read_type(Reader *r, const Word *at) {
     static const struct {
         const char *name;
@@ -63,6 +79,7 @@ WrittenType read_type(Reader *r, const Word *at) {
         {"!torch.none", {NONE_TYPE}},
         {"!torch.list", {LIST_TYPE}},
     };
+    at = behind_aliases(r, at);
     for (int i = 0; i < COUNT_OF(plain); i++)
         if (word_is(at, plain[i].name))
             return plain[i].type;

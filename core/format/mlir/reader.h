@@ -56,6 +56,9 @@ _Noreturn void reader_fail(Reader *r, const Word *at, const char *format, ...) P
 void reader_note(Reader *r, const char *format, ...) PRINTF_LIKE(2, 3); /* once, however often */
 const char *reader_new_name(Reader *r, const char *wanted);
 void reader_define(Reader *r, const char *name, Arg meaning);
+/* Gives the names in a bracket, which may be NULL, their meanings. `taker` is blamed for a misfit.
+ */
+void reader_pass(Reader *r, const Word *parameters, const Args *operands, const Word *taker);
 Args reader_block(Reader *r, const Word *brace); /* gives the operands of its last op */
 
 /* read_type.c */
