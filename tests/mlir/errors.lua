@@ -27,7 +27,12 @@ local both, forever = "%i: !torch.int, %y: T", "%go = torch.constant.bool true"
 local by_data = "%s = torch.aten.sum %y : T -> !torch.vtensor<[],f32>\n"
     .. "%go = torch.aten.Bool.Tensor %s : !torch.vtensor<[],f32> -> !torch.bool"
 
+local doubling = "%n = torch.constant.int 1\n%l = torch.prim.ListConstruct %n : !torch.list<int>\n"
+    .. ("%l = torch.aten.add.t %l, %l : !torch.list<int>\n"):rep(40)
+
 local cases = {
+    { within(doubling .. "return %x : T"), "a list grows beyond 65536 items" },
+    { within('%s = torch.constant.str "too few"\ntorch.prim.RaiseException %s : !torch.str'), "error here: too few" },
     { loop(math.maxinteger, both, forever), "unrolls to more than 100000 ops" },
     { loop(2, "%y: T", forever), "this takes 1 operand, not 2" },
     { loop(2, both, by_data), "torch.prim.Loop depends on data" },

@@ -97,9 +97,40 @@ const Word *outline_definition(const MlirText *mlir, int dump, const char *name)
     return look_up(&mlir->definitions, dump, name);
 }
 
+typedef VEC(const Word *) Definitions; /* of one name, in order */
+
+static void enter_outer_value(MlirText *mlir, const Word *at) {
+    Definitions *all = map_get_bytes(&mlir->outer_values, at->start, at->length);
+    all = all ? all : ARENA_NEW(&mlir->arena, Definitions, 1);
+    VEC_PUSH(&mlir->arena, *all, at);
+    map_put_bytes(&mlir->outer_values, &mlir->arena, at->start, at->length, all);
+}
+
+const Word *outline_outer_value(const MlirText *mlir, const Word *use) {
+    const Definitions *all = map_get_bytes(&mlir->outer_values, use->start, use->length);
+    int low = 0, high = all ? all->count : 0;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (all->items[middle] <= use)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? all->items[low - 1] : NULL;
+}
+
+const Word *outline_initial_value(const MlirText *mlir, int dump, const char *slot) {
+    return look_up(&mlir->slots, dump, slot);
+}
+
+const Word *outline_module(const MlirText *mlir, int dump, const char *type) {
+    return look_up(&mlir->modules, dump, type);
+}
+
 static const Word *symbol_after(const Word *keyword) {
     const Word *at = keyword + 1;
-    while (at->kind == WORD_BARE && at < keyword + 3) /* private, mutable */
+    while ((at->kind == WORD_BARE || at->kind == WORD_STRING) &&
+           at < keyword + 3) /* private, mutable */
         at++;
     return at->kind == WORD_MARKED && *at->start == '@' ? at : NULL;
 }
@@ -132,7 +163,8 @@ static Function function_at(Arena *arena, const Word *at) {
 }
 
 static const Word *defined_at(const Word *at) {
-    if (word_is(at, "util.global") || word_is(at, "ml_program.global"))
+    if (word_is(at, "util.global") || word_is(at, "ml_program.global") ||
+        word_is(at, "torch.class_type") || word_is(at, "torch.global_slot"))
         return symbol_after(at);
     if (word_is(at, "tgdb.input"))
         return at + 1;
@@ -161,26 +193,54 @@ static void drop_callees(MlirText *mlir, const Map *called) {
     mlir->entries.count = count ? count : mlir->entries.count;
 }
 
+/* What lies outside the functions. */
+static void survey_outer(MlirText *mlir, const Word *at, int dump) {
+    Arena *arena = &mlir->arena;
+    if (at->kind == WORD_VALUE && word_is(at + 1, "="))
+        enter_outer_value(mlir, at);
+    if (at->kind == WORD_VALUE && word_is(at + 2, "torch.nn_module") && word_is(at + 3, "{")) {
+        const Word *type = word_after(at + 3) + 1;
+        enter(mlir, &mlir->modules, dump, word_text(arena, type + 2), at);
+    }
+    if (*at->start == '@' && word_is(at + 1, "(") && at[2].kind == WORD_VALUE)
+        enter(mlir, &mlir->slots, dump, word_text(arena, at), at + 2);
+}
+
+/* A method's function is named after its class, which is the first of the call's types. */
+static const char *callee_at(Arena *arena, const Word *at) {
+    if (word_is(at, "call") || word_is(at, "func.call") || word_is(at, "util.call"))
+        return word_text(arena, at + 1);
+    if (!word_is(at, "torch.prim.CallMethod") || !word_is(at + 5, "("))
+        return NULL;
+    const Word *type = word_after(at + 5) + 1;
+    return arena_printf(arena, "@%s.%s", word_text(arena, type + 2), word_text(arena, at + 3));
+}
+
 static void survey(MlirText *mlir, const Word *at) {
     Arena *arena = &mlir->arena;
-    const Word *header = NULL;
+    const Word *header = NULL, *function_end = NULL;
     Map called = {0};
     for (int dump = 0; at->kind != WORD_END; at++) {
         dump += at->kind == WORD_DUMP;
         header = at->kind == WORD_DUMP ? at : header;
         if (defined_at(at))
             enter(mlir, &mlir->definitions, dump, word_text(arena, defined_at(at)), defined_at(at));
-        if (word_is(at, "call") || word_is(at, "func.call") || word_is(at, "util.call"))
-            map_put(&called, arena, word_text(arena, at + 1), mlir);
+        if (!function_end || at > function_end)
+            survey_outer(mlir, at, dump);
+        const char *callee = callee_at(arena, at);
+        if (callee)
+            map_put(&called, arena, callee, mlir);
         Function found = function_at(arena, at);
         if (!found.body)
             continue;
+        function_end = found.body + found.body->span;
         found.dump = dump;
         found.label = label_of(arena, &found, header);
         const Function *function = arena_copy(arena, &found, 1, sizeof found);
         enter(mlir, &mlir->functions, dump, found.name, function);
         VEC_PUSH(arena, mlir->entries, function);
     }
+    mlir->end = at;
     drop_callees(mlir, &called);
 }
 

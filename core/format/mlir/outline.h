@@ -15,13 +15,22 @@ struct MlirText {
     const char *text, *path;
     size_t length;
     VEC(const Function *) entries;
-    Map functions, definitions; /* by dump and name */
+    const Word *end;
+    Map functions, definitions, modules, slots; /* by dump and name */
+    Map outer_values;
 };
 
 const Function *outline_function(const MlirText *mlir, int dump, const char *name);
-/* The word that names an alias, a global, a resource, or an input with recorded data.
+/* The word that names an alias, a class, a global, a resource, or an input with recorded data.
  * The dump's own comes first. NULL if there is none. */
 const Word *outline_definition(const MlirText *mlir, int dump, const char *name);
+
+/* The start of the last statement up to there, outside any function, that defines it; or NULL. */
+const Word *outline_outer_value(const MlirText *mlir, const Word *use);
+/* The start of the last torch.nn_module of that type, or NULL. */
+const Word *outline_module(const MlirText *mlir, int dump, const char *type);
+/* The value in an initialiser's `@slot(%value : T)`, or NULL. */
+const Word *outline_initial_value(const MlirText *mlir, int dump, const char *slot);
 
 /* One op. Its custom syntax is not known, so its parts are told by their look. */
 typedef struct Statement {

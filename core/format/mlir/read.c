@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_DEPTH = 64, MOST_STATEMENTS = 1 << 21, LONGEST_NAME = 80 };
+enum { MOST_DEPTH = 64, MOST_STATEMENTS = 1 << 21, ITEMS_PER_STATEMENT = 8, LONGEST_NAME = 80 };
 
 void reader_fail(Reader *r, const Word *at, const char *format, ...) {
     va_list args;
@@ -46,6 +46,8 @@ const char *reader_new_name(Reader *r, const char *wanted) {
 }
 
 void reader_define(Reader *r, const char *name, Arg meaning) {
+    if (meaning.kind == ARG_LIST && !meaning.items) /* it needs an address of its own */
+        meaning.items = ARENA_NEW(&r->scratch, Arg, 1);
     map_put(r->values, &r->scratch, name, arena_copy(&r->scratch, &meaning, 1, sizeof meaning));
     const Arg *items = meaning.kind == ARG_LIST ? meaning.items : &meaning;
     for (int i = 0; i < (meaning.kind == ARG_LIST ? meaning.count : 1); i++)
@@ -62,7 +64,7 @@ static Args operands_of(Reader *r, const Statement *s) {
         const Arg *meaning = map_get(r->values, name);
         if (!meaning)
             reader_fail(r, *word, "%.100s is not defined", name);
-        VEC_PUSH(&r->scratch, operands, *meaning);
+        VEC_PUSH(&r->scratch, operands, reader_latest(r, *meaning));
     }
     return operands;
 }
@@ -108,40 +110,23 @@ static void label_new_nodes(Reader *r, const Statement *s, int first) {
     }
 }
 
-void reader_pass(Reader *r, const Word *parameters, const Args *operands, const Word *taker) {
-    const Word *end = parameters ? parameters + parameters->span : NULL;
-    int count = 0;
-    for (const Word *at = parameters ? parameters + 1 : NULL; at && at < end; at = word_after(at))
-        if (at->kind == WORD_VALUE && count++ < operands->count)
-            reader_define(r, word_text(&r->scratch, at), operands->items[count - 1]);
-    if (count != operands->count)
-        reader_fail(r, taker, "this takes %d operand%s, not %d", count, plural(count),
-                    operands->count);
+/* In statements. A short text can make long lists, and use them often. */
+static int cost_of_lists(const Args *args) {
+    int64_t items = 0;
+    VEC_EACH(arg, *args)
+        items += arg->kind == ARG_LIST ? arg->count : 0;
+    return items > MOST_STATEMENTS ? MOST_STATEMENTS : (int)items / ITEMS_PER_STATEMENT;
 }
 
-static Args call_function(Reader *r, const Statement *s, const Args *operands) {
-    const Function *callee =
-        outline_function(r->mlir, r->function->dump, word_text(&r->scratch, s->rest));
-    if (!callee)
-        reader_fail(r, s->rest, "the text has no body for this function");
-    Map *outer = r->values;
-    r->values = ARENA_NEW(&r->scratch, Map, 1);
-    reader_pass(r, callee->parameters, operands, s->rest);
-    Args results = reader_block(r, callee->body);
-    r->values = outer;
-    return results;
-}
-
-static void read_statement(Reader *r, const Statement *s) {
+void reader_statement(Reader *r, const Statement *s) {
     int first = r->graph->nodes.count;
     Args operands = operands_of(r, s), results = {0};
-    if (str_is_listed(" call func.call util.call ", s->op))
-        results = call_function(r, s, &operands);
-    else if (!read_plain_op(r, s, &operands, &results))
+    if (!read_plain_op(r, s, &operands, &results))
         results = read_call(r, s, &operands);
     if (results.count != s->results.count)
         reader_fail(r, s->start, "%s gives %d result%s, not %d", s->op, results.count,
                     plural(results.count), s->results.count);
+    r->statements += cost_of_lists(&operands) + cost_of_lists(&results);
     for (int i = 0; i < results.count; i++)
         reader_define(r, s->results.items[i], results.items[i]);
     label_new_nodes(r, s, first);
@@ -149,14 +134,18 @@ static void read_statement(Reader *r, const Statement *s) {
 
 static bool is_terminator(const char *op) {
     return str_ends_with(op, "return") || str_ends_with(op, ".yield") ||
-           str_ends_with(op, ".Loop.condition");
+           str_is_listed(" torch.prim.Loop.condition torch.global_slot.init ", op);
+}
+
+void reader_descend(Reader *r, const Word *at) {
+    if (++r->depth > MOST_DEPTH)
+        reader_fail(r, at, "calls and regions nest more than %d deep", MOST_DEPTH);
 }
 
 Args reader_block(Reader *r, const Word *brace) {
     if (!brace->span)
         reader_fail(r, brace, "this brace is not closed; is the text cut short?");
-    if (++r->depth > MOST_DEPTH)
-        reader_fail(r, brace, "calls and regions nest more than %d deep", MOST_DEPTH);
+    reader_descend(r, brace);
     const Word *at = brace + 1, *limit = brace + brace->span;
     if (*at->start == '^' && word_find(at, limit, ":"))
         at = word_find(at, limit, ":") + 1;
@@ -173,7 +162,7 @@ Args reader_block(Reader *r, const Word *brace) {
             r->depth--;
             return operands_of(r, &s);
         }
-        read_statement(r, &s);
+        reader_statement(r, &s);
         at = s.end;
     }
 }
@@ -183,7 +172,7 @@ static void add_output(Reader *r, Arg result, int depth) {
     graph_require(graph, depth < MOST_DEPTH && graph->outputs.count < MOST_STATEMENTS,
                   "the results are nested too deeply");
     for (int i = 0; result.kind == ARG_LIST && i < result.count; i++)
-        add_output(r, result.items[i], depth + 1);
+        add_output(r, reader_latest(r, result.items[i]), depth + 1);
     if (arg_is_number(result)) {
         const char *keeps = result.kind == ARG_BOOL ? "logical_and" : "mul";
         result = arg_value(GRAPH_CALL(graph, keeps, result, arg_bool(true)));

@@ -157,7 +157,8 @@ void read_parameters(Reader *r) {
         reader_define(r, name,
                       type.kind == TENSOR_TYPE
                           ? arg_value(read_tensor_input(r, name, &type, &bindings))
-                      : type.kind == SCALAR_TYPE ? read_scalar_input(r, name, type.dtype)
-                                                 : ARG_NOTHING);
+                      : type.kind == SCALAR_TYPE            ? read_scalar_input(r, name, type.dtype)
+                      : word_is(at + 2, "!torch.nn.Module") ? read_module_input(r, at + 2)
+                                                            : ARG_NOTHING);
     }
 }

@@ -41,7 +41,8 @@ typedef struct Reader {
     Graph *graph;
     Arena scratch;
     Map *values; /* of the function at hand: by its names, to Arg */
-    Map taken, symbols, globals;
+    Map globals; /* and attributes that were set, to Arg */
+    Map taken, symbols, outer_values, changed_lists;
     const Word *blamed;
     int depth, statements; /* of calls and regions; and how many have been read */
     int64_t seeds;
@@ -56,9 +57,8 @@ _Noreturn void reader_fail(Reader *r, const Word *at, const char *format, ...) P
 void reader_note(Reader *r, const char *format, ...) PRINTF_LIKE(2, 3); /* once, however often */
 const char *reader_new_name(Reader *r, const char *wanted);
 void reader_define(Reader *r, const char *name, Arg meaning);
-/* Gives the names in a bracket, which may be NULL, their meanings. `taker` is blamed for a misfit.
- */
-void reader_pass(Reader *r, const Word *parameters, const Args *operands, const Word *taker);
+void reader_descend(Reader *r, const Word *at); /* the caller lowers `depth` again */
+void reader_statement(Reader *r, const Statement *s);
 Args reader_block(Reader *r, const Word *brace); /* gives the operands of its last op */
 
 /* read_type.c */
@@ -93,6 +93,12 @@ Size read_symbol(Reader *r, const char *name, int64_t usual, const int64_t *reco
 
 /* read_plain.c: the ops that need no node of their own. False for another. */
 bool read_plain_op(Reader *r, const Statement *s, const Args *operands, Args *results);
+
+/* read_lists.c: a list as it is now, after any changes. Anything else stays as it is. */
+Arg reader_latest(Reader *r, Arg arg);
+
+/* read_objects.c: the last module of the type `!torch.nn.Module<"NAME">`, or none. */
+Arg read_module_input(Reader *r, const Word *type);
 
 /* read_call.c */
 const char *reader_op_name(Reader *r,
