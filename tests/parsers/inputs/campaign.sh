@@ -16,7 +16,7 @@ seed() {
     cp "$tests"/mlir/inputs/*.mlir "$tests/mlir/inputs/log.txt" mlir
     "$tgdb" lua "$tests/mlir/inputs/round_trip.lua" mlir 1 300 >/dev/null
     for file in mlir/*.mlir; do "$tgdb" import "$file" -o "tg/$(basename "$file" .mlir)" >/dev/null 2>&1; done
-    find tg mlir -type f -size +2k -delete
+    find tg mlir -type f -size +2k ! -name module.mlir -delete
     echo 'amax(abs(x[0, 1:3] - y[..., ::2].t)) >= 2 // -1' >expression/indexed
     echo 'where(b, x[none, i], complex(1, 2j) * sum(x, [0], keepdim=true))' >expression/called
     python3 "$tests/parsers/inputs/data_files.py"
@@ -26,7 +26,8 @@ seed() {
 
 [ -d tg ] || seed
 for parser in "$@"; do
-    PARSER=$parser "$fuzzer" "$parser" -dict=words -max_len=2048 -len_control=0 -timeout=20 -rss_limit_mb=4096 \
+    longest=$([ "$parser" = mlir ] && echo 3072 || echo 2048)
+    PARSER=$parser "$fuzzer" "$parser" -dict=words -max_len="$longest" -len_control=0 -timeout=20 -rss_limit_mb=4096 \
         -max_total_time="$seconds" -artifact_prefix="$parser-" >"$parser.log" 2>&1 ||
         { tail -n 60 "$parser.log" && exit 1; }
     echo "$parser: $(tail -n 1 "$parser.log")"
