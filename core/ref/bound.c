@@ -74,12 +74,18 @@ static bool is_sign_in_doubt(Estimate x) {
     return x.bound > 0 && fabs(x.value.real) <= x.bound;
 }
 
+/* A negative number has real powers only at the whole numbers, which no corner need hit. */
+static bool may_be_whole_power(Estimate base, Estimate exponent) {
+    return base.value.real < base.bound && exponent.bound > SIGN_OPEN &&
+           fabs(exponent.value.real - nearbyint(exponent.value.real)) <= exponent.bound;
+}
+
 static double carried_error(Prim prim, Estimate a, Estimate b, double result) {
     RealFunction *f = scalar_real_function(prim);
     double x = fabs(a.value.real), y = fabs(b.value.real);
     if (a.bound == 0 && b.bound == 0)
         return 0;
-    if (isinf(a.bound) || isinf(b.bound))
+    if (isinf(a.bound) || isinf(b.bound) || (prim == P_POW && may_be_whole_power(a, b)))
         return INFINITY;
     switch (isfinite(x + y + result) ? accuracy[prim].spread : CORNERS) {
     case SLOPE_1:
