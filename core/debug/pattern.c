@@ -164,8 +164,9 @@ static void describe_drift(Text *out, const Tensor *got, const Tensor *expected,
         for (int64_t i = 0; i < got->count; i++) {
             double right = tensor_get(expected, i).re;
             double off = (tensor_get(got, i).re - right) / (is_relative ? right : 1);
-            least = is_wrong[i] && !(least <= off) ? off : least;
-            most = is_wrong[i] && !(most >= off) ? off : most;
+            off = isnan(off) ? INFINITY : off; /* which no other resembles */
+            least = is_wrong[i] ? fmin(least, off) : least;
+            most = is_wrong[i] ? fmax(most, off) : most;
         }
         double middle = (least + most) / 2;
         if (most - least < fabs(middle) / 8) {
