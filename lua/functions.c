@@ -163,13 +163,26 @@ static int tg_bisect(lua_State *L) {
     return return_report(L, report, &d);
 }
 
+static double timeout_option(lua_State *L) {
+    if (!lua_istable(L, 2) || lua_getfield(L, 2, "timeout") == LUA_TNIL)
+        return 0;
+    luaL_argcheck(L, lua_tonumber(L, -1) > 0, 2, "the timeout is a number of seconds above 0");
+    return lua_tonumber(L, -1);
+}
+
 static int tg_diff(lua_State *L) {
     Graph *graph = check_graph(L, 1);
     DiffOptions options = diff_options(L, graph);
+    Host *host = host_of(L);
+    double timeout = timeout_option(L), usual_timeout = host->timeout;
+    bool had_own_timeout = host->has_own_timeout;
+    host->timeout = timeout > 0 ? timeout : usual_timeout;
+    host->has_own_timeout |= timeout > 0;
     Diff diff;
     Diag d = {0};
-    json_t *report =
-        diff_targets(host_of(L), graph, &options, &diff, &d) ? report_diff(&diff) : NULL;
+    json_t *report = diff_targets(host, graph, &options, &diff, &d) ? report_diff(&diff) : NULL;
+    host->timeout = usual_timeout;
+    host->has_own_timeout = had_own_timeout;
     diff_free(&diff);
     return return_report(L, report, &d);
 }

@@ -33,13 +33,15 @@ json_t *side_flags(const Invocation *call, const DiffOptions *sides) {
     bool starts_slowly = on->starts_slowly || against->starts_slowly || bridge_pid(host);
     bool shows_progress =
         isatty(STDERR_FILENO) && !call->options->quiet && !call->session->is_quiet;
-    json_t *flags = json_pack(
-        "{s:s, s:s, s:b, s:b, s:b, s:b, s:i}", "on", sides->on.name, "against", sides->against.name,
-        "strict", is_strict(call), "shows_progress", shows_progress, "starts_slowly", starts_slowly,
-        "compiles_slowly", on->compiles_slowly || against->compiles_slowly, "jobs",
-        host->threads   ? host->threads
-        : starts_slowly ? 1
-                        : process_core_count());
+    json_t *flags =
+        json_pack("{s:s, s:s, s:b, s:b, s:b, s:b, s:b, s:i}", "on", sides->on.name, "against",
+                  sides->against.name, "strict", is_strict(call), "shows_progress", shows_progress,
+                  "starts_slowly", starts_slowly, "compiles_slowly",
+                  on->compiles_slowly || against->compiles_slowly, "caches_compiles",
+                  on->caches_compiles || against->caches_compiles, "jobs",
+                  host->threads   ? host->threads
+                  : starts_slowly ? 1
+                                  : process_core_count());
     if (sides->has_tolerance)
         json_object_update_new(flags,
                                json_pack("{s:f, s:f}", "rtol", sides->rtol, "atol", sides->atol));

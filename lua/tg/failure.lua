@@ -5,6 +5,7 @@ local failure = {}
 
 ---A slow compiler runs each graph twice anyway.
 local REPEATS_IF_SLOW = 1
+local SHORTEST_TIMEOUT, TIMEOUT_IN_WHOLE_GRAPHS = 3, 10
 
 ---@param result table of tg.diff
 ---@param flags {strict: boolean}
@@ -137,6 +138,16 @@ local function sameness_test(graph, first, sides, on_other)
     end
 end
 
+---Where one candidate hangs, many will. They need not get much longer than the whole graph takes.
+---@param graph tg.Graph
+---@param sides tg.DiffOptions
+local function shorten_timeout(graph, sides)
+    local started = core.clock()
+    pcall(core.diff, graph, sides)
+    local enough = math.max(SHORTEST_TIMEOUT, TIMEOUT_IN_WHOLE_GRAPHS * (core.clock() - started))
+    sides.timeout = enough < core.limits().timeout and enough or nil
+end
+
 ---@param graph tg.Graph
 ---@param first table its diff, which is a failure
 ---@param flags tg.SideFlags
@@ -145,6 +156,7 @@ end
 function failure.options_for(graph, first, flags, on_other)
     local sides = failure.sides_of(flags, { quick = true })
     local is_first = true
+    local may_shorten = first.cause ~= "timeout" and not flags.caches_compiles
     local function test(candidate)
         if is_first then
             is_first = false
@@ -152,6 +164,10 @@ function failure.options_for(graph, first, flags, on_other)
         end
         -- An edit can feed an op what it refuses, such as an index out of range.
         local ran, result = pcall(core.diff, candidate, sides)
+        if may_shorten and ran and result.cause == "timeout" then
+            may_shorten = false
+            shorten_timeout(graph, sides)
+        end
         return ran and failure.is_one(result, flags) and result, not ran or result.verdict == "unsure"
     end
     return {

@@ -87,6 +87,7 @@ local core = require "tg.core"
 ---@class tg.DiffOptions
 ---@field on string?
 ---@field against string?
+---@field timeout number? seconds, in place of --timeout; for tg.diff alone
 ---@field quick boolean? does not look inside the wrong kernel, so `node` may come late
 ---@field profile boolean? adds each stored value's error and bound as `profile`, and the first wrong one's `heat` map
 ---@field rtol number?

@@ -13,6 +13,7 @@ local tg = require "tg"
 ---@field jobs integer
 ---@field starts_slowly boolean
 ---@field compiles_slowly boolean
+---@field caches_compiles boolean
 ---@field shows_progress boolean
 
 ---@class tg.ReduceFlags: tg.SideFlags
