@@ -1,4 +1,6 @@
-"""A compiler with a wrong tanh, which says that it hangs on a short operand. It notes the time it had."""
+"""A compiler with a wrong tanh. On a short operand it reports a hang, and notes its timeout."""
+
+from pathlib import Path
 
 import numpy_compiler
 from tgdb.target import CrashError
@@ -9,7 +11,7 @@ class Hanging(numpy_compiler.NumpyCompiler):
         numpy_compiler.CODE["tanh"] = "np.clip({self}, -1, 1)"
         results = super().run(graph, switched_off)
         if results[0].size < 8:
-            with open("timeouts", "a") as noted:
+            with Path("timeouts").open("a") as noted:
                 print(round(graph.timeout), file=noted)
             raise CrashError("timeout")
         return results
