@@ -84,7 +84,7 @@ test: $(BUILD)/tgdb $(UNIT_TESTS)
 # A sanitizer's exit status must be none of tgdb's. Tests plant faults in kernels, so signals are
 # left to tgdb, and they ask for more memory than there is.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-sanitize: export ASAN_OPTIONS := exitcode=99:handle_segv=0:allocator_may_return_null=1
+sanitize: export ASAN_OPTIONS := exitcode=99:handle_segv=0:allocator_may_return_null=1:quarantine_size_mb=64
 sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
 sanitize:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-Og -g $(SANITIZERS)' test
