@@ -23,6 +23,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("filters", nargs="*", help="run the tests whose name contains one of these")
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("-v", "--verbose", action="store_true", help="name every test")
+    parser.add_argument(
+        "--brief", action="store_true", help="runs graphs after the last pass, not after each"
+    )
     return parser.parse_args()
 
 
@@ -40,7 +43,7 @@ def main() -> int:
     binary = Path(os.environ.get("TGDB", ROOT / "build/tgdb")).resolve()
     if not binary.is_file():
         sys.exit(f"{binary} does not exist: run make, or set TGDB")
-    tests = find_tests(arguments.filters)
+    tests = find_tests(arguments.filters, arguments.brief)
     if not tests:
         sys.exit("no test has such a name")
     outcomes = []

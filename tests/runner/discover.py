@@ -11,6 +11,7 @@ ROOT = TESTS.parent
 SUFFIXES = (".tg", ".test", ".lua", ".sh", ".py", ".c")
 PASSES = ("functionalize", "decompose", "simplify", "fuse", "loops", "schedule", "buffers")
 HOST_TARGETS = ("ref", *(f"interp:{name}" for name in PASSES), "interp", "cpu")
+BRIEF_TARGETS = ("interp",)
 
 
 @dataclass
@@ -23,9 +24,10 @@ class Case:
     error: str = ""
 
 
-def graph_tests(requires: list[str]) -> dict[str, Test]:
+def graph_tests(requires: list[str], is_brief: bool) -> dict[str, Test]:
     """A graph with no RUN line must meet its `expect` lines on every target, at every stage."""
-    on_host = [Step(f"tgdb run %s --on {target}") for target in HOST_TARGETS]
+    targets = BRIEF_TARGETS if is_brief else HOST_TARGETS
+    on_host = [Step(f"tgdb run %s --on {target}") for target in targets]
     on_cuda = [Step("tgdb run %s --on cuda"), Step("tgdb diff %s --on cuda")]
     compiles = [Step("tgdb %s --on cuda -ex 'kernel ptx' --batch")]
     return {
@@ -35,7 +37,7 @@ def graph_tests(requires: list[str]) -> dict[str, Test]:
     }
 
 
-def tests_in(path: Path) -> dict[str, Test]:
+def tests_in(path: Path, is_brief: bool) -> dict[str, Test]:
     source = path.read_text(encoding="utf-8", errors="replace")
     test = parse_directives(source)
     if test.steps:
@@ -46,13 +48,15 @@ def tests_in(path: Path) -> dict[str, Test]:
         raise BadTestError("it has no RUN line; what tests only read belongs in an inputs/ folder")
     if not re.search(r"^expect ", source, re.MULTILINE):
         raise BadTestError("it has neither a RUN line nor an expect line")
-    return graph_tests(test.requires)
+    return graph_tests(test.requires, is_brief)
 
 
-def cases_in(path: Path) -> list[Case]:
+def cases_in(path: Path, is_brief: bool) -> list[Case]:
     name = str(path.relative_to(ROOT))
     try:
-        return [Case(name + variant, path, test) for variant, test in tests_in(path).items()]
+        return [
+            Case(name + variant, path, test) for variant, test in tests_in(path, is_brief).items()
+        ]
     except BadTestError as error:
         return [Case(name, path, Test(), str(error))]
 
@@ -66,6 +70,7 @@ def is_test(path: Path) -> bool:
     )
 
 
-def find_tests(filters: list[str]) -> list[Case]:
-    cases = [case for path in sorted(TESTS.rglob("*")) if is_test(path) for case in cases_in(path)]
+def find_tests(filters: list[str], is_brief: bool) -> list[Case]:
+    paths = [path for path in sorted(TESTS.rglob("*")) if is_test(path)]
+    cases = [case for path in paths for case in cases_in(path, is_brief)]
     return [case for case in cases if not filters or any(word in case.name for word in filters)]
