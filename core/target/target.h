@@ -80,8 +80,7 @@ typedef struct TargetKind {
     bool runs_patches;    /* the text of its kernels is what runs */
     bool starts_slowly;   /* so several of its workers run only when -j asks for them */
     bool compiles_slowly; /* so small graphs had better share a compile */
-    bool
-        caches_compiles; /* and times them, so a second run says nothing of how long one may take */
+    bool caches_compiles; /* so a second run says nothing of how long a compile takes */
     const char *second_opinion; /* the kind that has the last word on its semantics, or NULL */
     bool is_guest;              /* see guest.h */
     bool runs_named_file;       /* so a graph may not name it */
