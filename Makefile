@@ -24,11 +24,11 @@ LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 endif
 
 CORE := $(sort $(shell find core -name '*.c'))
-SOURCES := $(CORE) $(wildcard lua/*.c repl/*.c)
+SOURCES := $(CORE) $(sort $(shell find lua repl -name '*.c'))
 BRIDGE := $(sort $(shell find scripts/python/tgdb -name '*.py'))
-LUA_LIBRARY := $(sort $(wildcard lua/tg/*.lua))
-EMBEDDED := $(wildcard core/emit/runtime/*) core/format/repro_check.py \
-	lua/tg/page.css scripts/python/bootstrap.py $(BRIDGE) $(LUA_LIBRARY)
+LUA_LIBRARY := $(sort $(shell find lua/tg -name '*.lua'))
+EMBEDDED := $(wildcard core/emit/runtime/*) core/format/python/repro_check.py \
+	lua/tg/report/page.css scripts/python/bootstrap.py $(BRIDGE) $(LUA_LIBRARY)
 MODULE_TABLES := $(BUILD)/python_modules.inc $(BUILD)/lua_modules.inc
 FOUND_TABLES := $(BUILD)/commands.inc $(BUILD)/targets.inc
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -55,9 +55,9 @@ $(MODULE_TABLES):
 		$(call module_name,$(file)) $(file);) } > $@
 
 # The tables of commands and the kinds of target that the sources define; the reference comes first.
-$(BUILD)/commands.inc: $(wildcard repl/*.c)
+$(BUILD)/commands.inc: $(wildcard repl/commands/*.c)
 $(BUILD)/commands.inc: FIND := s/^const Command \(.*\)_commands\[\].*/TABLE(\1)/p
-$(BUILD)/targets.inc: $(addprefix core/target/,reference.c builtin.c torch.c) $(wildcard core/target/*.c)
+$(BUILD)/targets.inc: $(addprefix core/target/,reference.c builtin/builtin.c python/torch.c) $(wildcard core/target/*.c core/target/*/*.c)
 $(BUILD)/targets.inc: FIND := s/^const TargetKind \(.*_target\) =.*/KIND(\1)/p
 $(FOUND_TABLES):
 	@mkdir -p $(@D)

@@ -1,7 +1,7 @@
 # Checks that includes point only down the list of layers. Takes the source files as arguments.
 
 BEGIN {
-    count = split("repl lua debug target emit lower ref format ir tensor base", layers, " ")
+    count = split("repl lua step io judge reduce target emit lower ref format ir tensor base", layers, " ")
     for (i = 1; i <= count; i++)
         depth[layers[i]] = i
 }

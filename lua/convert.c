@@ -1,7 +1,7 @@
 /* convert.c: arguments and JSON to Lua values, and back. */
 #include "lua/binding.h"
 
-#include "debug/report.h"
+#include "step/json.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -177,7 +177,7 @@ static json_t *field_to_json(lua_State *L) {
         return lua_isinteger(L, -1) ? json_integer(lua_tointeger(L, -1))
                                     : json_real(lua_tonumber(L, -1));
     if (!lua_istable(L, -1))
-        return report_text(lua_tostring(L, -1));
+        return json_text(lua_tostring(L, -1));
     lua_pushnil(L);
     if (lua_next(L, -2)) {
         bool is_record = lua_type(L, -2) == LUA_TSTRING;

@@ -1,9 +1,9 @@
 /* edits.c: graph:edit, which turns a table into one of the two kinds of surgery; and merging. */
 #include "lua/binding.h"
 
-#include "debug/edit.h"
-#include "debug/merge.h"
-#include "debug/recast.h"
+#include "reduce/edit.h"
+#include "reduce/merge.h"
+#include "reduce/shrink.h"
 
 static Value *own_value(lua_State *L, int index, const Graph *graph) {
     Value *value = lua_type(L, index) == LUA_TSTRING ? graph_find(graph, lua_tostring(L, index))
@@ -84,7 +84,7 @@ static const InputChange *read_change(lua_State *L, const Value *input, Arena *a
     return arena_copy(arena, &change, 1, sizeof change);
 }
 
-static Graph *recast(lua_State *L, const Graph *graph, Arena *arena, Diag *d) {
+static Graph *shrink(lua_State *L, const Graph *graph, Arena *arena, Diag *d) {
     const InputChange **inputs = ARENA_NEW(arena, const InputChange *, graph->values.count);
     if (lua_getfield(L, 2, "inputs") == LUA_TTABLE) {
         for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
@@ -92,9 +92,9 @@ static Graph *recast(lua_State *L, const Graph *graph, Arena *arena, Diag *d) {
             inputs[input->id] = read_change(L, input, arena);
         }
     }
-    Recast how = {inputs, list_item(L, 2, "resize", 0, 0), list_item(L, 2, "resize", 1, 0),
+    Shrink how = {inputs, list_item(L, 2, "resize", 0, 0), list_item(L, 2, "resize", 1, 0),
                   option_flag(L, 2, "static"), option_string(L, 2, "drop_option")};
-    return graph_recast(host_of(L), graph, &how, d);
+    return graph_shrink(host_of(L), graph, &how, d);
 }
 
 static bool has_any(lua_State *L, const char *const *keys) {
@@ -112,7 +112,7 @@ int graph_edit_method(lua_State *L) {
         return luaL_error(L, "one edit changes either the ops, or sizes, data and options");
     Arena *arena = push_arena(L);
     Diag d = {0};
-    Graph *edited = (keeps_ops ? recast : edit_ops)(L, graph, arena, &d);
+    Graph *edited = (keeps_ops ? shrink : edit_ops)(L, graph, arena, &d);
     arena_release(arena);
     if (d.failure != FAIL_INPUT && !(keeps_ops && d.failure == FAIL_UNAVAILABLE))
         return return_graph(L, edited, &d);

@@ -1,11 +1,11 @@
 /* functions.c: the functions of `tg` that do what commands do. init.lua documents them. */
 #include "lua/binding.h"
 
-#include "debug/export.h"
-#include "debug/generate.h"
-#include "debug/load.h"
-#include "debug/report.h"
 #include "emit/emit.h"
+#include "io/export.h"
+#include "io/load.h"
+#include "reduce/random_graph.h"
+#include "step/json.h"
 #include <string.h>
 
 Host *host_of(lua_State *L) {
@@ -129,9 +129,9 @@ static int tg_run(lua_State *L) {
     Outcome outcome;
     Diag d = {0};
     json_t *report = inspect_run(host_of(L), &target, graph, &outcome, &d)
-                         ? report_outcome(graph, &outcome)
+                         ? outcome_as_json(graph, &outcome)
                          : NULL;
-    run_free(&outcome.run);
+    recording_free(&outcome.run);
     return return_report(L, report, &d);
 }
 
@@ -158,7 +158,7 @@ static int tg_bisect(lua_State *L) {
     DiffOptions options = diff_options(L, graph);
     Bisection b;
     Diag d = {0};
-    json_t *report = bisect(host_of(L), graph, &options, &b, &d) ? report_bisection(&b) : NULL;
+    json_t *report = bisect(host_of(L), graph, &options, &b, &d) ? bisection_as_json(&b) : NULL;
     bisection_free(&b);
     return return_report(L, report, &d);
 }
@@ -180,7 +180,7 @@ static int tg_diff(lua_State *L) {
     host->has_own_timeout |= timeout > 0;
     Diff diff;
     Diag d = {0};
-    json_t *report = diff_targets(host, graph, &options, &diff, &d) ? report_diff(&diff) : NULL;
+    json_t *report = diff_targets(host, graph, &options, &diff, &d) ? diff_as_json(&diff) : NULL;
     host->timeout = usual_timeout;
     host->has_own_timeout = had_own_timeout;
     diff_free(&diff);
@@ -196,7 +196,7 @@ static int tg_lower(lua_State *L) {
     if (target.kind->generate && !last) {
         Text code = {0};
         bool ok = target.kind->generate(host_of(L), &target, graph, &code, &d);
-        json_t *report = ok ? json_pack("{s:o}", "text", report_text(text_str(&code))) : NULL;
+        json_t *report = ok ? json_pack("{s:o}", "text", json_text(text_str(&code))) : NULL;
         text_free(&code);
         return return_report(L, report, &d);
     }
@@ -204,7 +204,7 @@ static int tg_lower(lua_State *L) {
         (last && !pass_from_name(last, &options.last_pass, &d)))
         return script_raise(L, &d);
     Lowering *lowering = host_lower(host_of(L), graph, &options, &d);
-    json_t *report = lowering ? report_lowering(lowering) : NULL;
+    json_t *report = lowering ? lowering_as_json(lowering) : NULL;
     lowering_free(lowering);
     return return_report(L, report, &d);
 }
@@ -220,17 +220,17 @@ static int rewrite_named(const Stepper *stepper, const char *name) {
     return stepper->rewrite_count;
 }
 
-static json_t *report_stages(Host *host, Stepper *stepper, int number, Diag *d) {
+static json_t *stages_as_json(Host *host, Stepper *stepper, int number, Diag *d) {
     Text changes = {0};
-    json_t *report = json_pack("{s:o}", "kernels", report_kernels(stepper));
+    json_t *report = json_pack("{s:o}", "kernels", kernels_as_json(stepper));
     if (number > 0 && number <= stepper->rewrite_count) {
         json_object_set_new(report, "is_code",
                             json_boolean(stepper->foreign && number == stepper->rewrite_count));
         stepper_go_to_rewrite(stepper, number);
         stepper_changes(stepper, host, &changes, d);
         json_object_update_new(report,
-                               json_pack("{s:o, s:o}", "rewrite", report_rewrite(stepper, number),
-                                         "changes", report_text(text_str(&changes))));
+                               json_pack("{s:o, s:o}", "rewrite", rewrite_as_json(stepper, number),
+                                         "changes", json_text(text_str(&changes))));
     }
     text_free(&changes);
     return report;
@@ -244,11 +244,11 @@ static int tg_stages(lua_State *L) {
     Diag d = {0};
     json_t *report = NULL;
     if (stepper_prepare(&stepper, host_of(L), graph, &target, &d))
-        report = report_stages(host_of(L), &stepper,
-                               type == LUA_TSTRING   ? rewrite_named(&stepper, lua_tostring(L, -1))
-                               : type == LUA_TNUMBER ? (int)lua_tointeger(L, -1)
-                                                     : 0,
-                               &d);
+        report = stages_as_json(host_of(L), &stepper,
+                                type == LUA_TSTRING   ? rewrite_named(&stepper, lua_tostring(L, -1))
+                                : type == LUA_TNUMBER ? (int)lua_tointeger(L, -1)
+                                                      : 0,
+                                &d);
     stepper_forget(&stepper);
     return return_report(L, report, &d);
 }
@@ -258,13 +258,13 @@ static int tg_value(lua_State *L) {
     lua_settop(L, 3);
     Target target = target_option(L, 3, "on", graph, "ref");
     const char *text = luaL_tolstring(L, 2, NULL);
-    Run results;
+    Recording results;
     Diag d = {0};
     bool ok =
         inspect_expression(host_of(L), &(Scope){&target, graph}, text, &expression, &results, &d);
     json_t *report =
-        ok ? report_tensor(text, results.output_count ? results.outputs[0] : NULL) : NULL;
-    run_free(&results);
+        ok ? tensor_as_json(text, results.output_count ? results.outputs[0] : NULL) : NULL;
+    recording_free(&results);
     graph_release(expression);
     return return_report(L, report, &d);
 }
@@ -276,7 +276,7 @@ static int tg_generate(lua_State *L) {
 }
 
 static int tg_ops(lua_State *L) {
-    return return_json(L, report_ops(NULL));
+    return return_json(L, ops_as_json(NULL));
 }
 
 void register_functions(lua_State *L) {

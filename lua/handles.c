@@ -3,8 +3,8 @@
 #include "lua/binding.h"
 
 #include "base/hash.h"
-#include "debug/export.h"
-#include "format/tg.h"
+#include "format/tg/tg.h"
+#include "io/export.h"
 
 static const char graph_type[] = "tg.graph", node_type[] = "tg.node", handles_key[] = "tg.handles";
 

@@ -12,7 +12,7 @@ static const struct {
 };
 
 static const char page_style[] = {
-#include "lua/tg/page.css.inc"
+#include "lua/tg/report/page.css.inc"
     0};
 
 enum { INSTRUCTIONS_BETWEEN_POLLS = 10000, LARGE_BYTES = 1 << 24 };

@@ -1,7 +1,7 @@
 /* system.c: programs, files, time and limits, for the parts of `tg` that are written in Lua. */
 #include "lua/binding.h"
 
-#include "debug/export.h"
+#include "io/export.h"
 
 static int tg_test_with(lua_State *L) {
     Graph *graph = check_graph(L, 1);

@@ -41,7 +41,7 @@ typedef enum {
 /* False after a failure. A finding is no failure, and only sets the status. */
 typedef bool Handler(Invocation *call);
 
-/* A file of this folder lists its own in `const Command FILE_commands[]`, which the build finds. */
+/* A file of commands/ lists its own in `const Command FILE_commands[]`, which the build finds. */
 typedef struct Command {
     const char *name, *aliases; /* as " s st " */
     Handler *run;

@@ -1,7 +1,7 @@
 #include "repl/complete.h"
 
 #include "repl/commands.h"
-#include "repl/rules.h"
+#include "repl/commands/rules.h"
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>

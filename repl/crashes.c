@@ -2,10 +2,10 @@
 
 #include "base/hash.h"
 #include "base/leftovers.h"
-#include "debug/report.h"
-#include "format/tg.h"
+#include "format/tg/tg.h"
 #include "repl/endings.h"
-#include "target/execute.h"
+#include "step/json.h"
+#include "target/builtin/execute.h"
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -84,7 +84,7 @@ static void print_debugger(Text *line, const Session *session, const Subject *su
 
 static void advise(Invocation *call, json_t *report, const char *key, const char *title,
                    const char *text) {
-    json_object_set_new(report, key, report_text(text));
+    json_object_set_new(report, key, json_text(text));
     if (!call->wants_json) {
         text_puts(&call->out, title);
         text_puts_printable(&call->out, text, strlen(text));

@@ -1,7 +1,7 @@
 /* main.c: the program: one command from the shell, or else the prompt. */
-#include "repl/colour.h"
 #include "repl/complete.h"
 #include "repl/crashes.h"
+#include "repl/display/colour.h"
 #include "repl/endings.h"
 #include "repl/prompt.h"
 #include "tgdb_version.h"

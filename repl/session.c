@@ -1,10 +1,10 @@
 #include "repl/session.h"
 
-#include "debug/report.h"
 #include "repl/commands.h"
+#include "repl/display/pager.h"
 #include "repl/endings.h"
-#include "repl/pager.h"
-#include "target/bridge.h"
+#include "step/json.h"
+#include "target/python/bridge.h"
 #include <stdlib.h>
 
 typedef struct Question {
@@ -58,8 +58,8 @@ static json_t *answer_script(const char *line, void *context, Diag *d) {
     session->question = outer;
     session->first_status = first_status;
     json_object_update_missing_new(
-        question.answer, json_pack("{s:o, s:i}", "text", report_text(text_str(&question.printed)),
-                                   "status", status));
+        question.answer,
+        json_pack("{s:o, s:i}", "text", json_text(text_str(&question.printed)), "status", status));
     text_free(&question.printed);
     if (d->failure)
         json_decref(question.answer);
@@ -224,7 +224,7 @@ int session_report(Session *session, Diag *d, bool as_json) {
     fflush(stdout);
     fprintf(stderr, "%s: %s\n", session->is_prompt ? "error" : "tgdb", text_str(&message));
     if (as_json)
-        session_print_json(session, json_pack("{s:o}", "error", report_text(d->message)));
+        session_print_json(session, json_pack("{s:o}", "error", json_text(d->message)));
     text_free(&message);
     return statuses[d->failure];
 }

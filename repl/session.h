@@ -1,11 +1,11 @@
 /* session.h: what lasts from one command to the next. */
 #pragma once
 #include "base/map.h"
-#include "debug/load.h"
-#include "debug/snapshot.h"
+#include "io/load.h"
 #include "lua/script.h"
-#include "repl/breakpoints.h"
+#include "repl/commands/breakpoints.h"
 #include "repl/options.h"
+#include "step/snapshot.h"
 
 enum {
     STATUS_CLEAN = 0,

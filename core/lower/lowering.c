@@ -2,7 +2,7 @@
 
 #include "base/child.h"
 #include "base/map.h"
-#include "format/tg.h"
+#include "format/tg/tg.h"
 #include "ir/live.h"
 #include "ir/verify.h"
 #include "lower/program.h"

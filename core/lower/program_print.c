@@ -1,5 +1,5 @@
 /* program_print.c: kernels as text, at whatever stage each has reached. */
-#include "format/tg.h"
+#include "format/tg/tg.h"
 #include "ir/prim.h"
 #include "lower/program.h"
 

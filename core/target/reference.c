@@ -12,7 +12,7 @@ typedef struct Shown {
     struct Shown *next;
 } Shown;
 
-static bool show_results(Ref *ref, const Node *node, Shown *const *shown, Run *run, Diag *d) {
+static bool show_results(Ref *ref, const Node *node, Shown *const *shown, Recording *run, Diag *d) {
     VEC_EACH(result, node->results) {
         Tensor *tensor = NULL;
         for (const Shown *one = shown[(*result)->id]; one; one = one->next) {
@@ -26,7 +26,7 @@ static bool show_results(Ref *ref, const Node *node, Shown *const *shown, Run *r
 }
 
 static bool read_results(Ref *ref, const Graph *source, const Graph *graph, Value *const *of_source,
-                         Run *run, Diag *d) {
+                         Recording *run, Diag *d) {
     for (int i = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i] &&
             !(run->outputs[i] = ref_read(ref, graph->outputs.items[i], d)))
@@ -44,8 +44,8 @@ static bool read_results(Ref *ref, const Graph *source, const Graph *graph, Valu
 }
 
 bool evaluate_into_run(const Graph *source, const Graph *graph, Value *const *of_source,
-                       const Request *request, const RefOptions *options, Run *run, Diag *d) {
-    run_init(run, source->outputs.count, source->values.count);
+                       const Request *request, const RefOptions *options, Recording *run, Diag *d) {
+    recording_init(run, source->outputs.count, source->values.count);
     Arena scratch = {0};
     Shown **shown = ARENA_NEW(&scratch, Shown *, graph->values.count);
     bool *wanted = ARENA_NEW(&scratch, bool, graph->values.count);
@@ -69,13 +69,13 @@ bool evaluate_into_run(const Graph *source, const Graph *graph, Value *const *of
     return ok;
 }
 
-bool reference_run(const Graph *graph, const Request *request, const RefOptions *options, Run *run,
-                   Diag *d) {
+bool reference_run(const Graph *graph, const Request *request, const RefOptions *options,
+                   Recording *run, Diag *d) {
     return evaluate_into_run(graph, graph, graph->values.items, request, options, run, d);
 }
 
-static bool run(Host *host, const Target *target, Graph *graph, const Request *request, Run *result,
-                Diag *d) {
+static bool run(Host *host, const Target *target, Graph *graph, const Request *request,
+                Recording *result, Diag *d) {
     (void)target;
     return reference_run(graph, request, &(RefOptions){.opaque = &host->opaque}, result, d);
 }

@@ -9,6 +9,6 @@ bool request_shows(const Request *request, const Value *value);
 
 /* Evaluates `graph`, in which `of_source` finds the values of `source`. */
 bool evaluate_into_run(const Graph *source, const Graph *graph, Value *const *of_source,
-                       const Request *request, const RefOptions *options, Run *run, Diag *d);
-bool reference_run(const Graph *graph, const Request *request, const RefOptions *options, Run *run,
-                   Diag *d);
+                       const Request *request, const RefOptions *options, Recording *run, Diag *d);
+bool reference_run(const Graph *graph, const Request *request, const RefOptions *options,
+                   Recording *run, Diag *d);

@@ -1,9 +1,9 @@
 #include "target/target.h"
 
-#include "target/bridge.h"
-#include "target/builtin.h"
+#include "target/builtin/builtin.h"
+#include "target/python/bridge.h"
+#include "target/python/torch.h"
 #include "target/reference.h"
-#include "target/torch.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -90,9 +90,9 @@ bool target_is_reference(const Target *target) {
     return target->kind == &reference_target;
 }
 
-bool target_run(Host *host, const Target *target, Graph *graph, const Request *request, Run *run,
-                Diag *d) {
-    *run = (Run){0};
+bool target_run(Host *host, const Target *target, Graph *graph, const Request *request,
+                Recording *run, Diag *d) {
+    *run = (Recording){0};
     if (!graph_check_data(graph, d) || !target->kind->run(host, target, graph, request, run, d) ||
         !mishap_check(d))
         return false;

@@ -3,7 +3,7 @@
 #include "base/child.h"
 #include "lower/lowering.h"
 #include "ref/ref.h"
-#include "target/run.h"
+#include "target/recording.h"
 
 /* What all targets share for the life of a command or a prompt. Start with host_init. */
 typedef struct Host {
@@ -68,8 +68,8 @@ typedef struct TargetKind {
     /* Checks what follows the colon in a name such as interp:fuse. NULL: nothing may. */
     bool (*accepts)(const char *variant, Diag *d);
     /* Fills a zeroed `run`. A crash is a result; false means that no run could be had. */
-    bool (*run)(Host *host, const Target *target, Graph *graph, const Request *request, Run *run,
-                Diag *d);
+    bool (*run)(Host *host, const Target *target, Graph *graph, const Request *request,
+                Recording *run, Diag *d);
     /* Says what it would run on here, or fails with what is missing. */
     bool (*check)(Host *host, const Target *target, Text *found, Diag *d);
 
@@ -110,9 +110,9 @@ const TargetKind *target_kind_at(int index);         /* each in turn, then NULL 
 const char *target_variant(const Target *target);    /* after the colon, or NULL */
 void target_interpreting(Pass pass, Target *target); /* interp:PASS */
 bool target_is_reference(const Target *target);
-/* `run` needs run_free whether or not this succeeds. */
-bool target_run(Host *host, const Target *target, Graph *graph, const Request *request, Run *run,
-                Diag *d);
+/* `run` needs recording_free whether or not this succeeds. */
+bool target_run(Host *host, const Target *target, Graph *graph, const Request *request,
+                Recording *run, Diag *d);
 
 /* The options for lowering a graph as this target would, all the way. */
 bool target_lower_options(const Host *host, const Target *target, LowerOptions *options, Diag *d);

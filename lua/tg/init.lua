@@ -145,7 +145,7 @@ local tg = {
     ask = core.ask,
     ---Adds a command to the prompt.
     ---@type fun(command: tg.Command)
-    command = require("tg.own_commands").define,
+    command = require("tg.commands.defined").define,
     ---Makes it the prompt's graph.
     ---@type fun(graph: tg.Graph)
     select = core.select,
@@ -159,7 +159,7 @@ local tg = {
     ---@type fun(): number
     clock = core.clock,
     reduce = require "tg.reduce",
-    strategies = require "tg.strategies",
+    strategies = require "tg.reduce.strategies",
 }
 
 ---A complex number, as an argument for a builder.

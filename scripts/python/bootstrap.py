@@ -42,5 +42,5 @@ class CarriedModules:
 os.environ.setdefault("TORCH_SHOW_CPP_STACKTRACES", "1")
 os.environ.setdefault("TORCH_DISABLE_ADDR2LINE", "1")
 sys.meta_path.insert(0, CarriedModules())
-importlib.import_module("tgdb.worker").serve(stream)
+importlib.import_module("tgdb.bridge.worker").serve(stream)
 os._exit(0)  # PyTorch's own exit handlers take a second

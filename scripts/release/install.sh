@@ -23,7 +23,7 @@ each_file() {
         -type f ! -name '*.pyc' | while read -r file; do
         "$1" "$file" "share/tgdb/${file#scripts/}"
     done
-    find README.md LICENSE docs lua/tg/init.lua lua/tg/reduce.lua -type f | while read -r file; do
+    find README.md LICENSE docs lua/tg/init.lua lua/tg/reduce/init.lua -type f | while read -r file; do
         "$1" "$file" "share/doc/tgdb/$file"
     done
 }

@@ -22,13 +22,13 @@ from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts/python"))
-from tgdb.capture import Capture
-from tgdb.datafile import DataFile
-from tgdb.inputs import Declarations
-from tgdb.literals import Names, literal
-from tgdb.spelling import spell
-from tgdb.tensors import DTYPES, leaves, snapshot
-from tgdb.writer import write_graph
+from tgdb.builder.datafile import DataFile
+from tgdb.builder.literals import Names, literal
+from tgdb.torch.read.capture import Capture
+from tgdb.torch.read.inputs import Declarations
+from tgdb.torch.read.spelling import spell
+from tgdb.torch.read.writer import write_graph
+from tgdb.torch.tensors import DTYPES, leaves, snapshot
 
 MOST_ELEMENTS = 50_000
 MOST_SECONDS = 120  # for one operator

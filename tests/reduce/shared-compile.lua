@@ -1,6 +1,6 @@
 -- Small candidates share one run of a slow compiler, which gives the same graph in fewer trials.
 -- RUN: tgdb lua %s %S/needs.tg %S/inputs/long_rows.lua
-local failure = require "tg.failure"
+local failure = require "tg.reduce.failure"
 local tg = require "tg"
 
 dofile(arg[2])

@@ -1,6 +1,6 @@
 -- The later bug would give a smaller graph, but the first one is held on to, and the other is handed over.
 -- RUN: tgdb lua %s
-local failure = require "tg.failure"
+local failure = require "tg.reduce.failure"
 local tg = require "tg"
 
 tg.rule {

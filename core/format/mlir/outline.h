@@ -1,7 +1,7 @@
 /* outline.h: where the functions and the statements of a text lie. */
 #pragma once
 #include "base/map.h"
-#include "format/mlir.h"
+#include "format/mlir/mlir.h"
 #include "format/mlir/tokens.h"
 
 typedef struct Function {

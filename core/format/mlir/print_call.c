@@ -1,7 +1,7 @@
 /* print_call.c: a node as the dialect's overload that fits it, or else as a torch.operator. */
 #include "format/mlir/printer.h"
 #include "format/mlir/tokens.h"
-#include "format/python.h"
+#include "format/python/python.h"
 #include "ir/bind.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* printer.h: what the parts of the MLIR printer share. */
 #pragma once
 #include "base/map.h"
-#include "format/mlir.h"
 #include "format/mlir/dialect.h"
+#include "format/mlir/mlir.h"
 
 /* A value of the text. */
 typedef struct Operand {

@@ -1,6 +1,6 @@
 /* read.c: one attempt at reading a function, statement by statement. */
-#include "format/lexer.h"
 #include "format/mlir/reader.h"
+#include "format/tg/lexer.h"
 
 #include <ctype.h>
 #include <stdlib.h>

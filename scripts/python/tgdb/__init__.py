@@ -25,8 +25,8 @@ def save(model: Callable[..., Any], inputs: Any, path: str | os.PathLike[str]) -
     """
     import torch
 
-    from .capture import Recorder
-    from .writer import write_graph
+    from .torch.read.capture import Recorder
+    from .torch.read.writer import write_graph
 
     recorder = Recorder()
     compiled = torch.compile(model, backend=recorder.backend_for({}))
@@ -50,8 +50,8 @@ def backend(module: Any, example_inputs: Sequence[Any], **keywords: Any) -> Call
 
     They go to graph1.tg, graph2.tg and so on, in the folder `TGDB_DIR` (tgdb_graphs by default).
     """
-    from .capture import Capture, Recorder
-    from .writer import write_graph
+    from .torch.read.capture import Capture, Recorder
+    from .torch.read.writer import write_graph
 
     def write(capture: Capture) -> None:
         folder = Path(os.environ.get("TGDB_DIR", "tgdb_graphs"))

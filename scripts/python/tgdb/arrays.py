@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .channel import DTYPE_NAMES
+from .bridge.channel import DTYPE_NAMES
 from .errors import UnavailableError, require
 
 _NUMPY_NAMES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16"]

@@ -80,7 +80,7 @@ def _decoded(item: Any, values: dict[str, Value]) -> Any:
 
 
 def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
-    """Reads what core/format/graph_json.c writes."""
+    """Reads what core/format/python/graph_json.c writes."""
     description = request["graph"]
     values: dict[str, Value] = {}
 

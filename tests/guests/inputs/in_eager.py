@@ -3,7 +3,7 @@
 import torch
 from tgdb.arrays import numpy_dtype
 from tgdb.target import Target, Value
-from tgdb.tensors import DTYPES
+from tgdb.torch.tensors import DTYPES
 
 BY_NAME = {name: dtype for dtype, name in DTYPES.items()}
 

@@ -1,6 +1,6 @@
 /* fuzzer.c: libFuzzer's entry to each parser. PARSER names one; `make fuzz-parsers` runs them all.
  * Besides memory errors, it finds a graph that does not read back as it was written. */
-#include "format/mlir.h"
+#include "format/mlir/mlir.h"
 #include "format/untidy.h"
 #include "lower/portable.h"
 #include "target/reference.h"
@@ -57,7 +57,7 @@ static void check_round_trip(const Graph *graph) {
 /* Releases the graph. */
 static void exercise(Graph *graph) {
     if (graph && is_small(graph)) {
-        Run run = {0};
+        Recording run = {0};
         Text text = {0};
         check_round_trip(graph);
         reference_run(graph, &(Request){0}, &(RefOptions){.opaque = &no_opaque}, &run, &(Diag){0});
@@ -66,7 +66,7 @@ static void exercise(Graph *graph) {
             mlir_print(&text, portable->graph, MLIR_TO_KEEP, &(Diag){0});
         lowering_free(portable);
         text_free(&text);
-        run_free(&run);
+        recording_free(&run);
     }
     graph_release(graph);
 }
@@ -113,10 +113,10 @@ static Value *name_any_matrix(Graph *graph, const char *name, void *context) {
 static void read_expression(Text *text) {
     Graph *graph = tg_parse_expression(text_str(text), &(NameSource){name_any_matrix},
                                        ref_oracle(&no_opaque), &(Diag){0});
-    Run run = {0};
+    Recording run = {0};
     if (graph && is_small(graph))
         reference_run(graph, &(Request){0}, &(RefOptions){0}, &run, &(Diag){0});
-    run_free(&run);
+    recording_free(&run);
     graph_release(graph);
 }
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import torch
 
-from ..literals import Names, literal
-from ..tensors import as_tensor, dtype_name, leaves
+from ..builder.literals import Names, literal
+from ..torch.tensors import as_tensor, dtype_name, leaves
 from .dtypes import TORCH_NAMES, dtype_of_number
 
 _FACTORIES = {"full", "scalar_tensor", "prims.iota", "rand", "randn"}

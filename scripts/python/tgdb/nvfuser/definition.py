@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import torch
 
 from ..errors import InputError, UnavailableError
-from ..tensors import dtype_name
+from ..torch.tensors import dtype_name
 from .builder import OPS, term_of
 from .dtypes import DataType, name_of
 from .record import Handle, Input, Output, Place, Record, Scalar, Tensor, Vector

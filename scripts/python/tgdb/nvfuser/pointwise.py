@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ..tensors import as_tensor
+from ..torch.tensors import as_tensor
 from .builder import OPS, Builder, Term, op, term_of, torch_dtype
 from .dtypes import BOOLEAN, INTEGER, REAL, kind_of, name_of, promoted, widened
 from .vocabulary import COMPARISONS, FLOAT_OPS, ON_INTEGERS, PROMOTING_OPS, TYPE_KEEPING_OPS

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, UnavailableError, headline
-from ..tensors import leaves
+from ..torch.tensors import leaves
 from . import reductions  # noqa: F401 (with the modules that it imports, it fills OPS)
 from .builder import OPS
 from .dtypes import DataType

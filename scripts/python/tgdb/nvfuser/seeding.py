@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ..tensors import leaves
+from ..torch.tensors import leaves
 from .builder import torch_dtype
 from .dtypes import BOOLEAN, INTEGER, kind_of
 from .record import Call, Input, Record, Tensor

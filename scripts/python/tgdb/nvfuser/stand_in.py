@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from ..errors import InputError, UnavailableError
-from ..tensors import dtype_name
+from ..torch.tensors import dtype_name
 from .builder import torch_dtype
 from .definition import Fusion, FusionDefinition, Session
 from .dtypes import DataType, dtype_of_number

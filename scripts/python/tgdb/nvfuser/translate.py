@@ -9,10 +9,10 @@ from typing import Any
 
 import torch
 
-from ..datafile import DataFile
-from ..inputs import Declarations
-from ..literals import literal, quoted
-from ..tensors import dtype_name, expose, leaves
+from ..builder.datafile import DataFile
+from ..builder.literals import literal, quoted
+from ..torch.read.inputs import Declarations
+from ..torch.tensors import dtype_name, expose, leaves
 from .builder import OPS, Builder, Term, term_of
 from .dtypes import BOOLEAN, INTEGER, REAL, dtype_of_number, kind_of
 from .pointwise import as_tensor_term, converted

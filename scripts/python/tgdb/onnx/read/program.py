@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ...arrays import expose
-from ...datafile import DataFile
-from ...literals import Names, literal
+from ...builder.datafile import DataFile
+from ...builder.literals import Names, literal
 
 
 @dataclasses.dataclass(eq=False)

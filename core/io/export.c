@@ -1,0 +1,149 @@
+#include "io/export.h"
+
+#include "format/dot.h"
+#include "format/mlir/mlir.h"
+#include "format/python/repro.h"
+#include "format/tg/tg.h"
+#include "io/standalone.h"
+#include "judge/compare.h"
+#include "lower/portable.h"
+#include "target/python/guest.h"
+#include "target/reference.h"
+#include <math.h>
+#include <stdlib.h>
+
+/* Eager has errors of its own, and the printed figures are rounded. */
+static const double both_sides = 2.2;
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Two numbers that cover a bound for each element: a few times the typical relative one, and then
+ * whatever is left over. Open elements cannot be said this way, and get the others' tolerance. */
+static Tolerance summarise(const Tensor *values, const Tensor *bounds, Arena *arena) {
+    const double *limits = (const double *)bounds->bytes;
+    VEC(double) ratios = {0};
+    for (int64_t i = 0; i < values->count && !dtype_is_integral(values->dtype); i++) {
+        double ratio = limits[i] / number_magnitude(tensor_get(values, i));
+        if (ratio > 0 && ratio < 1)
+            VEC_PUSH(arena, ratios, ratio);
+    }
+    if (ratios.count)
+        qsort(ratios.items, (size_t)ratios.count, sizeof(double), compare_doubles);
+    double rtol = ratios.count ? 4 * ratios.items[ratios.count / 2] : 0, atol = 0;
+    for (int64_t i = 0; i < values->count; i++)
+        if (isfinite(limits[i]))
+            atol = fmax(atol, limits[i] - rtol * number_magnitude(tensor_get(values, i)));
+    return (Tolerance){rtol * both_sides, atol > 0 ? fmax(atol * both_sides, 1e-300) : 0};
+}
+
+typedef struct Export {
+    Host *host;
+    Graph *graph;
+    const Target *target;
+    const char *path, *guest;
+    Text *data_file;
+} Export;
+
+static bool write_python(const Export *e, const Recording *truth, Results *results, Diag *d) {
+    Tolerance *tolerances = ARENA_NEW(&results->arena, Tolerance, e->graph->values.count);
+    VEC_EACH(result, *results)
+        tolerances[result->value->id] =
+            summarise(recording_result(truth, result), result->tolerance, &results->arena);
+    return repro_write(e->graph, e->path, str_ends_with(e->target->name, "cuda") ? "cuda" : "cpu",
+                       tolerances, e->data_file, d);
+}
+
+/* Frees the text. */
+static bool write_if_printed(const Export *e, bool is_printed, Text *text, Diag *d) {
+    bool ok = is_printed && file_write(e->path, text->chars, text->length, d);
+    text_free(text);
+    return ok;
+}
+
+static bool write_kernels(const Export *e, const Recording *truth, const Results *results,
+                          Diag *d) {
+    Target target;
+    Text text = {0};
+    bool ok = target_find(str_ends_with(e->path, ".cu") ? "cuda" : "cpu", &target, d) &&
+              standalone_print(&text, e->host, e->graph, &target, truth, results, d);
+    return write_if_printed(e, ok, &text, d);
+}
+
+static bool write_program(const Export *e, Diag *d) {
+    Recording truth;
+    Results results = {0};
+    bool ok = reference_run(e->graph, &(Request){0}, &(RefOptions){.opaque = &e->host->opaque},
+                            &truth, d) &&
+              spread_of_results(e->host, e->graph, NULL, &results, d) &&
+              (str_ends_with(e->path, ".py") ? write_python(e, &truth, &results, d)
+                                             : write_kernels(e, &truth, &results, d));
+    results_free(&results);
+    recording_free(&truth);
+    return ok;
+}
+
+static bool write_dot(const Export *e, Diag *d) {
+    Text text = {0};
+    dot_print(&text, e->graph);
+    return write_if_printed(e, true, &text, d);
+}
+
+static bool write_mlir(const Export *e, Diag *d) {
+    Text text = {0};
+    Lowering *portable = portable_begin(e->graph, NULL, d);
+    bool ok = portable && mlir_print(&text, portable->graph, MLIR_TO_KEEP, d);
+    lowering_free(portable);
+    return write_if_printed(e, ok, &text, d);
+}
+
+static bool write_by_guest(const Export *e, Diag *d) {
+    return guest_write(e->host, e->guest, e->graph, e->path, e->data_file, d);
+}
+
+static bool write_tg(const Export *e, Diag *d) {
+    return tg_save(e->graph, e->path, e->data_file, d);
+}
+
+/* The first that fits a path is taken, and else the last. */
+static const struct Format {
+    const char *suffix;
+    bool (*write)(const Export *e, Diag *d);
+    bool holds_graph;
+    const char *guest;
+} formats[] = {
+    {".mlir", write_mlir, true},
+    {".onnx", write_by_guest, true, "onnx"},
+    {".nvfuser.py", write_by_guest, true, "nvfuser"},
+    {".py", write_program},
+    {".c", write_program},
+    {".cu", write_program},
+    {".dot", write_dot},
+    {".tg", write_tg, true},
+};
+
+static const struct Format *format_of(const char *path) {
+    const struct Format *format = formats;
+    while (format < formats + COUNT_OF(formats) - 1 && !str_ends_with(path, format->suffix))
+        format++;
+    return format;
+}
+
+const char *export_graph_suffix(const char *path) {
+    return format_of(path)->holds_graph ? format_of(path)->suffix : NULL;
+}
+
+bool export_save(Host *host, Graph *graph, const char *path, Text *data_file, Diag *d) {
+    const struct Format *format = format_of(export_graph_suffix(path) ? path : "");
+    return format->write(&(Export){host, graph, NULL, path, format->guest, data_file}, d);
+}
+
+bool export_graph(Host *host, Graph *graph, const Target *target, const char *path, Text *data_file,
+                  Diag *d) {
+    const struct Format *format = format_of(path);
+    if (graph->path && file_same(graph->path, path) && !str_ends_with(path, ".tg"))
+        return diag_fail(d, "%s is the input, which is never overwritten; choose another name",
+                         path);
+    return format->write(&(Export){host, graph, target, path, format->guest, data_file}, d);
+}

@@ -1,0 +1,122 @@
+#include "io/loader.h"
+
+#include "format/mlir/mlir.h"
+#include "format/untidy.h"
+
+/* The formats that Python reads: with PyTorch, or with a guest. */
+static const struct {
+    const char *suffix, *guest;
+} importers[] = {{".py"}, {".pt2"}, {".onnx", "onnx"}};
+
+static bool names_a_program(const Graph *graph) {
+    Target own;
+    return graph->target && target_find(graph->target, &own, &(Diag){0}) &&
+           own.kind->runs_named_file;
+}
+
+Graph *load_tidy_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
+                      Diag *d) {
+    ReadOptions read = {ref_oracle(&host->opaque), options->settings, options->setting_count};
+    Graph *graph = tg_parse(text_str(text), text->length, path, &read, d);
+    if (graph && names_a_program(graph)) {
+        diag_fail(d, "%s: a graph cannot name a program as its target; give that with --on", path);
+        graph_release(graph);
+        return NULL;
+    }
+    return graph ? without_custom_ops(host, graph, d) : NULL;
+}
+
+static bool keep_wanted_block(Text *text, const char *path, int number, Diag *d) {
+    int count = untidy_count_blocks(text, "tg ");
+    if (count > 1 && !number)
+        return diag_fail(d, "%s has %d Markdown blocks with a graph; --graph N chooses one", path,
+                         count);
+    if (number > 1 && number > count)
+        return diag_fail(d, "there is no graph %d: %s holds %s", number, path,
+                         count > 1 ? "fewer" : "one");
+    untidy_keep_block(text, "tg ", number);
+    untidy_straighten(text); /* a block may be quoted where the rest is not */
+    return true;
+}
+
+Graph *load_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
+                 Diag *d) {
+    Text own = {0};
+    text_append(&own, text_str(text), text->length);
+    bool ok = untidy_decode(&own, path, d) && keep_wanted_block(&own, path, options->number, d);
+    Graph *graph = ok ? load_tidy_text(host, &own, path, options, d) : NULL;
+    text_free(&own);
+    return graph;
+}
+
+bool loaded_add(Loaded *loaded, Graph *graph, const char *label, int number) {
+    if (graph)
+        VEC_PUSH(&loaded->arena, loaded->graphs,
+                 (LoadedGraph){graph, arena_strdup(&loaded->arena, label), number});
+    return graph != NULL;
+}
+
+static bool add_text(Host *host, Text *text, const char *path, const LoadOptions *options,
+                     Loaded *loaded, Diag *d) {
+    if (str_starts_with(text_str(text), "ML\xefR"))
+        return diag_fail(d, "%s is MLIR bytecode; `torch-mlir-opt FILE` prints it as text", path);
+    if (str_ends_with(path, ".lua"))
+        return diag_fail(d, "%s is not a graph; `tgdb lua FILE` runs a Lua script", path);
+    if (!untidy_decode(text, path, d))
+        return false;
+    if (text->length == 0)
+        return diag_fail(d, "%s is empty", path);
+    untidy_straighten(text);
+    if (str_ends_with(path, ".mlir") ||
+        (!str_ends_with(path, ".tg") && mlir_is_likely(text_str(text))))
+        return load_mlir(host, text, path, options, loaded, d);
+    return keep_wanted_block(text, path, options->number, d) &&
+           loaded_add(loaded, load_tidy_text(host, text, path, options, d), path,
+                      options->number ? options->number : 1);
+}
+
+bool load_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
+                 Diag *d) {
+    *loaded = (Loaded){0};
+    for (int i = 0; i < COUNT_OF(importers); i++)
+        if (str_ends_with(path, importers[i].suffix))
+            return load_import(host, path, importers[i].guest, options, loaded, d);
+    Text text = {0};
+    bool ok = file_read(path, &text, d) && add_text(host, &text, path, options, loaded, d);
+    text_free(&text);
+    return ok;
+}
+
+void loaded_free(Loaded *loaded) {
+    VEC_EACH(one, loaded->graphs)
+        graph_release(one->graph);
+    arena_release(&loaded->arena);
+}
+
+void loaded_note_choice(const Host *host, const Loaded *loaded, int place) {
+    Text list = {0};
+    VEC_EACH(one, loaded->graphs) {
+        int ops = graph_op_count(one->graph);
+        text_printf(&list, "\n  %d  %s, %d op%s", one->number, one->label, ops, plural(ops));
+    }
+    if (loaded->graphs.count > 1)
+        host_note(host, "there are %d graphs; this is number %d, and --graph N chooses another:%s",
+                  loaded->graphs.count, loaded->graphs.items[place].number, list.chars);
+    text_free(&list);
+}
+
+Graph *load_graph(Host *host, const char *path, const LoadOptions *options, Diag *d) {
+    Loaded loaded;
+    Graph *graph = load_graphs(host, path, options, &loaded, d)
+                       ? graph_share(loaded.graphs.items[0].graph)
+                       : NULL;
+    if (graph)
+        loaded_note_choice(host, &loaded, 0);
+    loaded_free(&loaded);
+    return graph;
+}
+
+bool choose_target(const Graph *graph, const char *name, const char *otherwise, Target *target,
+                   Diag *d) {
+    return target_find(name ? name : graph && graph->target ? graph->target : otherwise, target, d);
+}

@@ -1,0 +1,44 @@
+/* load.h: graphs from a path, in whichever format it is. A .py file is run, and may give several.
+ */
+#pragma once
+#include "format/tg/tg.h"
+#include "target/target.h"
+
+typedef struct LoadOptions {
+    const char *const *settings; /* "n=64" */
+    int setting_count;
+    const char *const *arguments; /* for a script */
+    int argument_count;
+    int number; /* of the graph that is wanted, from 1; 0 when the user has not said */
+} LoadOptions;
+
+typedef struct LoadedGraph {
+    Graph *graph;
+    const char *label;
+    int number;
+} LoadedGraph;
+
+typedef struct Loaded {
+    Arena arena;
+    VEC(LoadedGraph) graphs; /* at least one */
+    const char *script;      /* the path, if a script was run to get them */
+    bool has_run_to_end;
+    bool is_partial; /* some of its graphs could not be imported */
+} Loaded;
+
+/* All the graphs, or the one that the options ask for. `loaded` needs loaded_free either way. */
+bool load_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded, Diag *d);
+void loaded_free(Loaded *loaded);
+/* Of several the first, with a note that lists them. */
+Graph *load_graph(Host *host, const char *path, const LoadOptions *options, Diag *d);
+void loaded_note_choice(const Host *host, const Loaded *loaded, int place);
+Graph *load_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
+                 Diag *d);
+
+/* Runs the script again under the real torch.compile. If that goes wrong, `complaint` says how. */
+bool load_replay(Host *host, const Loaded *loaded, const LoadOptions *options, Text *complaint,
+                 Diag *d);
+
+/* The target that `name` asks for; without a name, the graph's own, or else `otherwise`. */
+bool choose_target(const Graph *graph, const char *name, const char *otherwise, Target *target,
+                   Diag *d);

@@ -1,0 +1,20 @@
+/* loader.h: what the files behind load.h share. */
+#pragma once
+#include "io/load.h"
+
+/* Takes over `graph`. False if that is NULL. */
+bool loaded_add(Loaded *loaded, Graph *graph, const char *label, int number);
+/* For .tg text that has been decoded, and cut out of any Markdown. */
+Graph *load_tidy_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
+                      Diag *d);
+
+bool load_mlir(Host *host, const Text *text, const char *path, const LoadOptions *options,
+               Loaded *loaded, Diag *d);
+
+/* `guest` names the module that reads the format; without one, PyTorch does. */
+bool load_import(Host *host, const char *path, const char *guest, const LoadOptions *options,
+                 Loaded *loaded, Diag *d);
+
+/* Without the Python that defines a custom op, its recorded results serve as inputs. Takes over
+ * `graph`. */
+Graph *without_custom_ops(Host *host, Graph *graph, Diag *d);

@@ -1,0 +1,52 @@
+/* bounds.h: is a run within the reference's bounds?
+ *
+ * The reference walks the source graph. Wherever the target showed a value, that is checked, and
+ * the reference then goes on from the target's own numbers. So each kernel is judged on the inputs
+ * that it really got, and bounds stay as tight in a deep graph as in a shallow one. */
+#pragma once
+#include "judge/compare.h"
+#include "judge/heat.h"
+#include "target/target.h"
+
+typedef enum { AT_ITS_LINE, AS_OUTPUT, AS_FINAL_CONTENTS, AS_ALIAS, AS_STRAY_WRITE } Moment;
+
+typedef struct Finding {
+    const Value *value; /* the first that is wrong; NULL when all is well */
+    Moment moment;
+    Comparison comparison;
+    char mismatch[256]; /* unless empty, what differs in place of elements: the dtype or shape */
+    const Node *writer; /* of a stray write, if it is known */
+} Finding;
+
+/* `value` is the input storage for final contents. */
+bool finding_compare(Finding *finding, const Value *value, Moment moment, const Tensor *got,
+                     const Tensor *expected, const Tensor *bounds); /* true when it is wrong */
+const Node *finding_node(const Finding *finding); /* for what is read at the end, the last write */
+
+/* How large an error the bounds would have let through. */
+typedef struct Leniency {
+    double share;       /* as in Comparison, where it is largest */
+    const Value *value; /* there */
+    int64_t open;
+} Leniency;
+
+/* Each value that a run shows, against its bounds. */
+typedef struct Profile {
+    Arena arena;
+    VEC(Finding) measures;
+    const Value *mapped; /* the first with wrong elements, or NULL */
+    Heat heat;           /* of its errors, in units of their bounds */
+} Profile;
+
+typedef struct Judgement {
+    /* Set by the caller. */
+    bool may_skip_half_rounding;
+    const Value *trusted; /* adopted without a check; may be NULL */
+    bool *is_suspect;     /* by value id, to be marked; may be NULL */
+    Profile *profile;     /* unless NULL, is filled, and a wrong element does not end the walk */
+
+    Finding finding;
+    Leniency leniency;
+} Judgement;
+
+bool judge(Host *host, const Graph *graph, const Recording *run, Judgement *judgement, Diag *d);

@@ -1,0 +1,221 @@
+#include "judge/diff.h"
+
+#include "judge/localise.h"
+#include "judge/remarks.h"
+#include "target/reference.h"
+#include <float.h>
+#include <stdlib.h>
+
+const char *const verdict_names[VERDICT_COUNT] = {"exact",  "noise", "precision",
+                                                  "unsure", "bug",   "crash"};
+
+void diff_free(Diff *diff) {
+    text_free(&diff->note);
+    text_free(&diff->rules);
+    arena_release(&diff->profile.arena);
+    free((char *)diff->kernel);
+    free(diff->is_outside_kernel);
+}
+
+const char *diff_node_name(const Diff *diff) {
+    const Value *value = diff->finding.value;
+    if (!diff->node)
+        return NULL;
+    return value && value->node == diff->node && value->name ? value->name : node_name(diff->node);
+}
+
+static Tensor *user_bounds(const DiffOptions *options, const Tensor *expected, Diag *d) {
+    Tensor *bounds = tensor_new(F64, expected->rank, expected->shape, d);
+    for (int64_t i = 0; bounds && i < expected->count; i++) {
+        double magnitude = number_magnitude(tensor_get(expected, i));
+        double relative = magnitude <= DBL_MAX ? options->rtol * magnitude : 0;
+        tensor_set(bounds, i, number_float(options->atol + relative + DBL_TRUE_MIN));
+    }
+    return bounds;
+}
+
+typedef struct Survey {
+    const DiffOptions *options;
+    Finding worst;
+    bool has_wrong;
+    Diag *diag;
+} Survey;
+
+static void survey_pair(Survey *s, const Value *value, Moment moment, const Tensor *got,
+                        const Tensor *expected) {
+    if (!expected || (s->has_wrong && s->options->has_tolerance))
+        return;
+    Tensor *bounds = s->options->has_tolerance ? user_bounds(s->options, expected, s->diag) : NULL;
+    Finding finding;
+    bool is_wrong = finding_compare(&finding, value, moment, got, expected, bounds);
+    if ((is_wrong && !s->has_wrong) || finding.comparison.error > s->worst.comparison.error)
+        s->worst = finding;
+    s->has_wrong |= is_wrong;
+    tensor_release(bounds);
+}
+
+/* The largest difference between two runs' results; has_wrong tells whether it is too large for the
+ * user's tolerance. */
+static Survey survey(const Graph *graph, const DiffOptions *options, const Recording *on,
+                     const Recording *against, Diag *d) {
+    Survey s = {options, .diag = d};
+    for (int i = 0; i < graph->outputs.count; i++)
+        survey_pair(&s, graph->outputs.items[i], AS_OUTPUT, on->outputs[i], against->outputs[i]);
+    for (int id = 0; id < graph->values.count; id++)
+        survey_pair(&s, graph->values.items[id], AS_FINAL_CONTENTS, on->finals[id],
+                    against->finals[id]);
+    return s;
+}
+
+static int first_wrong_id(const Assessment *a) {
+    return a->finding.value ? finding_node(&a->finding)->id : 0;
+}
+
+static bool read_other_side(Host *host, Graph *graph, const Assessment *other, Diff *diff,
+                            Diag *d) {
+    const Finding *finding = &diff->finding;
+    if (!finding->value || finding->moment != AT_ITS_LINE || *finding->mismatch ||
+        target_is_reference(other->target))
+        return true;
+    Arena scratch = {0};
+    Recording probed = {0};
+    int id = finding->value->id;
+    bool *wanted = ARENA_NEW(&scratch, bool, graph->values.count);
+    wanted[id] = true;
+    const Tensor *tensor = other->run.values[id].tensor;
+    if (!tensor &&
+        target_run(host, other->target, graph, &(Request){.probed = wanted}, &probed, d) &&
+        probed.crash.kind == NO_CRASH)
+        tensor = probed.values[id].tensor;
+    diff->has_other = tensor && tensor->count == finding->comparison.count;
+    if (diff->has_other)
+        diff->other = tensor_get(tensor, finding->comparison.index);
+    recording_free(&probed);
+    arena_release(&scratch);
+    return !d->failure;
+}
+
+static void note_kernel_edges(const Graph *graph, const Assessment *guilty, Diff *diff) {
+    if (!guilty->kernel || guilty->finding.moment != AT_ITS_LINE)
+        return;
+    diff->kernel_result = guilty->finding.value;
+    diff->is_outside_kernel = mem_alloc((size_t)graph->values.count * sizeof(bool));
+    for (int id = 0; id < diff->kernel_result->id; id++)
+        diff->is_outside_kernel[id] = guilty->run.values[id].tensor &&
+                                      graph->values.items[id]->node != diff->kernel_result->node;
+}
+
+static bool blame(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
+                  Diff *diff, Diag *d) {
+    bool is_second = sides[1].verdict > sides[0].verdict ||
+                     (sides[1].verdict == sides[0].verdict &&
+                      first_wrong_id(&sides[1]) < first_wrong_id(&sides[0]));
+    Assessment *guilty = &sides[is_second], *other = &sides[!is_second];
+    const Target *names[] = {&diff->on, &diff->against};
+    note_kernel_edges(graph, guilty, diff);
+    if (guilty->finding.value && !options->skips_localising && !localise(host, graph, guilty, d))
+        return false;
+    diff->verdict = guilty->verdict;
+    diff->side = other->verdict == guilty->verdict ? "both" : names[is_second]->name;
+    diff->upheld = other->verdict <= NOISE ? names[!is_second]->name : NULL;
+    diff->finding = guilty->finding;
+    text_puts(&diff->note, text_str(&guilty->note));
+    const char *kernel = guilty->kernel;
+    if (guilty->finding.value) {
+        diff->node = finding_node(&guilty->finding);
+    } else {
+        diff->crash = guilty->run.crash;
+        bool has_node = diff->crash.kind != NO_CRASH && diff->crash.node >= 0 &&
+                        diff->crash.node < graph->nodes.count;
+        diff->node = has_node ? graph->nodes.items[diff->crash.node] : NULL;
+        kernel = has_node ? diff->crash.kernel : NULL;
+    }
+    diff->kernel = kernel ? mem_strdup(kernel) : NULL;
+    if (diff->node && guilty->run.is_respelt && guilty->run.is_respelt[diff->node->id])
+        text_printf(&diff->note, "%s%s lacks this %s, and was given basic ops in its place",
+                    diff->note.length ? "; " : "", guilty->target->name, diff->node->op->name);
+    return !diff->upheld || options->skips_localising ||
+           read_other_side(host, graph, other, diff, d);
+}
+
+static bool excuse_draws(const DiffOptions *options, Diff *diff) {
+    diff->verdict = options->has_tolerance ? UNSURE : NOISE;
+    text_puts(&diff->note, "the two draw different random numbers, so ");
+    text_puts(&diff->note, options->has_tolerance ? "a tolerance between them means nothing"
+                                                  : "each was judged on its own draws");
+    return true;
+}
+
+static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
+                     const Recording *const runs[2], Diff *diff, Diag *d) {
+    bool is_suspect = sides[0].verdict > NOISE || sides[1].verdict > NOISE;
+    if (runs[0]->crash.kind != NO_CRASH || runs[1]->crash.kind != NO_CRASH)
+        return blame(host, graph, options, sides, diff, d);
+    bool has_other_aliasing =
+        (sides[0].finding.moment == AS_ALIAS) != (sides[1].finding.moment == AS_ALIAS);
+    if (recording_same_results(runs[0], runs[1]) && !has_other_aliasing) {
+        if (sides[0].verdict == BUG)
+            text_printf(&diff->note, "both differ from the reference, at '%s'",
+                        node_name(finding_node(&sides[0].finding)));
+        return true;
+    }
+    if (runs[0]->draws || runs[1]->draws)
+        return is_suspect ? blame(host, graph, options, sides, diff, d)
+                          : excuse_draws(options, diff);
+    Survey between = survey(graph, options, runs[0], runs[1], d);
+    if (is_suspect && (!options->has_tolerance || between.has_wrong)) {
+        bool ok = blame(host, graph, options, sides, diff, d);
+        diff->verdict = options->has_tolerance ? BUG : diff->verdict;
+        return ok;
+    }
+    diff->verdict = options->has_tolerance && between.has_wrong ? BUG : NOISE;
+    diff->finding = between.worst;
+    if (diff->verdict == BUG) {
+        diff->node = finding_node(&between.worst);
+        text_puts(&diff->note, "this is outside the given tolerance, though rounding explains it");
+    }
+    return !d->failure;
+}
+
+static bool add_remarks(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
+                        const Recording *on, Diff *diff, Diag *d) {
+    bool ok = on->crash.kind != NO_CRASH || remark_on_nonfinite(host, graph, on, diff, d);
+    for (const Assessment *a = sides; ok && a < sides + 2; a++) {
+        int runs = options->runs > 1 ? options->runs : 1 + (a->verdict == BUG);
+        ok =
+            a->run.crash.kind != NO_CRASH || remark_on_variation(host, graph, a, runs - 1, diff, d);
+    }
+    return ok;
+}
+
+/* Going on from wrong values, the reference may trip over an index. That only ends the profile. */
+static void add_profile(Host *host, const Graph *graph, const Assessment *a, Diff *diff) {
+    Judgement judgement = {a->verdict == BUG && graph_has_halves(graph), .profile = &diff->profile};
+    if (a->run.value_count && a->run.crash.kind == NO_CRASH)
+        judge(host, graph, &a->run, &judgement, &(Diag){0});
+}
+
+bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *diff, Diag *d) {
+    *diff = (Diff){.on = options->on, .against = options->against};
+    Assessment sides[] = {{&diff->on}, {&diff->against}};
+    Recording truth = {0};
+    const Recording *runs[] = {&truth, &truth};
+    bool ok =
+        reference_run(graph, &(Request){0}, &(RefOptions){.opaque = &host->opaque}, &truth, d);
+    for (int i = 0; ok && i < COUNT_OF(sides); i++) {
+        if (!target_is_reference(sides[i].target)) {
+            ok = assess(host, graph, &truth, &sides[i], d);
+            runs[i] = &sides[i].run;
+        }
+    }
+    text_puts(&diff->rules, runs[0]->rules ? runs[0]->rules : "");
+    diff->leniency = sides[sides[1].leniency.share > sides[0].leniency.share].leniency;
+    if (ok && options->profiles)
+        add_profile(host, graph, &sides[sides[1].verdict > sides[0].verdict], diff);
+    ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
+         (options->skips_localising || add_remarks(host, graph, options, sides, runs[0], diff, d));
+    for (int i = 0; i < COUNT_OF(sides); i++)
+        assessment_free(&sides[i]);
+    recording_free(&truth);
+    return mishap_check(d) && ok;
+}

@@ -1,0 +1,33 @@
+/* spread.h: tolerances for results that come with no values from inside the graph.
+ *
+ * Worst-case bounds carried through a deep graph grow until they accept anything. Where they have,
+ * this falls back on how far the reference itself moves when each op is perturbed by a typical
+ * error. */
+#pragma once
+#include "judge/bounds.h"
+
+/* `value` is read just after its line, or at the end with `is_final`. The tolerance is a new f64
+ * tensor of its shape. */
+bool spread_tolerance(Host *host, const Graph *graph, Value *value, bool is_final,
+                      Tensor **tolerance, Diag *d);
+
+/* An output, or an input storage that is written to. */
+typedef struct Result {
+    Value *value;
+    Moment moment;
+    int place; /* among the outputs */
+    Tensor *tolerance;
+} Result;
+
+typedef struct Results {
+    Arena arena;
+    Result *items;
+    int count, capacity;
+} Results;
+
+/* Every result of the graph, into a zeroed list. The draws and the arithmetic are those of `run`,
+ * if that is given. */
+bool spread_of_results(Host *host, const Graph *graph, const Recording *run, Results *results,
+                       Diag *d);
+const Tensor *recording_result(const Recording *run, const Result *result);
+void results_free(Results *results);

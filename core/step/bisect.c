@@ -1,0 +1,49 @@
+#include "step/bisect.h"
+
+/* A crash where there was none is another failure, which hides this one. A fault in memory may
+ * show as either, though, so a wrong value still counts where there was a crash. */
+static Trial trial_of(const Diff *wanted, const Diff *found) {
+    if (found->verdict == CRASH)
+        return wanted->verdict == CRASH && str_equal(wanted->crash.cause, found->crash.cause)
+                   ? TRIAL_FAILS
+                   : TRIAL_CANNOT_RUN;
+    if (found->verdict == UNSURE)
+        return TRIAL_CANNOT_RUN;
+    return found->verdict == BUG || found->verdict == wanted->verdict ? TRIAL_FAILS : TRIAL_PASSES;
+}
+
+Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
+    DiffOptions options = b->options;
+    options.on = *target;
+    options.skips_localising = true;
+    options.profiles = false;
+    Diff diff;
+    Diag own = {0};
+    Trial trial = diff_targets(b->host, graph, &options, &diff, &own) ? trial_of(&b->diff, &diff)
+                                                                      : TRIAL_CANNOT_RUN;
+    diff_free(&diff);
+    interrupt_check(d);
+    b->trials++;
+    b->skipped += trial == TRIAL_CANNOT_RUN;
+    return trial;
+}
+
+bool bisect(Host *host, Graph *graph, const DiffOptions *options, Bisection *b, Diag *d) {
+    *b = (Bisection){.host = host, .graph = graph, .options = *options, .trials = 1};
+    const TargetKind *kind = options->on.kind;
+    if (!kind->uses_own_passes && !kind->list_layers)
+        return diag_fail_as(d, FAIL_UNAVAILABLE, "the target %s has no rewrites to switch off",
+                            options->on.name);
+    if (!target_find("ref", &b->options.against, d) ||
+        !diff_targets(host, graph, &b->options, &b->diff, d))
+        return false;
+    if (b->diff.verdict < PRECISION || b->diff.verdict == UNSURE)
+        return true;
+    return (kind->uses_own_passes ? bisect_rewrites : bisect_layers)(b, d);
+}
+
+void bisection_free(Bisection *b) {
+    diff_free(&b->diff);
+    text_free(&b->note);
+    arena_release(&b->arena);
+}

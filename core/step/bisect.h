@@ -1,0 +1,34 @@
+/* bisect.h: which rewrite, or which layer of a foreign compiler, a failure comes from. */
+#pragma once
+#include "judge/diff.h"
+#include "step/search.h"
+
+typedef struct Culprit {
+    const char *pass; /* or the layer */
+    const char *rule; /* or the part of the layer; may be NULL there */
+    const char *subject;
+    const Node *source;
+    int number; /* of the rewrite, for `goto`; 0 when it has none */
+} Culprit;
+
+typedef struct Bisection {
+    Arena arena;
+    Host *host;
+    Graph *graph;
+    DiffOptions options;
+    Diff diff; /* with nothing switched off */
+    /* The first is the last to act. Any others are those that it fails only together with. */
+    VEC(Culprit) culprits;
+    const char *setting; /* Python that makes the failure go away, as tried; or NULL */
+    int trials, skipped;
+    Text note;
+} Bisection;
+
+/* Holds options->on against the reference. `b` needs bisection_free either way. */
+bool bisect(Host *host, Graph *graph, const DiffOptions *options, Bisection *b, Diag *d);
+void bisection_free(Bisection *b);
+
+/* For the two kinds of search. */
+Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d);
+bool bisect_rewrites(Bisection *b, Diag *d);
+bool bisect_layers(Bisection *b, Diag *d);

@@ -1,0 +1,148 @@
+#include "step/json.h"
+
+/* Each input that lies in a storage which was written to, as it is afterwards. */
+static json_t *mutations_as_json(const Graph *graph, const Recording *run) {
+    json_t *list = json_array();
+    VEC_EACH(item, graph->values) {
+        const Value *value = *item;
+        Tensor *storage = run->finals[value->root->id];
+        if (!storage || !value->node->input || value->node->input->is_implicit)
+            continue;
+        Diag ignored = {0};
+        Layout layout = value_layout(value);
+        Tensor *contents = tensor_gather(storage, &layout, &ignored);
+        if (contents)
+            json_array_append_new(list, tensor_as_json(value->name, contents));
+        tensor_release(contents);
+    }
+    return list;
+}
+
+json_t *outcome_as_json(const Graph *graph, const Outcome *outcome) {
+    json_t *outputs = json_array(), *expectations = json_array();
+    json_t *json = json_pack("{s:s, s:o, s:o}", "target", outcome->target.name, "outputs", outputs,
+                             "expectations", expectations);
+    if (outcome->run.crash.kind != NO_CRASH) {
+        json_object_set_new(json, "verdict", json_string(verdict_names[CRASH]));
+        json_add_crash(json, &outcome->run.crash);
+        return json;
+    }
+    for (int i = 0; i < graph->outputs.count; i++) {
+        const Value *output = graph->outputs.items[i];
+        json_array_append_new(
+            outputs, tensor_as_json(output ? output->name : NULL, outcome->run.outputs[i]));
+    }
+    for (int i = 0; i < graph->expectations.count; i++) {
+        const Finding *finding = &outcome->expectations[i];
+        json_t *one = finding_as_json(finding);
+        json_object_set_new(one, "holds",
+                            json_boolean(!finding->comparison.wrong && !*finding->mismatch));
+        json_array_append_new(expectations, one);
+    }
+    json_object_set_new(json, "mutated", mutations_as_json(graph, &outcome->run));
+    return json;
+}
+
+static json_t *culprit_as_json(const Culprit *culprit) {
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "pass", json_text(culprit->pass), "rule",
+                     json_text(culprit->rule), "subject", json_text(culprit->subject), "at",
+                     json_text(culprit->source ? node_name(culprit->source) : NULL), "rewrite",
+                     culprit->number ? json_integer(culprit->number) : json_null());
+}
+
+json_t *bisection_as_json(const Bisection *b) {
+    json_t *json = diff_as_json(&b->diff), *others = json_array();
+    json_object_update_new(json,
+                           culprit_as_json(b->culprits.count ? b->culprits.items : &(Culprit){0}));
+    for (int i = 1; i < b->culprits.count; i++)
+        json_array_append_new(others, culprit_as_json(&b->culprits.items[i]));
+    json_object_update_new(json, json_pack("{s:o, s:o, s:i, s:i, s:o}", "together_with", others,
+                                           "setting", json_text(b->setting), "trials", b->trials,
+                                           "skipped", b->skipped, "bisect_note",
+                                           json_text(b->note.chars)));
+    return json;
+}
+
+static json_t *kernel_as_json(const Program *program, const Kernel *kernel) {
+    json_t *nodes = json_array();
+    VEC_EACH(source, kernel->sources)
+        json_array_append_new(nodes, json_string(node_name(*source)));
+    Text text = {0};
+    kernel_print(&text, program, kernel);
+    json_t *json = json_pack("{s:s, s:o, s:o}", "name", kernel->name, "nodes", nodes, "source",
+                             json_text(text.chars));
+    text_free(&text);
+    return json;
+}
+
+json_t *rewrite_as_json(const Stepper *stepper, int number) {
+    const Rewrite *rewrite = &stepper->log[number - 1];
+    return json_pack("{s:i, s:o, s:o, s:o, s:o}", "number", number, "pass",
+                     json_text(stepper->passes[rewrite->pass]), "rule", json_text(rewrite->rule),
+                     "subject", json_text(rewrite->subject), "node",
+                     json_text(rewrite->source ? node_name(rewrite->source) : NULL));
+}
+
+static json_t *foreign_kernel_as_json(const StageKernel *kernel) {
+    json_t *nodes = json_array();
+    VEC_EACH(source, kernel->sources)
+        json_array_append_new(nodes, json_string(node_name(*source)));
+    return json_pack("{s:o, s:o, s:o}", "name", json_text(kernel->name), "nodes", nodes, "source",
+                     json_text(kernel->source));
+}
+
+json_t *kernels_as_json(const Stepper *stepper) {
+    json_t *kernels = json_array();
+    const Program *program = stepper->whole ? stepper->whole->program : NULL;
+    for (int i = 0; i < (program ? program->kernels.count : stepper->foreign->kernels.count); i++)
+        json_array_append_new(
+            kernels, program ? kernel_as_json(program, program->kernels.items[i])
+                             : foreign_kernel_as_json(&stepper->foreign->kernels.items[i]));
+    return kernels;
+}
+
+static json_t *guards_as_json(const Guards *guards) {
+    json_t *list = json_array();
+    VEC_EACH(guard, *guards) {
+        Text text = {0};
+        guard_print(&text, guard);
+        json_array_append_new(list, json_text(text.chars));
+        text_free(&text);
+    }
+    return list;
+}
+
+json_t *lowering_as_json(const Lowering *lowering) {
+    json_t *kernels = json_array(), *rewrites = json_array();
+    for (int i = 0; lowering->program && i < lowering->program->kernels.count; i++)
+        json_array_append_new(
+            kernels, kernel_as_json(lowering->program, lowering->program->kernels.items[i]));
+    VEC_EACH(rewrite, lowering->log)
+        json_array_append_new(
+            rewrites, json_pack("{s:s, s:o, s:s, s:o}", "pass", pass_names[rewrite->pass], "rule",
+                                json_text(rewrite->rule), "subject", rewrite->subject, "node",
+                                json_text(rewrite->source ? node_name(rewrite->source) : NULL)));
+    Text text = {0};
+    lowering_print(&text, lowering);
+    json_t *json = json_pack("{s:s, s:o, s:o, s:o, s:o}", "pass", pass_names[lowering->pass],
+                             "text", json_text(text.chars), "kernels", kernels, "rewrites",
+                             rewrites, "guards", guards_as_json(&lowering->guards));
+    text_free(&text);
+    return json;
+}
+
+json_t *ops_as_json(const char *name) {
+    json_t *ops = json_array();
+    for (int i = 0; op_at(i); i++) {
+        const Op *op = op_at(i);
+        if (op != op_find(op->name) || (name && !str_equal(name, op->name)))
+            continue;
+        json_t *overloads = json_array();
+        for (const Op *one = op; one; one = one->next_overload)
+            json_array_append_new(overloads, json_pack("{s:s, s:s}", "names", one->overloads,
+                                                       "parameters", one->parameters));
+        json_array_append_new(ops, json_pack("{s:s, s:s, s:o}", "name", op->name, "family",
+                                             op->family, "overloads", overloads));
+    }
+    return ops;
+}

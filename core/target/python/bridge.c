@@ -1,0 +1,285 @@
+#include "target/python/bridge.h"
+
+#include "base/map.h"
+#include "target/python/last_words.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { PATIENT_SECONDS = 900, GUEST_STEPS = 3 };
+
+/* Nothing in the user's folder may shadow a module, so that leaves the path before any import. */
+static const char first_line[] =
+    "import sys; sys.path[:] = filter(None, sys.path); exec(sys.argv.pop())";
+static const char bootstrap_text[] = {
+#include "scripts/python/bootstrap.py.inc"
+    0};
+
+static const struct {
+    const char *name, *text;
+} modules[] = {
+#include "python_modules.inc"
+};
+
+typedef struct Bridge {
+    Arena arena;
+    Child child;
+    int log;             /* takes what Python and the user's script print */
+    const char *scratch; /* for files that a killed Python would leave; or NULL */
+    VEC(const char *) python_files;
+    bool has_custom_ops;
+    Map undetermined;
+    Text loaded; /* a line for PyTorch and for each guest that the process has imported */
+} Bridge;
+
+static int open_log(void) {
+    int log = getenv("TGDB_VERBOSE") ? -1 : memfd_create("tgdb-python-log", MFD_CLOEXEC);
+    fcntl(log, F_SETFL, O_APPEND);
+    return log;
+}
+
+static Bridge *bridge_of(Host *host) {
+    if (!host->bridge) {
+        host->bridge = mem_alloc(sizeof *host->bridge);
+        host->bridge->log = open_log();
+    }
+    return host->bridge;
+}
+
+static void send_message(Wire *wire, const json_t *header, Tensor *const *tensors, int count) {
+    char *text = json_dumps(header, JSON_COMPACT);
+    wire_put_string(wire, text ? text : "{}");
+    free(text);
+    wire_put_int(wire, count);
+    for (int i = 0; i < count; i++)
+        tensor_send(wire, tensors[i]);
+    wire_flush(wire);
+}
+
+static void become_python(Wire *parent, void *context) {
+    const Bridge *bridge = context;
+    const char *chosen = getenv("TGDB_PYTHON"), *python = chosen && *chosen ? chosen : "python3";
+    char socket[16], message[512];
+    snprintf(socket, sizeof socket, "%d", fcntl(parent->fd, F_DUPFD, 3));
+    last_words_prepare();
+    if (bridge->scratch)
+        setenv("TGDB_SCRATCH", bridge->scratch, 1);
+    dup2(bridge->log, STDOUT_FILENO);
+    dup2(bridge->log, STDERR_FILENO);
+    execlp(python, python, "-u", "-c", first_line, socket, bootstrap_text, (char *)NULL);
+    snprintf(message, sizeof message,
+             "this needs Python, but %s cannot be run (%s); install Python 3, or name "
+             "an interpreter in TGDB_PYTHON",
+             python, strerror(errno));
+    Arena unused = {0};
+    wire_get_string(parent, &unused);
+    wire_get_int(parent);
+    send_message(parent, json_pack("{s:s, s:s}", "failure", "unavailable", "message", message),
+                 NULL, 0);
+}
+
+static void note_death(Bridge *bridge, ChildState state, double timeout, Reply *reply, Diag *d) {
+    if (state == CHILD_HUNG)
+        child_ask_whereabouts(&bridge->child);
+    ChildEnd end = child_stop(&bridge->child, state);
+    if (!child_is_to_blame(&end, "Python", d))
+        return;
+    Crash *crash = &reply->crash;
+    *crash = (Crash){CRASHED, -1};
+    snprintf(crash->cause, sizeof crash->cause, "%s", end.cause);
+    Text detail = {0};
+    if (state == CHILD_HUNG)
+        text_printf(&detail, "it ran for more than %g s; --timeout allows longer\n", timeout);
+    last_words_quote(bridge->log, &detail);
+    snprintf(crash->detail, sizeof crash->detail, "%s", text_str(&detail));
+    text_free(&detail);
+}
+
+static void receive_reply(Wire *wire, Reply *reply, Diag *d) {
+    Arena arena = {0};
+    const char *text = wire_get_string(wire, &arena);
+    reply->header = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
+    arena_release(&arena);
+    int64_t count = wire_get_int(wire);
+    wire->broken |= !reply->header || count < 0 || count > INT32_MAX / 8;
+    reply->count = wire->broken ? 0 : (int)count;
+    reply->tensors = mem_alloc((size_t)reply->count * sizeof(Tensor *));
+    for (int i = 0; i < reply->count; i++)
+        reply->tensors[i] = tensor_receive(wire, d);
+}
+
+static bool exchange(Host *host, json_t *request, Tensor *const *tensors, int count, double timeout,
+                     Reply *reply, Diag *d) {
+    Bridge *bridge = host->bridge;
+    *reply = (Reply){0};
+    (void)!ftruncate(bridge->log, 0);
+    send_message(&bridge->child.wire, request, tensors, count);
+    json_decref(request);
+    ChildState state = child_wait(&bridge->child, timeout);
+    if (state == CHILD_ANSWERED)
+        receive_reply(&bridge->child.wire, reply, d);
+    if (state != CHILD_ANSWERED || bridge->child.wire.broken) {
+        reply_free(reply);
+        note_death(bridge, state == CHILD_ANSWERED ? CHILD_DIED : state, timeout, reply, d);
+        return interrupt_check(d) && !d->failure;
+    }
+    size_t place;
+    json_t *note;
+    json_array_foreach(json_object_get(reply->header, "notes"), place, note)
+        host_note(host, "%s", json_string_value(note));
+    const char *failure = reply_text(reply, "failure");
+    if (str_equal(failure, "mishap"))
+        mishap_note("%s", reply_text(reply, "message"));
+    Failure kind = str_equal(failure, "input")         ? FAIL_INPUT
+                   : str_equal(failure, "unavailable") ? FAIL_UNAVAILABLE
+                                                       : FAIL_INTERNAL;
+    return !failure || diag_fail_as(d, kind, "%s", reply_text(reply, "message"));
+}
+
+static bool has_survived(const Reply *reply, Failure kind, const char *doing, Diag *d) {
+    return reply->header || diag_fail_as(d, kind, "Python ended with %s while %s\n%s",
+                                         reply->crash.cause, doing, reply->crash.detail);
+}
+
+static bool set_up(Host *host, json_t *request, Failure kind, const char *doing, Diag *d) {
+    Reply reply;
+    bool ok = exchange(host, request, NULL, 0, PATIENT_SECONDS, &reply, d) &&
+              has_survived(&reply, kind, doing, d);
+    reply_free(&reply);
+    return ok;
+}
+
+static bool run_python_file(Host *host, const char *path, Diag *d) {
+    return set_up(host,
+                  json_pack("{s:s, s:o}", "job", "load_python", "path", json_string_nocheck(path)),
+                  FAIL_INPUT, "running --load-python", d);
+}
+
+static bool start_if_needed(Host *host, Diag *d) {
+    Bridge *bridge = bridge_of(host);
+    if (child_is_alive(&bridge->child))
+        return true;
+    child_stop(&bridge->child, CHILD_DIED);
+    if (!bridge->scratch)
+        bridge->scratch = file_make_scratch(&bridge->arena, &(Diag){0});
+    if (!child_start(&bridge->child, become_python, bridge, d))
+        return false;
+    json_t *sources = json_object();
+    for (int i = 0; i < COUNT_OF(modules); i++)
+        json_object_set_new(sources, modules[i].name, json_string(modules[i].text));
+    text_truncate(&bridge->loaded, 0);
+    bool ok = set_up(host, sources, FAIL_UNAVAILABLE, "starting (TGDB_PYTHON names another)", d);
+    if (!ok)
+        bridge_restart(host);
+    return ok;
+}
+
+/* A NULL guest is PyTorch. An import takes its time, so no job's timeout covers it. */
+static bool load_if_needed(Host *host, const char *guest, Diag *d) {
+    if (!start_if_needed(host, d))
+        return false;
+    Bridge *bridge = host->bridge;
+    Arena arena = {0};
+    const char *name = guest ? guest : "PyTorch", *line = arena_printf(&arena, "\n%s\n", name);
+    bool ok = strstr(text_str(&bridge->loaded), line) != NULL;
+    if (!ok) {
+        json_t *request =
+            json_pack("{s:s, s:o*}", "job", "load", "guest", json_string_nocheck(guest));
+        ok = set_up(host, request, FAIL_UNAVAILABLE,
+                    arena_printf(&arena, "loading %s (TGDB_PYTHON names another Python)", name), d);
+        VEC_EACH(path, bridge->python_files)
+            ok = ok && (guest || run_python_file(host, *path, d));
+        text_puts(&bridge->loaded, ok ? line : "");
+    }
+    arena_release(&arena);
+    return ok;
+}
+
+bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count, Reply *reply,
+                 Diag *d) {
+    /* A guest may time its own steps, to say which one hangs. */
+    double timeout = GUEST_STEPS * json_number_value(json_object_get(request, "timeout"));
+    timeout = timeout > 0 ? timeout : host->has_own_timeout ? host->timeout : PATIENT_SECONDS;
+    *reply = (Reply){0};
+    if (load_if_needed(host, json_string_value(json_object_get(request, "guest")), d))
+        return exchange(host, request, tensors, count, timeout, reply, d);
+    json_decref(request);
+    return false;
+}
+
+bool bridge_ask(Host *host, json_t *request, const char *doing, Reply *reply, Diag *d) {
+    return bridge_call(host, request, NULL, 0, reply, d) &&
+           has_survived(reply, FAIL_INPUT, doing, d);
+}
+
+void reply_free(Reply *reply) {
+    json_decref(reply->header);
+    for (int i = 0; i < reply->count; i++)
+        tensor_release(reply->tensors[i]);
+    free(reply->tensors);
+    *reply = (Reply){0};
+}
+
+const char *reply_text(const Reply *reply, const char *key) {
+    return json_string_value(json_object_get(reply->header, key));
+}
+
+bool bridge_load_python(Host *host, const char *path, Diag *d) {
+    if (!str_ends_with(path, ".py"))
+        return diag_fail(d, "--load-python runs only files named .py, not %s", path);
+    if (!load_if_needed(host, NULL, d) || !run_python_file(host, path, d))
+        return false;
+    VEC_PUSH(&host->bridge->arena, host->bridge->python_files,
+             arena_strdup(&host->bridge->arena, path));
+    bridge_trust_custom_ops(host);
+    return true;
+}
+
+void bridge_trust_custom_ops(Host *host) {
+    bridge_of(host)->has_custom_ops = true;
+}
+
+bool bridge_has_custom_ops(const Host *host) {
+    return host->bridge && host->bridge->has_custom_ops;
+}
+
+void bridge_note_undetermined(Host *host, const Op *op) {
+    map_put(&host->bridge->undetermined, &host->bridge->arena, op->name, host);
+}
+
+bool bridge_is_undetermined(const Host *host, const Op *op) {
+    return host->bridge && map_get(&host->bridge->undetermined, op->name);
+}
+
+pid_t bridge_pid(const Host *host) {
+    return host->bridge && child_is_alive(&host->bridge->child) ? host->bridge->child.pid : 0;
+}
+
+void bridge_restart(Host *host) {
+    if (host->bridge)
+        child_stop(&host->bridge->child, CHILD_ANSWERED);
+}
+
+void bridge_disown(Host *host) {
+    if (host->bridge) {
+        host->bridge->child.pid = 0;
+        host->bridge->scratch = NULL;
+        host->bridge->log = open_log();
+    }
+}
+
+void bridge_close(Host *host) {
+    if (!host->bridge)
+        return;
+    bridge_restart(host);
+    if (host->bridge->scratch)
+        file_remove_tree(host->bridge->scratch);
+    close(host->bridge->log);
+    text_free(&host->bridge->loaded);
+    arena_release(&host->bridge->arena);
+    free(host->bridge);
+    host->bridge = NULL;
+}

@@ -1,0 +1,184 @@
+-- The `reduce` command: chooses the test, and keeps the best graph so far on disk.
+local core = require "tg.core"
+local failure = require "tg.reduce.failure"
+local new_progress = require "tg.progress"
+local tg = require "tg"
+
+---@class tg.SideFlags
+---@field on string
+---@field against string
+---@field strict boolean
+---@field rtol number?
+---@field atol number?
+---@field jobs integer
+---@field starts_slowly boolean
+---@field compiles_slowly boolean
+---@field caches_compiles boolean
+---@field shows_progress boolean
+
+---@class tg.ReduceFlags: tg.SideFlags
+---@field output string
+---@field passing string? where the nearest passing graph goes
+---@field others string[] where other failures may go
+---@field test string?
+---@field test_exit integer?
+---@field test_output string?
+---@field candidate_suffix string? of the format that the test is given
+---@field script string?
+
+---A graph that passes is judged again, in case it is flaky, if that is quick.
+local MOST_FIRST_DIFFS, SECONDS_FOR_FIRST_DIFFS = 7, 1
+
+---@param status integer
+---@param printed string
+---@param flags tg.ReduceFlags
+---@return string? why a run of the test is not interesting
+local function lack_of(status, printed, flags)
+    if status < 0 or (flags.test_exit and status ~= flags.test_exit) then
+        local ending = status < 0 and "runs past the timeout" or ("exits %d"):format(status)
+        return ("%s on the graph itself, where exit %s is interesting"):format(ending, flags.test_exit or "with a text")
+    end
+    if flags.test_output and not printed:find(flags.test_output, 1, true) then
+        return ("does not print '%s' on the graph itself"):format(flags.test_output)
+    end
+end
+
+---@param graph tg.Graph
+---@param flags tg.ReduceFlags
+---@return tg.ReduceOptions
+local function by_command(graph, flags)
+    local options = {}
+    function options.test(candidate)
+        local ran, status, printed = pcall(tg.test_with, candidate, flags.test, flags.candidate_suffix)
+        if not ran and (candidate == graph or not core.is_unavailable(status)) then
+            error(status, 0)
+        end
+        local lack = ran and lack_of(status, printed, flags)
+        if candidate == graph and lack then
+            options.complaint = ("nothing to reduce: the test %s\n%s"):format(lack, printed:sub(-500)):gsub("%s+$", "")
+            options.repeats = status < 0 and 0 or nil
+        end
+        return ran and not lack, not ran or status < 0
+    end
+    return options
+end
+
+---@param path string
+---@return tg.ReduceOptions
+local function by_script(path)
+    local options = core.load_script(path)()
+    if type(options) ~= "table" or type(options.test) ~= "function" then
+        error(path .. " must return a table of options with a function 'test'", 0)
+    end
+    return setmetatable({ is_timed = options.is_timed ~= false }, { __index = options })
+end
+
+---@param path string?
+---@return integer
+local function bytes_in(path)
+    local file <close> = path and not path:find "^/dev/" and io.open(path)
+    return file and file:seek "end" or 0
+end
+
+---@param path string
+---@return fun(graph: tg.Graph): integer save gives the bytes, and removes the data file of the graph before
+local function saver_to(path)
+    local data_file
+    return function(graph)
+        local superseded = data_file
+        data_file = graph:save(path)
+        if superseded and superseded ~= data_file then
+            os.remove(superseded)
+        end
+        return bytes_in(path) + bytes_in(data_file)
+    end
+end
+
+---@param graph tg.Graph
+---@param flags tg.ReduceFlags
+---@param more tg.DiffOptions?
+---@return table result of tg.diff
+local function first_diff(graph, flags, more)
+    local started, result = tg.clock(), nil
+    for _ = 1, MOST_FIRST_DIFFS do
+        result = tg.diff(graph, failure.sides_of(flags, more))
+        if failure.is_one(result, flags) or tg.clock() - started > SECONDS_FOR_FIRST_DIFFS then
+            break
+        end
+    end
+    return result
+end
+
+---@param graph tg.Graph
+---@param flags tg.ReduceFlags
+---@param others string[] gets the paths of the other failures
+---@param more tg.DiffOptions?
+---@return tg.ReduceOptions? options
+---@return table? first
+local function choose_test(graph, flags, others, more)
+    if flags.script or flags.test then
+        return flags.script and by_script(flags.script) or by_command(graph, flags)
+    end
+    local function save_other(other)
+        local path = flags.others[#others + 1]
+        if path then
+            other:save(path)
+            others[#others + 1] = path
+        end
+    end
+    local first = first_diff(graph, flags, more)
+    return failure.is_one(first, flags) and failure.options_for(graph, first, flags, save_other) or nil, first
+end
+
+---@param options tg.ReduceOptions
+---@param save fun(graph: tg.Graph): integer
+---@param progress tg.Progress
+---@return tg.ReduceOptions
+local function with_reporting(options, save, progress)
+    local bytes, reporting = nil, {}
+    function reporting.on_trial(best, trials)
+        progress.show("%d ops, %s bytes, %d trials", #best:ops(), bytes or "all", trials)
+    end
+    function reporting.on_progress(best, trials)
+        bytes = save(best)
+        reporting.on_trial(best, trials)
+        if options.on_progress then
+            options.on_progress(best, trials)
+        end
+    end
+    return setmetatable(reporting, { __index = options })
+end
+
+---@param graph tg.Graph
+---@param flags tg.ReduceFlags
+---@param more tg.DiffOptions? for the graph's own diff
+---@return table summary only the verdict and its note, if the graph does not fail
+---@return tg.Graph? smallest
+---@return table? first the graph's own diff, unless the user gave the test
+return function(graph, flags, more)
+    local progress <close> = new_progress(flags.shows_progress)
+    local others, save = {}, saver_to(flags.output)
+    local options, first = choose_test(graph, flags, others, more)
+    if not options then
+        return { verdict = first.verdict, note = first.note }
+    end
+    local smallest, statistics = tg.reduce(graph, with_reporting(options, save, progress))
+    local passing = statistics.passing and flags.passing
+    local summary = {
+        verdict = first and first.verdict or "interesting",
+        trials = statistics.trials,
+        ops = #smallest:ops(),
+        ops_before = #graph:ops(),
+        bytes = save(smallest),
+        output = flags.output,
+        needs = statistics.needs,
+        flaky = statistics.flaky,
+        passing = passing,
+        others = others,
+    }
+    if passing then
+        statistics.passing:save(passing)
+    end
+    summary.seconds = progress.seconds()
+    return summary, smallest, first
+end

@@ -1,0 +1,23 @@
+-- The `report` command: a page on a graph as it is, with no reduction.
+local failure = require "tg.reduce.failure"
+local files = require "tg.files"
+local page_of = require "tg.report.page"
+local wording = require "tg.report.wording"
+
+---@class tg.ReportFlags: tg.SideFlags
+---@field page string
+---@field input string?
+---@field versions string
+
+---@param graph tg.Graph
+---@param flags tg.ReportFlags
+---@return table summary
+return function(graph, flags)
+    local sides = failure.sides_of(flags, { profile = true })
+    local result = failure.blame(graph, sides)
+    local workaround = wording.workaround(graph, result, failure.sides_of(flags))
+    local case = { graph = graph, first = result, repro = graph, blame = result, workaround = workaround }
+    case.input, case.versions = flags.input, flags.versions
+    files.write(flags.page, page_of(case))
+    return { verdict = result.verdict, node = result.node, page = flags.page, workaround = workaround }
+end

@@ -1,0 +1,156 @@
+/* backtrace.c: from a kernel's lines, through the rewrites, to the source node and its Python. */
+#include "format/tg/tg.h"
+#include "repl/commands.h"
+#include "step/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_KERNEL_LINES = 40 };
+
+static const Node *node_in_remark(const Graph *graph, const char *line) {
+    Arena arena = {0};
+    const char *remark = strstr(line, "; // ");
+    const Value *value =
+        remark ? graph_find(graph, arena_strndup(&arena, remark + 5, strcspn(remark + 5, ":\n")))
+               : NULL;
+    arena_release(&arena);
+    return value ? value->node : NULL;
+}
+
+/* KERNEL:LINE, with the lines counted as `kernel` shows them. */
+static const Node *node_at_line(Invocation *call, const char *place, Arena *arena) {
+    const Stepper *stepper = &call->session->stepper;
+    const char *colon = strrchr(place, ':');
+    const Kernel *kernel = program_find_kernel(
+        stepper->whole->program, arena_strndup(arena, place, (size_t)(colon - place)), call->diag);
+    long number = strtol(colon + 1, NULL, 10);
+    const char *rest = kernel && number > 0 ? str_from_line(kernel->source, number) : NULL;
+    const char *line = rest ? arena_strndup(arena, rest, strcspn(rest, "\n")) : NULL;
+    const Node *node = line ? node_in_remark(stepper->source, line) : NULL;
+    if (!node)
+        diag_fail(call->diag, "%s is not a line that computes a node", place);
+    return node;
+}
+
+/* A name that a pass made is its source's with a number: gelu.17. */
+const Node *node_named(Invocation *call, const char *word) {
+    const Graph *graph = call->session->graph;
+    Arena arena = {0};
+    const Value *value = graph_find(graph, word);
+    const char *dot = strrchr(word, '.');
+    if (!value && dot)
+        value = graph_find(graph, arena_strndup(&arena, word, (size_t)(dot - word)));
+    const Node *node = value ? value->node : NULL;
+    if (!node && strchr(word, ':') && session_prepare_steps(call->session, call->diag) &&
+        call->session->stepper.whole)
+        node = node_at_line(call, word, &arena);
+    else if (!node)
+        graph_suggest(graph, word, call->diag);
+    arena_release(&arena);
+    return node;
+}
+
+static const Node *node_wanted(Invocation *call) {
+    const Stepper *stepper = &call->session->stepper;
+    if (word_at(call, 0))
+        return node_named(call, word_at(call, 0));
+    const Node *here =
+        stepper->place.rewrites ? stepper->log[stepper->place.rewrites - 1].source : NULL;
+    if (!here && !call->session->focus)
+        diag_fail(call->diag, "no node is being rewritten here; usage: %s", call->command->usage);
+    return call->session->focus ? call->session->focus : here;
+}
+
+static void add_kernel_lines(Text *out, json_t *lines, const Kernel *kernel, const Node *source,
+                             Arena *arena) {
+    char *rest = arena_strdup(arena, kernel->source);
+    for (int number = 1; rest; number++) {
+        const char *line = strsep(&rest, "\n"), *code = line + strspn(line, " ");
+        if (!str_ends_with(line, arena_printf(arena, "; // %s", node_name(source))))
+            continue;
+        json_array_append_new(lines, json_pack("{s:s, s:i, s:o}", "kernel", kernel->name, "number",
+                                               number, "code", json_text(code)));
+        if (json_array_size(lines) <= MOST_KERNEL_LINES)
+            text_printf(out, "%s:%d  %s\n", kernel->name, number, code);
+    }
+}
+
+static json_t *trace_kernels(Text *out, const Stepper *stepper, const Node *source, Arena *arena) {
+    json_t *lines = json_array();
+    for (int i = 0; stepper->whole && i < stepper->whole->program->kernels.count; i++)
+        if (kernel_computes(stepper->whole->program->kernels.items[i], source))
+            add_kernel_lines(out, lines, stepper->whole->program->kernels.items[i], source, arena);
+    if (json_array_size(lines) > MOST_KERNEL_LINES)
+        text_printf(out, "... and %zu more lines\n", json_array_size(lines) - MOST_KERNEL_LINES);
+    const StageKernel *foreign =
+        stepper->foreign ? stepper_find_foreign_kernel(stepper, node_name(source), &(Diag){0})
+                         : NULL;
+    if (foreign) {
+        json_array_append_new(lines, json_pack("{s:o}", "kernel", json_text(foreign->name)));
+        text_printf(out, "%s\n", foreign->name);
+    }
+    return lines;
+}
+
+static bool concerns(const Lowering *whole, const Rewrite *rewrite, const Node *source) {
+    bool may_name_kernel = whole && rewrite->pass >= PASS_FUSE;
+    for (int i = 0; may_name_kernel && i < whole->program->kernels.count; i++)
+        if (str_equal(whole->program->kernels.items[i]->name, rewrite->subject))
+            return kernel_computes(whole->program->kernels.items[i], source);
+    return rewrite->source == source;
+}
+
+/* A .tg file may have only what lies under its own folder read. A script has been run anyway. */
+static const char *python_line(const Graph *graph, Origin origin, Arena *arena) {
+    Diag ignored = {0};
+    Text text = {0};
+    if (!origin.file || !graph->path || !str_ends_with(origin.file, ".py"))
+        return NULL;
+    const char *path =
+        str_ends_with(graph->path, ".py") && file_exists(origin.file)
+            ? origin.file
+            : path_inside(arena, path_folder(arena, graph->path), origin.file, &ignored);
+    if (path)
+        file_read(path, &text, &ignored);
+    const char *rest = str_from_line(text_move_to(&text, arena), origin.line);
+    return rest && *rest ? arena_strndup(arena, rest, strcspn(rest, "\r\n")) : NULL;
+}
+
+static bool backtrace_command(Invocation *call) {
+    const Stepper *stepper = &call->session->stepper;
+    Arena arena = {0};
+    const Node *source =
+        expect_words(call, 0, 1) && session_prepare_steps(call->session, call->diag)
+            ? node_wanted(call)
+            : NULL;
+    if (source) {
+        json_t *lines = trace_kernels(&call->out, stepper, source, &arena),
+               *rewrites = json_array();
+        for (int number = stepper->rewrite_count; number > 0; number--) {
+            if (concerns(stepper->whole, &stepper->log[number - 1], source)) {
+                stepper_describe_rewrite(stepper, number, &call->out);
+                json_array_append_new(rewrites, rewrite_as_json(stepper, number));
+            }
+        }
+        tg_print_node(&call->out, source);
+        const char *python = python_line(stepper->source, source->origin, &arena);
+        if (python) {
+            text_printf(&call->out, "\n%d\t", source->origin.line);
+            text_puts_printable(&call->out, python, strlen(python));
+        }
+        text_puts(&call->out, "\n");
+        answer(call, json_pack("{s:o, s:o, s:s, s:o}", "lines", lines, "rewrites", rewrites, "node",
+                               node_name(source), "python", json_text(python)));
+    }
+    arena_release(&arena);
+    return source != NULL;
+}
+
+const Command backtrace_commands[] = {
+    {"backtrace", " bt where ", backtrace_command, LOOKING, AT_PROMPT, NODES | KERNELS,
+     "backtrace [NODE | KERNEL:LINE]",
+     "go from a kernel's lines through the rewrites to the source node and its Python",
+     "backtrace gelu"},
+    {NULL},
+};

@@ -1,0 +1,59 @@
+/* bisect.c: the `bisect` command. */
+#include "repl/commands/diff.h"
+#include "repl/display/display.h"
+#include "step/json.h"
+
+static void display_culprit(Text *out, const char *role, const Culprit *culprit) {
+    text_printf(out, "%s %s", role, culprit->pass);
+    text_puts(out, culprit->rule ? ": " : "");
+    text_puts_lines(out, culprit->rule ? culprit->rule : "");
+    if (culprit->number)
+        text_printf(out, " on %s (rewrite #%d)", culprit->subject, culprit->number);
+    text_puts(out, "\n");
+}
+
+static void display_bisection(Text *out, const Bisection *b) {
+    display_diff(out, &b->diff);
+    VEC_EACH(culprit, b->culprits)
+        display_culprit(out, culprit == b->culprits.items ? "guilty:" : "  only together with",
+                        culprit);
+    if (b->setting) {
+        text_puts(out, "  it goes away with:\n    ");
+        for (const char *c = b->setting; *c; c++)
+            text_append(out, *c == '\n' ? "\n    " : c, *c == '\n' ? 5 : 1);
+        text_puts(out, "\n");
+    }
+    if (b->note.length)
+        text_printf(out, "  note: %s\n", b->note.chars);
+    if (b->trials == 1)
+        text_puts(out, "nothing to bisect\n");
+    else
+        text_printf(out, "  %d runs, %d skipped\n", b->trials, b->skipped);
+}
+
+static bool bisect_subject(Invocation *call, const Subject *subject) {
+    Graph *graph = subject_worst_graph(call, subject);
+    DiffOptions options;
+    if (!graph || !diff_options(call, subject, graph, &options) ||
+        !check_against_reference(call, &options, "bisect"))
+        return false;
+    Bisection b;
+    bool ok = bisect(&call->session->host, graph, &options, &b, call->diag);
+    if (ok && call->wants_json)
+        session_print_json(call->session, bisection_as_json(&b));
+    else if (ok)
+        display_bisection(&call->out, &b);
+    call->status = verdict_status(call, b.diff.verdict);
+    bisection_free(&b);
+    return ok;
+}
+
+static bool bisect_command(Invocation *call) {
+    return with_subject(call, bisect_subject);
+}
+
+const Command bisect_commands[] = {
+    {"bisect", NULL, bisect_command, JOBS, ANYWHERE, TARGETS | FILES, "bisect [GRAPH] [--on T]",
+     "find the rewrite or the layer that makes a graph fail", "bisect bug.py --on inductor"},
+    {NULL},
+};

@@ -1,0 +1,189 @@
+/* info.c: the `info` command. */
+#include "repl/commands.h"
+#include "repl/commands/rules.h"
+#include "step/json.h"
+#include "target/python/bridge.h"
+
+#include <inttypes.h>
+
+static void show_passes(Text *out, json_t *rows, Session *session) {
+    const Stepper *stepper = &session->stepper;
+    for (int pass = 0; pass < stepper->pass_count; pass++) {
+        int count =
+            stepper_rewrites_through(stepper, pass) - stepper_rewrites_through(stepper, pass - 1);
+        text_printf(out, "%s %-14s %6d rewrite%-1s  %s\n",
+                    pass == stepper->place.pass ? "=>" : "  ", stepper->passes[pass], count,
+                    plural(count), stepper->whole ? pipeline_pass((Pass)pass)->summary : "");
+        json_array_append_new(rows, json_pack("{s:o, s:i}", "name",
+                                              json_text(stepper->passes[pass]), "rewrites", count));
+    }
+}
+
+static void show_rules(Text *out, json_t *rows, Session *session) {
+    text_printf(out, "%-14s %-20s %5s  %s\n", "pass", "rule", "uses", "state");
+    ListedRule listed;
+    for (int i = 0; (listed = rule_at(session, i)).rule; i++) {
+        const Rule *rule = listed.rule;
+        int uses = 0;
+        VEC_EACH(rewrite, session->stepper.whole->log)
+            uses += rule_answers_to(rule, rewrite->rule);
+        const char *state = rule->is_required                         ? "required"
+                            : disabled_place(session, rule->name) < 0 ? "enabled"
+                                                                      : "disabled";
+        text_printf(out, "%-14s %-20s %5d  %-8s  %s\n", pass_names[listed.pass], rule->name, uses,
+                    state, rule->summary);
+        json_array_append_new(rows, json_pack("{s:o, s:s, s:i, s:s}", "name", json_text(rule->name),
+                                              "pass", pass_names[listed.pass], "uses", uses,
+                                              "state", state));
+    }
+}
+
+static void show_foreign_kernels(Text *out, const Stages *stages) {
+    VEC_EACH(kernel, stages->kernels) {
+        text_printf(out, "%3td %-36s", kernel - stages->kernels.items, kernel->name);
+        VEC_EACH(source, kernel->sources)
+            text_printf(out, " %s", node_name(*source));
+        text_puts(out, "\n");
+    }
+}
+
+static int64_t bytes_moved(const Program *program, const Kernel *kernel) {
+    int64_t bytes = 0;
+    VEC_EACH(id, kernel->reads)
+        bytes += buffer_bytes(&program->buffers.items[*id]);
+    VEC_EACH(id, kernel->writes)
+        bytes += buffer_bytes(&program->buffers.items[*id]);
+    return bytes;
+}
+
+static void show_cost(Text *out, json_t *row, const Recording *timed, int64_t bytes, int id) {
+    double seconds = id < timed->seconds.count ? timed->seconds.items[id] : 0;
+    text_printf(out, "%11" PRId64 " bytes ", bytes);
+    json_object_set_new(row, "bytes", json_integer(bytes));
+    if (seconds > 0 && timed->copy_rate > 0) {
+        double share = (double)bytes / seconds / timed->copy_rate;
+        text_printf(out, "%9.1f us %4.0f%% of a copy ", seconds * 1e6, 100 * share);
+        json_object_update_new(row, json_pack("{s:f, s:f}", "seconds", seconds, "share", share));
+    }
+}
+
+/* Where the kernels cannot be run, they are listed without times. */
+static void show_kernels(Text *out, json_t *rows, Session *session) {
+    const Stepper *stepper = &session->stepper;
+    json_t *kernels = kernels_as_json(stepper);
+    json_array_extend(rows, kernels);
+    json_decref(kernels);
+    if (stepper->foreign) {
+        show_foreign_kernels(out, stepper->foreign);
+        return;
+    }
+    Recording timed = {0};
+    Target target;
+    if (session_compiler(session, session->graph, NULL, &target, &(Diag){0}) &&
+        target.kind->runs_patches)
+        target_run(&session->host, &target, session->graph, &(Request){.is_timed = true}, &timed,
+                   &(Diag){0});
+    VEC_EACH(item, stepper->whole->program->kernels) {
+        const Kernel *kernel = *item;
+        text_printf(out, "%-36s ", kernel->name);
+        show_cost(out, json_array_get(rows, (size_t)kernel->id), &timed,
+                  bytes_moved(stepper->whole->program, kernel), kernel->id);
+        shape_print(out, &kernel->space);
+        VEC_EACH(source, kernel->sources)
+            text_printf(out, " %s", node_name(*source));
+        text_puts(out, "\n");
+    }
+    recording_free(&timed);
+}
+
+static void show_buffers(Text *out, json_t *rows, Session *session) {
+    const Program *program = session->stepper.whole->program;
+    int64_t needed = 0, unshared = 0;
+    VEC_EACH(buffer, program->buffers) {
+        const Buffer *owner = &program->buffers.items[buffer->slot];
+        text_printf(out, "%-24s %10" PRId64 " bytes  ", value_name(buffer->value),
+                    buffer_bytes(buffer));
+        value_print_type(out, buffer->value);
+        if (buffer->value->node->input)
+            text_puts(out, ", an input");
+        else if (buffer->first_writer >= 0)
+            text_printf(out, ", written by k%d", buffer->first_writer);
+        if (owner != buffer)
+            text_printf(out, ", in the memory of %s", value_name(owner->value));
+        text_puts(out, "\n");
+        json_array_append_new(rows, json_pack("{s:s, s:I, s:s}", "name", value_name(buffer->value),
+                                              "bytes", (json_int_t)buffer_bytes(buffer), "memory",
+                                              value_name(owner->value)));
+        unshared += buffer_bytes(buffer);
+        needed += owner == buffer ? buffer_bytes(buffer) : 0;
+    }
+    text_printf(out, "%" PRId64 " bytes in all; %" PRId64 " without reuse\n", needed, unshared);
+}
+
+static void show_breakpoints(Text *out, json_t *rows, Session *session) {
+    VEC_EACH(one, session->breakpoints) {
+        text_printf(out, "%d  ", one->number);
+        breakpoint_describe(out, one);
+        text_puts(out, one->is_disabled ? ", disabled" : "");
+        text_puts(out, "\n");
+        json_array_append_new(
+            rows, json_pack("{s:i, s:s, s:o, s:o, s:b}", "number", one->number, "kind",
+                            break_kind_names[one->kind], "name", json_text(one->name), "condition",
+                            json_text(one->condition), "is_enabled", !one->is_disabled));
+    }
+}
+
+static void show_worker(Text *out, json_t *rows, const char *name, pid_t pid) {
+    text_printf(out, "%-6s pid %d\n", name, (int)pid);
+    json_array_append_new(rows, json_pack("{s:s, s:i}", "name", name, "pid", (int)pid));
+}
+
+static void show_workers(Text *out, json_t *rows, Session *session) {
+    if (bridge_pid(&session->host))
+        show_worker(out, rows, "python", bridge_pid(&session->host));
+    for (int i = 0; i < COUNT_OF(session->host.workers); i++)
+        if (child_is_alive(&session->host.workers[i]))
+            show_worker(out, rows, i == DEVICE_CUDA ? "cuda" : "cpu", session->host.workers[i].pid);
+}
+
+static const struct {
+    const char *name;
+    void (*show)(Text *out, json_t *rows, Session *session);
+    bool needs_lowering, needs_own_passes;
+} topics[] = {
+    {"passes", show_passes, true},         {"rules", show_rules, true, true},
+    {"kernels", show_kernels, true},       {"breakpoints", show_breakpoints},
+    {"buffers", show_buffers, true, true}, {"workers", show_workers},
+};
+
+const char *info_topic_at(int index) {
+    return index < COUNT_OF(topics) ? topics[index].name : NULL;
+}
+
+static bool info_command(Invocation *call) {
+    if (!expect_words(call, 1, 1))
+        return false;
+    for (int i = 0; i < COUNT_OF(topics); i++) {
+        if (!str_starts_with(topics[i].name, word_at(call, 0)))
+            continue;
+        if (topics[i].needs_lowering && !session_prepare_steps(call->session, call->diag))
+            return false;
+        if (topics[i].needs_own_passes && call->session->stepper.foreign)
+            return diag_fail_as(call->diag, FAIL_UNAVAILABLE, "%s does not list its %s",
+                                call->session->stepper.target.name, topics[i].name);
+        json_t *rows = json_array();
+        topics[i].show(&call->out, rows, call->session);
+        answer(call, json_pack("{s:o}", topics[i].name, rows));
+        if (call->out.length == 0)
+            text_printf(&call->out, "No %s.\n", topics[i].name);
+        return true;
+    }
+    return diag_fail(call->diag, "usage: %s", call->command->usage);
+}
+
+const Command info_commands[] = {
+    {"info", " i ", info_command, LOOKING, AT_PROMPT, TOPICS,
+     "info passes|rules|kernels|buffers|breakpoints|workers",
+     "list the passes, rules, kernels, buffers, breakpoints or workers", "info kernels"},
+    {NULL},
+};

@@ -1,0 +1,225 @@
+#include "repl/display/display.h"
+
+#include "format/tg/tg.h"
+#include "repl/display/colour.h"
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static void display_place(Text *out, const Finding *finding) {
+    const Comparison *c = &finding->comparison;
+    text_puts(out, value_name(finding->value));
+    if (c->rank > 0)
+        tensor_print_index(out, c->rank, c->shape, c->index);
+}
+
+static void display_reading(Text *out, const char *who, Number number, DType dtype) {
+    text_printf(out, "    %-13s ", who);
+    number_print(out, number, dtype);
+    text_puts(out, "\n");
+}
+
+static void display_error(Text *out, const Comparison *c, bool has_bound) {
+    if (c->error > 0 && c->error < 1e-320)
+        text_puts(out, "    the zeros differ in sign\n");
+    if (c->error < 1e-320 || !isfinite(c->error))
+        return;
+    text_printf(out, "    off by %.3g", c->error);
+    if (!dtype_is_integral(c->dtype))
+        text_printf(out, " (%.3g ulps)", comparison_ulps(c));
+    if (has_bound && c->bound > 1e-320)
+        text_printf(out, ", where up to %.3g is allowed", c->bound);
+    if (has_bound && c->bound > 1e-320 && !dtype_is_integral(c->dtype))
+        text_printf(out, " (%.3g ulps)", comparison_ulps(c) * c->bound / c->error);
+    else if (has_bound && c->bound <= 1e-320)
+        text_puts(out, ", where it must be exact");
+    text_puts(out, "\n");
+}
+
+static void display_finding(Text *out, const Finding *finding, const char *who,
+                            const char *authority) {
+    const Comparison *c = &finding->comparison;
+    if (*finding->mismatch) {
+        text_printf(out, "  %s: %s\n", value_name(finding->value), finding->mismatch);
+        return;
+    }
+    if (finding->moment == AS_STRAY_WRITE)
+        text_printf(out, "  it changed the input %s, which the graph never writes to\n",
+                    value_name(finding->value));
+    text_printf(out, "  %" PRId64 " of %" PRId64 " element%s of %s%s wrong; the worst is ",
+                c->wrong, c->count, plural(c->count),
+                finding->moment == AS_FINAL_CONTENTS ? "the mutated input " : "",
+                value_name(finding->value));
+    display_place(out, finding);
+    text_puts(out, "\n");
+    display_reading(out, who, c->got, c->dtype);
+    display_reading(out, authority, c->expected, c->dtype);
+}
+
+void display_change(Text *out, const Finding *change) {
+    const Comparison *c = &change->comparison;
+    if (*change->mismatch) {
+        display_finding(out, change, NULL, NULL);
+        return;
+    }
+    text_printf(
+        out, "  %" PRId64 " of %" PRId64 " element%s changed by more than noise, and most of all ",
+        c->wrong, c->count, plural(c->count));
+    display_place(out, change);
+    text_puts(out, "\n");
+    display_reading(out, "old value", c->expected, c->dtype);
+    display_reading(out, "new value", c->got, c->dtype);
+}
+
+void display_verdict(Text *out, const char *verdict) {
+    Colour shade = str_is_listed(" bug crash ", verdict)     ? RED
+                   : str_is_listed(" exact noise ", verdict) ? GREEN
+                                                             : YELLOW;
+    text_printf(out, "%s%s%s:%s ", colour(BOLD), colour(shade), verdict, colour(PLAIN));
+}
+
+static void display_indented(Text *out, const char *lines) {
+    for (size_t length; *lines; lines += length + (lines[length] != '\0')) {
+        length = strcspn(lines, "\n");
+        text_puts(out, length ? "  " : "");
+        text_puts_printable(out, lines, length);
+        text_puts(out, "\n");
+    }
+}
+
+static void display_crash(Text *out, const char *target, const Crash *crash) {
+    display_verdict(out, "crash");
+    text_puts_lines(out, crash->cause);
+    text_printf(out, " on %s", target);
+    if (*crash->kernel)
+        text_printf(out, ", in %s", crash->kernel);
+    if (*crash->rewrite)
+        text_printf(out, ", at rewrite %s", crash->rewrite);
+    text_puts(out, "\n");
+    display_indented(out, crash->detail);
+    if (crash->line)
+        text_printf(out, "  at %s:%d\n    %s\n", crash->file, crash->line, crash->code);
+}
+
+static void display_node(Text *out, const Node *node) {
+    text_puts(out, "  ");
+    tg_print_node(out, node);
+    text_puts(out, "\n");
+}
+
+static void display_expectation(Text *out, const Finding *finding, const char *target) {
+    bool holds = !finding->comparison.wrong && !*finding->mismatch;
+    text_printf(out, "expect %s: %s\n", value_name(finding->value),
+                !holds                           ? "FAILED"
+                : finding->comparison.error == 0 ? "exact"
+                                                 : "noise");
+    if (!holds) {
+        display_finding(out, finding, target, "expected");
+        display_error(out, &finding->comparison, true);
+    }
+}
+
+void display_outcome(Text *out, const Graph *graph, const Outcome *outcome) {
+    const Recording *run = &outcome->run;
+    if (run->crash.kind != NO_CRASH) {
+        display_crash(out, outcome->target.name, &run->crash);
+        if (run->crash.node >= 0 && run->crash.node < graph->nodes.count)
+            display_node(out, graph->nodes.items[run->crash.node]);
+        return;
+    }
+    for (int i = 0; i < graph->outputs.count; i++) {
+        const Value *output = graph->outputs.items[i];
+        if (output)
+            display_tensor(out, value_name(output), run->outputs[i], output->is_scalar,
+                           (Notation){0});
+        else
+            text_puts(out, "none\n");
+    }
+    for (int i = 0; i < graph->expectations.count; i++)
+        display_expectation(out, &outcome->expectations[i], outcome->target.name);
+}
+
+static void display_noise(Text *out, const Diff *diff) {
+    const Comparison *c = &diff->finding.comparison;
+    display_verdict(out, "noise");
+    text_printf(out, "%s and %s differ by no more than rounding explains\n", diff->on.name,
+                diff->against.name);
+    if (!diff->finding.value)
+        return;
+    text_puts(out, "  the largest difference is at ");
+    display_place(out, &diff->finding);
+    text_puts(out, "\n");
+    display_reading(out, diff->on.name, c->got, c->dtype);
+    display_reading(out, diff->against.name, c->expected, c->dtype);
+    display_error(out, c, false);
+}
+
+static void display_fault(Text *out, const Diff *diff) {
+    const char *side = diff->side && !str_equal(diff->side, "both") ? diff->side : diff->on.name;
+    display_verdict(out, verdict_names[diff->verdict]);
+    if (diff->verdict == UNSURE)
+        text_printf(out, "cannot judge %s", side);
+    else if (diff->verdict == PRECISION)
+        text_printf(out, "%s skips a rounding to f16 or bf16", side);
+    else if (str_equal(diff->side, "both"))
+        text_printf(out, "both %s and %s are wrong", diff->on.name, diff->against.name);
+    else
+        text_printf(out, "%s is wrong", side);
+    if (diff->node)
+        text_printf(out, ", first at %s", diff_node_name(diff));
+    if (diff->kernel)
+        text_printf(out, " in %s", diff->kernel);
+    text_puts(out, "\n");
+    if (diff->node)
+        display_node(out, diff->node);
+    if (!diff->finding.value)
+        return;
+    display_finding(out, &diff->finding, side, diff->side ? "ref" : diff->against.name);
+    if (diff->has_other)
+        display_reading(out, diff->upheld, diff->other, diff->finding.comparison.dtype);
+    display_error(out, &diff->finding.comparison, true);
+    if (*diff->finding.comparison.pattern)
+        text_printf(out, "  pattern: %s\n", diff->finding.comparison.pattern);
+}
+
+static void display_remarks(Text *out, const Diff *diff) {
+    const Leniency *leniency = &diff->leniency;
+    bool is_pass = diff->verdict == NOISE || diff->verdict == PRECISION;
+    if (is_pass && leniency->value)
+        text_printf(out, "  could miss: an error below %.2g of a value's size, at most (in %s)\n",
+                    leniency->share, value_name(leniency->value));
+    if (is_pass && leniency->open)
+        text_printf(out, "  could miss: any error in %" PRId64 " element%s whose value is open\n",
+                    leniency->open, plural(leniency->open));
+    if (diff->nonfinite)
+        text_printf(out, "  the first %s is in %s\n", diff->is_nan ? "NaN" : "infinity",
+                    value_name(diff->nonfinite));
+    if (diff->varying)
+        text_printf(out, "  the result of %s varies between runs\n", diff->varying);
+}
+
+static void display_exact(Text *out, const Diff *diff) {
+    display_verdict(out, "exact");
+    text_printf(out, "%s and %s give the same bits\n", diff->on.name, diff->against.name);
+}
+
+void display_diff(Text *out, const Diff *diff) {
+    if (diff->verdict == EXACT)
+        display_exact(out, diff);
+    else if (diff->verdict == NOISE)
+        display_noise(out, diff);
+    else if (diff->verdict == CRASH)
+        display_crash(out, diff->side, &diff->crash);
+    else
+        display_fault(out, diff);
+    if (diff->verdict == CRASH && diff->node)
+        display_node(out, diff->node);
+    if (diff->upheld && !str_equal(diff->upheld, "ref"))
+        text_printf(out, "  the reference agrees with %s\n", diff->upheld);
+    display_remarks(out, diff);
+    if (diff->note.length) {
+        text_puts(out, "  note: ");
+        text_puts_lines(out, diff->note.chars);
+        text_puts(out, "\n");
+    }
+}

@@ -1,0 +1,18 @@
+/* display.h: results as text for people. */
+#pragma once
+#include "judge/diff.h"
+#include "step/inspect.h"
+
+typedef enum { AS_DECIMAL, AS_HEX, AS_BITS, AS_HEX_BITS } Digits;
+
+typedef struct Notation {
+    Digits digits;
+    bool is_whole; /* even if it is long */
+} Notation;
+
+void display_tensor(Text *out, const char *name, const Tensor *tensor, bool is_scalar,
+                    Notation notation);
+void display_outcome(Text *out, const Graph *graph, const Outcome *outcome);
+void display_diff(Text *out, const Diff *diff);
+void display_change(Text *out, const Finding *change); /* of a watched value */
+void display_verdict(Text *out, const char *verdict);  /* with its colon */

@@ -1,0 +1,1 @@
+"""The Python half of the bridge: the process that the tgdb program sends its jobs to."""

@@ -1,0 +1,97 @@
+"""The worker's end of its socket. A message is a JSON object, and then tensors as raw bytes."""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+import struct
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from ..errors import UnavailableError
+
+Request = dict[str, Any]
+Tensors = list[Any]
+Reply = tuple[dict[str, Any], list[Any]]
+
+# In the order of tgdb's own numbering.
+DTYPE_NAMES = ["bool", "u8", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64", "c64", "c128"]
+_NO_TENSOR = -1
+
+
+def byte_count(dtype: str) -> int:
+    return 1 if dtype == "bool" else int(dtype.lstrip("bcfiu")) // 8
+
+
+class Codec(Protocol):
+    """A library's kind of tensor."""
+
+    def allocate(self, dtype: str, shape: list[int]) -> tuple[Any, memoryview]:
+        """A new tensor, and its bytes."""
+
+    def expose(self, tensor: Any) -> tuple[Any, str, memoryview]:
+        """A dense copy or the tensor itself, its dtype, and its bytes."""
+
+
+class Channel:
+    def __init__(self, stream: io.BufferedRWPair) -> None:
+        self.stream = stream
+
+    def _read_into(self, memory: memoryview) -> None:
+        while memory:
+            count = self.stream.readinto(memory)
+            if not count:
+                raise EOFError
+            memory = memory[count:]
+
+    def _read(self, size: int) -> bytearray:
+        buffer = bytearray(size)
+        self._read_into(memoryview(buffer))
+        return buffer
+
+    def _integer(self) -> int:
+        return int.from_bytes(self._read(8), "little", signed=True)
+
+    def receive_request(self) -> tuple[Request, int]:
+        """Also gives how many tensors follow."""
+        text = self._read(self._integer()).decode(errors="surrogateescape")
+        return json.loads(text), self._integer()
+
+    def receive_tensors(self, count: int, codec: Codec) -> Tensors:
+        """Takes them all from the socket, even where one cannot be held."""
+        tensors, failure = [], None
+        for _ in range(count):
+            dtype = DTYPE_NAMES[self._integer()]
+            shape = [self._integer() for _ in range(self._integer())]
+            try:
+                tensor, memory = codec.allocate(dtype, shape)
+            except UnavailableError as error:
+                tensor, failure = None, error
+                memory = memoryview(bytearray(math.prod(shape) * byte_count(dtype)))
+            self._read_into(memory)
+            tensors.append(tensor)
+        if failure:
+            raise failure
+        return tensors
+
+    def send(
+        self, header: Request, tensors: Sequence[Any] = (), codec: Codec | None = None
+    ) -> None:
+        """Fails before it writes anything, or not at all."""
+        text = json.dumps(header, ensure_ascii=False).encode(errors="replace")
+        held = [None if tensor is None or not codec else codec.expose(tensor) for tensor in tensors]
+        chunks: list[bytes | memoryview] = [
+            struct.pack("<q", len(text)),
+            text,
+            struct.pack("<q", len(held)),
+        ]
+        for exposed in held:
+            if exposed is None:
+                chunks.append(struct.pack("<q", _NO_TENSOR))
+                continue
+            tensor, dtype, memory = exposed
+            numbers = [DTYPE_NAMES.index(dtype), len(tensor.shape), *tensor.shape]
+            chunks += [struct.pack(f"<{len(numbers)}q", *numbers), memory]
+        self.stream.writelines(chunks)
+        self.stream.flush()

@@ -1,0 +1,1 @@
+"""PyTorch: reading its programs, and running graphs with eager and Inductor."""

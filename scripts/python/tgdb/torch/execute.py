@@ -1,0 +1,192 @@
+"""Running a graph that tgdb has written as Python: eagerly, or through torch.compile."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import importlib
+import itertools
+import linecache
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+import torch._dynamo
+import torch._inductor.config
+
+from ..errors import CrashError, UnavailableError, headline, last_frames, native_frames
+from . import settings
+from .inductor import margins
+from .tensors import as_tensor, leaves, same_bits, storage_key
+
+_serials = itertools.count()
+_SOURCES_KEPT = 64  # for tracebacks
+
+# Without these, item and nonzero end a graph, and Python would run what lies between.
+_WHOLE_GRAPH = {"capture_scalar_outputs": True, "capture_dynamic_output_shape_ops": True}
+_WHOLE_GRAPH["suppress_errors"] = False
+
+
+def _register_prims() -> None:
+    """Those that only Inductor's dumps use."""
+    with contextlib.suppress(ImportError):
+        importlib.import_module("torch._inductor.inductor_prims")
+
+
+def find_op(name: str) -> Any:
+    """An op of the dispatcher, by its path under torch.ops; never any other attribute."""
+    namespace, base, *overload = name.split(".")
+    if namespace == "prims":
+        _register_prims()
+    packet = getattr(getattr(torch.ops, namespace, None), base, None)
+    names = overload or (
+        packet.overloads() if isinstance(packet, torch._ops.OpOverloadPacket) else []
+    )
+    for op in (getattr(packet, own, None) for own in names):
+        if isinstance(op, torch._ops.OpOverload) and torch._C._dispatch_has_kernel(op.name()):
+            return op
+    raise UnavailableError(f"PyTorch {torch.__version__} has no op {name}")
+
+
+def is_undetermined(op: Any) -> bool:
+    """Random, or reading memory that nothing has written."""
+    return torch.Tag.nondeterministic_seeded in op.tags or "empty" in op.name()
+
+
+@dataclasses.dataclass
+class Program:
+    """The text defines `program`, and `make_inputs`, which gets each storage from `load`."""
+
+    source: str
+    device: str
+    data: Sequence[torch.Tensor]
+    copies: bool  # else the program may write to `data` itself, and that goes unseen
+    storages: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)
+
+    def _load(self, place: int, device: str | None = None) -> torch.Tensor:
+        self.storages[place] = self.data[place].to(device or self.device, copy=self.copies)
+        return self.storages[place]
+
+    def changed(self) -> list[int]:
+        """The places of the storages that no longer hold their data."""
+        copies = {k: now for k, now in self.storages.items() if now is not self.data[k]}
+        return [k for k, now in copies.items() if not same_bits(now, self.data[k])]
+
+    def rewind(self) -> None:
+        """Makes the inputs and the random numbers what they were before the first call."""
+        for place in self.changed():
+            self.storages[place].copy_(self.data[place])
+        torch.manual_seed(0)
+
+    def prepare(self) -> tuple[Callable[..., Any], list[Any]]:
+        if self.device == "cuda" and not torch.cuda.is_available():
+            raise UnavailableError(f"PyTorch {torch.__version__} finds no GPU here")
+        if "torch.ops.prims." in self.source:
+            _register_prims()
+        serial = next(_serials)
+        name = f"<graph {serial}>"
+        linecache.cache.pop(f"<graph {serial - _SOURCES_KEPT}>", None)
+        linecache.cache[name] = (len(self.source), None, self.source.splitlines(True), name)
+        namespace: dict[str, Any] = {"__name__": "graph", "device": self.device, "load": self._load}
+        exec(compile(self.source, name, "exec", dont_inherit=True), namespace)
+        torch.manual_seed(0)
+        if self.device == "cuda":  # by default, cuDNN and cuBLAS keep fewer bits than f32
+            torch.backends.cudnn.allow_tf32 = False
+            torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+            torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+        return namespace["program"], namespace["make_inputs"]()
+
+
+def _graphs_compiled() -> int | None:
+    counters = getattr(torch._dynamo.utils, "counters", None)
+    return None if counters is None else int(counters["stats"]["unique_graphs"])
+
+
+def _cannot_trace(error: Exception) -> bool:
+    names = ("Unsupported", "UserError", "FailOnRecompileLimitHit")
+    return isinstance(
+        error, tuple(getattr(torch._dynamo.exc, n) for n in names if hasattr(torch._dynamo.exc, n))
+    )
+
+
+def _crash_from(error: Exception) -> CrashError:
+    inner, line = getattr(error, "inner_exception", error), headline(error)
+    if inner is not error and line.endswith(":"):
+        line = f"{type(error).__name__}: {headline(inner)}"
+    if faked := re.search(r"with fake tensors: .*: got (.*)", str(error)):
+        line = f"{type(error).__name__}: with fake tensors, {faked[1]}"
+        line = re.sub(r"\\nException raised from .*", "')", line)
+    # The cause has no numbers, since names such as buf7 change with the graph around them.
+    cause = re.sub(r"(?<![A-Z_])\d+", "N", re.sub(r'"/[^"]*/', '"', line))
+    return CrashError(cause[:150], f"{line[:600]}\n{last_frames(inner, 5)}{native_frames(inner)}")
+
+
+def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:
+    try:
+        with torch.no_grad():
+            result = call(function)
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+    except Exception as error:
+        if _cannot_trace(error):
+            raise UnavailableError(
+                f"Dynamo cannot take this graph whole: {headline(error)}"
+            ) from error
+        if "InvalidCxxCompiler" in str(error):
+            raise UnavailableError(
+                "Inductor finds no C++ compiler; install g++, or name one in CXX"
+            ) from error
+        raise _crash_from(error) from error
+    return result
+
+
+def call_compiled(
+    call: Callable[[Any], Any],
+    function: Any,
+    options: Mapping[str, Any],
+    notes: list[str],
+    switch: contextlib.AbstractContextManager[None] | None = None,
+) -> Any:
+    """Gives `call` the compiled function. Whatever would fall back on eager raises instead.
+
+    A cached graph would skip the passes, which could then be neither watched nor switched off.
+    """
+    if os.environ.get("TORCHDYNAMO_DISABLE") == "1" or torch._dynamo.config.disable:
+        raise UnavailableError(
+            "torch.compile is switched off by TORCHDYNAMO_DISABLE or TORCH_COMPILE_DISABLE"
+        )
+    torch.compiler.reset()
+    if not margins.install():
+        notes.append("with this PyTorch, a write past the end of a buffer can go unseen")
+    before = _graphs_compiled()
+    with (
+        settings.applied(options, notes) as keywords,
+        torch._dynamo.config.patch(_WHOLE_GRAPH),
+        torch._inductor.config.patch(fx_graph_cache=False),
+        switch or contextlib.nullcontext(),
+    ):
+        result = call_eagerly(call, torch.compile(function, **(keywords | {"fullgraph": True})))
+    if buffer := margins.overrun():
+        raise CrashError("a write past the end of a buffer", f"the buffer is a {buffer}")
+    if before is None:
+        notes.append(
+            "this PyTorch does not count its graphs, so a fall-back to eager would go unseen"
+        )
+    elif before == _graphs_compiled() and not switch and "aten" in function.__code__.co_names:
+        raise UnavailableError("torch.compile ran the graph eagerly, without compiling it")
+    return result
+
+
+def owners(outputs: Sequence[Any], storages: Mapping[int, torch.Tensor]) -> list[int]:
+    """For each output, whose memory it is in: input storage k is k, and output k is -1 - k."""
+    known = {storage_key(storage): place for place, storage in storages.items()}
+    keys = [storage_key(output) if isinstance(output, torch.Tensor) else None for output in outputs]
+    return [
+        known.setdefault(key, -1 - place) if key else -1 - place for place, key in enumerate(keys)
+    ]
+
+
+def result_tensors(results: Any) -> list[torch.Tensor | None]:
+    return [None if leaf is None else as_tensor(leaf) for leaf in leaves(results)]

@@ -1,0 +1,1 @@
+"""Looking inside Inductor, through PyTorch's private names."""

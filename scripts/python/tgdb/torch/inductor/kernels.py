@@ -1,0 +1,140 @@
+"""The buffers that Inductor's kernels really wrote, and the values of tgdb's graph in them.
+
+The generated Python is traced line by line as it runs, so no kernel and no buffer changes. A buffer
+is copied right after the first call that names it; one that is written again, after each.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from .hooks import Observer
+from .provenance import Wanted, held_by
+
+CALL = re.compile(
+    r"\s*(?:\w+ = )?"
+    r"((?:cpp|triton)_\w+|extern_kernels\.\w+|(?:torch\.ops|aten)\.[\w.]+?)(?:\.run)?\("
+)
+BUFFER = re.compile(r"\bbuf\d+\b")
+_UNPACKING = re.compile(r"\s*(buf\d+) = buf\d+(\[\d+\])*\s*$")
+_PRODUCTS = ("mm", "bmm", "convolution")
+
+
+def generated_text(observer: Observer) -> str:
+    path = getattr(observer.module, "__file__", None)
+    return Path(path).read_text() if path else ""
+
+
+def _unboxed(result: Any) -> Any:
+    while type(result).__name__ in ("TensorBox", "StorageBox"):
+        result = result.data
+    return result
+
+
+def _is_a(node: Any, kind: str) -> bool:
+    return any(base.__name__ == kind for base in type(node).__mro__)
+
+
+def _is_row_major(buffer: Any) -> bool:
+    layout, expected = buffer.layout, 1
+    for size, stride in reversed(
+        list(zip(getattr(layout, "size", []), getattr(layout, "stride", [])))
+    ):
+        if size != 1 and stride != expected:
+            return False
+        expected *= size
+    return bool(getattr(layout, "offset", None) == 0)
+
+
+@dataclasses.dataclass
+class Captured:
+    kernel: str
+    tensor: torch.Tensor
+
+
+class Tracer:
+    def __init__(self, observer: Observer, wanted: set[str]) -> None:
+        self.file = getattr(observer.module, "__file__", None)
+        self.lines = generated_text(observer).split("\n")
+        self.wanted = wanted
+        self.rewritten = set(getattr(observer.lowering, "mutated_buffers", ()))
+        self.captured: dict[str, Captured] = {}
+        self.kernel = ""
+
+    def _after_line(self, line: str, variables: dict[str, Any]) -> None:
+        call, unpacking = CALL.match(line), _UNPACKING.match(line)
+        self.kernel = call[1] if call else self.kernel
+        for name in BUFFER.findall(line) if call else [unpacking[1]] if unpacking else []:
+            value, known = variables.get(name), self.captured.get(name)
+            if name not in self.wanted or not isinstance(value, torch.Tensor):
+                continue
+            if not known or (name in self.rewritten and not torch.equal(known.tensor, value)):
+                self.captured[name] = Captured(self.kernel, value.clone())
+
+    def _enter(self, frame: Any, *_: Any) -> Any:
+        last = ""
+
+        def step(frame: Any, event: str, _: Any) -> Any:
+            nonlocal last
+            with contextlib.suppress(Exception):
+                self._after_line(last, frame.f_locals)
+            last = self.lines[frame.f_lineno - 1] if event == "line" else ""
+            return step
+
+        return step if frame.f_code.co_filename == self.file else None
+
+    @contextlib.contextmanager
+    def tracing(self) -> Iterator[None]:
+        before = sys.gettrace()
+        sys.settrace(self._enter)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
+
+
+def buffers_of_values(observer: Observer) -> dict[str, list[Wanted]]:
+    """Of a buffer that is written again, only the last value in it can be had."""
+    rewritten = set(getattr(observer.lowering, "mutated_buffers", ()))
+    found: dict[str, list[Wanted]] = {}
+    for node, result in observer.lowered.items():
+        buffer = _unboxed(result)
+        if _is_a(buffer, "ReinterpretView") and _is_row_major(buffer):
+            buffer = _unboxed(buffer.data)
+            buffer = buffer if _is_row_major(buffer) else None
+        if held_by(node) and _is_a(buffer, "Buffer"):
+            name = buffer.get_name()
+            found[name] = ([] if name in rewritten else found.get(name, [])) + held_by(node)
+    return found
+
+
+def values_in(tracer: Tracer, buffers: dict[str, list[Wanted]]) -> dict[int, Captured]:
+    values = {}
+    for name, captured in tracer.captured.items():
+        for wanted in buffers[name]:
+            if captured.tensor.numel() == torch.Size(wanted.shape).numel():
+                tensor = captured.tensor.reshape(wanted.shape)
+                if wanted.fits(tensor):
+                    values[wanted.id] = Captured(captured.kernel, tensor)
+    return values
+
+
+def nearly_stored(observer: Observer) -> list[int]:
+    """The values whose product is a library call, and which some later kernel finishes."""
+    owners = [
+        observer.origins.owner(node)
+        for node, result in observer.lowered.items()
+        if getattr(node.target, "_opname", "") in _PRODUCTS and not held_by(node)
+        if _is_a(_unboxed(result), "ExternKernel")
+    ]
+    return [
+        wanted.id for own in owners if own is not None for wanted in observer.origins.results[own]
+    ]

@@ -1,0 +1,1 @@
+"""From PyTorch's scripts, dumps and archives to graphs."""

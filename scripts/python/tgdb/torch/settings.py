@@ -1,0 +1,183 @@
+"""The options of a graph: arguments of torch.compile, and PyTorch's settings.
+
+A bare name is a setting of Inductor, and `dynamo.` or `functorch.` marks the others. Graphs come
+from strangers, so nothing is accepted that names a file or a program, or that writes files.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import importlib.util
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from ..errors import InputError
+from . import backends
+
+MODULES = {
+    "dynamo.": "torch._dynamo.config",
+    "functorch.": "torch._functorch.config",
+    "": "torch._inductor.config",
+}
+COMPILE_ARGUMENTS = ("dynamic", "mode", "fullgraph")
+MATMUL_PRECISION = "float32_matmul_precision"
+DETERMINISTIC = "deterministic_algorithms"
+WARN_ONLY = "warn_only"  # its third value: an op that has no deterministic form still runs
+CUDNN_TF32 = "cudnn_allow_tf32"  # never imported: PyTorch's default would blunt every verdict
+
+# Of no bearing on results, or able to touch things outside the process.
+_IGNORED = re.compile(
+    r"(^|[._])(debug|trace|dir|path|cache[sd]?|profile[rd]?|profiling|log|logs|dump|save|repro|"
+    r"remote|worker|verbose|provenance|aot_inductor|suppress_errors|compile_threads|"
+    r"recompile_limit|benchmark_harness|hooks)([._]|$)|^dynamo\.disable$"
+)
+_TAKES_WORDS = re.compile(
+    rf"^(mode|{MATMUL_PRECISION}|(cpu|cuda)_backend|max_autotune_\w+_(backends|search_space)|"
+    r"(cpp|triton)\.inject_\w+|cpp\.enable_floating_point_contract_flag|disabled_passes)$"
+)
+
+
+def is_harmless(name: str, value: Any) -> bool:
+    if isinstance(value, str) and name == DETERMINISTIC:
+        return value == WARN_ONLY
+    if isinstance(value, str):
+        return bool(_TAKES_WORDS.match(name) and re.fullmatch(r"[\w,-]*", value, re.ASCII))
+    return not _IGNORED.search(name) and (value is None or isinstance(value, (bool, int, float)))
+
+
+def _values_of(module: Any) -> dict[str, Any]:
+    names = getattr(module, "_config", {})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # reading a deprecated setting warns
+        return {name: getattr(module, name, None) for name in names}
+
+
+def _matmul_precision() -> str:
+    """torch.get_float32_matmul_precision raises once a script has set an `fp32_precision`."""
+    chosen = [backends.read(f"{name}.matmul.fp32_precision") for name in ("cuda", "mkldnn")]
+    return "medium" if "bf16" in chosen else "high" if "tf32" in chosen else "highest"
+
+
+def current() -> dict[str, Any]:
+    """Every setting, as it is now."""
+    values = {
+        prefix + name: value
+        for prefix, module in MODULES.items()
+        for name, value in _values_of(importlib.import_module(module)).items()
+    }
+    values[MATMUL_PRECISION] = _matmul_precision()
+    values[DETERMINISTIC] = torch.are_deterministic_algorithms_enabled() and (
+        WARN_ONLY if torch.is_deterministic_algorithms_warn_only_enabled() else True
+    )
+    return values
+
+
+def _from_fresh_modules() -> dict[str, Any]:
+    """The settings as a new process with this environment would start with."""
+    values: dict[str, Any] = {}
+    for prefix, name in MODULES.items():
+        spec = importlib.util.spec_from_file_location(
+            f"{name}_fresh", importlib.import_module(name).__file__
+        )
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        with contextlib.suppress(Exception):
+            spec.loader.exec_module(module)
+            values |= {prefix + key: value for key, value in _values_of(module).items()}
+        del sys.modules[spec.name]
+    return values
+
+
+def _torch_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith("TORCH")}
+
+
+@functools.cache
+def defaults() -> dict[str, Any]:
+    """The settings of a process whose environment says nothing."""
+    hidden = _torch_variables()
+    for name in hidden:
+        del os.environ[name]
+    try:
+        return {MATMUL_PRECISION: "highest", DETERMINISTIC: False} | _from_fresh_modules()
+    finally:
+        os.environ.update(hidden)
+
+
+def _differing(values: Mapping[str, Any]) -> dict[str, Any]:
+    known = defaults()
+    simple = (bool, int, float, str, type(None))
+    return {
+        name: value
+        for name, value in values.items()
+        if name in known and value != known[name] and not _IGNORED.search(name)
+        if isinstance(value, simple) or known[name] is None
+    }
+
+
+def in_effect(compile_keywords: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The options to save with a graph that is compiled now, and the names of those left out."""
+    chosen = _differing(_from_fresh_modules()) | _differing(current())
+    chosen |= {
+        name.replace("-", "_"): v for name, v in (compile_keywords.get("options") or {}).items()
+    }
+    for name in COMPILE_ARGUMENTS:
+        if compile_keywords.get(name) not in (None, "default"):
+            chosen[name] = compile_keywords[name]
+    kept = {name: value for name, value in chosen.items() if is_harmless(name, value)}
+    return kept, [name for name in chosen if name not in kept and not _IGNORED.search(name)]
+
+
+def _assign(name: str, value: Any) -> None:
+    if name == MATMUL_PRECISION:
+        torch.set_float32_matmul_precision(value)
+    elif name == CUDNN_TF32:
+        torch.backends.cudnn.allow_tf32 = value
+    elif name == DETERMINISTIC:
+        torch.use_deterministic_algorithms(bool(value), warn_only=value == WARN_ONLY)
+    else:
+        prefix = next(prefix for prefix in MODULES if name.startswith(prefix))
+        setattr(importlib.import_module(MODULES[prefix]), name[len(prefix) :], value)
+
+
+@contextlib.contextmanager
+def restored() -> Iterator[None]:
+    """Undoes whatever the block does to the settings."""
+    before = current()
+    with backends.restored():
+        try:
+            yield
+        finally:
+            for name, value in current().items():
+                if name in before and value is not before[name] and value != before[name]:
+                    _assign(name, before[name])
+
+
+@contextlib.contextmanager
+def applied(options: Mapping[str, Any], notes: list[str]) -> Iterator[dict[str, Any]]:
+    """Puts a graph's options into effect, and gives the keywords for torch.compile."""
+    known, keywords = current() | {CUDNN_TF32: False}, {}
+    changed = [name for name in options if name in known]
+    for name, value in options.items():
+        if not is_harmless(name, value):
+            raise InputError(f"the option {name} = {value!r} is not one that a graph may set")
+        if name in COMPILE_ARGUMENTS:
+            keywords[name] = value
+        elif name not in known:
+            notes.append(f"PyTorch {torch.__version__} has no setting {name}, so it is left out")
+    with backends.restored():
+        try:
+            for name in changed:
+                _assign(name, options[name])
+            yield keywords
+        finally:
+            for name in changed:
+                _assign(name, known[name])

@@ -1,0 +1,117 @@
+"""Dtypes, bytes and copies of tensors."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ..errors import UnavailableError
+
+# In the order of tgdb's own numbering.
+DTYPES: dict[torch.dtype, str] = {
+    torch.bool: "bool",
+    torch.uint8: "u8",
+    torch.int8: "i8",
+    torch.int16: "i16",
+    torch.int32: "i32",
+    torch.int64: "i64",
+    torch.float16: "f16",
+    torch.bfloat16: "bf16",
+    torch.float32: "f32",
+    torch.float64: "f64",
+    torch.complex64: "c64",
+    torch.complex128: "c128",
+}
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    if dtype not in DTYPES:
+        raise UnavailableError(f"tgdb has no dtype for {dtype}")
+    return DTYPES[dtype]
+
+
+def as_tensor(value: Any) -> torch.Tensor:
+    """A Python number as the tensor of rank 0 that holds it exactly."""
+    if isinstance(value, torch.Tensor):
+        return value
+    dtypes = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
+    return torch.tensor(value, dtype=dtypes[type(value)])
+
+
+def as_signed(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.view(torch.int64) if tensor.dtype == torch.uint64 else tensor
+
+
+def dense(tensor: torch.Tensor) -> torch.Tensor:
+    """The same elements on the host, in row-major order."""
+    if tensor._is_zerotensor():  # it has no memory
+        return torch.zeros(tensor.shape, dtype=tensor.dtype, device="cpu")
+    return tensor.detach().resolve_conj().resolve_neg().cpu().contiguous()
+
+
+def memory_of(tensor: torch.Tensor) -> memoryview:
+    """The bytes of a dense tensor, which must outlive the view. Needs no NumPy."""
+    size = tensor.numel() * tensor.element_size()
+    if size == 0:
+        return memoryview(bytearray())
+    return memoryview((ctypes.c_ubyte * size).from_address(tensor.data_ptr())).cast("B")
+
+
+def expose(tensor: torch.Tensor) -> tuple[torch.Tensor, str, memoryview]:
+    held = dense(as_signed(tensor))
+    return held, dtype_name(held.dtype), memory_of(held)
+
+
+def same_bits(a: torch.Tensor | None, b: torch.Tensor | None) -> bool:
+    if a is None or b is None or (a.dtype, a.shape) != (b.dtype, b.shape):
+        return a is b
+    a, b = (dense(x).reshape(-1) for x in (a, b))
+    as_bytes = (x.as_strided(x.shape, [1]).view(torch.uint8) for x in (a, b))
+    return bool(a.numel() == 0 or torch.equal(*as_bytes))
+
+
+def storage_key(tensor: torch.Tensor) -> tuple[str, int] | None:
+    """Equal for tensors that share memory; None for one that has none."""
+    address = 0 if tensor._is_zerotensor() else tensor.untyped_storage().data_ptr()
+    return (str(tensor.device), address) if address and tensor.numel() else None
+
+
+def over_storage(storage: Any, like: torch.Tensor) -> torch.Tensor:
+    """A tensor with the dtype and the layout of `like`, in another storage."""
+    empty = torch.empty(0, dtype=like.dtype, device=storage.device)
+    return empty.set_(storage, like.storage_offset(), like.shape, like.stride())
+
+
+def whole_storage(tensor: torch.Tensor) -> torch.Tensor:
+    return torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(tensor.untyped_storage())
+
+
+def snapshot(values: Sequence[Any]) -> list[Any]:
+    """Copies that keep strides, offsets and sharing, and have no history."""
+    storages: dict[Any, Any] = {}
+
+    def copy(value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value
+        if value.layout != torch.strided or value.is_nested or value.is_meta:
+            raise UnavailableError("tgdb has no sparse, nested or meta tensors")
+        value = value.detach().resolve_conj().resolve_neg()
+        key = storage_key(value) or id(value)
+        if key not in storages:
+            storages[key] = (value, value.untyped_storage().clone())
+        return over_storage(storages[key][1], value)
+
+    with torch.inference_mode(False), torch.no_grad():
+        return [copy(value) for value in values]
+
+
+def leaves(value: Any) -> list[Any]:
+    """What nested tuples, lists and dicts hold, in order."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, (tuple, list)):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [value]
