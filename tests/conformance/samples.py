@@ -22,13 +22,14 @@ from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts/python"))
-from tgdb.builder.datafile import DataFile
-from tgdb.builder.literals import Names, literal
+from tgdb.builder.data import InlineOrSideFile
+from tgdb.builder.graph import Builder, Call
+from tgdb.builder.terms import Name
 from tgdb.torch.read.capture import Capture
-from tgdb.torch.read.inputs import Declarations
+from tgdb.torch.read.inputs import Declarations, as_argument
 from tgdb.torch.read.spelling import spell
 from tgdb.torch.read.writer import write_graph
-from tgdb.torch.tensors import DTYPES, leaves, snapshot
+from tgdb.torch.tensors import DTYPES, expose, leaves, snapshot
 
 MOST_ELEMENTS = 50_000
 MOST_SECONDS = 120  # for one operator
@@ -150,17 +151,20 @@ class Refusal(TorchDispatchMode):
 
 
 def write_refused_call(op, args, kwargs, path):
-    data = DataFile()
+    builder = Builder(InlineOrSideFile(expose))
     tensors = [x for x in leaves([args, kwargs]) if torch.is_tensor(x)]
-    declared, names = Declarations(Names(), data, tensors, True), {}
+    declared, names = Declarations(builder, tensors, True), {}
     for x in tensors:
         names[id(x)] = names.get(id(x)) or declared.tensor("input", "x", x)
     call = spell(op, args, kwargs)
-    words = [literal(x, lambda x: names[id(x)]) for x in call.positional]
-    words += [f"{key}={literal(x, lambda x: names[id(x)])}" for key, x in call.keywords.items()]
-    results = ", ".join(f"y{k}" for k in range(max(1, len(op._schema.returns))))
-    lines = [*declared.lines, f"{results} = {call.name}({', '.join(words)})", f"output {results}"]
-    data.write(path, "\n".join(["tg 1", *lines, ""]))
+
+    def argument(value):
+        return as_argument(value, lambda x: names.get(id(x), x))
+
+    keywords = {key: argument(x) for key, x in call.keywords.items()}
+    results = [Name(f"y{k}") for k in range(max(1, len(op._schema.returns)))]
+    builder.outputs = builder.add(Call(results, call.name, argument(call.positional), keywords))
+    builder.write(path)
 
 
 def write_error_input(op, sample, path):

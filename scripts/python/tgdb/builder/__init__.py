@@ -1,1 +1,1 @@
-"""Writing .tg files."""
+"""The one writer of .tg text, which every importer uses. It needs neither PyTorch nor NumPy."""

@@ -12,10 +12,10 @@ import torch
 
 from ..errors import InputError, UnavailableError
 from ..torch.tensors import dtype_name
-from .builder import OPS, term_of
 from .dtypes import DataType, name_of
 from .record import Handle, Input, Output, Place, Record, Scalar, Tensor, Vector
 from .shapes import outermost_first
+from .terms import OPS, term_of
 from .translate import FusionGraph, checked_inputs, graph_of, results_of
 
 _LACKING = ("batch_norm", "grouped_mm", "scaled_mm", "cutlass_", "nv_", "preprocess_", "bitcast")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import memory_of
-from ..builder.datafile import MOST_INLINE, write_atomically, write_named_by_contents
+from ..builder.data import MOST_INLINE, write_atomically, write_named_by_contents
 from ..graph import Size
 from ..target import Format, Graph, Node, Value
 from . import export_pointwise, export_reductions, export_shapes  # noqa: F401 (they fill RULES)

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from ..torch.tensors import as_tensor
-from .builder import OPS, Builder, Term, op, term_of, torch_dtype
 from .dtypes import BOOLEAN, INTEGER, REAL, kind_of, name_of, promoted, widened
+from .terms import OPS, Evaluator, Term, op, term_of, torch_dtype
 from .vocabulary import COMPARISONS, FLOAT_OPS, ON_INTEGERS, PROMOTING_OPS, TYPE_KEEPING_OPS
 
 # The ops that ATen has for a number in first place, and in second.
@@ -17,21 +17,21 @@ _NUMBER_FIRST = {"add", "sub", "mul", "div"}
 _NUMBER_SECOND = {*_NUMBER_FIRST, *COMPARISONS, *ON_INTEGERS, "pow", "fmod", "remainder"} - {"gcd"}
 
 
-def as_tensor_term(b: Builder, x: Term) -> Term:
+def as_tensor_term(b: Evaluator, x: Term) -> Term:
     return x if x.is_tensor else b.call("scalar_tensor", x, dtype=torch_dtype(x.dtype))
 
 
-def converted(b: Builder, operand: Any, dtype: str) -> Term:
+def converted(b: Evaluator, operand: Any, dtype: str) -> Term:
     """A scalar keeps its value within its kind, as in nvFuser's promotion."""
     x = term_of(operand)
     if x.is_tensor and x.dtype != dtype:
         return b.call("prims.convert_element_type", x, torch_dtype(dtype))
     if kind_of(x.dtype) != kind_of(dtype):
         return _cast_scalar(b, x, dtype)
-    return x if x.dtype == dtype else Term(x.text, x.value, dtype, x.is_constant)
+    return x if x.dtype == dtype else Term(x.argument, x.value, dtype, x.is_constant)
 
 
-def _cast_scalar(b: Builder, x: Term, dtype: str) -> Term:
+def _cast_scalar(b: Evaluator, x: Term, dtype: str) -> Term:
     value = as_tensor(x.value).to(torch_dtype(dtype)).item()
     if x.is_constant:
         return b.scalar("", value, dtype)
@@ -42,7 +42,7 @@ def _cast_scalar(b: Builder, x: Term, dtype: str) -> Term:
 
 
 @op("cast")
-def cast(b: Builder, arg: Any, dtype: Any) -> Term:
+def cast(b: Evaluator, arg: Any, dtype: Any) -> Term:
     x, wanted = term_of(arg), name_of(dtype)
     if x.is_tensor or kind_of(wanted) == kind_of(x.dtype) == INTEGER:
         return converted(b, x, wanted)
@@ -58,7 +58,7 @@ def common_dtype(*operands: Any) -> str:
     )
 
 
-def _apply(b: Builder, name: str, dtype: str, *operands: Any, **keywords: Any) -> Term:
+def _apply(b: Evaluator, name: str, dtype: str, *operands: Any, **keywords: Any) -> Term:
     terms = [converted(b, x, dtype) for x in operands]
     if not any(x.is_tensor for x in terms):
         result = b.on_scalars(name, *terms, **keywords)
@@ -68,30 +68,30 @@ def _apply(b: Builder, name: str, dtype: str, *operands: Any, **keywords: Any) -
     return b.call(name, *terms, **keywords)
 
 
-def promoting(name: str, b: Builder, *operands: Any) -> Term:
+def promoting(name: str, b: Evaluator, *operands: Any) -> Term:
     return _apply(b, name, widened(common_dtype(*operands)), *operands)
 
 
-def floating(name: str, b: Builder, *operands: Any) -> Term:
+def floating(name: str, b: Evaluator, *operands: Any) -> Term:
     dtype = widened(common_dtype(*operands))
     return _apply(b, name, dtype if kind_of(dtype) >= REAL else "f32", *operands)
 
 
-def _keeping_type(name: str, b: Builder, arg: Any) -> Term:
+def _keeping_type(name: str, b: Evaluator, arg: Any) -> Term:
     x = term_of(arg)
     if name in ("real", "imag") and (x.base or x) in b.written:  # tgdb refuses a write under these
         x = b.call("clone", x)
     return _apply(b, name, x.dtype, x)
 
 
-def _on_integers(name: str, b: Builder, *operands: Any) -> Term:
+def _on_integers(name: str, b: Evaluator, *operands: Any) -> Term:
     dtype = common_dtype(*operands)
     if kind_of(dtype) > INTEGER:
         raise TypeError(f"it needs integers or booleans, not {dtype}")
     return _apply(b, name, dtype, *operands)
 
 
-def _logical(name: str, b: Builder, *operands: Any) -> Term:
+def _logical(name: str, b: Evaluator, *operands: Any) -> Term:
     return _apply(b, name, "bool", *operands)
 
 
@@ -108,26 +108,26 @@ op("mod")(functools.partial(_on_integers, "fmod"))
 
 
 @op("div")
-def div(b: Builder, a: Any, divisor: Any) -> Term:
+def div(b: Evaluator, a: Any, divisor: Any) -> Term:
     dtype = widened(common_dtype(a, divisor))
     mode = {"rounding_mode": "trunc"} if kind_of(dtype) <= INTEGER else {}
     return _apply(b, "div", dtype, a, divisor, **mode)
 
 
 @op("ceilDiv", "ceildiv")
-def ceil_div(b: Builder, a: Any, divisor: Any) -> Term:
+def ceil_div(b: Evaluator, a: Any, divisor: Any) -> Term:
     return div(b, promoting("sub", b, promoting("add", b, a, divisor), 1), divisor)
 
 
 @op("erfcinv")
-def erfcinv(b: Builder, arg: Any) -> Term:
+def erfcinv(b: Evaluator, arg: Any) -> Term:
     return promoting(
         "mul", b, floating("special_ndtri", b, floating("mul", b, arg, 0.5)), -(0.5**0.5)
     )
 
 
 @op("logical_right_shift")
-def logical_right_shift(b: Builder, arg: Any, shift: Any) -> Term:
+def logical_right_shift(b: Evaluator, arg: Any, shift: Any) -> Term:
     dtype = common_dtype(arg, shift)
     lowest = converted(b, torch.iinfo(torch_dtype(dtype)).min, dtype)
     signs = _apply(b, "bitwise_right_shift", dtype, lowest, shift)
@@ -138,12 +138,12 @@ def logical_right_shift(b: Builder, arg: Any, shift: Any) -> Term:
 
 
 @op("set", "segment_set", "print")
-def copy(b: Builder, arg: Any) -> Term:
+def copy(b: Evaluator, arg: Any) -> Term:
     return b.call("clone", arg) if term_of(arg).is_tensor else term_of(arg)
 
 
 @op("where")
-def where(b: Builder, condition: Any, a: Any, other: Any) -> Term:
+def where(b: Evaluator, condition: Any, a: Any, other: Any) -> Term:
     test, dtype = term_of(condition), common_dtype(a, other)
     if kind_of(test.dtype) != BOOLEAN:
         raise TypeError(f"the condition must be Bool, not {test.dtype}")
@@ -154,7 +154,7 @@ def where(b: Builder, condition: Any, a: Any, other: Any) -> Term:
 
 
 @op("add_alpha")
-def add_alpha(b: Builder, a: Any, other: Any, alpha: Any, name: str = "add") -> Term:
+def add_alpha(b: Evaluator, a: Any, other: Any, alpha: Any, name: str = "add") -> Term:
     dtype = widened(common_dtype(a, other))
     return _apply(b, name, dtype, a, _apply(b, "mul", dtype, other, alpha))
 
@@ -163,7 +163,7 @@ op("sub_alpha")(functools.partial(add_alpha, name="sub"))
 
 
 @op("addcmul")
-def addcmul(b: Builder, a: Any, x: Any, y: Any, alpha: Any) -> Term:
+def addcmul(b: Evaluator, a: Any, x: Any, y: Any, alpha: Any) -> Term:
     dtype = widened(common_dtype(a, x, y))
     product = _apply(b, "mul", dtype, x, _apply(b, "mul", dtype, y, alpha))
     return _apply(b, "add", dtype, a, product)
@@ -174,7 +174,7 @@ op("lerp")(functools.partial(promoting, "lerp"))
 
 @op("clamp")
 def _with_limits(
-    b: Builder, arg: Term, low: Any = None, high: Any = None, name: str = "clamp"
+    b: Evaluator, arg: Term, low: Any = None, high: Any = None, name: str = "clamp"
 ) -> Term:
     limits = [None if x is None else converted(b, x, arg.dtype) for x in (low, high)]
     return b.call(name, arg, *limits)
@@ -184,7 +184,7 @@ op("threshold")(functools.partial(_with_limits, name="threshold"))
 
 
 @op("gelu")
-def gelu(b: Builder, arg: Term, approximate: str = "none") -> Term:
+def gelu(b: Evaluator, arg: Term, approximate: str = "none") -> Term:
     return b.call("gelu", converted(b, arg, widened(arg.dtype)), approximate=approximate)
 
 

@@ -15,8 +15,8 @@ from typing import Any
 from ..errors import InputError, UnavailableError, headline
 from ..torch.tensors import leaves
 from . import reductions  # noqa: F401 (with the modules that it imports, it fills OPS)
-from .builder import OPS
 from .dtypes import DataType
+from .terms import OPS
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 import torch
 
 from ..errors import UnavailableError
-from .builder import Builder, Term, op, value_of
 from .dtypes import INTEGER, DataType, kind_of, name_of, widened
 from .pointwise import converted
 from .shapes import dim_of
+from .terms import Evaluator, Term, op, value_of
 
 
 def _dims(x: Term, dims: Any) -> list[int]:
@@ -24,7 +24,7 @@ def _dims(x: Term, dims: Any) -> list[int]:
 
 
 def _reduce(
-    name: str, b: Builder, arg: Term, dims: Any = None, keepdim: bool = False, dtype: Any = None
+    name: str, b: Evaluator, arg: Term, dims: Any = None, keepdim: bool = False, dtype: Any = None
 ) -> Term:
     if dtype not in (None, DataType.Null):
         arg = converted(b, arg, name_of(dtype))
@@ -45,7 +45,7 @@ for _name, _aten in {"sum": "sum", "prod": "prod", "max": "amax", "min": "amin"}
 
 
 def _spread(
-    name: str, b: Builder, arg: Term, dims: Any, correction: int = 1, keepdim: bool = False
+    name: str, b: Evaluator, arg: Term, dims: Any, correction: int = 1, keepdim: bool = False
 ) -> list[Term]:
     """The variance is a product with 1/n, which widens halves. The mean keeps its dtype."""
     wide = converted(b, arg, widened(arg.dtype))
@@ -60,7 +60,7 @@ op("var_mean", results=2)(functools.partial(_spread, "var_mean"))
 
 
 @op("welford", results=3)
-def welford(b: Builder, arg: Term, dims: Any) -> list[Term]:
+def welford(b: Evaluator, arg: Term, dims: Any) -> list[Term]:
     count = math.prod(arg.value.shape[dim] for dim in _dims(arg, dims))
     variance, mean = b.several("var_mean", arg, _dims(arg, dims), correction=0)
     return [
@@ -76,19 +76,19 @@ op("cumprod")(lambda b, arg, dims: b.call("cumprod", arg, dims))
 
 @op("argsort")
 def argsort(
-    b: Builder, arg: Term, dim: int, descending: bool = False, stable: bool = False
+    b: Evaluator, arg: Term, dim: int, descending: bool = False, stable: bool = False
 ) -> Term:
     return b.call("argsort", arg, stable=bool(stable), dim=dim, descending=bool(descending))
 
 
 @op("topk", results=2)
 def topk(
-    b: Builder, arg: Term, k: Any, dim: int = -1, largest: bool = True, sorted: bool = False
+    b: Evaluator, arg: Term, k: Any, dim: int = -1, largest: bool = True, sorted: bool = False
 ) -> list[Term]:
     return b.several("topk", arg, k, dim, bool(largest), bool(sorted))
 
 
-def _product(name: str, b: Builder, arg: Term, other: Term, bias: Any = None) -> Term:
+def _product(name: str, b: Evaluator, arg: Term, other: Term, bias: Any = None) -> Term:
     if arg.dtype != other.dtype:
         raise TypeError(f"the dtypes differ: {arg.dtype} and {other.dtype}")
     return b.call(name, arg, other, *([] if bias is None else [bias]))
@@ -100,7 +100,7 @@ op("linear")(functools.partial(_product, "linear"))
 
 @op("embedding_fwd")
 def embedding_fwd(
-    b: Builder,
+    b: Evaluator,
     input: Term,
     weight: Term,
     padding_idx: Any = None,
@@ -118,7 +118,7 @@ _ATTENTION = "_scaled_dot_product_flash_attention_for_cpu"
 
 
 def _attention(
-    b: Builder, name: str, tensors: Any, dropout_p: Any, is_causal: Any, scale: Any
+    b: Evaluator, name: str, tensors: Any, dropout_p: Any, is_causal: Any, scale: Any
 ) -> list[Term]:
     if value_of(dropout_p):
         raise UnavailableError("tgdb cannot import attention with dropout")
@@ -127,7 +127,7 @@ def _attention(
 
 @op("sdpfa_fwd", results=4)
 def sdpfa_fwd(
-    b: Builder,
+    b: Evaluator,
     query: Term,
     key: Term,
     value: Term,
@@ -142,7 +142,7 @@ def sdpfa_fwd(
 
 @op("sdpfa_bwd", results=3)
 def sdpfa_bwd(
-    b: Builder,
+    b: Evaluator,
     grad_output: Term,
     query: Term,
     key: Term,

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 
 from ..torch.tensors import leaves
-from .builder import torch_dtype
 from .dtypes import BOOLEAN, INTEGER, kind_of
 from .record import Call, Input, Record, Tensor
+from .terms import torch_dtype
 
 _ANY_SIZE = 4
 _REDUCTIONS = ("sum", "prod", "max", "min", "var", "var_mean", "welford", "squeeze")

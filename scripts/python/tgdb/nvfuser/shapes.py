@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from .builder import Builder, Term, op, term_of, torch_dtype, value_of
 from .dtypes import INTEGER, DataType, kind_of, name_of
 from .pointwise import common_dtype, converted, promoting
+from .terms import Evaluator, Term, op, term_of, torch_dtype, value_of
 
 
 def dim_of(x: Term, dim: int) -> int:
@@ -20,12 +20,12 @@ def dim_of(x: Term, dim: int) -> int:
 
 
 @op("size")
-def size(b: Builder, arg: Term, dim: int) -> Term:
+def size(b: Evaluator, arg: Term, dim: int) -> Term:
     return b.scalar("sym_size", arg.value.shape[dim_of(arg, dim)], "i64", arg, dim)
 
 
 @op("broadcast_in_dim")
-def broadcast_in_dim(b: Builder, arg: Term, shape: Any, broadcast_dims: Sequence[int]) -> Term:
+def broadcast_in_dim(b: Evaluator, arg: Term, shape: Any, broadcast_dims: Sequence[int]) -> Term:
     dims, sizes = [dim + len(shape) if dim < 0 else dim for dim in broadcast_dims], list(shape)
     if len(dims) != arg.rank or dims != sorted(set(dims) & set(range(len(sizes)))):
         raise ValueError(
@@ -41,28 +41,28 @@ def broadcast_in_dim(b: Builder, arg: Term, shape: Any, broadcast_dims: Sequence
 
 
 @op("broadcast")
-def broadcast(b: Builder, arg: Term, is_broadcast_dim: Sequence[bool]) -> Term:
+def broadcast(b: Evaluator, arg: Term, is_broadcast_dim: Sequence[bool]) -> Term:
     kept = [dim for dim, is_new in enumerate(is_broadcast_dim) if not is_new]
     return broadcast_in_dim(b, arg, [-1] * len(is_broadcast_dim), kept)
 
 
 @op("expand")
-def expand(b: Builder, arg: Term, shape: Any) -> Term:
+def expand(b: Evaluator, arg: Term, shape: Any) -> Term:
     return b.view("expand", arg, shape)
 
 
 @op("reshape", "view")
-def reshape(b: Builder, arg: Term, shape: Any) -> Term:
+def reshape(b: Evaluator, arg: Term, shape: Any) -> Term:
     return b.view("reshape", arg, shape)
 
 
 @op("permute")
-def permute(b: Builder, arg: Term, dims: Sequence[int]) -> Term:
+def permute(b: Evaluator, arg: Term, dims: Sequence[int]) -> Term:
     return b.view("permute", arg, dims)
 
 
 @op("squeeze")
-def squeeze(b: Builder, arg: Term, dims: Sequence[int], squeeze_expanded: bool = False) -> Term:
+def squeeze(b: Evaluator, arg: Term, dims: Sequence[int], squeeze_expanded: bool = False) -> Term:
     for dim in dims:
         if arg.value.shape[dim_of(arg, dim)] != 1:
             if not squeeze_expanded:
@@ -81,7 +81,7 @@ def outermost_first(stride_order: Sequence[int]) -> list[int]:
 
 
 @op("stride_order")
-def with_stride_order(b: Builder, arg: Term, stride_order: Sequence[int]) -> Term:
+def with_stride_order(b: Evaluator, arg: Term, stride_order: Sequence[int]) -> Term:
     order = outermost_first(stride_order or range(arg.rank)[::-1])
     if order == list(range(arg.rank)):
         return b.call("clone", arg, memory_format=torch.contiguous_format)
@@ -91,7 +91,7 @@ def with_stride_order(b: Builder, arg: Term, stride_order: Sequence[int]) -> Ter
 
 @op("slice")
 def sliced(
-    b: Builder,
+    b: Evaluator,
     arg: Term,
     start_indices: Any,
     end_indices: Any,
@@ -110,13 +110,13 @@ def sliced(
 
 
 @op("pad")
-def pad(b: Builder, arg: Term, pad_widths: Any, value: Any = None) -> Term:
+def pad(b: Evaluator, arg: Term, pad_widths: Any, value: Any = None) -> Term:
     fill = converted(b, 0 if value is None else value, arg.dtype)
     return b.call("constant_pad_nd", arg, pad_widths, fill)
 
 
 @op("cat")
-def cat(b: Builder, tensors: Sequence[Term], dim: int = 0, manual_padding: bool = False) -> Term:
+def cat(b: Evaluator, tensors: Sequence[Term], dim: int = 0, manual_padding: bool = False) -> Term:
     if len({x.dtype for x in tensors}) != 1:
         raise TypeError("it needs one or more tensors of the same dtype")
     if manual_padding:  # each is already padded with zeros to the whole
@@ -124,57 +124,57 @@ def cat(b: Builder, tensors: Sequence[Term], dim: int = 0, manual_padding: bool 
     return b.call("cat", tensors, dim)
 
 
-def _index(b: Builder, index: Term) -> Term:
+def _index(b: Evaluator, index: Term) -> Term:
     if kind_of(index.dtype) != INTEGER:
         raise TypeError(f"an index must be an integer, not {index.dtype}")
     return converted(b, index, "i64")
 
 
 @op("index_select")
-def index_select(b: Builder, arg: Term, index: Term, dim: int) -> Term:
+def index_select(b: Evaluator, arg: Term, index: Term, dim: int) -> Term:
     flat = index if index.rank == 1 else b.view("reshape", index, [-1])
     return b.call("index_select", arg, dim, _index(b, flat))
 
 
 @op("select")
-def select(b: Builder, arg: Term, index: Any, dim: int) -> Term:
+def select(b: Evaluator, arg: Term, index: Any, dim: int) -> Term:
     return b.view("select", arg, dim, index)
 
 
 @op("gather")
-def gather(b: Builder, arg: Term, index: Term, dim: int) -> Term:
+def gather(b: Evaluator, arg: Term, index: Term, dim: int) -> Term:
     return b.call("gather", arg, dim, _index(b, index))
 
 
 @op("take_along_axis")
-def take_along_axis(b: Builder, arg: Term, index: Term, dim: int) -> Term:
+def take_along_axis(b: Evaluator, arg: Term, index: Term, dim: int) -> Term:
     return b.call("take_along_dim", arg, _index(b, index), dim)
 
 
 @op("scatter")
-def scatter(b: Builder, arg: Term, index: Term, src: Any, dim: int) -> Term:
+def scatter(b: Evaluator, arg: Term, index: Term, src: Any, dim: int) -> Term:
     return b.call("scatter", arg, dim, _index(b, index), src)
 
 
 @op("index_put_accumulate")
-def index_put_accumulate(b: Builder, acc: Term, index: Term, value: Term) -> Term:
+def index_put_accumulate(b: Evaluator, acc: Term, index: Term, value: Term) -> Term:
     if index.rank == value.rank > 1:
         index = b.view("squeeze", index, [-1])
     return b.call("index_put", acc, [_index(b, index)], value, True)
 
 
 @op("triu")
-def triu(b: Builder, input: Term, diagonal: Any = 0) -> Term:
+def triu(b: Evaluator, input: Term, diagonal: Any = 0) -> Term:
     return b.call("triu", input, diagonal)
 
 
 @op("full")
-def full(b: Builder, shape: Any, fill_value: Any, dtype: Any = DataType.Float) -> Term:
+def full(b: Evaluator, shape: Any, fill_value: Any, dtype: Any = DataType.Float) -> Term:
     fill = converted(b, fill_value, name_of(dtype))
     return b.call("full", shape, fill, dtype=torch_dtype(fill.dtype))
 
 
-def _scaled(b: Builder, x: Term, factor: Any, offset: Any) -> Term:
+def _scaled(b: Evaluator, x: Term, factor: Any, offset: Any) -> Term:
     result = x
     for name, operand, neutral in [("mul", factor, 1), ("add", offset, 0)]:
         if not (term_of(operand).is_constant and value_of(operand) == neutral):
@@ -184,7 +184,7 @@ def _scaled(b: Builder, x: Term, factor: Any, offset: Any) -> Term:
 
 @op("iota")
 def iota(
-    b: Builder, length: Any, start: Any = None, step: Any = None, dtype: Any = DataType.Int
+    b: Evaluator, length: Any, start: Any = None, step: Any = None, dtype: Any = DataType.Int
 ) -> Term:
     start, step, wanted = start or 0, 1 if step is None else step, name_of(dtype)
     if kind_of(wanted) == kind_of(common_dtype(start, step)) == INTEGER:
@@ -194,13 +194,15 @@ def iota(
 
 
 @op("uniform")
-def uniform(b: Builder, minval: Any, maxval: Any, shape: Any, dtype: Any = DataType.Float) -> Term:
+def uniform(
+    b: Evaluator, minval: Any, maxval: Any, shape: Any, dtype: Any = DataType.Float
+) -> Term:
     drawn = b.call("rand", shape, dtype=torch_dtype(name_of(dtype)))
     return converted(b, _scaled(b, drawn, promoting("sub", b, maxval, minval), minval), drawn.dtype)
 
 
 @op("normal")
-def normal(b: Builder, mean: Any, std: Any, shape: Any, dtype: Any = DataType.Float) -> Term:
+def normal(b: Evaluator, mean: Any, std: Any, shape: Any, dtype: Any = DataType.Float) -> Term:
     drawn = b.call("randn", shape, dtype=torch_dtype(name_of(dtype)))
     return converted(b, _scaled(b, drawn, std, mean), drawn.dtype)
 

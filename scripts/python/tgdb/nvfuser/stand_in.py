@@ -14,11 +14,11 @@ import torch
 
 from ..errors import InputError, UnavailableError
 from ..torch.tensors import dtype_name
-from .builder import torch_dtype
 from .definition import Fusion, FusionDefinition, Session
 from .dtypes import DataType, dtype_of_number
 from .record import Place, Record, Scalar, Tensor, Vector
 from .seeding import seeded_inputs
+from .terms import torch_dtype
 from .translate import checked_inputs
 
 _PACKAGES = ["nvfuser", "nvfuser_direct", "torch._C._nvfuser"]

@@ -9,25 +9,24 @@ from typing import Any
 
 import torch
 
-from ..builder.datafile import DataFile
-from ..builder.literals import literal, quoted
-from ..torch.read.inputs import Declarations
-from ..torch.tensors import dtype_name, expose, leaves
-from .builder import OPS, Builder, Term, term_of
+from ..builder.graph import Builder
+from ..builder.terms import Name, Source, Type
+from ..torch.read.inputs import Declarations, type_of
+from ..torch.tensors import dtype_name, leaves
 from .dtypes import BOOLEAN, INTEGER, REAL, dtype_of_number, kind_of
 from .pointwise import as_tensor_term, converted
 from .record import Handle, Input, Place, Record, Scalar, Tensor
 from .shapes import with_stride_order
+from .terms import OPS, Evaluator, Term, term_of
 
 
 @dataclasses.dataclass
 class FusionGraph:
     label: str
-    text: str
-    data: DataFile
+    builder: Builder
 
     def write(self, path: Path) -> None:
-        self.data.write(path, self.text)
+        self.builder.write(path)
 
 
 def _check_tensor(defined: Input, given: Any) -> None:
@@ -78,11 +77,11 @@ def checked_inputs(record: Record, inputs: Any) -> list[Any]:
 
 class _Translation:
     def __init__(self, record: Record, device: str) -> None:
-        self.record, self.builder = record, Builder(device)
+        self.record, self.evaluator = record, Evaluator(device)
         self.inputs = [(x, handle) for x in record.inputs for handle in leaves(x.handle)]
         self.terms: dict[int, Term] = {}  # by the id of a handle, whose == is an op
         for handle, value, dtype in record.constants:
-            self.terms[id(handle)] = converted(self.builder, value, dtype)
+            self.terms[id(handle)] = converted(self.evaluator, value, dtype)
 
     def _resolved(self, argument: Any) -> Any:
         if isinstance(argument, (list, tuple, range)):
@@ -90,7 +89,7 @@ class _Translation:
         return self.terms[id(argument)] if isinstance(argument, Handle) else argument
 
     def _go_to(self, place: Place, name: str) -> None:
-        self.builder.name, self.builder.origin = name, f"  @ {quoted(place.file)}:{place.line}"
+        self.evaluator.name, self.evaluator.origin = name, (place.file, place.line)
 
     def _run_calls(self) -> None:
         for call in self.record.calls:
@@ -98,12 +97,12 @@ class _Translation:
             keywords = {key: self._resolved(x) for key, x in call.bound.kwargs.items()}
             with call.place.blamed(f"fd.ops.{call.name}"):
                 args = self._resolved(call.bound.args[1:])
-                results = OPS[call.name][0](self.builder, *args, **keywords)
+                results = OPS[call.name][0](self.evaluator, *args, **keywords)
             self.terms.update(zip(map(id, call.results), leaves(results)))
 
     def run(self) -> list[Term]:
         """Every op reads the inputs as they were given: the writes come last."""
-        b, returned, writes = self.builder, [], []
+        b, returned, writes = self.evaluator, [], []
         targets = [self._resolved(output.written) for output in self.record.outputs]
         b.written = targets
         self._run_calls()
@@ -131,50 +130,45 @@ def results_of(record: Record, values: Sequence[Any]) -> list[Any]:
     devices = [str(x.device) for x in values if isinstance(x, torch.Tensor) and x.is_cuda]
     translation = _Translation(record, devices[0] if devices else "cpu")
     for (defined, handle), value in zip(translation.inputs, values):
-        translation.terms[id(handle)] = Term("input", value, defined.dtype)
+        translation.terms[id(handle)] = Term(Name("input"), value, defined.dtype)
     return [term.value for term in translation.run()]
 
 
 def _declare_tensor(
-    declared: Declarations, defined: Input, tensor: Any, symbols: dict[int, str]
-) -> str:
+    declared: Declarations, defined: Input, tensor: Any, symbols: dict[int, Name]
+) -> Name:
     """Open sizes that are equal share a symbol. A tensor without data gets a generator."""
-    sizes = []
+    builder, name, sizes = declared.builder, defined.place.assigned_name(), []
     for wanted, size in zip(defined.shape, tensor.shape):
         if wanted == -1 and size > 1 and size not in symbols:
-            symbols[size] = declared.names.new(f"s{len(symbols)}")
-            declared.lines.append(f"size {symbols[size]} = {size}")
-        sizes.append(symbols[size] if wanted == -1 and size > 1 else str(size))
-    name = declared.names.new(defined.place.assigned_name())
+            symbols[size] = builder.declare("size", f"s{len(symbols)}", size)
+        sizes.append(symbols[size] if wanted == -1 and size > 1 else size)
     if not tensor.is_meta:
-        return declared.with_sizes("input", name, tensor, ", ".join(sizes))
-    strides = "" if tensor.is_contiguous() else f" strides {literal(tensor.stride())}"
-    seed = f"seed={len(declared.lines)}"
-    data = f"randn({seed})" if kind_of(defined.dtype) >= REAL else f"randint(0, 2, {seed})"
-    if defined.expanded and strides:
+        return declared.with_sizes("input", name, tensor, sizes)
+    function, bounds = ("randn", []) if kind_of(defined.dtype) >= REAL else ("randint", [0, 2])
+    data: Source | Name = Source(function, bounds, {"seed": len(builder.declarations)})
+    if defined.expanded and not tensor.is_contiguous():
         span = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
-        storage = declared.names.new(f"{name}_storage")
-        declared.lines.append(f"storage {storage}: {defined.dtype}[{max(span, 0)}] = {data}")
-    ending = f"in {storage}" if defined.expanded and strides else f"= {data}"
-    declared.lines.append(f"input {name}: {defined.dtype}[{', '.join(sizes)}]{strides} {ending}")
-    return name
+        data = builder.declare(
+            "storage", f"{name}_storage", data, Type(defined.dtype, [max(span, 0)])
+        )
+    return builder.declare("input", name, data, type_of(tensor, sizes))
 
 
 def graph_of(record: Record, values: Sequence[Any]) -> FusionGraph:
     """Computes nothing, so it needs no memory but for a copy of the inputs."""
-    translation, data = _Translation(record, "meta"), DataFile(expose)
+    translation = _Translation(record, "meta")
+    builder = translation.evaluator.builder
     tensors = [x for x in values if isinstance(x, torch.Tensor) and not x.is_meta]
-    declared = Declarations(translation.builder.names, data, tensors, reads_storage=False)
-    symbols: dict[int, str] = {}
+    declared = Declarations(builder, tensors, reads_storage=False)
+    symbols: dict[int, Name] = {}
     for (defined, handle), value in zip(translation.inputs, values):
         if isinstance(handle, Scalar):
-            name = declared.names.new(defined.place.assigned_name())
-            declared.lines.append(f"scalar {name} = {literal(value)}")
+            name = builder.declare("scalar", defined.place.assigned_name(), value)
         else:
             name = _declare_tensor(declared, defined, value, symbols)
             value = torch.empty(value.shape, dtype=value.dtype, device="meta")
         translation.terms[id(handle)] = Term(name, value, defined.dtype)
-    outputs = ", ".join(term.text for term in translation.run()) or "none"
-    label = f"the fusion at {Path(record.place.file).name}:{record.place.line}"
-    lines = ["tg 1", f"# {quoted(label)[1:-1]}", *declared.lines, *translation.builder.lines]
-    return FusionGraph(label, "\n".join([*lines, f"output {outputs}", ""]), data)
+    builder.outputs = [term.argument for term in translation.run()]
+    builder.comment = f"the fusion at {Path(record.place.file).name}:{record.place.line}"
+    return FusionGraph(builder.comment, builder)

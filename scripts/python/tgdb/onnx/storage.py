@@ -13,7 +13,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from ..arrays import memory_of
-from ..builder.datafile import write_atomically, write_named_by_contents
+from ..builder.data import write_atomically, write_named_by_contents
 from ..errors import InputError, UnavailableError
 
 _NAMES = {"bool": "BOOL", "u8": "UINT8", "i8": "INT8", "i16": "INT16", "i32": "INT32"}

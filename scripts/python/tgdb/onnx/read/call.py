@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
-from ...arrays import dtype_name, numpy_dtype
+from ...arrays import dtype_name, expose, numpy_dtype
+from ...builder import graph
+from ...builder.data import InlineOrSideFile
+from ...builder.terms import Dim, Name, Type, Word
 from ...errors import InputError, UnavailableError
 from ..storage import FLOATS
-from .program import Dim, Name, Program, Statement, Word
 
 
 @dataclasses.dataclass(eq=False)
@@ -50,7 +52,9 @@ def known_tensor(array: Any, wanted: str) -> Tensor:
 
 @dataclasses.dataclass
 class Context:
-    program: Program = dataclasses.field(default_factory=Program)
+    builder: graph.Builder = dataclasses.field(
+        default_factory=lambda: graph.Builder(InlineOrSideFile(expose), prunes=True)
+    )
     has_symbols: bool = False
     index_limits: dict[str, int] = dataclasses.field(default_factory=dict)  # by input
     frozen_by: list[str] = dataclasses.field(default_factory=list)  # ops that fix the sizes
@@ -58,7 +62,7 @@ class Context:
     def call(self, wanted: str, op: str, *args: Any, count: int = 1, **keywords: Any) -> list[Name]:
         named = {key: self.argument(value) for key, value in keywords.items()}
         results = [Name(wanted) for _ in range(count)]
-        return self.program.add(Statement(results, op, self.argument(args), named))
+        return self.builder.add(graph.Call(results, op, self.argument(args), named))
 
     def argument(self, item: Any) -> Any:
         if isinstance(item, (list, tuple)):
@@ -74,7 +78,7 @@ class Context:
             joined = self.call(x.wanted, "cat", items)[0]
             x.name = self.call(x.wanted, "reshape", joined, x.shape)[0]
         elif x.name is None:
-            x.name = self.program.declare("const", x.wanted, x.array, (x.dtype, x.shape))
+            x.name = self.builder.declare("const", x.wanted, x.array, Type(x.dtype, x.shape))
         return x.name
 
     def shape_of(self, x: Tensor) -> list[int]:
@@ -82,7 +86,7 @@ class Context:
         if not self.has_symbols or (x.known is not None and not x.is_frozen):
             return list(x.shape)
         names = (self.call(f"{x.wanted}_size", "sym_size", x, dim)[0] for dim in range(x.rank))
-        return [Dim(size, "{}", name) for size, name in zip(x.shape, names)]
+        return [Dim(size, name) for size, name in zip(x.shape, names)]
 
 
 def support(condition: object, what: str) -> None:

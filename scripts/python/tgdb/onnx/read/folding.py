@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ...arrays import numpy_dtype
+from ...builder.terms import Dim, greatest, least
 from .call import Call, Tensor
 from .movement import slices_of
-from .program import Dim, greatest, least
 
 MOST_ELEMENTS = 64
 _SIZE_DTYPES = ("i32", "i64")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from ...builder.terms import Word
 from .call import Call, Tensor, reads, support
-from .program import Word
 
 _REDUCERS = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin"}
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...arrays import dtype_name
+from ...builder.terms import Dim, Source, Type
 from ...errors import InputError
 from ..storage import FLOATS, dtype_of
 from .call import Context, Tensor, support
-from .program import Dim, Name, Word
 
 _FORMULA = re.compile(r"\w+( *[+*] *\w+)+", re.ASCII)  # as in `past_length + 1`
 _SMALL_INTEGERS = (1, 8)  # they may be divisors
@@ -35,13 +35,13 @@ class Inputs:
 
     def _symbol(self, wanted: str, default: int) -> Dim:
         if wanted not in self.sizes:
-            name = self.context.program.declare("size", wanted, None)
-            spelt = self.context.program.spell(name)
+            name = self.context.builder.declare("size", wanted, default)
+            spelt = self.context.builder.spell(name)
             text = self.settings.get(spelt, str(default)).strip()
             if not re.fullmatch(r"[0-9]{1,18}", text):
                 raise InputError(f"the size {spelt} must be a whole number, not {text!r}")
-            _give_data(name, Word(int(text)))
-            self.sizes[wanted] = Dim(int(text), "{}", name)
+            self.context.builder.declarations[name].data = int(text)
+            self.sizes[wanted] = Dim(int(text), name)
             self.context.has_symbols = True
         return self.sizes[wanted]
 
@@ -70,21 +70,23 @@ class Inputs:
         support(kind.HasField("shape"), f"the input {info.name!r}, whose rank is not given")
         dtype = dtype_of(kind.elem_type)
         sizes = [self._size(info, axis) for axis in range(len(kind.shape.dim))]
-        data = self.kept.get(info.name)
-        name = self.context.program.declare("input", info.name, data, (dtype, sizes))
+        shape, data = list(map(int, sizes)), self.kept.get(info.name)
+        fits = data is not None and (dtype_name(data.dtype), list(np.shape(data))) == (dtype, shape)
+        data = data if fits else Source("zeros")  # until `generate`
+        name = self.context.builder.declare("input", info.name, data, Type(dtype, sizes))
         sources = frozenset([] if dtype in FLOATS else [info.name])
-        x = Tensor(dtype, list(map(int, sizes)), info.name, name, sources=sources)
-        if data is None or (dtype_name(data.dtype), list(np.shape(data))) != (dtype, x.shape):
+        x = Tensor(dtype, shape, info.name, name, sources=sources)
+        if not fits:
             self.generated.append(x)
         return x
 
     def check_settings(self) -> None:
-        names = [self.context.program.spell(size) for size in self.sizes.values()]
+        names = [self.context.builder.spell(size) for size in self.sizes.values()]
         for name in self.settings:
             if name not in names:
                 raise InputError(f"it has no size {name!r}; it has {', '.join(names) or 'none'}")
 
-    def _generator(self, x: Tensor, seed: int) -> str:
+    def _generator(self, x: Tensor, seed: int) -> Source:
         limit = self.context.index_limits.get(x.wanted)
         if limit is not None and x.dtype != "bool":
             most = {"u8": 2**8, "i8": 2**7, "i16": 2**15}.get(x.dtype, limit)
@@ -92,18 +94,19 @@ class Inputs:
         elif x.dtype == "bool" or re.search("mask|token_type|segment", x.wanted.lower()):
             low, high = 0, 2
         elif x.is_float:
-            return f"randn(seed={seed})"
+            return Source("randn", [], {"seed": seed})
         else:
             low, high = (0, 256) if x.dtype == "u8" else _SMALL_INTEGERS
-        return f"randint({low}, {high}, seed={seed})"
+        return Source("randint", [low, high], {"seed": seed})
 
     def generate(self) -> None:
         """Once all their uses are known."""
         for seed, x in enumerate(self.generated, 1):
-            _give_data(self.context.name_of(x), Word(self._generator(x, seed)))
+            declared = self.context.builder.declarations[self.context.name_of(x)]
+            declared.data = self._generator(x, seed)
 
     def notes(self) -> list[str]:
-        spell, notes = self.context.program.spell, []
+        spell, notes = self.context.builder.spell, []
         if self.generated:
             notes.append(f"made up values for {', '.join(spell(x.name) for x in self.generated)}")
         guessed = [
@@ -114,8 +117,3 @@ class Inputs:
         if guessed and self.generated:
             notes.append(f"took {', '.join(guessed)}; --set gives other sizes")
         return notes
-
-
-def _give_data(name: Name, data: Word) -> None:
-    assert name.statement
-    name.statement.args = [data]

@@ -11,6 +11,7 @@ from typing import Any
 
 import onnx
 
+from ...builder.terms import Name, Type
 from ...errors import InputError, UnavailableError, headline
 from .. import storage
 from . import indexing, layers, movement, pointwise, recurrent, reductions, resampling  # noqa: F401
@@ -19,7 +20,6 @@ from .control import CONTROL
 from .folding import fold
 from .inference import definition_of, infer_results
 from .inputs import Inputs
-from .program import Name
 
 _DEEPEST = 40
 _MOST_NODES = 500_000  # once they are spelt out
@@ -119,21 +119,23 @@ class _Import:
         c.results = [None] if kind == "Constant" else infer_results(c)
         if fold(c):
             return c.results
-        first_new = len(self.context.program.statements)
+        first_new = len(self.context.builder.calls)
         made = READERS[kind](c)
-        fresh = self.context.program.statements[first_new:]
+        fresh = {
+            name: call for call in self.context.builder.calls[first_new:] for name in call.results
+        }
         sources = frozenset().union(*(x.sources for x in c.inputs if x))
         results: list[Tensor | None] = []
         for own, result in zip(made if isinstance(made, list) else [made], c.results):
             if isinstance(own, Name):
                 support(result, "it, since the shape of its result is known only at run time")
-                assert result and own.statement in fresh
+                assert result and own in fresh
                 result.name, own.wanted = own, result.wanted
                 result.sources = (
                     frozenset() if result.is_float or result.dtype == "bool" else sources
                 )
-                if not self.context.has_symbols and len(own.statement.results) == 1:
-                    own.statement.type = result.dtype, result.shape
+                if not self.context.has_symbols and len(fresh[own].results) == 1:
+                    fresh[own].types = [Type(result.dtype, result.shape)]
             results.append(result if isinstance(own, Name) else own)
         return results
 
@@ -165,7 +167,8 @@ def import_model(proto: Any, folder: Path, settings: Mapping[str, str], path: Pa
     inputs.check_settings()
     outputs = walk.graph(graph, _Scope(collections.ChainMap(values), _opsets_of(proto)))
     inputs.generate()
-    context.program.write([context.name_of(x) for x in outputs], path)
+    context.builder.outputs = [context.name_of(x) for x in outputs]
+    context.builder.write(path)
     notes = inputs.notes()
     if context.frozen_by:
         ops = ", ".join(sorted(set(context.frozen_by)))

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ...builder.terms import Dim, Word, greatest
 from .call import Call, Tensor, known_tensor, reads, support
-from .program import Dim, Word, greatest
 
 _FAR = 2**31 - 1  # exporters write this or more for "to the end"
 

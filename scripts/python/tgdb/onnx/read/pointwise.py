@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...arrays import numpy_dtype
+from ...builder.terms import Word
 from .call import Call, Tensor, reads, support
-from .program import Word
 
 _SAME_NAME = """Abs Neg Floor Ceil Round Sqrt Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh
     Cosh Tanh Asinh Acosh Atanh Erf Reciprocal Relu Sigmoid HardSwish Mish IsNaN

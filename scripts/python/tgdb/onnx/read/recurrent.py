@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...builder.terms import Word
 from .call import Call, reads, support
-from .program import Word
 
 _DEFAULTS = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
 

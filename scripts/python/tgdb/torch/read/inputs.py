@@ -1,16 +1,33 @@
-"""The declarations of a graph's inputs, with their strides, offsets and shared storage."""
+"""PyTorch's values in the builder's terms: arguments, sizes, and inputs with their layouts."""
 
 from __future__ import annotations
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
-from ...builder.datafile import DataFile
-from ...builder.literals import Names, literal, size_text
+from ...builder.graph import Builder
+from ...builder.terms import Formula, Name, Type, Word
 from ..tensors import dtype_name, storage_key, whole_storage
+
+_OPERATORS = {"Add": "+", "Mul": "*", "FloorDiv": "//", "CleanDiv": "//"}
+_OPERATORS |= {"Mod": "%", "PythonMod": "%", "Max": "max", "Min": "min"}
+
+
+def as_argument(value: Any, other: Callable[[Any], Any] = lambda value: value) -> Any:
+    """`other` is given each item that is no list, dtype or memory format."""
+    if isinstance(value, (list, tuple)):
+        return [as_argument(item, other) for item in value]
+    if isinstance(value, torch.memory_format):
+        return Word(str(value).removeprefix("torch."))
+    return Word(dtype_name(value)) if isinstance(value, torch.dtype) else other(value)
+
+
+def type_of(tensor: torch.Tensor, sizes: Sequence[Any] | None = None) -> Type:
+    strides = None if tensor.is_contiguous() else tensor.stride()
+    return Type(dtype_name(tensor.dtype), tensor.shape if sizes is None else sizes, strides)
 
 
 def expression_of(example: Any) -> Any:
@@ -19,62 +36,60 @@ def expression_of(example: Any) -> Any:
 
 
 class Declarations:
-    def __init__(
-        self, names: Names, data: DataFile, tensors: Sequence[torch.Tensor], reads_storage: bool
-    ):
+    def __init__(self, builder: Builder, tensors: Sequence[torch.Tensor], reads_storage: bool):
         """With `reads_storage`, the graph may look at memory that its inputs do not cover."""
-        self.names, self.data, self.reads_storage = names, data, reads_storage
-        self.lines: list[str] = []
-        self.symbols: dict[Any, str] = {}
-        self.storages: dict[Any, str] = {}
+        self.builder, self.reads_storage = builder, reads_storage
+        self.symbols: dict[Any, Name] = {}
+        self.storages: dict[Any, Name] = {}
         self.sharers = collections.Counter(
             (storage_key(tensor), tensor.dtype) for tensor in tensors
         )
         self.is_on_gpu = any(tensor.is_cuda for tensor in tensors)
 
-    def size(self, example: Any, value: int, name: str | None = None) -> str:
+    def formula(self, expression: Any) -> int | Name | Formula | None:
+        """For a SymPy expression; None where a graph has no way to say it."""
+        if expression.is_Integer or expression.is_Symbol:
+            return int(expression) if expression.is_Integer else self.symbols.get(expression)
+        kind, operands = type(expression).__name__, list(expression.args)
+        if kind in ("Pow", "PowByNatural") and operands[1].is_Integer and 0 < operands[1] < 8:
+            kind, operands = "Mul", [operands[0]] * int(operands[1])
+        if kind not in _OPERATORS or (kind in ("Max", "Min") and len(operands) != 2):
+            return None
+        parts = [self.formula(operand) for operand in operands]
+        return None if None in parts else Formula(_OPERATORS[kind], parts)
+
+    def size(self, example: Any, value: int, name: str | None = None) -> int | Name | Formula:
         """Declares a symbol when it first stands alone."""
         expression = expression_of(example)
         if expression is None:
-            return str(value)
+            return value
         if expression.is_Symbol and expression not in self.symbols:
-            self.symbols[expression] = self.names.new(name or f"s{len(self.symbols)}")
-            self.lines.append(
-                f"{'size' if value >= 0 else 'scalar'} {self.symbols[expression]} = {value}"
-            )
-        return size_text(expression, self.symbols) or str(value)
+            word, name = "size" if value >= 0 else "scalar", name or f"s{len(self.symbols)}"
+            self.symbols[expression] = self.builder.declare(word, name, value)
+        return self.formula(expression) or value
 
-    def _host_clause(self, tensor: torch.Tensor) -> str:
-        return " on cpu" if self.is_on_gpu and not tensor.is_cuda else ""
+    def _device(self, tensor: torch.Tensor) -> str:
+        return "cpu" if self.is_on_gpu and not tensor.is_cuda else ""
 
-    def _storage(self, tensor: torch.Tensor, name: str) -> str | None:
+    def _storage(self, tensor: torch.Tensor, name: str) -> Name | None:
         key, whole = (storage_key(tensor), tensor.dtype), whole_storage(tensor)
         is_seen_beyond = self.reads_storage and whole.numel() != tensor.numel()
         if key[0] is None or (self.sharers[key] < 2 and not is_seen_beyond):
             return None
         if key not in self.storages:
-            own = self.storages[key] = self.names.new(f"{name}_storage")
-            declared = (
-                f"{own}: {dtype_name(whole.dtype)}[{whole.numel()}]{self._host_clause(tensor)}"
+            self.storages[key] = self.builder.declare(
+                "storage", f"{name}_storage", whole, type_of(whole), device=self._device(tensor)
             )
-            self.lines.append(f"storage {declared} = {self.data.add(own, whole)}")
         return self.storages[key]
 
-    def tensor(self, word: str, wanted_name: str, tensor: torch.Tensor, example: Any = None) -> str:
-        name = self.names.new(wanted_name)
+    def tensor(self, word: str, name: str, tensor: torch.Tensor, example: Any = None) -> Name:
         examples = example.shape if isinstance(example, torch.Tensor) else tensor.shape
-        sizes = ", ".join(self.size(*pair) for pair in zip(examples, tensor.shape))
+        sizes = [self.size(*pair) for pair in zip(examples, tensor.shape)]
         return self.with_sizes(word, name, tensor, sizes)
 
-    def with_sizes(self, word: str, name: str, tensor: torch.Tensor, sizes: str) -> str:
-        storage = self._storage(tensor, name)
-        line = f"{word} {name}: {dtype_name(tensor.dtype)}[{sizes}]"
-        if not tensor.is_contiguous():
-            line += f" strides {literal(tensor.stride())}"
-        if tensor.storage_offset() and tensor.numel():
-            line += f" offset {tensor.storage_offset()}"
-        line += self._host_clause(tensor)
-        self.lines.append(
-            f"{line} in {storage}" if storage else f"{line} = {self.data.add(name, tensor)}"
+    def with_sizes(self, word: str, name: str, tensor: torch.Tensor, sizes: Sequence[Any]) -> Name:
+        data = self._storage(tensor, name) or tensor
+        offset = tensor.storage_offset() if tensor.numel() else 0
+        return self.builder.declare(
+            word, name, data, type_of(tensor, sizes), offset, self._device(tensor)
         )
-        return name

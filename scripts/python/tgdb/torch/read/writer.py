@@ -14,13 +14,14 @@ from typing import Any
 
 import torch
 
-from ...builder.datafile import DataFile
-from ...builder.literals import Names, literal, quoted, size_text
+from ...builder.data import DataPolicy, InlineOrSideFile
+from ...builder.graph import Builder, Call
+from ...builder.terms import Formula, Name, Type
 from ...errors import UnavailableError, headline
 from ..tensors import as_signed, as_tensor, dtype_name, expose, leaves
 from .capture import Capture
 from .dtype_views import keep_in_step
-from .inputs import Declarations, expression_of
+from .inputs import Declarations, as_argument, expression_of, type_of
 from .spelling import SCALAR_OPS, Spelling, spell
 from .trace import all_inputs, to_aten
 
@@ -28,28 +29,23 @@ _TORCH_FOLDER = f"{Path(torch.__file__).parent}{os.sep}"
 _NUMBERS = (bool, int, float, complex)
 
 
-def _origin(node: Any) -> str:
+def _origin(node: Any) -> tuple[str, int] | None:
     """The innermost frame that is the user's own."""
     frames = re.findall(r'File "([^"]+)", line (\d+)', node.meta.get("stack_trace") or "")
     own = [frame for frame in frames if not frame[0].startswith((_TORCH_FOLDER, "<"))]
     if not own:
-        return ""
+        return None
     file, line = own[-1]
-    return f"  @ {quoted(file.removeprefix(str(Path.cwd()) + os.sep))}:{line}"
+    return file.removeprefix(str(Path.cwd()) + os.sep), int(line)
 
 
-def _type_text(value: Any) -> str:
-    if not isinstance(value, torch.Tensor):
-        return dtype_name(as_tensor(value).dtype)
-    strides = "" if value.is_contiguous() else f" strides {literal(value.stride())}"
-    return f"{dtype_name(value.dtype)}{literal(value.shape)}{strides}"
+def _type(value: Any) -> Type:
+    return type_of(value) if torch.is_tensor(value) else Type(dtype_name(as_tensor(value).dtype))
 
 
-def _shaped_like(value: Any, names: list[str]) -> Any:
+def _shaped_like(value: Any, names: list[Name]) -> Any:
     remaining = iter(names)
-    return torch.fx.node.map_aggregate(
-        value, lambda leaf: "none" if leaf is None else next(remaining)
-    )
+    return torch.fx.node.map_aggregate(value, lambda x: None if x is None else next(remaining))
 
 
 def _drop_checks(graph: Any) -> None:
@@ -62,16 +58,16 @@ def _drop_checks(graph: Any) -> None:
             graph.erase_node(node)
 
 
-class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
-    def __init__(self, module: Any, capture: Capture, inputs: list[Any]) -> None:
+class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
+    """Runs a graph of ATen ops, and gives each node to its builder."""
+
+    def __init__(self, module: Any, capture: Capture, inputs: list[Any], data: DataPolicy) -> None:
         super().__init__(module)
         self.extra_traceback = False
-        self.names, self.data = Names(), DataFile(expose)
+        self.builder = Builder(data)
         targets = [str(node.target) for node in module.graph.nodes]
         tensors = [value for value in inputs if isinstance(value, torch.Tensor)]
-        self.declared = Declarations(
-            self.names, self.data, tensors, any("as_strided" in t for t in targets)
-        )
+        self.declared = Declarations(self.builder, tensors, any("as_strided" in t for t in targets))
         gradients = [f"grad_output{place}" for place in sorted(capture.gradients)]
         self.input_names = enumerate([*capture.names, *gradients])
         self.frozen = capture.frozen
@@ -80,94 +76,90 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             for node in module.graph.nodes
             for leaf in leaves(node.meta.get("val"))
         )
-        self.text: dict[Any, Any] = {}  # of each node; a list where it has several results
-        self.body: list[str] = []
-        self.ending: list[str] = []
+        self.builder.comment = f"{capture.label}, traced with PyTorch {torch.__version__}"
+        self.builder.target = "inductor:cuda" if self.declared.is_on_gpu else "inductor"
+        self.builder.options = {key: as_argument(x) for key, x in capture.options.items()}
+        # For each node: a Name, a list where it has several results, or what is written inline.
+        self.results: dict[Any, Any] = {}
 
-    def spelt(self, argument: Any) -> str:
-        def other(value: Any) -> str:
+    def _argument(self, argument: Any) -> Any:
+        def other(value: Any) -> Any:
             if isinstance(value, torch.fx.Node):
-                text = self.text[value]
-                return text if isinstance(text, str) else f"[{', '.join(leaves(text))}]"
+                own = self.results[value]
+                return leaves(own) if isinstance(own, (list, tuple)) else own
             if isinstance(value, torch.Tensor):
                 return self.declared.tensor("const", "constant", value)
-            return literal(value)
+            return value
 
-        return literal(argument, other)
+        return as_argument(argument, other)
 
     def run_node(self, node: Any) -> Any:
         value = super().run_node(node)
         if node.op == "placeholder":
-            self.text[node] = self._input(node, value)
+            self.results[node] = self._input(node, value)
         elif node.op == "get_attr" and isinstance(value, torch.Tensor):
             word = "const" if "tensor_constant" in str(node.target) else "input"
-            self.text[node] = self.declared.tensor(word, node.name.lstrip("_"), value)
+            self.results[node] = self.declared.tensor(word, node.name.lstrip("_"), value)
         elif node.op == "get_attr":
-            self.text[node] = "none"
+            self.results[node] = None
         elif node.op == "output":
-            outputs = [self._named(*pair) for pair in zip(leaves(node.args[0]), leaves(value))]
-            self.ending.insert(0, f"output {', '.join(outputs) or 'none'}")
+            self.builder.outputs = [*map(self._named, leaves(node.args[0]), leaves(value))]
         else:
-            self.text[node] = self._call(node, value)
+            self.results[node] = self._call(node, value)
         return value
 
-    def _input(self, node: Any, value: Any) -> str:
+    def _input(self, node: Any, value: Any) -> Any:
         (place, name), example = next(self.input_names), node.meta.get("val")
         if isinstance(value, torch.Tensor):
             word = "const" if place in self.frozen else "input"
             return self.declared.tensor(word, name, value, example)
         if isinstance(example, torch.SymInt):
             return self.declared.size(example, value, None if re.fullmatch(r"s\d+", name) else name)
-        return "none"  # its value is part of the graph
+        return None  # its value is part of the graph
 
-    def _named(self, output: Any, value: Any) -> str:
-        text = self.spelt(output)
-        if not isinstance(value, _NUMBERS) or text in self.names.taken - {"true", "false"}:
-            return text
+    def _named(self, output: Any, value: Any) -> Any:
+        own = self._argument(output)
+        if not isinstance(value, _NUMBERS) or own is None or isinstance(own, Name):
+            return own
         keeps = "logical_and" if isinstance(value, bool) else "mul"
-        return self._line("number", Spelling(keeps, [output, True], {}), value, "")[0]
+        return self._line(None, Spelling(keeps, [output, True], {}), value)[0]
 
-    def _line(self, name: str, call: Spelling, value: Any, ending: str) -> list[str]:
+    def _line(self, node: Any, call: Spelling, value: Any, device: str = "") -> list[Name]:
         results = [leaf for leaf in leaves(value) if leaf is not None]
-        if (
-            "flash_attention" in call.name
-        ):  # its generator's state is u64, which nothing computes with
+        # Its generator's state is u64, which nothing computes with.
+        if "flash_attention" in call.name:
             results = [as_signed(leaf) if torch.is_tensor(leaf) else leaf for leaf in results]
-        names = [self.names.new(name) for _ in results]
-        arguments = [self.spelt(argument) for argument in call.positional]
-        arguments += [f"{keyword}={self.spelt(given)}" for keyword, given in call.keywords.items()]
-        binders = ", ".join(f"{own}: {_type_text(result)}" for own, result in zip(names, results))
-        self.body.append(f"{binders} = auto {call.name}({', '.join(arguments)}){ending}")
+        names = [Name(node.name if node else "number") for _ in results]
+        args = self._argument(call.positional)
+        keywords = {key: self._argument(given) for key, given in call.keywords.items()}
+        types, origin = [*map(_type, results)], _origin(node) if node else None
         if call.is_custom:
-            for own, result in zip(names, results):
-                self.ending.append(
-                    f"expect {own} = {self.data.add(f'{own}:recorded', as_tensor(result))}"
-                )
-        return names
+            for name, result in zip(names, results):
+                self.builder.expect(name, as_tensor(result))
+        return self.builder.add(Call(names, call.name, args, keywords, types, True, device, origin))
 
-    def _number(self, node: Any, value: Any) -> str:
+    def _number(self, node: Any, value: Any) -> Any:
         """Arithmetic on sizes is written inline; on other scalars it gets lines."""
         expression = expression_of(node.meta.get("val"))
-        text = None if expression is None else size_text(expression, self.declared.symbols)
-        if text is not None:
-            return text
+        formula = None if expression is None else self.declared.formula(expression)
+        if formula is not None:
+            return formula
         if node.target is getattr(torch, "sym_sum", None):
-            return " + ".join(f"({self.spelt(term)})" for term in leaves(node.args))
+            return Formula("+", self._argument(leaves(node.args)))
         if node.target not in SCALAR_OPS:
-            return literal(value)
+            return value
         call = Spelling(SCALAR_OPS[node.target], list(node.args), {})
-        if call.name in ("floor", "ceil", "round") and isinstance(
-            value, int
-        ):  # Python's give integers
+        # Python's floor, ceil and round give integers.
+        if call.name in ("floor", "ceil", "round") and isinstance(value, int):
             if not isinstance(self.env.get(node.args[0]), float):
-                return self.spelt(node.args[0])
-            self.text[node] = self._line(node.name, call, float(value), _origin(node))[0]
+                return self._argument(node.args[0])
+            self.results[node] = self._line(node, call, float(value))[0]
             call = Spelling("sym_int", [node], {})
-        return self._line(node.name, call, value, _origin(node))[0]
+        return self._line(node, call, value)[0]
 
     def _call(self, node: Any, value: Any) -> Any:
         if node.target is operator.getitem:
-            return self.text[node.args[0]][node.args[1]]
+            return self.results[node.args[0]][node.args[1]]
         is_op = isinstance(node.target, torch._ops.OpOverload)
         is_size = expression_of(node.meta.get("val")) is not None and "sym_" in str(node.target)
         if isinstance(value, _NUMBERS) and (
@@ -181,7 +173,7 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         home = self._home(node)
         if home and node.target is torch.ops.prims.device_put.default:
             moved = Spelling("_to_copy", [node.args[0]], {})
-            return self._line(node.name, moved, value, home + _origin(node))[0]
+            return self._line(node, moved, value, home)[0]
         call = spell(node.target, node.args, dict(node.kwargs))
         if call.written:
             return self._copied_into(node, call, value)
@@ -189,7 +181,7 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             raise UnavailableError(
                 f"tgdb has no way to hold {node.target}, which only has side effects"
             )
-        return _shaped_like(value, self._line(node.name, call, value, home + _origin(node)))
+        return _shaped_like(value, self._line(node, call, value, home))
 
     def _home(self, node: Any) -> str:
         """A graph that uses a GPU has two places. An op without tensors is on it unless told."""
@@ -197,21 +189,22 @@ class _Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         if not devices or not self.declared.is_on_gpu:
             return ""
         if devices[0].type == "cpu":
-            return " on cpu"
+            return "cpu"
         has_tensor = any(isinstance(self.env[x], torch.Tensor) for x in node.all_input_nodes)
-        return " on device" if has_tensor else ""
+        return "device" if has_tensor else ""
 
     def _is_found_size(self, node: Any) -> bool:
         is_dim = node.target in (torch.ops.aten.sym_size.int, torch.ops.aten.sym_numel.default)
-        return is_dim and size_text(expression_of(node.meta["val"]), self.declared.symbols) is None
+        return is_dim and self.declared.formula(expression_of(node.meta["val"])) is None
 
     def _copied_into(self, node: Any, call: Spelling, value: Any) -> Any:
         own = value if call.keeps_results else None
         written = [self.env[target] for target in call.written]
-        results = self._line(node.name, call, [own, written], _origin(node))
-        names = [self.names.new("copy_") for _ in written]
+        results = self._line(node, call, [own, written])
+        names = [Name("copy_") for _ in written]
         for name, target, result in zip(names, call.written, results[-len(written) :]):
-            self.body.append(f"{name} = copy_({self.spelt(target)}, {result}){_origin(node)}")
+            args = [self._argument(target), result]
+            self.builder.add(Call([name], "copy_", args, origin=_origin(node)))
         if call.keeps_results:
             return _shaped_like(value, results)
         return names[0] if len(names) == 1 else names
@@ -224,7 +217,7 @@ def write_graph(capture: Capture, path: Path) -> list[str]:
     _drop_checks(module.graph)
     keep_in_step(module.graph)
     inputs = all_inputs(capture)
-    writer = _Writer(module, capture, inputs)
+    writer = Writer(module, capture, inputs, InlineOrSideFile(expose))
     try:
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
             writer.run(*inputs)
@@ -234,12 +227,5 @@ def write_graph(capture: Capture, path: Path) -> list[str]:
         raise UnavailableError(
             f"cannot run the trace of {capture.label}: {headline(error)}"
         ) from error
-    header = ["tg 1", f"# {quoted(capture.label)[1:-1]}, traced with PyTorch {torch.__version__}"]
-    header.append("target inductor:cuda" if writer.declared.is_on_gpu else "target inductor")
-    header += [
-        f"option {name} = {literal(value)}" for name, value in sorted(capture.options.items())
-    ]
-    writer.data.write(
-        path, "\n".join([*header, *writer.declared.lines, *writer.body, *writer.ending, ""])
-    )
+    writer.builder.write(path)
     return notes

@@ -1,4 +1,4 @@
-"""Lines of a .tg file, each also computed by PyTorch: on the meta device, only for its type."""
+"""Calls of ATen ops, each also computed by PyTorch: on the meta device, only for its type."""
 
 from __future__ import annotations
 
@@ -9,8 +9,11 @@ from typing import Any, TypeVar
 
 import torch
 
-from ..builder.literals import Names, literal
-from ..torch.tensors import as_tensor, dtype_name, leaves
+from ..builder.data import InlineOrSideFile
+from ..builder.graph import Builder, Call
+from ..builder.terms import Name
+from ..torch.read.inputs import as_argument
+from ..torch.tensors import as_tensor, dtype_name, expose, leaves
 from .dtypes import TORCH_NAMES, dtype_of_number
 
 _FACTORIES = {"full", "scalar_tensor", "prims.iota", "rand", "randn"}
@@ -25,7 +28,7 @@ def torch_dtype(dtype: str) -> torch.dtype:
 class Term:
     """A tensor or a scalar of the graph."""
 
-    text: str
+    argument: Any  # for the builder: a Name, or a constant number
     value: Any
     dtype: str
     is_constant: bool = False
@@ -45,7 +48,7 @@ def term_of(operand: Any) -> Term:
         return operand
     if not isinstance(operand, (int, float, complex)):
         raise TypeError(f"a tensor or a scalar is needed, not {type(operand).__name__}")
-    return Term(literal(operand), operand, dtype_of_number(operand), is_constant=True)
+    return Term(operand, operand, dtype_of_number(operand), is_constant=True)
 
 
 def value_of(argument: Any) -> Any:
@@ -54,23 +57,27 @@ def value_of(argument: Any) -> Any:
     return argument.value if isinstance(argument, Term) else argument
 
 
+def _argument_of(item: Any) -> Any:
+    return item if item is None or isinstance(item, str) else term_of(item).argument
+
+
 def _function(op: str) -> Any:
     return operator.attrgetter(op if "." in op else f"aten.{op}")(torch.ops)
 
 
-class Builder:
+class Evaluator:
     def __init__(self, device: str) -> None:
-        self.device, self.names = device, Names()
-        self.lines: list[str] = []
+        self.device, self.builder = device, Builder(InlineOrSideFile(expose))
         self.written: list[Term] = []  # the inputs that outputs are aliased to
-        self.name, self.origin = "t", ""  # of the call that is being translated
+        self.name = "t"  # of the call that is being translated
+        self.origin: tuple[str, int] | None = None
 
-    def _write(self, op: str, count: int, args: Any, keywords: dict[str, Any]) -> list[str]:
-        spelt = [literal(argument, lambda term: term.text) for argument in args]
-        spelt += [f"{key}={literal(x, lambda term: term.text)}" for key, x in keywords.items()]
-        names = [self.names.new(self.name) for _ in range(count)]
-        self.lines.append(f"{', '.join(names)} = {op}({', '.join(spelt)}){self.origin}")
-        return names
+    def _write(self, op: str, count: int, args: Any, keywords: dict[str, Any]) -> list[Name]:
+        names = [Name(self.name) for _ in range(count)]
+        named = {key: as_argument(x, _argument_of) for key, x in keywords.items()}
+        return self.builder.add(
+            Call(names, op, as_argument(args, _argument_of), named, origin=self.origin)
+        )
 
     def several(self, op: str, *args: Any, **keywords: Any) -> list[Term]:
         given = {key: value_of(argument) for key, argument in keywords.items()}
@@ -91,7 +98,7 @@ class Builder:
     def scalar(self, op: str, value: Any, dtype: str, *args: Any, **keywords: Any) -> Term:
         """One that follows from constants alone needs no line."""
         if all(term_of(argument).is_constant for argument in args):
-            return Term(literal(value), value, dtype, is_constant=True)
+            return Term(value, value, dtype, is_constant=True)
         return Term(self._write(op, 1, args, keywords)[0], value, dtype)
 
     def on_scalars(self, op: str, *args: Term, **keywords: Any) -> Term:
@@ -99,7 +106,7 @@ class Builder:
         return self.scalar(op, result.item(), dtype_name(result.dtype), *args, **keywords)
 
 
-# By its name in fd.ops: a function of a builder and the op's arguments, and its number of results.
+# By its name in fd.ops: a function of an Evaluator and the arguments, and its number of results.
 OPS: dict[str, tuple[Callable[..., Any], int]] = {}
 
 
