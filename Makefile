@@ -71,7 +71,7 @@ dependencies:
 		echo "tgdb needs the headers of Lua 5.4, libedit, Jansson and xxHash: run scripts/setup" >&2; \
 		exit 1; }
 
-UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_SOURCES := $(shell find tests -name inputs -prune -o -name '*.c' -print)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 
 $(UNIT_TESTS): %: %.o $(CORE:%.c=$(BUILD)/%.o)
@@ -95,9 +95,9 @@ PARSERS ?= tg mlir expression npy safetensors
 fuzz-parsers: $(BUILD)/tgdb
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/libfuzzer CC=clang WARNINGS=-w \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)' $(BUILD)/libfuzzer/fuzzer
-	@tests/parsers/inputs/campaign.sh $< $(BUILD)/libfuzzer/fuzzer $(BUILD)/corpus $(SECONDS) $(PARSERS)
+	@tests/core/format/parsers/inputs/campaign.sh $< $(BUILD)/libfuzzer/fuzzer $(BUILD)/corpus $(SECONDS) $(PARSERS)
 
-$(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/parsers/inputs/*.c) $(CORE))
+$(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/core/format/parsers/inputs/*.c) $(CORE))
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=mem_try_alloc -o $@ $^ $(LIBRARIES) -lm -ldl -pthread
 
 # Needs PyTorch. DEVICE=cuda measures on the GPU.
@@ -117,30 +117,30 @@ bench-reduce: $(BUILD)/tgdb
 	@python3 tests/bench/minifier.py $(BUILD)/tgdb $(FLAGS)
 
 # Needs PyTorch 2.13. Reduces each hazard that fails there from among 200 other ops.
-HAZARDS := $(abspath tests/torch/inputs/hazards)
+HAZARDS := $(abspath tests/python/torch/inputs/hazards)
 buried: $(BUILD)/tgdb
 	@mkdir -p $(BUILD)/buried
-	@cd $(BUILD)/buried && ../tgdb lua $(abspath tests/reduce/inputs/buried.lua) inductor \
+	@cd $(BUILD)/buried && ../tgdb lua $(abspath tests/core/reduce/inputs/buried.lua) inductor \
 		$$(awk -F'\t' '$$2 ~ /^(bug|crash|precision)/ {print "$(HAZARDS)/" $$1 ".py"}' $(HAZARDS)/inductor.tsv)
 
 # Needs PyTorch 2.13. Runs the standalone repro of each bug that the fuzzer found there.
 found: $(BUILD)/tgdb
-	@"$${TGDB_PYTHON:-python3}" tests/fuzz/inputs/confirm.py $(BUILD)/tgdb scripts/examples/inductor/*.tg
+	@"$${TGDB_PYTHON:-python3}" tests/lua/fuzz/inputs/confirm.py $(BUILD)/tgdb scripts/examples/inductor/*.tg
 
-# Needs PyTorch, and the package expecttest beside it. FLAGS go to tests/conformance/run.py.
+# Needs PyTorch, and the package expecttest beside it. FLAGS go to tests/python/torch/conformance/run.py.
 conformance: $(BUILD)/tgdb
-	@python3 tests/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
+	@python3 tests/python/torch/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
 
 # Needs PyTorch and transformers, and downloads the weights. A training step gives two graphs.
 models: $(BUILD)/tgdb
 	@for model in gpt2:1 resnet:1 bert:1 llama:1 gpt2-training:2 \
 		"gpt2 bfloat16:1" "resnet bfloat16:1" "bert bfloat16:1"; do \
-		$(BUILD)/tgdb lua tests/models/inputs/check.lua tests/models/inputs/pretrained.py \
+		$(BUILD)/tgdb lua tests/python/torch/models/inputs/check.lua tests/python/torch/models/inputs/pretrained.py \
 			eager,cpu "$${model%:*}" $${model#*:} || exit 1; done
 
 # Needs the packages onnx, onnxruntime and huggingface_hub. Downloads all-MiniLM-L6-v2 (90 MB).
 onnx-model: $(BUILD)/tgdb
-	@tests/models/inputs/minilm.sh $(BUILD)/tgdb $(BUILD)/minilm
+	@tests/python/torch/models/inputs/minilm.sh $(BUILD)/tgdb $(BUILD)/minilm
 
 # The list of ops is the last block of its page.
 docs: $(BUILD)/tgdb

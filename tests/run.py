@@ -1,62 +1,60 @@
 #!/usr/bin/env python3
-"""Runs the tests. TGDB names the binary, build/tgdb by default.
-
-TGDB_TEST_CACHE names a folder in which compiled kernels outlive the run.
-tests/runner/directives.py describes what a test file may say.
-"""
+"""Runs the tests with lit, and counts them. docs/testing.md explains both."""
 
 import argparse
+import json
 import os
+import re
+import subprocess
 import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from runner.discover import ROOT, find_tests
-from runner.execute import Outcome, run_test
-from runner.machine import Machine
+TESTS = Path(__file__).resolve().parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+TOOLS = Path(os.environ.get("TGDB_TEST_TOOLS") or CACHE / "tgdb/test-tools").resolve()
+LIT = "import sys; sys.path.insert(0, sys.argv.pop(1)); from lit.main import main; main()"
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filters", nargs="*", help="run the tests whose name contains one of these")
+    parser.add_argument("words", nargs="*", help="run the tests whose path contains one of these")
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("-v", "--verbose", action="store_true", help="name every test")
-    parser.add_argument(
-        "--brief", action="store_true", help="runs graphs after the last pass, not after each"
-    )
+    parser.add_argument("-v", "--verbose", action="store_true", help="name and time every test")
+    parser.add_argument("--brief", action="store_true", help="run graphs after the last pass only")
     return parser.parse_args()
 
 
-def report(outcomes: list[Outcome]) -> int:
-    reasons = Counter(outcome.detail for outcome in outcomes if outcome.status == "skipped")
-    for reason, count in sorted(reasons.items()):
-        print(f"skipped {count}: {reason}")
-    counts = Counter(outcome.status for outcome in outcomes)
-    print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
-    return 1 if counts["failed"] else 0
+def run_lit(arguments, results):
+    words = "|".join(re.escape(word.removeprefix("tests/")) for word in arguments.words)
+    flags = [f"--workers={arguments.jobs}", f"--filter= :: .*({words})", f"--output={results}"]
+    flags += ["--test-output=failed", "--no-progress-bar"]
+    flags += ["--time-tests"] if arguments.verbose else ["--print-result-after=failed"]
+    flags += ["--param=brief=1"] if arguments.brief else []
+    command = [sys.executable, "-c", LIT, TOOLS, *flags, TESTS]
+    environment = os.environ | {"TGDB_TEST_TOOLS": str(TOOLS)}
+    return subprocess.run(command, env=environment, check=False).returncode
 
 
-def main() -> int:
+def print_counts(tests):
+    skipped = Counter(test["output"] for test in tests if test["code"] == "UNSUPPORTED")
+    for reason, count in sorted(skipped.items()):
+        print(f"skipped {count}: requires {reason.rpartition(': ')[2]}")
+    passes, skips = sum(test["code"] == "PASS" for test in tests), sum(skipped.values())
+    print(f"{passes} passed, {len(tests) - passes - skips} failed, {skips} skipped")
+    return passes + skips == len(tests)
+
+
+def main():
     arguments = parse_arguments()
-    binary = Path(os.environ.get("TGDB", ROOT / "build/tgdb")).resolve()
-    if not binary.is_file():
-        sys.exit(f"{binary} does not exist: run make, or set TGDB")
-    tests = find_tests(arguments.filters, arguments.brief)
-    if not tests:
-        sys.exit("no test has such a name")
-    outcomes = []
-    with tempfile.TemporaryDirectory(prefix="tgdb-tests-") as scratch:
-        machine = Machine(binary, Path(scratch))
-        with ThreadPoolExecutor(arguments.jobs) as pool:
-            for outcome in pool.map(lambda test: run_test(test, machine), tests):
-                outcomes.append(outcome)
-                if outcome.status == "failed":
-                    print(f"FAILED {outcome.name}\n{outcome.detail}\n", flush=True)
-                elif arguments.verbose:
-                    print(f"{outcome.status:8}{outcome.seconds:5.1f} s  {outcome.name}", flush=True)
-    return report(outcomes)
+    if not (TOOLS / "lit").is_dir():
+        sys.exit(f"lit is not in {TOOLS}: run scripts/setup --tests")
+    with tempfile.TemporaryDirectory() as folder:
+        results = Path(folder, "results.json")
+        status = run_lit(arguments, results)
+        is_clean = results.exists() and print_counts(json.loads(results.read_text())["tests"])
+    return status or int(not is_clean)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 ROUNDS = 5
-MODEL = Path(__file__).resolve().parents[1] / "torch/inputs/transformer.py"
+MODEL = Path(__file__).resolve().parents[1] / "python/torch/inputs/transformer.py"
 
 
 def measure(command, cache):
@@ -78,7 +78,7 @@ def growth(tgdb, device, folder):
 def main():
     tgdb, device = sys.argv[1], (sys.argv[2:] or ["cpu"])[0]
     with tempfile.TemporaryDirectory() as scratch:
-        small = MODEL.parents[2] / "inputs/small.tg"
+        small = MODEL.parents[3] / "inputs/small.tg"
         median_of("start to prompt, and quit", [measure([tgdb, small], scratch) for _ in range(21)])
         print()
         growth(tgdb, device, Path(scratch))

@@ -19,7 +19,7 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 
-ARCHITECTURES = Path(__file__).resolve().parents[1] / "models/inputs/architectures.py"
+ARCHITECTURES = Path(__file__).resolve().parents[1] / "python/torch/models/inputs/architectures.py"
 WARM_UPS, RUNS, ROUNDS, SAMPLES = 30, 9, 3, 500
 PLAIN, SQUARE = (16384, 4096), (8192, 8192)
 AWKWARD = [(4099, 1021), (64, 1000003), (1000003, 7)]

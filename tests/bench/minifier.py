@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 ENOUGH = 10.5
-MODEL = Path(__file__).resolve().parents[1] / "torch/inputs/transformer.py"
+MODEL = Path(__file__).resolve().parents[1] / "python/torch/inputs/transformer.py"
 PYTHON = os.environ.get("TGDB_PYTHON") or "python3"
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 COMMANDS, ROUNDS_PER_ROW = 10_000, 45
 
 os.environ["PATH"] = f"{Path(sys.argv[1]).resolve().parent}{os.pathsep}{os.environ['PATH']}"
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "faults/inputs"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "core/base/faults/inputs"))
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     prompt = importlib.import_module("long_prompt").Prompt()  # which settles in this folder

@@ -1,4 +1,4 @@
--- RUN: tgdb lua %s %S/../inputs/small.tg
+-- RUN: tgdb lua %s %R/tests/inputs/small.tg
 local tg = require "tg"
 
 local graph = tg.load(arg[1])

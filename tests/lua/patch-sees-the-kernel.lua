@@ -1,5 +1,5 @@
--- RUN: tgdb lua %s
--- CHECK-RE: ^// k0_\w+ on cuda: y z$
+-- RUN: tgdb lua %s |& FileCheck %s
+-- CHECK: {{^}}// k0_{{[[:alnum:]_]+}} on cuda: y z{{$}}
 local tg = require "tg"
 
 tg.patch_kernel {

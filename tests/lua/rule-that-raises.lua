@@ -1,4 +1,4 @@
--- RUN(2): tgdb diff %S/../inputs/small.tg --on cpu --load %s
+-- RUN: exits 2 tgdb diff %R/tests/inputs/small.tg --on cpu --load %s |& FileCheck %s
 -- CHECK: rule 'clumsy' failed on 's'
 -- CHECK: out of ideas
 local tg = require "tg"

@@ -1,7 +1,7 @@
 """Adds the examples of docs/extending.md to a copy of the tree, and runs their tests there."""
 # REQUIRES: unit-tests, !sanitized
-# RUN: $PYTHON %s %R
-# CHECK-RE: ^[56] passed, 0 failed
+# RUN: $PYTHON %s %R |& FileCheck %s
+# CHECK: {{^[56]}} passed, 0 failed
 
 import os
 import re
@@ -10,12 +10,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-root, built = Path(sys.argv[1]), Path(os.environ["TGDB_UNIT_TESTS"]).parents[1]
+root, built = Path(sys.argv[1]), Path(os.environ["TGDB_BUILD"])
 for folder in ("core", "lua", "repl", "scripts"):
     shutil.copytree(root / folder, folder)
     shutil.copytree(built / folder, Path("build", folder))
-shutil.copytree(root / "tests/runner", "tests/runner")
+shutil.copytree(root / "tests/harness", "tests/harness")
 shutil.copy2(root / "tests/run.py", "tests")
+shutil.copy2(root / "tests/lit.cfg.py", "tests")
 shutil.copy2(root / "Makefile", ".")
 for table in built.glob("*.inc"):
     shutil.copy2(table, "build")
