@@ -57,7 +57,7 @@ $(MODULE_TABLES):
 # The tables of commands and the kinds of target that the sources define; the reference comes first.
 $(BUILD)/commands.inc: $(wildcard repl/commands/*.c)
 $(BUILD)/commands.inc: FIND := s/^const Command \(.*\)_commands\[\].*/TABLE(\1)/p
-$(BUILD)/targets.inc: $(addprefix core/target/,reference.c builtin/builtin.c python/torch.c) $(wildcard core/target/*.c core/target/*/*.c)
+$(BUILD)/targets.inc: $(addprefix core/target/,reference.c builtin/builtin.c python/targets.c) $(wildcard core/target/*.c core/target/*/*.c)
 $(BUILD)/targets.inc: FIND := s/^const TargetKind \(.*_target\) =.*/KIND(\1)/p
 $(FOUND_TABLES):
 	@mkdir -p $(@D)

@@ -169,7 +169,7 @@ static void push_kernel(lua_State *L, const Lowering *lowering, const Kernel *ke
     lua_setfield(L, -2, "name");
     lua_pushstring(L, kernel->source);
     lua_setfield(L, -2, "source");
-    lua_pushstring(L, lowering->options.device == DEVICE_CUDA ? "cuda" : "cpu");
+    lua_pushstring(L, device_names[lowering->options.device]);
     lua_setfield(L, -2, "target");
     set_kernel_nodes(L, kernel);
 }

@@ -52,7 +52,7 @@ void set_kernel_nodes(lua_State *L, const Kernel *kernel) {
 static void push_plan(lua_State *L, const Lowering *lowering) {
     const Program *program = lowering->program;
     lua_newtable(L);
-    set_string(L, "target", lowering->options.device == DEVICE_CUDA ? "cuda" : "cpu");
+    set_string(L, "target", device_names[lowering->options.device]);
     lua_newtable(L);
     for (int id = 0; id < program->buffers.count; id++) {
         push_buffer(L, &program->buffers.items[id]);

@@ -20,19 +20,10 @@ static void offer_files(Candidates *c) {
     globfree(&matches);
 }
 
-static void offer_variant(Candidates *c, const TargetKind *kind, const char *variant) {
-    if (kind->accepts(variant, &(Diag){0}))
-        offer(c, arena_printf(&c->arena, "%s:%s", kind->name, variant));
-}
-
-/* A guest's variants are known only to its Python. */
 static void offer_target(Candidates *c, const TargetKind *kind) {
     offer(c, arena_printf(&c->arena, "%s%s", kind->name, kind->runs_named_file ? ":" : ""));
-    if (!strchr(c->word, ':') || !kind->accepts || kind->is_guest)
-        return;
-    offer_variant(c, kind, "cuda");
-    for (int i = 0; i < PASS_COUNT; i++)
-        offer_variant(c, kind, pass_names[i]);
+    for (int i = 0; strchr(c->word, ':') && i < kind->variant_count; i++)
+        offer(c, arena_printf(&c->arena, "%s:%s", kind->name, kind->variants[i]));
 }
 
 static void offer_fixed_names(Candidates *c, unsigned kinds) {

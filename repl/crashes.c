@@ -102,7 +102,7 @@ void crash_advise(Invocation *call, const Subject *subject, const Graph *graph, 
         advise(call, report, "saved", "  tgdb itself died in that pass; the graph is saved as ",
                saved);
     if (crash->kind == CRASHED && !str_equal(crash->cause, "compile error") && graph->path &&
-        target_find(target, &found, &(Diag){0}) && !(found.kind->is_guest && crash->is_exception)) {
+        target_find(target, &found, &(Diag){0}) && !crash->is_exception) {
         print_debugger(&line, call->session, subject, graph, &found);
         advise(call, report, "debugger", "  to debug it: ", line.chars);
     }

@@ -7,7 +7,7 @@
 #include "io/standalone.h"
 #include "judge/compare.h"
 #include "lower/portable.h"
-#include "target/python/guest.h"
+#include "target/python/targets.h"
 #include "target/reference.h"
 #include <math.h>
 #include <stdlib.h>
@@ -42,7 +42,7 @@ typedef struct Export {
     Host *host;
     Graph *graph;
     const Target *target;
-    const char *path, *guest;
+    const char *path, *adapter;
     Text *data_file;
 } Export;
 
@@ -51,8 +51,8 @@ static bool write_python(const Export *e, const Recording *truth, Results *resul
     VEC_EACH(result, *results)
         tolerances[result->value->id] =
             summarise(recording_result(truth, result), result->tolerance, &results->arena);
-    return repro_write(e->graph, e->path, str_ends_with(e->target->name, "cuda") ? "cuda" : "cpu",
-                       tolerances, e->data_file, d);
+    return repro_write(e->graph, e->path, device_names[target_device(e->target)], tolerances,
+                       e->data_file, d);
 }
 
 /* Frees the text. */
@@ -98,8 +98,8 @@ static bool write_mlir(const Export *e, Diag *d) {
     return write_if_printed(e, ok, &text, d);
 }
 
-static bool write_by_guest(const Export *e, Diag *d) {
-    return guest_write(e->host, e->guest, e->graph, e->path, e->data_file, d);
+static bool write_in_python(const Export *e, Diag *d) {
+    return python_write(e->host, e->adapter, e->graph, e->path, e->data_file, d);
 }
 
 static bool write_tg(const Export *e, Diag *d) {
@@ -111,11 +111,11 @@ static const struct Format {
     const char *suffix;
     bool (*write)(const Export *e, Diag *d);
     bool holds_graph;
-    const char *guest;
+    const char *adapter;
 } formats[] = {
     {".mlir", write_mlir, true},
-    {".onnx", write_by_guest, true, "onnx"},
-    {".nvfuser.py", write_by_guest, true, "nvfuser"},
+    {".onnx", write_in_python, true, "onnx"},
+    {".nvfuser.py", write_in_python, true, "nvfuser"},
     {".py", write_program},
     {".c", write_program},
     {".cu", write_program},
@@ -136,7 +136,7 @@ const char *export_graph_suffix(const char *path) {
 
 bool export_save(Host *host, Graph *graph, const char *path, Text *data_file, Diag *d) {
     const struct Format *format = format_of(export_graph_suffix(path) ? path : "");
-    return format->write(&(Export){host, graph, NULL, path, format->guest, data_file}, d);
+    return format->write(&(Export){host, graph, NULL, path, format->adapter, data_file}, d);
 }
 
 bool export_graph(Host *host, Graph *graph, const Target *target, const char *path, Text *data_file,
@@ -145,5 +145,5 @@ bool export_graph(Host *host, Graph *graph, const Target *target, const char *pa
     if (graph->path && file_same(graph->path, path) && !str_ends_with(path, ".tg"))
         return diag_fail(d, "%s is the input, which is never overwritten; choose another name",
                          path);
-    return format->write(&(Export){host, graph, target, path, format->guest, data_file}, d);
+    return format->write(&(Export){host, graph, target, path, format->adapter, data_file}, d);
 }

@@ -3,9 +3,9 @@
 #include "format/mlir/mlir.h"
 #include "format/untidy.h"
 
-/* The formats that Python reads: with PyTorch, or with a guest. */
+/* The formats that Python reads: with PyTorch, or with another adapter. */
 static const struct {
-    const char *suffix, *guest;
+    const char *suffix, *adapter;
 } importers[] = {{".py"}, {".pt2"}, {".onnx", "onnx"}};
 
 static bool names_a_program(const Graph *graph) {
@@ -80,7 +80,7 @@ bool load_graphs(Host *host, const char *path, const LoadOptions *options, Loade
     *loaded = (Loaded){0};
     for (int i = 0; i < COUNT_OF(importers); i++)
         if (str_ends_with(path, importers[i].suffix))
-            return load_import(host, path, importers[i].guest, options, loaded, d);
+            return load_import(host, path, importers[i].adapter, options, loaded, d);
     Text text = {0};
     bool ok = file_read(path, &text, d) && add_text(host, &text, path, options, loaded, d);
     text_free(&text);

@@ -61,7 +61,7 @@ static bool add_imported(Host *host, const char *path, const Reply *reply,
                                                  options->number, path, json_array_size(graphs));
 }
 
-bool load_import(Host *host, const char *path, const char *guest, const LoadOptions *options,
+bool load_import(Host *host, const char *path, const char *adapter, const LoadOptions *options,
                  Loaded *loaded, Diag *d) {
     if (!file_exists(path))
         return diag_fail(d, "cannot read %s: there is no such file", path);
@@ -73,8 +73,8 @@ bool load_import(Host *host, const char *path, const char *guest, const LoadOpti
         bridge_trust_custom_ops(host);
     }
     json_t *request = script_request("import_graphs", path, options);
-    json_object_update_new(
-        request, json_pack("{s:o, s:s*}", "folder", json_string_nocheck(folder), "guest", guest));
+    json_object_update_new(request, json_pack("{s:o, s:s*}", "folder", json_string_nocheck(folder),
+                                              "adapter", adapter));
     Reply reply;
     bool ok =
         bridge_ask(host, request, arena_printf(&loaded->arena, "importing %s", path), &reply, d) &&

@@ -11,8 +11,8 @@ Graph *load_tidy_text(Host *host, const Text *text, const char *path, const Load
 bool load_mlir(Host *host, const Text *text, const char *path, const LoadOptions *options,
                Loaded *loaded, Diag *d);
 
-/* `guest` names the module that reads the format; without one, PyTorch does. */
-bool load_import(Host *host, const char *path, const char *guest, const LoadOptions *options,
+/* `adapter` names the module that reads the format; without one, PyTorch does. */
+bool load_import(Host *host, const char *path, const char *adapter, const LoadOptions *options,
                  Loaded *loaded, Diag *d);
 
 /* Without the Python that defines a custom op, its recorded results serve as inputs. Takes over

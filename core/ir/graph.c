@@ -230,6 +230,13 @@ const char *node_name(const Node *node) {
     return name ? name : node->op->name;
 }
 
+const Node *graph_node_named(const Graph *graph, const char *name) {
+    VEC_EACH(node, graph->nodes)
+        if (str_equal(node_name(*node), name))
+            return *node;
+    return NULL;
+}
+
 Size value_count(const Value *value) {
     Size count = size_of(1);
     for (int dim = 0; dim < value->rank; dim++)

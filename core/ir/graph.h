@@ -156,6 +156,7 @@ bool *graph_mutated_inputs(const Graph *graph, Arena *arena);
 
 Value *node_first_named(const Node *node); /* or else its first result */
 const char *node_name(const Node *node);   /* of that result, or else of its op */
+const Node *graph_node_named(const Graph *graph, const char *name); /* or NULL */
 static inline Prim node_prim(const Node *node) {
     return node->op->prim;
 }

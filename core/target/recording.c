@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+bool value_is_drawn(const Value *value) {
+    return value->node->op->flags & OP_RANDOM && value == VEC_LAST(value->node->results);
+}
+
 void recording_init(Recording *run, int output_count, int value_count) {
     *run = (Recording){.output_count = output_count, .value_count = value_count};
     run->outputs = ARENA_NEW(&run->arena, Tensor *, output_count);

@@ -48,8 +48,9 @@ typedef struct Recording {
     /* By node id: the last result of each random op, borrowed from `values`. NULL when the target
      * draws what the reference does. */
     Tensor **draws;
-    bool *is_respelt;     /* by node id: the target lacks the op, and got basic ones; may be NULL */
-    double product_error; /* relative, in each term of an f32 product: TF32's, if that is on */
+    bool *is_respelt; /* by node id: the target lacks the op, and got basic ones; may be NULL */
+    bool shows_all_stored; /* a foreign target has shown every value that its kernels stored */
+    double product_error;  /* relative, in each term of an f32 product: TF32's, if that is on */
     Steadiness steadiness; /* of a target that has run it twice by itself */
     const char *rules;     /* that changed the program, each ending a line; or NULL */
     /* Of a timed run: each kernel's, by its id, and how many bytes a second a copy reads and
@@ -59,6 +60,9 @@ typedef struct Recording {
     StrayWrite stray;
     Crash crash;
 } Recording;
+
+/* Is it the result of a random op that `draws` holds? */
+bool value_is_drawn(const Value *value);
 
 void recording_init(Recording *run, int output_count, int value_count);
 void recording_free(Recording *run); /* accepts a zeroed one */

@@ -2,7 +2,7 @@
 
 #include "target/builtin/builtin.h"
 #include "target/python/bridge.h"
-#include "target/python/torch.h"
+#include "target/python/targets.h"
 #include "target/reference.h"
 #include <string.h>
 #include <unistd.h>
@@ -19,10 +19,12 @@ static const TargetKind *const kinds[] = {
 #undef KIND
 };
 
+const char *const device_names[2] = {[DEVICE_CPU] = "cpu", [DEVICE_CUDA] = "cuda"};
+
 void host_init(Host *host) {
     *host =
         (Host){.timeout = DEFAULT_TIMEOUT_SECONDS, .is_in_process = process_is_traced(getpid())};
-    host->opaque = torch_opaque_runner(host);
+    host->opaque = python_opaque_runner(host);
 }
 
 void host_note(const Host *host, const char *format, ...) {
@@ -56,6 +58,11 @@ const TargetKind *target_kind_at(int index) {
 const char *target_variant(const Target *target) {
     const char *colon = strchr(target->name, ':');
     return colon ? colon + 1 : NULL;
+}
+
+Device target_device(const Target *target) {
+    bool names_gpu = str_equal(target_variant(target), device_names[DEVICE_CUDA]);
+    return names_gpu ? DEVICE_CUDA : target->kind->device;
 }
 
 bool target_find(const char *name, Target *target, Diag *d) {

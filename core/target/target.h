@@ -59,8 +59,6 @@ typedef struct Switch {
 
 typedef struct Target Target;
 typedef struct Stages Stages;
-typedef struct Shipment Shipment;
-struct json_t;
 
 /* The build finds each `const TargetKind NAME_target` in this folder. */
 typedef struct TargetKind {
@@ -81,11 +79,13 @@ typedef struct TargetKind {
     bool starts_slowly;   /* so several of its workers run only when -j asks for them */
     bool compiles_slowly; /* so small graphs had better share a compile */
     bool caches_compiles; /* so a second run says nothing of how long a compile takes */
-    const char *second_opinion; /* the kind that has the last word on its semantics, or NULL */
-    bool is_guest;              /* see guest.h */
-    bool runs_named_file;       /* so a graph may not name it */
-    /* Of one that lives in Python: adds the graph to a request. */
-    bool (*pack)(Host *host, Shipment *s, struct json_t *request, Diag *d);
+    const char *second_opinion;  /* the kind that has the last word on its semantics, or NULL */
+    bool is_guest;               /* shows no inner values */
+    bool runs_named_file;        /* so a graph may not name it */
+    bool takes_options;          /* those of a graph's `option` lines */
+    const char *repro_suffix;    /* of the file that shows its failures without tgdb, or NULL */
+    const char *const *variants; /* those that are known without running it */
+    int variant_count;
     /* A foreign compiler may have these: the code that it generates; its passes and kernels; a
      * value that only one of its stages has; its layers, and how a user would switch one off. */
     bool (*generate)(Host *host, const Target *target, Graph *graph, Text *code, Diag *d);
@@ -105,9 +105,12 @@ struct Target {
     const Switch *switched_off;
 };
 
+extern const char *const device_names[2]; /* by Device */
+
 bool target_find(const char *name, Target *target, Diag *d);
-const TargetKind *target_kind_at(int index);         /* each in turn, then NULL */
-const char *target_variant(const Target *target);    /* after the colon, or NULL */
+const TargetKind *target_kind_at(int index);      /* each in turn, then NULL */
+const char *target_variant(const Target *target); /* after the colon, or NULL */
+Device target_device(const Target *target);
 void target_interpreting(Pass pass, Target *target); /* interp:PASS */
 bool target_is_reference(const Target *target);
 /* `run` needs recording_free whether or not this succeeds. */

@@ -143,7 +143,7 @@ static void show_workers(Text *out, json_t *rows, Session *session) {
         show_worker(out, rows, "python", bridge_pid(&session->host));
     for (int i = 0; i < COUNT_OF(session->host.workers); i++)
         if (child_is_alive(&session->host.workers[i]))
-            show_worker(out, rows, i == DEVICE_CUDA ? "cuda" : "cpu", session->host.workers[i].pid);
+            show_worker(out, rows, device_names[i], session->host.workers[i].pid);
 }
 
 static const struct {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from tgdb.arrays import numpy_dtype
-from tgdb.target import Graph, Stage, Target, Value
+from tgdb.target import Graph, Result, Stage, Target, Value
 
 UNARY = ["abs", "exp", "log", "sqrt", "tanh", "sin", "cos", "isnan", "logical_not"]
 BINARY = ["maximum", "minimum", "matmul", "logical_and", "logical_or"]
@@ -48,10 +48,16 @@ class NumpyCompiler(Target):
             text += f"{spelt(result)} = typed({code}, {result.dtype!r})  # {node.source}\n"
         return [Stage("generate", text)]
 
-    def run(self, graph: Graph, switched_off: Collection[str]) -> list[Any]:
+    def run(self, graph: Graph, switched_off: Collection[str]) -> Result:
         def typed(array: Any, dtype: str) -> Any:
             return np.asarray(array).astype(numpy_dtype(dtype))
 
-        values = {value.name: value.data for value in graph.inputs}
-        exec(self.stages(graph)[0].text, vars(math) | {"np": np, "typed": typed, "values": values})
-        return [values[value.name] for value in graph.outputs]
+        def execute() -> dict[str, Any]:
+            values = {value.name: value.data for value in graph.inputs}
+            exec(code, vars(math) | {"np": np, "typed": typed, "values": values})
+            return values
+
+        code = self.stages(graph)[0].text
+        values, again = execute(), execute()
+        varies = any(values[name].tobytes() != again[name].tobytes() for name in values)
+        return Result([values[value.name] for value in graph.outputs], values, varies=varies)

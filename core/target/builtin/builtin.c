@@ -125,7 +125,11 @@ static bool check(Host *host, const Target *target, Text *found, Diag *d) {
 
 const TargetKind interp_target = {"interp",
                                   "the lowered program, interpreted; interp:PASS stops after PASS",
-                                  accepts_pass, run, .uses_own_passes = true};
+                                  accepts_pass,
+                                  run,
+                                  .uses_own_passes = true,
+                                  .variants = pass_names,
+                                  .variant_count = PASS_COUNT};
 const TargetKind cpu_target = {"cpu",
                                "generated C, built by the system's compiler",
                                NULL,
@@ -133,6 +137,7 @@ const TargetKind cpu_target = {"cpu",
                                check,
                                .uses_own_passes = true,
                                .device = DEVICE_CPU,
+                               .repro_suffix = ".c",
                                .runs_patches = true};
 const TargetKind cuda_target = {"cuda",
                                 "generated CUDA, built by NVRTC",
@@ -141,6 +146,7 @@ const TargetKind cuda_target = {"cuda",
                                 check,
                                 .uses_own_passes = true,
                                 .device = DEVICE_CUDA,
+                                .repro_suffix = ".cu",
                                 .runs_patches = true,
                                 .starts_slowly = true};
 

@@ -1,7 +1,7 @@
 #include "target/python/bridge.h"
 
 #include "base/map.h"
-#include "target/python/last_words.h"
+#include "target/python/crash_log.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PATIENT_SECONDS = 900, GUEST_STEPS = 3 };
+enum { PATIENT_SECONDS = 900, TIMED_STEPS = 3 };
 
 /* Nothing in the user's folder may shadow a module, so that leaves the path before any import. */
 static const char first_line[] =
@@ -32,7 +32,8 @@ typedef struct Bridge {
     VEC(const char *) python_files;
     bool has_custom_ops;
     Map undetermined;
-    Text loaded; /* a line for PyTorch and for each guest that the process has imported */
+    Text loaded;      /* a line for each adapter that the process has imported */
+    bool has_pytorch; /* and so has run the `python_files` */
 } Bridge;
 
 static int open_log(void) {
@@ -49,22 +50,12 @@ static Bridge *bridge_of(Host *host) {
     return host->bridge;
 }
 
-static void send_message(Wire *wire, const json_t *header, Tensor *const *tensors, int count) {
-    char *text = json_dumps(header, JSON_COMPACT);
-    wire_put_string(wire, text ? text : "{}");
-    free(text);
-    wire_put_int(wire, count);
-    for (int i = 0; i < count; i++)
-        tensor_send(wire, tensors[i]);
-    wire_flush(wire);
-}
-
 static void become_python(Wire *parent, void *context) {
     const Bridge *bridge = context;
     const char *chosen = getenv("TGDB_PYTHON"), *python = chosen && *chosen ? chosen : "python3";
     char socket[16], message[512];
     snprintf(socket, sizeof socket, "%d", fcntl(parent->fd, F_DUPFD, 3));
-    last_words_prepare();
+    crash_log_prepare();
     if (bridge->scratch)
         setenv("TGDB_SCRATCH", bridge->scratch, 1);
     dup2(bridge->log, STDOUT_FILENO);
@@ -77,7 +68,7 @@ static void become_python(Wire *parent, void *context) {
     Arena unused = {0};
     wire_get_string(parent, &unused);
     wire_get_int(parent);
-    send_message(parent, json_pack("{s:s, s:s}", "failure", "unavailable", "message", message),
+    message_send(parent, json_pack("{s:s, s:s}", "failure", "unavailable", "message", message),
                  NULL, 0);
 }
 
@@ -93,22 +84,9 @@ static void note_death(Bridge *bridge, ChildState state, double timeout, Reply *
     Text detail = {0};
     if (state == CHILD_HUNG)
         text_printf(&detail, "it ran for more than %g s; --timeout allows longer\n", timeout);
-    last_words_quote(bridge->log, &detail);
+    crash_log_quote(bridge->log, &detail);
     snprintf(crash->detail, sizeof crash->detail, "%s", text_str(&detail));
     text_free(&detail);
-}
-
-static void receive_reply(Wire *wire, Reply *reply, Diag *d) {
-    Arena arena = {0};
-    const char *text = wire_get_string(wire, &arena);
-    reply->header = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
-    arena_release(&arena);
-    int64_t count = wire_get_int(wire);
-    wire->broken |= !reply->header || count < 0 || count > INT32_MAX / 8;
-    reply->count = wire->broken ? 0 : (int)count;
-    reply->tensors = mem_alloc((size_t)reply->count * sizeof(Tensor *));
-    for (int i = 0; i < reply->count; i++)
-        reply->tensors[i] = tensor_receive(wire, d);
 }
 
 static bool exchange(Host *host, json_t *request, Tensor *const *tensors, int count, double timeout,
@@ -116,11 +94,11 @@ static bool exchange(Host *host, json_t *request, Tensor *const *tensors, int co
     Bridge *bridge = host->bridge;
     *reply = (Reply){0};
     (void)!ftruncate(bridge->log, 0);
-    send_message(&bridge->child.wire, request, tensors, count);
+    message_send(&bridge->child.wire, request, tensors, count);
     json_decref(request);
     ChildState state = child_wait(&bridge->child, timeout);
     if (state == CHILD_ANSWERED)
-        receive_reply(&bridge->child.wire, reply, d);
+        message_receive(&bridge->child.wire, reply, d);
     if (state != CHILD_ANSWERED || bridge->child.wire.broken) {
         reply_free(reply);
         note_death(bridge, state == CHILD_ANSWERED ? CHILD_DIED : state, timeout, reply, d);
@@ -171,28 +149,37 @@ static bool start_if_needed(Host *host, Diag *d) {
     for (int i = 0; i < COUNT_OF(modules); i++)
         json_object_set_new(sources, modules[i].name, json_string(modules[i].text));
     text_truncate(&bridge->loaded, 0);
+    bridge->has_pytorch = false;
     bool ok = set_up(host, sources, FAIL_UNAVAILABLE, "starting (TGDB_PYTHON names another)", d);
     if (!ok)
         bridge_restart(host);
     return ok;
 }
 
-/* A NULL guest is PyTorch. An import takes its time, so no job's timeout covers it. */
-static bool load_if_needed(Host *host, const char *guest, Diag *d) {
+/* A NULL adapter is that of PyTorch's files. An import takes its time, so no job's timeout covers
+ * it. */
+static bool load_if_needed(Host *host, const char *adapter, Diag *d) {
     if (!start_if_needed(host, d))
         return false;
     Bridge *bridge = host->bridge;
     Arena arena = {0};
-    const char *name = guest ? guest : "PyTorch", *line = arena_printf(&arena, "\n%s\n", name);
+    const char *name = adapter ? adapter : "PyTorch", *line = arena_printf(&arena, "\n%s\n", name);
     bool ok = strstr(text_str(&bridge->loaded), line) != NULL;
     if (!ok) {
+        Reply reply;
         json_t *request =
-            json_pack("{s:s, s:o*}", "job", "load", "guest", json_string_nocheck(guest));
-        ok = set_up(host, request, FAIL_UNAVAILABLE,
-                    arena_printf(&arena, "loading %s (TGDB_PYTHON names another Python)", name), d);
-        VEC_EACH(path, bridge->python_files)
-            ok = ok && (guest || run_python_file(host, *path, d));
+            json_pack("{s:s, s:o*}", "job", "load", "adapter", json_string_nocheck(adapter));
+        const char *doing =
+            arena_printf(&arena, "loading %s (TGDB_PYTHON names another Python)", name);
+        ok = exchange(host, request, NULL, 0, PATIENT_SECONDS, &reply, d) &&
+             has_survived(&reply, FAIL_UNAVAILABLE, doing, d);
+        if (!bridge->has_pytorch && str_equal(reply_text(&reply, "form"), "pytorch")) {
+            VEC_EACH(path, bridge->python_files)
+                ok = ok && run_python_file(host, *path, d);
+            bridge->has_pytorch = ok;
+        }
         text_puts(&bridge->loaded, ok ? line : "");
+        reply_free(&reply);
     }
     arena_release(&arena);
     return ok;
@@ -200,11 +187,11 @@ static bool load_if_needed(Host *host, const char *guest, Diag *d) {
 
 bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count, Reply *reply,
                  Diag *d) {
-    /* A guest may time its own steps, to say which one hangs. */
-    double timeout = GUEST_STEPS * json_number_value(json_object_get(request, "timeout"));
+    /* A target may time its own steps, to say which one hangs. */
+    double timeout = TIMED_STEPS * json_number_value(json_object_get(request, "timeout"));
     timeout = timeout > 0 ? timeout : host->has_own_timeout ? host->timeout : PATIENT_SECONDS;
     *reply = (Reply){0};
-    if (load_if_needed(host, json_string_value(json_object_get(request, "guest")), d))
+    if (load_if_needed(host, json_string_value(json_object_get(request, "adapter")), d))
         return exchange(host, request, tensors, count, timeout, reply, d);
     json_decref(request);
     return false;
@@ -213,18 +200,6 @@ bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count,
 bool bridge_ask(Host *host, json_t *request, const char *doing, Reply *reply, Diag *d) {
     return bridge_call(host, request, NULL, 0, reply, d) &&
            has_survived(reply, FAIL_INPUT, doing, d);
-}
-
-void reply_free(Reply *reply) {
-    json_decref(reply->header);
-    for (int i = 0; i < reply->count; i++)
-        tensor_release(reply->tensors[i]);
-    free(reply->tensors);
-    *reply = (Reply){0};
-}
-
-const char *reply_text(const Reply *reply, const char *key) {
-    return json_string_value(json_object_get(reply->header, key));
 }
 
 bool bridge_load_python(Host *host, const char *path, Diag *d) {

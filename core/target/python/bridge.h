@@ -1,16 +1,9 @@
-/* bridge.h: the Python process that holds PyTorch and the guests. It is started on first need,
- * lives as long as the host, and is started again after it has died or hung. scripts/python/ is its
- * other half. */
+/* bridge.h: the Python process that holds the adapters of other compilers and file formats. It is
+ * started on first need, lives as long as the host, and is started again after it has died or hung.
+ * A request names a `job` and an `adapter`; scripts/python/tgdb/bridge/ lists both. */
 #pragma once
+#include "target/python/reply.h"
 #include "target/target.h"
-#include <jansson.h>
-
-typedef struct Reply {
-    json_t *header; /* NULL when the process died or hung; `crash` then says how */
-    Tensor **tensors;
-    int count;
-    Crash crash;
-} Reply;
 
 /* Takes the reference to `request`. A failure that the other side reports is one here. `reply`
  * needs reply_free whether or not this succeeds. */
@@ -18,8 +11,6 @@ bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count,
                  Diag *d);
 /* The same where a death is a failure too. `doing` completes "Python died while ...". */
 bool bridge_ask(Host *host, json_t *request, const char *doing, Reply *reply, Diag *d);
-void reply_free(Reply *reply);
-const char *reply_text(const Reply *reply, const char *key); /* NULL when absent */
 
 /* Runs a file that defines custom ops, now and after each restart. */
 bool bridge_load_python(Host *host, const char *path, Diag *d);

@@ -1,4 +1,4 @@
-"""NumPy arrays as the tensors of guests."""
+"""NumPy arrays as the tensors that cross the bridge."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A graph as a guest gets it: ATen ops on values, with no writes and no look at memory."""
+"""A graph as a target gets it: ATen ops on values with no writes, or else PyTorch source."""
 
 from __future__ import annotations
 
@@ -46,6 +46,18 @@ class Node:
 
 
 @dataclasses.dataclass
+class PyTorchSource:
+    """The graph with its views and writes. `tgdb.torch.execute.Program` runs it."""
+
+    text: str  # defines `program` and `make_inputs`. An op's line ends in "  # node N"
+    storages: Sequence[Any]  # the inputs' data, which the text gets from `load(place, device)`
+    written: Sequence[int]  # the places of those that it writes to, which follow its results
+    nodes: Sequence[dict[str, Any]]  # by N: its `name`, and `results` as [name, dtype, shape]
+    options: dict[str, Any]
+    opaque_ops: Sequence[str]  # by their paths under torch.ops
+
+
+@dataclasses.dataclass
 class Graph:
     inputs: list[Value]
     nodes: list[Node]
@@ -55,6 +67,9 @@ class Graph:
     # The names of the inputs that the source writes to. The last outputs are their new contents:
     # for a strided one, those of its whole storage, in one row.
     written: Sequence[str] = ()
+    pytorch: PyTorchSource | None = None  # for a target that reads it
+    wants_values: bool = False  # if not, a run need not keep its inner values
+    notes: list[str] = dataclasses.field(default_factory=list)  # a target adds any for the user
 
     @property
     def mlir_arguments(self) -> list[Any]:
@@ -80,7 +95,11 @@ def _decoded(item: Any, values: dict[str, Value]) -> Any:
 
 
 def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
-    """Reads what core/format/python/graph_json.c writes."""
+    """Reads what core/format/python/graph_json.c or core/target/python/form_pytorch.c writes."""
+    wants_values = request.get("wants_values", False)
+    if "pytorch" in request:
+        source = PyTorchSource(storages=data, **request["pytorch"])
+        return Graph([], [], [], pytorch=source, wants_values=wants_values)
     description = request["graph"]
     values: dict[str, Value] = {}
 
@@ -99,4 +118,5 @@ def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
     nodes = [node_from(fields) for fields in description["nodes"]]
     outputs = _decoded(description["outputs"], values)
     mlir, timeout = request.get("mlir", ""), request.get("timeout", 0)
-    return Graph(inputs, nodes, outputs, mlir, timeout, request.get("written", ()))
+    written = request.get("written", ())
+    return Graph(inputs, nodes, outputs, mlir, timeout, written, wants_values=wants_values)

@@ -8,26 +8,81 @@ from pathlib import Path
 from typing import Any
 
 from .errors import CrashError, InputError, UnavailableError
-from .graph import Graph, Node, Size, Value
+from .graph import Graph, Node, PyTorchSource, Size, Value
 
-__all__ = ["CrashError", "Format", "Graph", "InputError", "Node", "Size", "Stage", "Target"]
+__all__ = ["CrashError", "Format", "Graph", "InputError", "Kernel", "Layer", "Node"]
+__all__ += ["PyTorchSource", "Result", "Size", "Stage", "Switch", "Target"]
 __all__ += ["UnavailableError", "Value"]
 
 
 @dataclasses.dataclass
+class Kernel:
+    name: str
+    source: str  # its code
+    nodes: Sequence[str] = ()  # the source nodes that it computes
+
+
+@dataclasses.dataclass
 class Stage:
-    """The program after a pass. A line that ends in `  # NAME` comes from that source node."""
+    """The program after a pass. A line that ends in `  # NAME` comes from that source node.
+
+    A pass that applies several rules may give a stage for each, under one name.
+    """
 
     name: str
     text: str
+    rule: str = ""  # by default, the name
+    node: str | None = None  # that it changed, or "" for none; by default, the first changed line's
+    kernels: Sequence[Kernel] = ()  # of the last stage
 
 
-class Guest:
-    """Takes graphs. tgdb spells each op that it declines in the basic ops."""
+@dataclasses.dataclass
+class Layer:
+    """A part of the compiler that can be switched off: in its named parts, or else whole."""
+
+    name: str
+    parts: Sequence[str] = ()
+    parent: str | None = None  # the layer that it lies in, which must come earlier
+
+
+class Switch(list[str]):
+    """The parts of `layer` that are switched off. With nothing off, `layer` is None."""
+
+    def __init__(self, parts: Iterable[str] = (), layer: str | None = None) -> None:
+        super().__init__(parts)
+        self.layer = layer
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Result(list[Any]):
+    """The list of a run's outputs, with what else the run can tell. Values go by their names."""
+
+    outputs: dataclasses.InitVar[Iterable[Any]]
+    values: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # as they were stored
+    kernels: Mapping[str, str] = dataclasses.field(default_factory=dict)  # the one that wrote each
+    varies: bool | None = None  # whether a second call of the same code gave other bits
+    rules: Collection[str] = ()  # that the compile applied
+    product_error: float = 0  # relative, in each term of an f32 product, as with TF32
+    shows_all_stored: bool = False  # what `values` lacks was never in memory
+    is_read_as_stored: bool = False  # no op had more digits of an operand than its dtype holds
+    is_guessed: bool = False  # which value a buffer holds was inferred, and may be mistaken
+    nearly_stored: Collection[str] = ()  # stored by a library call, but for a bias
+    # Of PyTorch source, by the places of its storages: the contents of those that it should not
+    # have written; and for each output, k if it lies in storage k, or -1 - k if in output k.
+    stray_writes: Mapping[int, Any] = dataclasses.field(default_factory=dict)
+    owners: Sequence[int] = ()
+
+    def __post_init__(self, outputs: Iterable[Any]) -> None:
+        self.extend(outputs)
+
+
+class Adapter:
+    """A compiler or a format. tgdb spells each op that it declines in the basic ops."""
 
     ops: Collection[str] | None = None  # those that it takes as they are written; None is all
     basic_ops: Collection[str] = ()  # those that it takes only in the forms that tgdb spells
     reads_mlir = False  # then `graph.mlir` has the graph in the torch dialect
+    reads_pytorch = False  # then the graph has only `pytorch`, and tensors are PyTorch's
 
     def takes(self, node: Node) -> bool:
         """Inputs have no data yet. A scalar that is not a literal is passed as a tensor."""
@@ -36,34 +91,56 @@ class Guest:
         return is_plain and (self.ops is None or node.op in self.ops)
 
 
-class Target(Guest):
+class Target(Adapter):
     """Only `run` is needed. An exception from it is a `crash`, but for tgdb's own three."""
 
     variant = ""  # what follows the name and a colon in --on
+    raises_crash_errors = False  # then any other exception is its own slip, and no finding
 
     def describe(self) -> str:
         """Its version, for reports."""
         return type(self).__name__
 
-    def run(self, graph: Graph, switched_off: Collection[str]) -> Sequence[Any]:
-        """Gives an array for each output."""
+    def run(self, graph: Graph, switched_off: Switch) -> Sequence[Any]:
+        """Gives an array for each output, in a list or a `Result`."""
         raise NotImplementedError
 
     def stages(self, graph: Graph) -> Iterable[Stage]:
-        """For `next`, `list` and `changes`. The last is what `lower` prints."""
+        """For `next`, `list` and `changes`."""
         return []
+
+    def generate(self, graph: Graph) -> str | None:
+        """What `lower` prints."""
+        texts = [stage.text for stage in self.stages(graph)]
+        return texts[-1] if texts else None
+
+    def stage_value(self, graph: Graph, count: int, name: str) -> Any:
+        """For `print`: a value that the source lacks, after `count` changing stages."""
+        raise InputError(f"no value is named '{name}'; only the source's can be shown")
 
     def switches(self, graph: Graph) -> Mapping[str, Sequence[str]]:
         """For `bisect`: by layer, the milder first, the names of what can be switched off."""
         return {}
 
-    def spell_switch(self, switched_off: Collection[str]) -> str:
+    def layers(self, graph: Graph) -> Iterable[Layer]:
+        """In place of `switches`, for layers that lie inside others."""
+        return [Layer(name, parts) for name, parts in self.switches(graph).items()]
+
+    def spell_switch(self, switched_off: Switch) -> str:
         """How a user of the compiler would do that."""
-        return f"switch off {', '.join(switched_off)}"
+        return f"switch off {', '.join(switched_off) or switched_off.layer}"
 
 
-class Format(Guest):
+class Format(Adapter):
     """A kind of file."""
+
+    def import_graphs(self, request: dict[str, Any]) -> dict[str, Any]:
+        """The reply that core/io/load_import.c reads. By default, a file holds one graph."""
+        path, destination = Path(request["path"]), Path(request["folder"]) / "graph.tg"
+        settings = dict(setting.partition("=")[::2] for setting in request["settings"])
+        notes = self.read(path, settings, destination)
+        graphs = [{"path": str(destination), "label": path.name}]
+        return {"graphs": graphs, "notes": notes, "is_whole": True, "ran": True}
 
     def read(self, path: Path, settings: Mapping[str, str], destination: Path) -> list[str]:
         """Writes a .tg file, and gives notes for the user."""

@@ -1,16 +1,13 @@
-"""The process that tgdb talks to. A request names a job of PyTorch's, or one of a guest's."""
+"""The process that tgdb talks to."""
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
 import faulthandler
-import gc
-import importlib
 import io
 import os
 import signal
-import sys
 from typing import Any
 
 from ..errors import (
@@ -19,10 +16,10 @@ from ..errors import (
     UnavailableError,
     headline,
     last_frames,
-    require,
     shortage_behind,
 )
 from .channel import Channel, Request
+from .jobs import Job, answer
 
 
 def _show_stacks_when_dying() -> None:
@@ -32,33 +29,6 @@ def _show_stacks_when_dying() -> None:
             ctypes.CDLL(library)
     faulthandler.enable(all_threads=False)
     faulthandler.register(signal.SIGALRM, all_threads=False)
-
-
-def _import_for_good(name: str) -> Any:
-    """What an import makes stays, and looking for garbage in PyTorch's is a fifth of its time."""
-    if name not in sys.modules:
-        gc.disable()
-        try:
-            importlib.import_module(name)
-            gc.freeze()
-        finally:
-            gc.enable()
-    return sys.modules[name]
-
-
-def _side_of(request: Request) -> Any:
-    """A module with `JOBS`, which is also the codec of their tensors."""
-    if "guest" in request:
-        return _import_for_good("tgdb.bridge.guests")
-    if "tgdb.torch.jobs" not in sys.modules:
-        require("PyTorch", {"torch": "torch"})
-    try:
-        return _import_for_good("tgdb.torch.jobs")
-    except (ImportError, OSError, SyntaxError, AttributeError) as error:
-        raise UnavailableError(
-            f"the PyTorch of {sys.executable} does not work with tgdb ({error}); "
-            "install it with `pip install torch`, or name another Python in TGDB_PYTHON"
-        ) from error
 
 
 def _report_of(error: Exception) -> dict[str, Any]:
@@ -76,10 +46,9 @@ def _report_of(error: Exception) -> dict[str, Any]:
 
 def _answer(channel: Channel, request: Request, tensor_count: int) -> None:
     try:
-        side = _side_of(request)
-        tensors = channel.receive_tensors(tensor_count, side)
-        header, results = side.JOBS[request["job"]](request, tensors)
-        channel.send(header, results, side)
+        job = Job(request)
+        job.tensors = channel.receive_tensors(tensor_count, job)
+        channel.send(*answer(job), job)
     except Exception as error:
         channel.send(_report_of(error))
 

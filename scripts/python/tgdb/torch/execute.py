@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import importlib
 import itertools
 import linecache
@@ -17,6 +16,7 @@ import torch._dynamo
 import torch._inductor.config
 
 from ..errors import CrashError, UnavailableError, headline, last_frames, native_frames
+from ..target import Graph, Result
 from . import settings
 from .inductor import margins
 from .tensors import as_tensor, leaves, same_bits, storage_key
@@ -50,20 +50,38 @@ def find_op(name: str) -> Any:
     raise UnavailableError(f"PyTorch {torch.__version__} has no op {name}")
 
 
+def require_device(device: str) -> None:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise UnavailableError(f"PyTorch {torch.__version__} finds no GPU here")
+
+
 def is_undetermined(op: Any) -> bool:
     """Random, or reading memory that nothing has written."""
     return torch.Tag.nondeterministic_seeded in op.tags or "empty" in op.name()
 
 
-@dataclasses.dataclass
 class Program:
-    """The text defines `program`, and `make_inputs`, which gets each storage from `load`."""
+    """A graph's PyTorch source, as a `function` with its `inputs`."""
 
-    source: str
-    device: str
-    data: Sequence[torch.Tensor]
-    copies: bool  # else the program may write to `data` itself, and that goes unseen
-    storages: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)
+    def __init__(self, graph: Graph, device: str = "cpu", copies: bool = True) -> None:
+        """Unless it `copies`, the function may write to the graph's data, and that goes unseen."""
+        assert graph.pytorch, "only a target with reads_pytorch gets the source"
+        self.source, self.data = graph.pytorch, graph.pytorch.storages
+        self.device, self.copies = device, copies
+        self.storages: dict[int, torch.Tensor] = {}
+        for name in self.source.opaque_ops:
+            find_op(name)
+        self.function, self.inputs = self._prepare(self.source.text)
+
+    def call(self, function: Callable[..., Any]) -> Result:
+        """Calls `self.function`, or what a compiler has made of it."""
+        outputs, written = function(*self.inputs), self.source.written
+        strays = [place for place in self.changed() if place not in written]
+        return Result(
+            result_tensors([outputs, [self.storages[place] for place in written]]),
+            stray_writes={place: self.storages[place].clone() for place in strays[:1]},
+            owners=_owners(outputs, self.storages),
+        )
 
     def _load(self, place: int, device: str | None = None) -> torch.Tensor:
         self.storages[place] = self.data[place].to(device or self.device, copy=self.copies)
@@ -80,17 +98,16 @@ class Program:
             self.storages[place].copy_(self.data[place])
         torch.manual_seed(0)
 
-    def prepare(self) -> tuple[Callable[..., Any], list[Any]]:
-        if self.device == "cuda" and not torch.cuda.is_available():
-            raise UnavailableError(f"PyTorch {torch.__version__} finds no GPU here")
-        if "torch.ops.prims." in self.source:
+    def _prepare(self, text: str) -> tuple[Callable[..., Any], list[Any]]:
+        require_device(self.device)
+        if "torch.ops.prims." in text:
             _register_prims()
         serial = next(_serials)
         name = f"<graph {serial}>"
         linecache.cache.pop(f"<graph {serial - _SOURCES_KEPT}>", None)
-        linecache.cache[name] = (len(self.source), None, self.source.splitlines(True), name)
+        linecache.cache[name] = (len(text), None, text.splitlines(True), name)
         namespace: dict[str, Any] = {"__name__": "graph", "device": self.device, "load": self._load}
-        exec(compile(self.source, name, "exec", dont_inherit=True), namespace)
+        exec(compile(text, name, "exec", dont_inherit=True), namespace)
         torch.manual_seed(0)
         if self.device == "cuda":  # by default, cuDNN and cuBLAS keep fewer bits than f32
             torch.backends.cudnn.allow_tf32 = False
@@ -179,7 +196,7 @@ def call_compiled(
     return result
 
 
-def owners(outputs: Sequence[Any], storages: Mapping[int, torch.Tensor]) -> list[int]:
+def _owners(outputs: Sequence[Any], storages: Mapping[int, torch.Tensor]) -> list[int]:
     """For each output, whose memory it is in: input storage k is k, and output k is -1 - k."""
     known = {storage_key(storage): place for place, storage in storages.items()}
     keys = [storage_key(output) if isinstance(output, torch.Tensor) else None for output in outputs]

@@ -60,6 +60,11 @@ def memory_of(tensor: torch.Tensor) -> memoryview:
     return memoryview((ctypes.c_ubyte * size).from_address(tensor.data_ptr())).cast("B")
 
 
+def allocate(dtype: str, shape: list[int]) -> tuple[torch.Tensor, memoryview]:
+    tensor = torch.empty(shape, dtype=next(own for own, name in DTYPES.items() if name == dtype))
+    return tensor, memory_of(tensor)
+
+
 def expose(tensor: torch.Tensor) -> tuple[torch.Tensor, str, memoryview]:
     held = dense(as_signed(tensor))
     return held, dtype_name(held.dtype), memory_of(held)

@@ -116,18 +116,18 @@ def buffers_of_values(observer: Observer) -> dict[str, list[Wanted]]:
     return found
 
 
-def values_in(tracer: Tracer, buffers: dict[str, list[Wanted]]) -> dict[int, Captured]:
+def values_in(tracer: Tracer, buffers: dict[str, list[Wanted]]) -> dict[str, Captured]:
     values = {}
     for name, captured in tracer.captured.items():
         for wanted in buffers[name]:
             if captured.tensor.numel() == torch.Size(wanted.shape).numel():
                 tensor = captured.tensor.reshape(wanted.shape)
                 if wanted.fits(tensor):
-                    values[wanted.id] = Captured(captured.kernel, tensor)
+                    values[wanted.name] = Captured(captured.kernel, tensor)
     return values
 
 
-def nearly_stored(observer: Observer) -> list[int]:
+def nearly_stored(observer: Observer) -> list[str]:
     """The values whose product is a library call, and which some later kernel finishes."""
     owners = [
         observer.origins.owner(node)
@@ -136,5 +136,5 @@ def nearly_stored(observer: Observer) -> list[int]:
         if _is_a(_unboxed(result), "ExternKernel")
     ]
     return [
-        wanted.id for own in owners if own is not None for wanted in observer.origins.results[own]
+        wanted.name for own in owners if own is not None for wanted in observer.origins.results[own]
     ]

@@ -16,6 +16,7 @@ from typing import Any
 import torch
 
 from ...errors import InputError
+from ...target import Layer, Switch
 from .. import settings
 from .hooks import PATTERN_ENTRIES
 from .stages import Recorder
@@ -64,7 +65,7 @@ torch._inductor.decomposition.fast_random_decomps.cache_clear()"""
 
 def _changing_passes(record: Recorder) -> list[str]:
     unnamed = ("dynamo", "aot_autograd", "between_passes")
-    return [change.stage for change in record.changes if change.stage not in unnamed]
+    return [change.name for change in record.changes if change.name not in unnamed]
 
 
 def _matched_patterns(record: Recorder) -> list[str]:
@@ -90,7 +91,7 @@ def _decomposed_ops(record: Recorder) -> list[str]:
 
 
 @dataclasses.dataclass
-class Layer:
+class _Row:
     name: str
     parent: str | None
     switch: Callable[[Sequence[str]], str]
@@ -99,43 +100,43 @@ class Layer:
 
 
 LAYERS = [
-    Layer("inductor", None, _with_backend('backend="aot_eager_decomp_partition"')),
-    Layer("graph pass", "inductor", _without_passes, _changing_passes),
-    Layer("pattern", "graph pass", _without_patterns, _matched_patterns),
-    Layer("vectorisation", "inductor", _configured("cpp.simdlen = 1"), device="cpu"),
-    Layer(
+    _Row("inductor", None, _with_backend('backend="aot_eager_decomp_partition"')),
+    _Row("graph pass", "inductor", _without_passes, _changing_passes),
+    _Row("pattern", "graph pass", _without_patterns, _matched_patterns),
+    _Row("vectorisation", "inductor", _configured("cpp.simdlen = 1"), device="cpu"),
+    _Row(
         "buffer reuse",
         "inductor",
         _configured("allow_buffer_reuse = False", "inplace_buffers = False"),
     ),
-    Layer("fusion", "inductor", _configured("max_fusion_size = 1", "epilogue_fusion = False")),
-    Layer("lowering", "inductor", _falling_back, _lowered_ops),
-    Layer("decompositions", None, _with_backend('backend="aot_eager"')),
-    Layer("decomposition", "decompositions", _without_decompositions, _decomposed_ops),
-    Layer("aot_autograd", None, _with_backend('backend="eager"')),
-    Layer("dynamo", None, _with_backend("disable=True")),
+    _Row("fusion", "inductor", _configured("max_fusion_size = 1", "epilogue_fusion = False")),
+    _Row("lowering", "inductor", _falling_back, _lowered_ops),
+    _Row("decompositions", None, _with_backend('backend="aot_eager"')),
+    _Row("decomposition", "decompositions", _without_decompositions, _decomposed_ops),
+    _Row("aot_autograd", None, _with_backend('backend="eager"')),
+    _Row("dynamo", None, _with_backend("disable=True")),
 ]
 
 
-def layers_of(record: Recorder, device: str) -> list[dict[str, Any]]:
+def layers_of(record: Recorder, device: str) -> list[Layer]:
     """Those that had something to do with this compile."""
     listed = []
     for layer in LAYERS:
         parts = list(dict.fromkeys(layer.parts(record))) if layer.parts else []
         if (parts or not layer.parts) and layer.device in (None, device):
-            listed.append({"name": layer.name, "parent": layer.parent, "parts": parts})
+            listed.append(Layer(layer.name, parts, layer.parent))
     return listed
 
 
-def text_of(switch: dict[str, Any]) -> str:
-    if not all(re.fullmatch(r"[\w.]+", part) for part in switch["parts"]):
-        raise InputError(f"cannot switch off {switch['parts']}")
-    layer = next(layer for layer in LAYERS if layer.name == switch["layer"])
-    return layer.switch(switch["parts"])
+def text_of(switch: Switch) -> str:
+    if not all(re.fullmatch(r"[\w.]+", part) for part in switch):
+        raise InputError(f"cannot switch off {switch}")
+    layer = next(layer for layer in LAYERS if layer.name == switch.layer)
+    return layer.switch(switch)
 
 
 @contextlib.contextmanager
-def switched_off(switch: dict[str, Any]) -> Iterator[None]:
+def switched_off(switch: Switch) -> Iterator[None]:
     lowering, decomposition, matcher = (
         importlib.import_module(f"torch._inductor.{name}")
         for name in ("lowering", "decomposition", "pattern_matcher")

@@ -23,7 +23,7 @@ _FRAME = re.compile(r'File "<graph \d+>", line (\d+), in program')
 class Wanted:
     """A value of tgdb's graph."""
 
-    id: int
+    name: str
     dtype: str
     shape: list[int]
 

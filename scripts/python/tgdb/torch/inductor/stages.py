@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import copy
-import dataclasses
 import re
 from typing import Any
 
 import torch
 
 from ...errors import InputError, UnavailableError, headline
+from ...target import Kernel, Stage
 from ..tensors import DTYPES
 from .hooks import Observer
 from .kernels import BUFFER, CALL, generated_text
@@ -42,20 +42,12 @@ def _line(node: Any, origins: Provenance) -> str:
     return f"{name} = {target}({', '.join(words)}){ending}"
 
 
-@dataclasses.dataclass
-class Change:
-    stage: str
-    rule: str
-    text: str
-    node: int | None  # of the source graph: the first that a changed line comes from
-
-
 class Recorder(Observer):
     """With `kept`, it also keeps a copy of the graph after that many changes."""
 
     def __init__(self, origins: Provenance, kept: int = 0) -> None:
         super().__init__(origins)
-        self.changes: list[Change] = []
+        self.changes: list[Stage] = []
         self.lines: dict[str, int | None] = {}
         self.kept, self.kept_module = kept, None
 
@@ -67,15 +59,11 @@ class Recorder(Observer):
             return
         gone = [owner for line, owner in self.lines.items() if line not in lines]
         new = [owner for line, owner in lines.items() if line not in self.lines]
-        node = next((owner for owner in gone + new if owner is not None), None)
-        self.changes.append(Change(stage, rule, "".join(f"{line}\n" for line in lines), node))
+        node = next((self.origins.names[owner] for owner in gone + new if owner is not None), "")
+        self.changes.append(Stage(stage, "".join(f"{line}\n" for line in lines), rule, node))
         self.lines = lines
         if len(self.changes) == self.kept:
             self.kept_module = torch.fx.GraphModule(graph.owning_module, copy.deepcopy(graph))
-
-    def all_changes(self) -> list[Change]:
-        code = generated_text(self)
-        return self.changes + [Change("codegen", "generate", code, None)] * bool(code)
 
     def _owners_by_buffer(self) -> dict[str, set[int | None]]:
         """With all that was fused into the same loops."""
@@ -88,7 +76,7 @@ class Recorder(Observer):
                 owners[name] = {self.origins.owner(origin) for origin in origins}
         return owners
 
-    def kernels(self) -> list[dict[str, Any]]:
+    def kernels(self) -> list[Kernel]:
         code, owners = generated_text(self), self._owners_by_buffer()
         pattern = r"^(\w+) = async_compile\.\w+\(.*?'''\n(.*?)^'''"
         sources = dict(re.findall(pattern, code, re.MULTILINE | re.DOTALL))
@@ -100,11 +88,11 @@ class Recorder(Observer):
                 for name in BUFFER.findall(line):
                     nodes.setdefault(call[1], set()).update(owners.pop(name, ()))
         return [
-            {
-                "name": name,
-                "source": sources.get(name, calls[name]),
-                "nodes": sorted(node for node in own if node is not None),
-            }
+            Kernel(
+                name,
+                sources.get(name, calls[name]),
+                [source for node, source in enumerate(self.origins.names) if node in own],
+            )
             for name, own in nodes.items()
         ]
 

@@ -1,4 +1,4 @@
-#include "target/python/last_words.h"
+#include "target/python/crash_log.h"
 
 #include "target/builtin/cc.h"
 #include <dlfcn.h>
@@ -18,7 +18,7 @@ static const char library_text[] = {
 #include "core/emit/runtime/native_stack.h.inc"
     0};
 
-void last_words_prepare(void) {
+void crash_log_prepare(void) {
     CacheEntry entry;
     Text complaints = {0};
     Diag ignored = {0};
@@ -80,7 +80,7 @@ static void quote_last_lines(Text *out, char *text, char *end) {
         quote_line(out, strsep(&start, "\n"));
 }
 
-void last_words_quote(int log, Text *out) {
+void crash_log_quote(int log, Text *out) {
     Arena arena = {0};
     char *text = arena_alloc(&arena, READ_BYTES + 1, 1);
     off_t start = lseek(log, 0, SEEK_END) - READ_BYTES;

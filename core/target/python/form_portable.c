@@ -1,0 +1,119 @@
+/* form_portable.c: a graph as nodes without writes, in the ops that the target takes; and as MLIR.
+ */
+#include "target/python/job.h"
+
+#include "format/mlir/mlir.h"
+#include "format/python/graph_json.h"
+#include "ir/parameters.h"
+#include "lower/portable.h"
+
+static const double seconds_for_an_op = 0.25; /* that a compile gets, besides the usual timeout */
+
+/* tgdb's definition of a random op draws what the reference does, and no other would. */
+static bool *declined_nodes(const Graph *graph, const json_t *choice, bool reads_mlir,
+                            Arena *arena) {
+    bool *is_declined = ARENA_NEW(arena, bool, graph->nodes.count);
+    VEC_EACH(node, graph->nodes)
+        is_declined[(*node)->id] =
+            !node_gives_just_sizes(*node) &&
+            ((*node)->op->flags & OP_RANDOM || (reads_mlir && !mlir_has_op_for(*node)));
+    size_t place;
+    json_t *id;
+    json_array_foreach(json_object_get(choice, "declined"), place, id) {
+        if (json_integer_value(id) >= 0 && json_integer_value(id) < graph->nodes.count)
+            is_declined[json_integer_value(id)] = true;
+    }
+    return is_declined;
+}
+
+static bool respell_declined(Host *host, Job *job, Lowering *portable, bool reads_mlir, Diag *d) {
+    const Graph *graph = portable->graph;
+    ValueList parameters = graph_parameters(graph, &job->arena);
+    json_t *request = job_header(job->target, "choose");
+    json_object_set_new(request, "graph", graph_as_json(graph, &parameters));
+    Reply choice;
+    bool ok = bridge_ask(host, request, "choosing ops", &choice, d);
+    const bool *is_declined = declined_nodes(graph, choice.header, reads_mlir, &job->arena);
+    job->is_respelt = ARENA_NEW(&job->arena, bool, job->graph->nodes.count);
+    VEC_EACH(node, graph->nodes)
+        job->is_respelt[(*node)->source->id] |= is_declined[(*node)->id];
+    reply_free(&choice);
+    return ok && portable_expand(portable, is_declined, d);
+}
+
+static bool add_mlir(const Graph *graph, json_t *request, Diag *d) {
+    Text text = {0};
+    bool ok = mlir_print(&text, graph, MLIR_TO_RUN, d);
+    json_object_set_new(request, "mlir", json_string_nocheck(text_str(&text)));
+    text_free(&text);
+    return ok;
+}
+
+/* A strided input has a storage that the user never named. */
+static const char *name_for_user(const Graph *source, const Value *storage) {
+    VEC_EACH(value, source->values)
+        if (storage->node->input->is_implicit && (*value)->root == storage && *value != storage &&
+            (*value)->node->input)
+            return (*value)->name;
+    return storage->name;
+}
+
+/* In the order that portable.h gives. */
+static void expect_results(Job *job) {
+    const Graph *source = job->graph;
+    const bool *is_mutated = graph_mutated_inputs(source, &job->arena);
+    json_t *written = json_array();
+    for (int i = 0; i < source->outputs.count; i++)
+        if (source->outputs.items[i])
+            job_expect(job, "output", i);
+    for (int id = 0; job->request.probed && id < source->values.count; id++)
+        if (job->request.probed[id])
+            job_expect(job, "value", id);
+    VEC_EACH(value, source->values) {
+        if (is_mutated[(*value)->id]) {
+            job_expect(job, "final", (*value)->id);
+            json_array_append_new(written, json_string_nocheck(name_for_user(source, *value)));
+        }
+    }
+    json_object_set_new(job->header, "written", written);
+}
+
+/* Views are among them, since here they are ops like any other. */
+static void name_values(Job *job, const Lowering *portable) {
+    const bool *is_comparable = job_comparable_values(job);
+    VEC_EACH(item, job->graph->values) {
+        const Value *value = *item, *holder = portable->of_source[value->id];
+        if (is_comparable[value->id] && !value->node->input && !value_is_just_a_size(value) &&
+            holder && holder->name && holder->dtype == value->dtype)
+            job_name_value(job, holder->name, value);
+    }
+}
+
+static bool add_nodes(const Host *host, Job *job, const Graph *graph, Diag *d) {
+    ValueList parameters = graph_parameters(graph, &job->arena);
+    VEC_EACH(parameter, parameters) {
+        Tensor *data = parameter_data(*parameter, d);
+        if (!data)
+            return false;
+        VEC_PUSH(&job->arena, job->data, data);
+    }
+    double allowed =
+        host->timeout + (host->has_own_timeout ? 0 : graph->nodes.count * seconds_for_an_op);
+    json_object_update_new(
+        job->header,
+        json_pack("{s:o, s:f}", "graph", graph_as_json(graph, &parameters), "timeout", allowed));
+    return true;
+}
+
+bool job_add_portable(Host *host, Job *job, bool with_mlir, Diag *d) {
+    Lowering *portable = portable_begin((Graph *)job->graph, job->request.probed, d);
+    bool ok = portable && respell_declined(host, job, portable, with_mlir, d) &&
+              add_nodes(host, job, portable->graph, d) &&
+              (!with_mlir || add_mlir(portable->graph, job->header, d));
+    if (ok) {
+        expect_results(job);
+        name_values(job, portable);
+    }
+    lowering_free(portable);
+    return ok;
+}

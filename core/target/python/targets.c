@@ -1,0 +1,203 @@
+#include "target/python/targets.h"
+
+#include "target/python/job.h"
+#include "target/stages.h"
+
+static bool run(Host *host, const Target *target, Graph *graph, const Request *request,
+                Recording *result, Diag *d) {
+    Job job = {graph, target, *request};
+    bool ok =
+        job_send(host, &job, "run", NULL, d) && reply_to_recording(&job.reply, graph, result, d);
+    if (ok && job.is_respelt)
+        result->is_respelt =
+            arena_copy(&result->arena, job.is_respelt, (size_t)graph->nodes.count, sizeof(bool));
+    job_free(&job);
+    return ok;
+}
+
+static bool generate(Host *host, const Target *target, Graph *graph, Text *code, Diag *d) {
+    Job job = {graph, target};
+    bool ok = job_ask(host, &job, "generated_code", NULL, "generating code", d);
+    if (ok)
+        text_puts(code, reply_text(&job.reply, "code"));
+    job_free(&job);
+    return ok;
+}
+
+static const char *text_of(Arena *arena, const json_t *object, const char *key) {
+    return arena_strdup(arena, json_string_value(json_object_get(object, key)));
+}
+
+static const Node *node_at(const Graph *graph, const json_t *name) {
+    return graph_node_named(graph, json_string_value(name));
+}
+
+/* A pass that runs again later gets a number. */
+static void begin_pass(Stages *stages, const char *stage) {
+    const char *name = stage;
+    for (int i = 0, serial = 1; i < stages->passes.count; i++)
+        if (str_equal(stages->passes.items[i], name))
+            name = arena_printf(&stages->arena, "%s.%d", stage, ++serial);
+    VEC_PUSH(&stages->arena, stages->passes, name);
+}
+
+static void add_changes(Stages *stages, const Graph *graph, const json_t *changes) {
+    Arena *arena = &stages->arena;
+    const char *last = NULL;
+    size_t place;
+    json_t *change;
+    json_array_foreach(changes, place, change) {
+        const char *stage = text_of(arena, change, "stage");
+        const Node *source = node_at(graph, json_object_get(change, "node"));
+        if (!str_equal(stage, last))
+            begin_pass(stages, stage);
+        last = stage;
+        VEC_PUSH(arena, stages->log,
+                 (Rewrite){(Pass)(stages->passes.count - 1), text_of(arena, change, "rule"),
+                           source ? node_name(source) : "the graph", source});
+        VEC_PUSH(arena, stages->texts, text_of(arena, change, "text"));
+    }
+}
+
+static void add_kernel(Stages *stages, const Graph *graph, const json_t *entry) {
+    Arena *arena = &stages->arena;
+    StageKernel kernel = {text_of(arena, entry, "name"), text_of(arena, entry, "source")};
+    size_t place;
+    json_t *name;
+    json_array_foreach(json_object_get(entry, "nodes"), place, name) {
+        if (node_at(graph, name))
+            VEC_PUSH(arena, kernel.sources, node_at(graph, name));
+    }
+    VEC_PUSH(arena, stages->kernels, kernel);
+}
+
+static bool record_stages(Host *host, const Target *target, Graph *graph, Stages *stages, Diag *d) {
+    Job job = {graph, target};
+    bool ok = job_ask(host, &job, "record_stages", NULL, "compiling", d);
+    size_t place;
+    json_t *entry;
+    add_changes(stages, graph, json_object_get(job.reply.header, "changes"));
+    json_array_foreach(json_object_get(job.reply.header, "kernels"), place, entry) {
+        add_kernel(stages, graph, entry);
+    }
+    job_free(&job);
+    return ok &&
+           (stages->log.count > 0 ||
+            diag_fail_as(d, FAIL_UNAVAILABLE, "%s does not show its passes here", target->name));
+}
+
+static Tensor *stage_value(Host *host, const Target *target, Graph *graph, int rewrites,
+                           const char *name, Diag *d) {
+    Job job = {graph, target};
+    json_t *which = json_pack("{s:i, s:s}", "rewrites", rewrites, "name", name);
+    Tensor *tensor = job_ask(host, &job, "stage_value", which, "compiling", d) && job.reply.count
+                         ? tensor_share(job.reply.tensors[0])
+                         : NULL;
+    if (!tensor)
+        diag_fail(d, "'%s' is no tensor", name);
+    job_free(&job);
+    return tensor;
+}
+
+static Layer layer_of(Arena *arena, const json_t *entry) {
+    const json_t *parts = json_object_get(entry, "parts");
+    const char **names = ARENA_NEW(arena, const char *, json_array_size(parts) + 1);
+    for (size_t i = 0; i < json_array_size(parts); i++)
+        names[i] = arena_strdup(arena, json_string_value(json_array_get(parts, i)));
+    return (Layer){text_of(arena, entry, "name"), text_of(arena, entry, "parent"), names,
+                   (int)json_array_size(parts)};
+}
+
+static bool list_layers(Host *host, const Target *target, Graph *graph, Layers *layers, Diag *d) {
+    Job job = {graph, target};
+    bool ok = job_ask(host, &job, "list_layers", NULL, "compiling", d);
+    size_t place;
+    json_t *entry;
+    json_array_foreach(json_object_get(job.reply.header, "layers"), place, entry) {
+        VEC_PUSH(layers->arena, *layers, layer_of(layers->arena, entry));
+    }
+    job_free(&job);
+    return ok;
+}
+
+static bool ask_for_text(Host *host, json_t *request, const char *key, Text *out, Diag *d) {
+    Reply reply;
+    bool ok = bridge_ask(host, request, "describing a compiler", &reply, d);
+    if (ok)
+        text_puts(out, reply_text(&reply, key));
+    reply_free(&reply);
+    return ok;
+}
+
+static bool spell_switch(Host *host, const Target *target, const Switch *off, Text *setting,
+                         Diag *d) {
+    Target without = *target;
+    without.switched_off = off;
+    return ask_for_text(host, job_header(&without, "spell_switch"), "setting", setting, d);
+}
+
+static bool describe(Host *host, const Target *target, Text *found, Diag *d) {
+    return ask_for_text(host, job_header(target, "describe"), "found", found, d);
+}
+
+static bool accepts_device(const char *variant, Diag *d) {
+    return str_equal(variant, "cuda") || str_equal(variant, "cpu") ||
+           diag_fail(d, "there is no device '%s'; write :cuda, or nothing for the CPU", variant);
+}
+
+/* The Python class itself knows its variants. */
+static bool accepts_any(const char *variant, Diag *d) {
+    return *variant || diag_fail(d, "something must follow the colon in a target's name");
+}
+
+/* A row holds only what must be known without starting Python. */
+#define RUNS .run = run, .check = describe, .starts_slowly = true
+#define COMPILES                                                                                   \
+    RUNS, .hides_values = true, .generate = generate, .record_stages = record_stages,              \
+          .stage_value = stage_value, .list_layers = list_layers, .spell_switch = spell_switch
+#define ON_DEVICES accepts_device, .variants = &device_names[DEVICE_CUDA], .variant_count = 1
+
+const TargetKind eager_target = {"eager", "PyTorch, op by op; eager:cuda on the GPU", ON_DEVICES,
+                                 RUNS};
+const TargetKind inductor_target = {"inductor",
+                                    "torch.compile; inductor:cuda on the GPU",
+                                    ON_DEVICES,
+                                    COMPILES,
+                                    .compiles_slowly = true,
+                                    .caches_compiles = true,
+                                    .takes_options = true,
+                                    .second_opinion = "eager",
+                                    .repro_suffix = ".py"};
+const TargetKind torch_mlir_target = {"torch-mlir",
+                                      "torch-mlir, through linalg to the CPU",
+                                      accepts_any,
+                                      COMPILES,
+                                      .is_guest = true,
+                                      .compiles_slowly = true,
+                                      .repro_suffix = ".mlir"};
+const TargetKind iree_target = {"iree",
+                                "IREE, on the CPU",
+                                accepts_any,
+                                COMPILES,
+                                .is_guest = true,
+                                .compiles_slowly = true,
+                                .repro_suffix = ".mlir"};
+const TargetKind onnxruntime_target = {"onnxruntime",    "ONNX Runtime, on the CPU",
+                                       accepts_any,      COMPILES,
+                                       .is_guest = true, .repro_suffix = ".onnx"};
+const TargetKind python_target = {"python",         "python:FILE.py is a compiler of your own",
+                                  accepts_any,      COMPILES,
+                                  .is_guest = true, .runs_named_file = true};
+
+bool python_write(Host *host, const char *format, Graph *graph, const char *path, Text *data_file,
+                  Diag *d) {
+    Target writer = {&python_target};
+    snprintf(writer.name, sizeof writer.name, "%s", format);
+    Job job = {graph, &writer};
+    json_t *where = json_pack("{s:o}", "path", json_string_nocheck(path));
+    bool ok = job_ask(host, &job, "write", where, "writing", d);
+    if (ok && data_file && reply_text(&job.reply, "data"))
+        text_puts(data_file, reply_text(&job.reply, "data"));
+    job_free(&job);
+    return ok;
+}

@@ -1,0 +1,8 @@
+/* targets.h: the compilers and file formats that are reached through tgdb.target in Python. */
+#pragma once
+#include "target/target.h"
+
+/* `format` is a name in scripts/python/tgdb/bridge/registry.py. */
+bool python_write(Host *host, const char *format, Graph *graph, const char *path, Text *data_file,
+                  Diag *d);
+OpaqueRunner python_opaque_runner(Host *host);

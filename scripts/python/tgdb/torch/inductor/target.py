@@ -1,0 +1,133 @@
+"""torch.compile, as a target."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import torch
+
+from ...target import CrashError, Graph, InputError, Layer, Result, Stage, Switch
+from .. import execute
+from ..eager import PyTorchTarget
+from ..tensors import same_bits, snapshot
+from . import kernels, layers
+from .hooks import Observer
+from .provenance import Provenance
+from .stages import SUFFIX, Recorder
+
+
+class _Compile:
+    def __init__(self, graph: Graph, device: str) -> None:
+        self.notes = graph.notes
+        self.program = execute.Program(graph, device)
+        self.options = self.program.source.options
+        self.origins = Provenance(self.program.source.text, self.program.source.nodes)
+
+    def watch(
+        self,
+        observer: Observer,
+        call: Callable[[Any], Any] | None = None,
+        off: Switch | None = None,
+    ) -> Any:
+        """Gives `call` the compiled function; by default, that is just called."""
+        switch = layers.switched_off(off) if off is not None and off.layer else None
+        with observer.watching():
+            return execute.call_compiled(
+                call or self.program.call, self.program.function, self.options, self.notes, switch
+            )
+
+    def traced(self, function: Any, observer: Observer) -> Result:
+        """Runs it a second time, to watch its kernels. That also shows whether it varies."""
+        result, buffers = self.program.call(function), {}
+        result[:] = snapshot(result)
+        with contextlib.suppress(Exception):
+            buffers = kernels.buffers_of_values(observer)
+        tracer = kernels.Tracer(observer, set(buffers))
+        self.program.rewind()
+        with tracer.tracing():
+            again = self.program.call(function)
+        first, second = ([*run, *run.stray_writes.values()] for run in (result, again))
+        result.varies = len(first) != len(second) or not all(map(same_bits, first, second))
+        found = {} if result.varies else kernels.values_in(tracer, buffers)
+        result.values = {name: captured.tensor for name, captured in found.items()}
+        result.kernels = {name: captured.kernel for name, captured in found.items()}
+        result.nearly_stored = kernels.nearly_stored(observer)
+        return result
+
+    def recorded(self, kept: int = 0) -> Recorder:
+        record = Recorder(self.origins, kept)
+        with contextlib.suppress(CrashError):  # what came before the crash is of use
+            self.watch(record)
+        return record
+
+    def buffer_named(self, name: str) -> Any:
+        observer = Observer(self.origins)
+
+        def call(function: Any) -> kernels.Tracer:
+            function(*self.program.inputs)
+            self.program.rewind()
+            tracer = kernels.Tracer(observer, {name})
+            with tracer.tracing():
+                function(*self.program.inputs)
+            return tracer
+
+        captured = self.watch(observer, call).captured
+        if name not in captured:
+            raise InputError(f"no value or buffer is named '{name}'")
+        return captured[name].tensor
+
+
+def _replays_cuda_graphs(options: Mapping[str, Any]) -> bool:
+    modes = ("reduce-overhead", "max-autotune")
+    return options.get("mode") in modes or bool(options.get("triton.cudagraphs"))
+
+
+def product_error(options: Mapping[str, Any]) -> float:
+    """TF32 cuts each factor to 11 bits, and "medium" also allows bf16, with 8."""
+    precision = options.get("float32_matmul_precision")
+    if precision == "medium":
+        return float.fromhex("0x1.02p-6")
+    is_tf32 = precision == "high" or options.get("cudnn_allow_tf32") == 1
+    return float.fromhex("0x1.02p-9") if is_tf32 else 0
+
+
+class Inductor(PyTorchTarget):
+    def run(self, graph: Graph, switched_off: Switch) -> Result:
+        work = _Compile(graph, self.device)
+        observer = Observer(work.origins)
+        traces = graph.wants_values and not _replays_cuda_graphs(work.options)
+        call = (lambda function: work.traced(function, observer)) if traces else None
+        result: Result = work.watch(observer, call, switched_off)
+        result.rules, result.product_error = observer.rules, product_error(work.options)
+        result.is_guessed = result.shows_all_stored = True
+        return result
+
+    def stages(self, graph: Graph) -> Iterator[Stage]:
+        record = _Compile(graph, self.device).recorded()
+        yield from record.changes
+        if code := kernels.generated_text(record):
+            yield Stage("codegen", code, "generate", "", record.kernels())
+
+    def generate(self, graph: Graph) -> str:
+        work = _Compile(graph, self.device)
+        observer = Observer(work.origins)
+        work.watch(observer)
+        return kernels.generated_text(observer) or "# Inductor made no code for this graph\n"
+
+    def stage_value(self, graph: Graph, count: int, name: str) -> Any:
+        work = _Compile(graph, self.device)
+        if not name.endswith(SUFFIX):
+            return work.buffer_named(name)
+        record = work.recorded(count)
+        work.program.rewind()
+        inputs = [x.node.hint if isinstance(x, torch.SymInt) else x for x in record.inputs]
+        with torch.no_grad():
+            return next(iter(execute.result_tensors(record.evaluate(name, inputs))), None)
+
+    def layers(self, graph: Graph) -> list[Layer]:
+        return layers.layers_of(_Compile(graph, self.device).recorded(), self.device)
+
+    def spell_switch(self, switched_off: Switch) -> str:
+        return layers.text_of(switched_off)
