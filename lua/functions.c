@@ -275,6 +275,16 @@ static int tg_generate(lua_State *L) {
     return return_graph(L, graph_generate(host_of(L), seed, &d), &d);
 }
 
+/* What the target of that name can do. */
+static int abilities(lua_State *L) {
+    Target target;
+    Diag d = {0};
+    if (!target_find(luaL_checkstring(L, 1), &target, &d))
+        return script_raise(L, &d);
+    return return_json(L, json_pack("{s:s*, s:b}", "repro_suffix", target.kind->repro_suffix,
+                                    "runs_patches", target.kind->runs_patches));
+}
+
 static int tg_ops(lua_State *L) {
     return return_json(L, ops_as_json(NULL));
 }
@@ -290,6 +300,7 @@ void register_functions(lua_State *L) {
                                          {"lower", tg_lower},
                                          {"value", tg_value},
                                          {"ops", tg_ops},
+                                         {"abilities", abilities},
                                          {"generate", tg_generate},
                                          {"stages", tg_stages},
                                          {"pool", new_pool},

@@ -1,4 +1,5 @@
 -- The `diagnose` command: judges, reduces and bisects, and writes what a bug report needs.
+local core = require "tg.core"
 local failure = require "tg.reduce.failure"
 local files = require "tg.files"
 local page_of = require "tg.report.page"
@@ -27,7 +28,8 @@ end
 ---@param flags tg.DiagnoseFlags
 ---@return string? path
 local function write_kernels(small, flags)
-    local name = ({ cpu = "kernels.c", cuda = "kernels.cu" })[flags.on]
+    local target = core.abilities(flags.on)
+    local name = target.runs_patches and "kernels" .. target.repro_suffix
     local has_lowered, lowered = pcall(name and tg.lower, small, { on = flags.on })
     return has_lowered and add_file(flags, name, lowered.text) or nil
 end

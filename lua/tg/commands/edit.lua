@@ -9,7 +9,7 @@ local edits = {}
 ---@return string
 local function through_editor(kernel)
     local folder <close> = core.scratch()
-    local path = ("%s/%s.%s"):format(folder.path, kernel.name, kernel.target == "cuda" and "cu" or "c")
+    local path = ("%s/%s%s"):format(folder.path, kernel.name, core.abilities(kernel.target).repro_suffix)
     files.write(path, kernel.source)
     local has_succeeded, _, status = os.execute("${EDITOR:-${VISUAL:-vi}} " .. files.quoted(path))
     if not has_succeeded then

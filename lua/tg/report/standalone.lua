@@ -4,9 +4,8 @@ local new_pool = require "tg.pool"
 local tg = require "tg"
 
 ---@class tg.Standalone
----@field file string
----@field needs string?
----@field command string? a line of shell with the file in $1, the timeout in $2 and a scratch folder in $3.
+---@field needs string
+---@field command string a line of shell with the file in $1, the timeout in $2 and a scratch folder in $3.
 ---Exit 125 says that it cannot run here
 
 ---The flags are those in the first line of the repro.
@@ -26,14 +25,11 @@ local function build_and_run(variable, compiler)
     return default .. BUILD_AND_RUN:format(variable, variable, variable)
 end
 
----@type table<string, tg.Standalone> by the kind of target
-local kinds = {
-    inductor = { file = "repro.py", needs = "PyTorch", command = '"${TGDB_PYTHON:-python3}" -- "$1"' },
-    ["torch-mlir"] = { file = "repro.mlir" },
-    iree = { file = "repro.mlir" },
-    onnxruntime = { file = "repro.onnx" },
-    cpu = { file = "repro.c", needs = "a C compiler", command = build_and_run("TGDB_CC", "cc") },
-    cuda = { file = "repro.cu", needs = "nvcc", command = build_and_run("TGDB_NVCC", "nvcc") },
+---@type table<string, tg.Standalone> the repros that can be run, by suffix
+local runnable = {
+    [".py"] = { needs = "PyTorch", command = '"${TGDB_PYTHON:-python3}" -- "$1"' },
+    [".c"] = { needs = "a C compiler", command = build_and_run("TGDB_CC", "cc") },
+    [".cu"] = { needs = "nvcc", command = build_and_run("TGDB_NVCC", "nvcc") },
 }
 
 local TIMED_OUT, CANNOT_RUN, FIRST_SIGNAL = 124, 125, 129
@@ -76,17 +72,18 @@ end
 ---@return string? path nil if there is none for this target or this graph
 ---@return fun(): boolean?, string finish whether it failed, or nil if it cannot run here; and a sentence on that
 return function(small, cause, flags)
-    local kind = kinds[flags.on:match "^[^:]*"]
-    local path = kind and flags.folder .. "/" .. kind.file
+    local suffix = core.abilities(flags.on).repro_suffix
+    local file, kind = suffix and "repro" .. suffix, runnable[suffix]
+    local path = file and flags.folder .. "/" .. file
     local is_written, why = pcall(tg.export, small, path, { on = flags.on })
-    if not kind or not is_written then
+    if not file or not is_written then
         return nil, function()
-            return nil, kind and ("There is no standalone repro: %s."):format(why) or ""
+            return nil, file and ("There is no standalone repro: %s."):format(why) or ""
         end
     end
-    if not kind.command then
+    if not kind then
         return path, function()
-            return nil, ("%s has it in the compiler's own format."):format(kind.file)
+            return nil, ("%s has it in the compiler's own format."):format(file)
         end
     end
     local await = start(kind.command, path, flags.timeout)
@@ -97,7 +94,7 @@ return function(small, cause, flags)
         local outcome = status == CANNOT_RUN and "could not be run here"
             or fails and "was run, and fails"
             or "was run, and did NOT show the failure"
-        local sentence = ("%s needs only %s. It %s: %s"):format(kind.file, kind.needs, outcome, ending)
+        local sentence = ("%s needs only %s. It %s: %s"):format(file, kind.needs, outcome, ending)
         if status == CANNOT_RUN then
             return nil, sentence
         end
