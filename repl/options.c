@@ -1,6 +1,8 @@
 #include "repl/options.h"
 
 #include <ctype.h>
+#include <getopt.h>
+#include <histedit.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,26 +68,43 @@ void options_describe(Text *out) {
                     flag->value ? flag->value : "", flag->help);
 }
 
-/* Also finds `--on=cpu` and `-j4`, and then gives the value. */
-static const struct Flag *find_flag(const char *word, const char **value) {
-    for (const struct Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
-        for (int i = 0; i < 2; i++) {
-            const char *name = i ? flag->alias : flag->name;
-            const char *after = name && str_starts_with(word, name) ? word + strlen(name) : "?";
-            bool is_joined =
-                flag->value &&
-                (*after == '=' || (flag->kind == COUNT && isdigit((unsigned char)*after)));
-            *value = is_joined ? after + (*after == '=') : NULL;
-            if (!*after || is_joined)
-                return flag;
+enum { FIRST_CODE = 256 }; /* getopt's code for the first flag, past every letter */
+
+/* As in gdb, each flag is a long one, after one dash or two. */
+static void list_for_getopt(struct option *next) {
+    for (int i = 0; i < COUNT_OF(flags); i++)
+        for (int k = 0; k < 2; k++) {
+            const char *name = k ? flags[i].alias : flags[i].name;
+            if (name)
+                *next++ = (struct option){name + strspn(name, "-"),
+                                          flags[i].value ? required_argument : no_argument, NULL,
+                                          FIRST_CODE + i};
         }
-    }
-    return NULL;
+}
+
+/* The flag that `word` gives, if any. `*value` may be joined to it, or be `following`. Only the
+ * table's own spellings count, since an abbreviation could be the flag of a script. */
+static const struct Flag *find_flag(const char *word, const char *following, const char **value) {
+    struct option known[2 * COUNT_OF(flags) + 1] = {0};
+    list_for_getopt(known);
+    const char *argv[] = {"tgdb", word, following, NULL};
+    optind = 0;
+    int code = getopt_long_only(following ? 3 : 2, (char **)argv, "+:j:", known, NULL);
+    code = code == ':' ? optopt : code;
+    *value = optarg;
+    if (code == 'j' && (!word[2] || isdigit((unsigned char)word[2]))) /* as in -j4 */
+        return find_flag("--jobs", optarg, value);
+    char given[32];
+    snprintf(given, sizeof given, "%.*s", (int)strcspn(word, "="), word);
+    const struct Flag *flag = code >= FIRST_CODE ? &flags[code - FIRST_CODE] : NULL;
+    return flag && (str_equal(given, flag->name) || (flag->alias && str_equal(given, flag->alias)))
+               ? flag
+               : NULL;
 }
 
 const char *options_value_after(const char *word) {
     const char *joined;
-    const struct Flag *flag = find_flag(word, &joined);
+    const struct Flag *flag = find_flag(word, NULL, &joined);
     return flag && !joined ? flag->value : NULL;
 }
 
@@ -142,12 +161,12 @@ bool options_parse(Options *options, const Words *words, Diag *d) {
     int next = 0;
     while (next < words->count && !str_equal(words->items[next], "--")) {
         const char *word = words->items[next++], *value;
-        const struct Flag *flag = find_flag(word, &value);
+        const char *following = next < words->count ? words->items[next] : NULL;
+        const struct Flag *flag = find_flag(word, following, &value);
         bool is_for_script = options->words.count > 1 && str_equal(options->words.items[0], "lua");
         if (flag && is_for_script && yields_to_scripts(flag))
             flag = NULL;
-        if (flag && flag->value && !value && next < words->count)
-            value = words->items[next++];
+        next += flag && value && value == following;
         if (flag)
             store(options, flag, value, d);
         else if (word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]) && !is_for_script)
@@ -165,19 +184,13 @@ void options_free(Options *options) {
 }
 
 bool words_split(Arena *arena, const char *line, Words *words, Diag *d) {
-    for (const char *c = line; *(c += strspn(c, " \t"));) {
-        char *word = arena_alloc(arena, strlen(c) + 1, 1), *next = word, quote = '\0';
-        for (; *c && (quote || (*c != ' ' && *c != '\t')); c++) {
-            if (*c == '\\' && c[1] && quote != '\'')
-                *next++ = *++c;
-            else if (quote ? *c == quote : *c == '"' || *c == '\'')
-                quote = quote ? '\0' : *c;
-            else
-                *next++ = *c;
-        }
-        if (quote)
-            return diag_fail(d, "a quote is not closed");
-        VEC_PUSH(arena, *words, word);
-    }
-    return true;
+    if (strchr(line, '\n')) /* the tokenizer would drop what follows */
+        return diag_fail(d, "a command must be one line");
+    Tokenizer *tokenizer = tok_init(NULL);
+    const char **found;
+    int count = 0, status = tok_str(tokenizer, arena_printf(arena, "%s\n", line), &count, &found);
+    for (int i = 0; status == 0 && i < count; i++)
+        VEC_PUSH(arena, *words, arena_strdup(arena, found[i]));
+    tok_end(tokenizer);
+    return status == 0 || diag_fail(d, "a quote is not closed, or a backslash ends the line");
 }
