@@ -10,7 +10,7 @@ PKG_CONFIG ?= pkg-config
 
 LUA := $(firstword $(foreach name,lua5.4 lua-5.4 lua54 lua,\
 	$(shell $(PKG_CONFIG) --exists '$(name) >= 5.4 $(name) < 5.5' 2>/dev/null && echo $(name))))
-PACKAGES := $(LUA) libedit jansson
+PACKAGES := $(LUA) libedit jansson icu-i18n icu-uc
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers -Wno-missing-braces $(if $(WERROR),-Werror)
@@ -18,7 +18,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -ffp-contract=off -Icore -I. -I$(BUILD) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) 2>/dev/null))
 ifdef STATIC
-LIBRARIES := -Wl,-Bstatic -ledit -ltinfo -lbsd -lmd -l$(LUA) -ljansson -Wl,-Bdynamic
+LIBRARIES := -Wl,-Bstatic -ledit -ltinfo -lbsd -lmd -l$(LUA) -ljansson \
+	-licui18n -licuuc -licudata -lstdc++ -Wl,-Bdynamic
 else
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 endif
@@ -68,7 +69,7 @@ module_name = $(patsubst %.init,%,$(patsubst %.__init__,%,$(dotted)))
 
 dependencies:
 	@test -n "$(LUA)" && $(PKG_CONFIG) --exists $(PACKAGES) libxxhash || { \
-		echo "tgdb needs the headers of Lua 5.4, libedit, Jansson and xxHash: run scripts/setup" >&2; \
+		echo "tgdb needs the headers of Lua 5.4, libedit, Jansson, ICU and xxHash: run scripts/setup" >&2; \
 		exit 1; }
 
 UNIT_SOURCES := $(shell find tests -name inputs -prune -o -name '*.c' -print)

@@ -1,43 +1,49 @@
 #include "format/untidy.h"
 
-#include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
 
 static void replace(Text *text, Text *by) {
     text_free(text);
     *text = *by;
 }
 
-/* A text in these formats starts with ASCII, so a zero byte there shows UTF-16 without its mark. */
-static const char *wide_encoding(const Text *text) {
-    const char *c = text_str(text);
-    if (text->length < 2)
-        return NULL;
-    if (memcmp(c, "\xff\xfe", 2) == 0 || (c[0] && !c[1]))
-        return "UTF-16LE";
-    return memcmp(c, "\xfe\xff", 2) == 0 || (!c[0] && c[1]) ? "UTF-16BE" : NULL;
+/* ICU names it from the first bytes. A mere guess could misread UTF-8, so it does not count. */
+static const char *encoding_of(const Text *text) {
+    enum { SAMPLE = 32, CERTAIN = 100 };
+    UErrorCode error = U_ZERO_ERROR;
+    UCharsetDetector *detector = ucsdet_open(&error);
+    int32_t length = text->length < SAMPLE ? (int32_t)text->length : SAMPLE;
+    ucsdet_setText(detector, text_str(text), length, &error);
+    const UCharsetMatch *match = ucsdet_detect(detector, &error);
+    bool is_certain = match && ucsdet_getConfidence(match, &error) == CERTAIN;
+    const char *name = is_certain ? ucsdet_getName(match, &error) : "UTF-8";
+    ucsdet_close(detector);
+    return name;
 }
 
 static bool convert(Text *text, const char *encoding) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return false;
-    size_t left = text->length, room = 2 * text->length;
-    char *converted = mem_alloc(room + 1), *from = text->chars, *to = converted;
-    bool ok = iconv(converter, &from, &left, &to, &room) != (size_t)-1;
-    iconv_close(converter);
+    UErrorCode error = text->length < INT32_MAX / 2 ? U_ZERO_ERROR : U_INPUT_TOO_LONG_ERROR;
+    UConverter *converter = ucnv_open(encoding, &error);
+    ucnv_setToUCallBack(converter, UCNV_TO_U_CALLBACK_STOP, NULL, NULL, NULL, &error);
+    char *converted = mem_alloc(2 * text->length);
+    int32_t length =
+        ucnv_toAlgorithmic(UCNV_UTF8, converter, converted, (int32_t)(2 * text->length),
+                           text->chars, (int32_t)text->length, &error);
+    ucnv_close(converter);
     text_truncate(text, 0);
-    text_append(text, converted, (size_t)(to - converted));
+    text_append(text, converted, U_SUCCESS(error) ? (size_t)length : 0);
     free(converted);
-    return ok;
+    return U_SUCCESS(error);
 }
 
 bool untidy_decode(Text *text, const char *path, Diag *d) {
     static const char mark[] = "\xef\xbb\xbf";
-    const char *encoding = wide_encoding(text);
-    if (encoding && !convert(text, encoding))
+    const char *encoding = encoding_of(text);
+    if (!str_equal(encoding, "UTF-8") && !convert(text, encoding))
         return diag_fail(d, "%s starts as %s text, but is damaged or is not text", path, encoding);
     if (strlen(text_str(text)) < text->length)
         return diag_fail(d, "%s is not text in UTF-8 or UTF-16: it has a zero byte", path);
