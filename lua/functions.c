@@ -153,13 +153,21 @@ static DiffOptions diff_options(lua_State *L, const Graph *graph) {
     return options;
 }
 
-static int tg_bisect(lua_State *L) {
+static Case case_argument(lua_State *L) {
     Graph *graph = check_graph(L, 1);
-    DiffOptions options = diff_options(L, graph);
-    Bisection b;
+    return (Case){graph, graph->path ? graph->path : "the graph", 1, diff_options(L, graph)};
+}
+
+static int tg_bisect(lua_State *L) {
+    Case subject = case_argument(L);
+    Ruling ruling = {0};
+    Bisection b = {0};
     Diag d = {0};
-    json_t *report = bisect(host_of(L), graph, &options, &b, &d) ? bisection_as_json(&b) : NULL;
+    bool ok =
+        ruling_judge(&ruling, host_of(L), &subject, &d) && bisect(host_of(L), ruling.worst, &b, &d);
+    json_t *report = ok ? bisection_as_json(&ruling, &b) : NULL;
     bisection_free(&b);
+    ruling_free(&ruling);
     return return_report(L, report, &d);
 }
 
@@ -171,19 +179,18 @@ static double timeout_option(lua_State *L) {
 }
 
 static int tg_diff(lua_State *L) {
-    Graph *graph = check_graph(L, 1);
-    DiffOptions options = diff_options(L, graph);
+    Case subject = case_argument(L);
     Host *host = host_of(L);
     double timeout = timeout_option(L), usual_timeout = host->timeout;
     bool had_own_timeout = host->has_own_timeout;
     host->timeout = timeout > 0 ? timeout : usual_timeout;
     host->has_own_timeout |= timeout > 0;
-    Diff diff;
+    Ruling ruling = {0};
     Diag d = {0};
-    json_t *report = diff_targets(host, graph, &options, &diff, &d) ? diff_as_json(&diff) : NULL;
+    json_t *report = ruling_judge(&ruling, host, &subject, &d) ? ruling_as_json(&ruling) : NULL;
     host->timeout = usual_timeout;
     host->has_own_timeout = had_own_timeout;
-    diff_free(&diff);
+    ruling_free(&ruling);
     return return_report(L, report, &d);
 }
 

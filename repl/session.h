@@ -2,19 +2,14 @@
 #pragma once
 #include "base/map.h"
 #include "io/load.h"
+#include "judge/verdict.h"
 #include "lua/script.h"
 #include "repl/commands/breakpoints.h"
 #include "repl/options.h"
 #include "step/snapshot.h"
 
-enum {
-    STATUS_CLEAN = 0,
-    STATUS_FINDING = 1,
-    STATUS_BAD_INPUT = 2,
-    STATUS_INTERNAL = 3,
-    STATUS_CANNOT_TELL = 125,
-    STATUS_INTERRUPTED = 130,
-};
+/* Those of failures. Those of verdicts are in judge/verdict.h. */
+enum { STATUS_BAD_INPUT = 2, STATUS_INTERNAL = 3, STATUS_INTERRUPTED = 130 };
 
 typedef struct Session {
     Arena arena;

@@ -53,6 +53,7 @@ bool diag_prefix(Diag *d, const char *format, ...) {
 
 void diag_clear(Diag *d) {
     d->failure = FAIL_NONE;
+    d->is_size_mismatch = false;
     d->message[0] = '\0';
 }
 

@@ -14,6 +14,7 @@ typedef enum {
 
 typedef struct Diag {
     Failure failure;
+    bool is_size_mismatch; /* the failure is a size that depends on data, and has changed */
     char message[4096];
 } Diag;
 

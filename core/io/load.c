@@ -56,6 +56,17 @@ bool loaded_add(Loaded *loaded, Graph *graph, const char *label, int number) {
     return graph != NULL;
 }
 
+void graph_leave_out(Graph *graph, Unchecked part) {
+    part.what = arena_strdup(&graph->arena, part.what);
+    part.why = arena_strdup(&graph->arena, part.why);
+    VEC_PUSH(&graph->arena, graph->left_out, part);
+}
+
+void loaded_leave_out(Loaded *loaded, const char *what, const char *why) {
+    VEC_PUSH(&loaded->arena, loaded->left_out,
+             (Unchecked){arena_strdup(&loaded->arena, what), arena_strdup(&loaded->arena, why)});
+}
+
 static bool add_text(Host *host, Text *text, const char *path, const LoadOptions *options,
                      Loaded *loaded, Diag *d) {
     if (str_starts_with(text_str(text), "ML\xefR"))
@@ -75,9 +86,8 @@ static bool add_text(Host *host, Text *text, const char *path, const LoadOptions
                       options->number ? options->number : 1);
 }
 
-bool load_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
-                 Diag *d) {
-    *loaded = (Loaded){0};
+static bool read_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
+                        Diag *d) {
     for (int i = 0; i < COUNT_OF(importers); i++)
         if (str_ends_with(path, importers[i].suffix))
             return load_import(host, path, importers[i].adapter, options, loaded, d);
@@ -85,6 +95,18 @@ bool load_graphs(Host *host, const char *path, const LoadOptions *options, Loade
     bool ok = file_read(path, &text, d) && add_text(host, &text, path, options, loaded, d);
     text_free(&text);
     return ok;
+}
+
+bool load_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
+                 Diag *d) {
+    *loaded = (Loaded){0};
+    if (!read_graphs(host, path, options, loaded, d))
+        return false;
+    VEC_EACH(one, loaded->graphs)
+        VEC_EACH(part, loaded->left_out)
+            if (!options->number) /* else the user has asked for this graph alone */
+                graph_leave_out(one->graph, *part);
+    return true;
 }
 
 void loaded_free(Loaded *loaded) {
@@ -99,6 +121,8 @@ void loaded_note_choice(const Host *host, const Loaded *loaded, int place) {
         int ops = graph_op_count(one->graph);
         text_printf(&list, "\n  %d  %s, %d op%s", one->number, one->label, ops, plural(ops));
     }
+    VEC_EACH(part, loaded->graphs.items[place].graph->left_out)
+        host_note(host, "%s is left out: %s", part->what, part->why);
     if (loaded->graphs.count > 1)
         host_note(host, "there are %d graphs; this is number %d, and --graph N chooses another:%s",
                   loaded->graphs.count, loaded->graphs.items[place].number, list.chars);

@@ -23,7 +23,7 @@ typedef struct Loaded {
     VEC(LoadedGraph) graphs; /* at least one */
     const char *script;      /* the path, if a script was run to get them */
     bool has_run_to_end;
-    bool is_partial; /* some of its graphs could not be imported */
+    VEC(Unchecked) left_out; /* until each graph has been told */
 } Loaded;
 
 /* All the graphs, or the one that the options ask for. `loaded` needs loaded_free either way. */

@@ -1,6 +1,7 @@
 /* load_import.c: graphs from the formats that a Python worker reads. */
 #include "io/loader.h"
 
+#include "base/json.h"
 #include "target/python/bridge.h"
 
 static bool add_file(Host *host, const char *path, const char *label, int number,
@@ -11,17 +12,10 @@ static bool add_file(Host *host, const char *path, const char *label, int number
     return loaded_add(loaded, graph, label, number);
 }
 
-static json_t *strings_as_json(const char *const *strings, int count) {
-    json_t *list = json_array();
-    for (int i = 0; i < count; i++)
-        json_array_append_new(list, json_string_nocheck(strings[i]));
-    return list;
-}
-
 static json_t *script_request(const char *job, const char *path, const LoadOptions *options) {
     return json_pack("{s:s, s:o, s:o, s:o}", "job", job, "path", json_string_nocheck(path),
-                     "arguments", strings_as_json(options->arguments, options->argument_count),
-                     "settings", strings_as_json(options->settings, options->setting_count));
+                     "arguments", json_words(options->arguments, options->argument_count),
+                     "settings", json_words(options->settings, options->setting_count));
 }
 
 /* The data stays mapped after its folder has gone, and is saved anew with the graph. */
@@ -32,12 +26,21 @@ static void forget_scratch_files(Graph *graph, const char *path) {
             ((Input *)(*node)->input)->data.file = NULL;
 }
 
+static void add_lost_settings(Graph *graph, const json_t *lost) {
+    size_t place;
+    json_t *entry;
+    json_array_foreach(lost, place, entry)
+        graph_leave_out(graph,
+                        (Unchecked){json_text_at(entry, "what"), json_text_at(entry, "why"), true});
+}
+
 static bool add_imported(Host *host, const char *path, const Reply *reply,
                          const LoadOptions *options, Loaded *loaded, Diag *d) {
     json_t *graphs = json_object_get(reply->header, "graphs"), *entry;
     size_t place;
     loaded->has_run_to_end = json_is_true(json_object_get(reply->header, "ran"));
-    loaded->is_partial = !json_is_true(json_object_get(reply->header, "is_whole"));
+    json_array_foreach(json_object_get(reply->header, "left_out"), place, entry)
+        loaded_leave_out(loaded, json_text_at(entry, "what"), json_text_at(entry, "why"));
     json_array_foreach(graphs, place, entry) {
         if (options->number && options->number != (int)place + 1)
             continue;
@@ -46,10 +49,10 @@ static bool add_imported(Host *host, const char *path, const Reply *reply,
         if (add_file(host, json_string_value(json_object_get(entry, "path")), label, (int)place + 1,
                      options, loaded, &own)) {
             forget_scratch_files(VEC_LAST(loaded->graphs).graph, path);
+            add_lost_settings(VEC_LAST(loaded->graphs).graph, json_object_get(entry, "lost"));
         } else if (own.failure == FAIL_UNAVAILABLE && !options->number &&
                    json_array_size(graphs) > 1) {
-            host_note(host, "graph %zu, %s, is left out: %s", place + 1, label, own.message);
-            loaded->is_partial = true;
+            loaded_leave_out(loaded, label, own.message);
         } else {
             return diag_fail_as(d, own.failure, "cannot read what %s was traced to: %s", path,
                                 own.message);

@@ -24,20 +24,16 @@ static bool add_function(Host *host, const MlirText *mlir, int place, const Load
 static bool add_functions(Host *host, const MlirText *mlir, const LoadOptions *options,
                           Loaded *loaded, Diag *d) {
     Diag first = {0};
-    int count = mlir_function_count(mlir), first_failed = 0;
-    for (int place = 0; place < count && interrupt_check(d); place++) {
+    for (int place = 0; place < mlir_function_count(mlir) && interrupt_check(d); place++) {
         Diag own = {0};
-        if (!add_function(host, mlir, place, options, loaded, &own) && !first.failure) {
-            first = own;
-            first_failed = place;
-        }
+        if (add_function(host, mlir, place, options, loaded, &own))
+            continue;
+        first = first.failure ? first : own;
+        own.message[strcspn(own.message, "\n")] = '\0';
+        loaded_leave_out(loaded, mlir_function_label(mlir, place), own.message);
     }
     if (loaded->graphs.count == 0 && !d->failure)
         *d = first;
-    else if (first.failure)
-        host_note(host, "%d of the %d functions are left out. The first is %s: %.*s",
-                  count - loaded->graphs.count, count, mlir_function_label(mlir, first_failed),
-                  (int)strcspn(first.message, "\n"), first.message);
     return !d->failure;
 }
 

@@ -56,9 +56,10 @@ Graph *without_custom_ops(Host *host, Graph *graph, Diag *d) {
             first = *node;
     if (!first || bridge_has_custom_ops(host))
         return graph;
-    host_note(host, "without --load-python, the recorded results of %s serve as inputs",
-              first->op->name);
     Graph *copy = graph_new_like(graph);
+    graph_leave_out(copy, (Unchecked){first->op->name,
+                                      "without --load-python, its recorded results serve as inputs",
+                                      true});
     bool ok = graph_try(copy, copy_with_records, graph, d);
     graph_release(graph);
     if (!ok)

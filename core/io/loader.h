@@ -4,6 +4,9 @@
 
 /* Takes over `graph`. False if that is NULL. */
 bool loaded_add(Loaded *loaded, Graph *graph, const char *label, int number);
+/* Notes a part of the source that none of its graphs holds. */
+void loaded_leave_out(Loaded *loaded, const char *what, const char *why);
+void graph_leave_out(Graph *graph, Unchecked part); /* copies the texts */
 /* For .tg text that has been decoded, and cut out of any Markdown. */
 Graph *load_tidy_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
                       Diag *d);

@@ -96,6 +96,12 @@ typedef struct Option {
     Arg value;
 } Option;
 
+/* A part of what the user named that was not judged. */
+typedef struct Unchecked {
+    const char *what, *why;
+    bool is_for_own_target; /* it matters only on the compiler that the graph was made for */
+} Unchecked;
+
 /* Evaluates what a graph being built has computed so far, to learn a data-dependent size. */
 typedef struct Oracle {
     bool (*read)(const Value *integer, int64_t *result, void *context, Diag *d);
@@ -111,6 +117,7 @@ struct Graph {
     VEC(Update) updates;
     VEC(Expectation) expectations;
     VEC(Option) options;
+    VEC(Unchecked) left_out; /* what its source has and it lacks. Copies and files have none */
     VEC(Tensor *) tensors;
     const char *target; /* the default for --on, or NULL */
     const char *path;   /* where it was read from, or NULL */

@@ -31,12 +31,12 @@ const Node *finding_node(const Finding *finding) {
     return finding->value->node;
 }
 
-typedef struct Hearing {
+typedef struct Walker {
     Ref *ref;
     Judgement *judgement;
     Diag *diag;
     const Recording *run;
-} Hearing;
+} Walker;
 
 static void note_pass(Judgement *judgement, const Value *value, const Comparison *c) {
     Leniency *leniency = &judgement->leniency;
@@ -48,7 +48,7 @@ static void note_pass(Judgement *judgement, const Value *value, const Comparison
 }
 
 /* A later value that seems wrong may only have been taken for another. */
-static void add_to_profile(Hearing *t, const Finding *finding, const Tensor *got,
+static void add_to_profile(Walker *t, const Finding *finding, const Tensor *got,
                            const Tensor *expected, const Tensor *bounds) {
     enum { MAP_ROWS = 64, MAP_COLUMNS = 128 };
     Profile *profile = t->judgement->profile;
@@ -67,7 +67,7 @@ static void add_to_profile(Hearing *t, const Finding *finding, const Tensor *got
 }
 
 /* False once there is a finding or a failure. */
-static bool passes(Hearing *t, const Value *value, Moment moment, const Tensor *got) {
+static bool passes(Walker *t, const Value *value, Moment moment, const Tensor *got) {
     Tensor *expected = ref_read(t->ref, value, t->diag);
     Tensor *bounds = expected ? ref_read_bounds(t->ref, value, t->diag) : NULL;
     Finding candidate;
@@ -85,7 +85,7 @@ static bool passes(Hearing *t, const Value *value, Moment moment, const Tensor *
     return !is_wrong && !t->diag->failure;
 }
 
-static bool node_passes(Hearing *t, const Node *node, const Recording *run) {
+static bool node_passes(Walker *t, const Node *node, const Recording *run) {
     VEC_EACH(result, node->results) {
         const Value *value = *result;
         const Tensor *got = run->values[value->id].tensor;
@@ -100,7 +100,7 @@ static bool node_passes(Hearing *t, const Node *node, const Recording *run) {
     return true;
 }
 
-static void judge_results(Hearing *t, const Graph *graph, const Recording *run) {
+static void check_results(Walker *t, const Graph *graph, const Recording *run) {
     for (int i = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i] &&
             !passes(t, graph->outputs.items[i], AS_OUTPUT, run->outputs[i]))
@@ -112,7 +112,7 @@ static void judge_results(Hearing *t, const Graph *graph, const Recording *run) 
 }
 
 /* It comes before all else, since it spoils whatever reads that input later. */
-static bool judge_stray_write(const Graph *graph, const Recording *run, Finding *finding, Diag *d) {
+static bool check_stray_write(const Graph *graph, const Recording *run, Finding *finding, Diag *d) {
     const Value *input = graph->values.items[run->stray.value];
     const Tensor *data = input->node->input->data.tensor;
     Tensor *no_bounds = tensor_new(F64, data->rank, data->shape, d);
@@ -123,12 +123,13 @@ static bool judge_stray_write(const Graph *graph, const Recording *run, Finding 
     return !d->failure;
 }
 
-bool judge(Host *host, const Graph *graph, const Recording *run, Judgement *judgement, Diag *d) {
+bool check_bounds(Host *host, const Recording *run, Judgement *judgement, Diag *d) {
+    const Graph *graph = run->graph;
     Finding *finding = &judgement->finding;
     *finding = (Finding){0};
     judgement->leniency = (Leniency){0};
     if (run->stray.has_happened)
-        return judge_stray_write(graph, run, finding, d);
+        return check_stray_write(graph, run, finding, d);
     Arena scratch = {0};
     bool *is_shown = ARENA_NEW(&scratch, bool, graph->values.count);
     for (int id = 0; id < graph->values.count; id++)
@@ -139,12 +140,12 @@ bool judge(Host *host, const Graph *graph, const Recording *run, Judgement *judg
                           .product_error = run->product_error,
                           .opaque = &host->opaque,
                           .draws = run->draws};
-    Hearing t = {ref_begin(graph, &options), judgement, d, run};
+    Walker t = {ref_begin(graph, &options), judgement, d, run};
     const Node *node;
     while (ref_step(t.ref, &node, d) && node_passes(&t, node, run))
         continue;
     if (!d->failure && !finding->value)
-        judge_results(&t, graph, run);
+        check_results(&t, graph, run);
     ref_end(t.ref);
     arena_release(&scratch);
     return !d->failure;

@@ -1,4 +1,4 @@
-/* bounds.h: is a run within the reference's bounds?
+/* bounds.h: is a recording within the reference's bounds?
  *
  * The reference walks the source graph. Wherever the target showed a value, that is checked, and
  * the reference then goes on from the target's own numbers. So each kernel is judged on the inputs
@@ -49,4 +49,4 @@ typedef struct Judgement {
     Leniency leniency;
 } Judgement;
 
-bool judge(Host *host, const Graph *graph, const Recording *run, Judgement *judgement, Diag *d);
+bool check_bounds(Host *host, const Recording *run, Judgement *judgement, Diag *d);

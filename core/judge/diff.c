@@ -1,13 +1,12 @@
 #include "judge/diff.h"
 
+#include "base/map.h"
+#include "judge/assess.h"
 #include "judge/localise.h"
 #include "judge/remarks.h"
 #include "target/reference.h"
 #include <float.h>
 #include <stdlib.h>
-
-const char *const verdict_names[VERDICT_COUNT] = {"exact",  "noise", "precision",
-                                                  "unsure", "bug",   "crash"};
 
 void diff_free(Diff *diff) {
     text_free(&diff->note);
@@ -192,7 +191,21 @@ static bool add_remarks(Host *host, Graph *graph, const DiffOptions *options, As
 static void add_profile(Host *host, const Graph *graph, const Assessment *a, Diff *diff) {
     Judgement judgement = {a->verdict == BUG && graph_has_halves(graph), .profile = &diff->profile};
     if (a->run.value_count && a->run.crash.kind == NO_CRASH)
-        judge(host, graph, &a->run, &judgement, &(Diag){0});
+        check_bounds(host, &a->run, &judgement, &(Diag){0});
+}
+
+static int count_kernels(const Recording *run) {
+    Arena arena = {0};
+    Map seen = {0};
+    int count = 0;
+    for (const Observation *one = run->values; one < run->values + run->value_count; one++) {
+        if (one->kernel && !map_get(&seen, one->kernel)) {
+            map_put(&seen, &arena, one->kernel, &seen);
+            count++;
+        }
+    }
+    arena_release(&arena);
+    return count;
 }
 
 bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *diff, Diag *d) {
@@ -204,10 +217,13 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
         reference_run(graph, &(Request){0}, &(RefOptions){.opaque = &host->opaque}, &truth, d);
     for (int i = 0; ok && i < COUNT_OF(sides); i++) {
         if (!target_is_reference(sides[i].target)) {
-            ok = assess(host, graph, &truth, &sides[i], d);
+            ok = target_run(host, sides[i].target, graph, &(Request){.captures = true},
+                            &sides[i].run, d) &&
+                 assess(host, &truth, &sides[i], d);
             runs[i] = &sides[i].run;
         }
     }
+    diff->kernel_count = count_kernels(runs[0]);
     text_puts(&diff->rules, runs[0]->rules ? runs[0]->rules : "");
     diff->leniency = sides[sides[1].leniency.share > sides[0].leniency.share].leniency;
     if (ok && options->profiles)

@@ -1,11 +1,6 @@
 /* diff.h: the verdict on one target against another, and where the trouble starts. */
 #pragma once
-#include "judge/bounds.h"
-
-/* From the mildest to the worst. */
-typedef enum { EXACT, NOISE, PRECISION, UNSURE, BUG, CRASH, VERDICT_COUNT } Verdict;
-
-extern const char *const verdict_names[VERDICT_COUNT];
+#include "judge/judge.h"
 
 typedef struct DiffOptions {
     Target on, against;
@@ -35,7 +30,8 @@ typedef struct Diff {
     /* The wrong value that a kernel stored, and by value id, all else that the run showed. */
     const Value *kernel_result;
     bool *is_outside_kernel;
-    Profile profile; /* of the worse side */
+    int kernel_count; /* whose results the `on` side showed */
+    Profile profile;  /* of the worse side */
     Text note;
     Text rules; /* of the `on` side; see Recording */
 } Diff;

@@ -166,3 +166,37 @@ json_t *diff_as_json(const Diff *diff) {
     json_object_set_new(json, "rules", lines_as_json(text_str(&diff->rules)));
     return json;
 }
+
+void json_add_ruling(json_t *json, const Ruling *ruling) {
+    json_t *unchecked = json_array();
+    VEC_EACH(part, ruling->unchecked)
+        json_array_append_new(unchecked, json_pack("{s:o, s:o}", "what", json_text(part->what),
+                                                   "why", json_text(part->why)));
+    json_object_update_new(json,
+                           json_pack("{s:s, s:{s:i, s:i, s:i}, s:o}", "verdict",
+                                     verdict_names[ruling_verdict(ruling)], "checked", "functions",
+                                     ruling->checked.functions, "calls", ruling->checked.calls,
+                                     "kernels", ruling->checked.kernels, "unchecked", unchecked));
+    if (ruling_verdict(ruling) == UNSURE)
+        json_object_del(json, "could_miss");
+}
+
+static json_t *cases_as_json(const Ruling *ruling) {
+    json_t *list = json_array();
+    VEC_EACH(one, ruling->cases) {
+        json_t *own = diff_as_json(&(*one)->diff);
+        json_object_update_new(own, json_pack("{s:i, s:o}", "graph", (*one)->number, "label",
+                                              json_text((*one)->label)));
+        json_array_append_new(list, own);
+    }
+    return list;
+}
+
+json_t *ruling_as_json(const Ruling *ruling) {
+    json_t *json = ruling->worst ? diff_as_json(&ruling->worst->diff) : json_object();
+    json_add_ruling(json, ruling);
+    if (ruling->worst && ruling->cases.count > 1)
+        json_object_update_new(json, json_pack("{s:i, s:o}", "graph", ruling->worst->number,
+                                               "graphs", cases_as_json(ruling)));
+    return json;
+}

@@ -70,27 +70,25 @@ static bool kept_its_bits(const Assessment *a, const Recording *probed) {
                            : recording_same_results(&a->run, probed);
 }
 
-static void add_note(Assessment *a, const char *text) {
-    text_printf(&a->note, "%s%s", a->note.length ? "; " : "", text);
-}
-
 static bool look_inside(Host *host, Graph *graph, Assessment *a, Hidden *h, Diag *d) {
     Recording probed = {0};
     Judgement inner = {a->verdict == BUG && graph_has_halves(graph)};
     bool ok = run_probed(host, graph, a, h, &probed, d);
-    ok =
-        ok && (probed.crash.kind == CRASHED || judge_what_is_sure(host, graph, &probed, &inner, d));
+    ok = ok && (probed.crash.kind == CRASHED || check_sure_values(host, &probed, &inner, d));
     const Value *first = inner.finding.value;
     bool is_earlier = first && (a->finding.moment != AT_ITS_LINE ||
                                 first->node->id <= a->finding.value->node->id);
     if (ok && a->target->kind->hides_values && !a->target->kind->is_guest && !a->kernel)
-        add_note(a, "no buffer of a kernel could be matched to the wrong value, so the graph was "
-                    "compiled again with the values before it as outputs");
+        assessment_add_note(
+            a, "no buffer of a kernel could be matched to the wrong value, so the graph was "
+               "compiled again with the values before it as outputs");
     if (ok && !is_earlier)
-        add_note(a, "the error goes away when the values fused into this one are stored, so it "
-                    "may start at any of those");
+        assessment_add_note(
+            a, "the error goes away when the values fused into this one are stored, so it "
+               "may start at any of those");
     else if (ok && !kept_its_bits(a, &probed))
-        add_note(a, "storing the values inside the kernel, to look at them, changed its result");
+        assessment_add_note(
+            a, "storing the values inside the kernel, to look at them, changed its result");
     if (ok && is_earlier)
         a->finding = inner.finding;
     recording_free(&probed);
@@ -100,8 +98,8 @@ static bool look_inside(Host *host, Graph *graph, Assessment *a, Hidden *h, Diag
 static void name_unprobed(const Hidden *h, const Graph *graph, Assessment *a) {
     VEC_EACH(value, graph->values) {
         if (h->is_hidden[(*value)->id] && a->run.values[(*value)->id].is_nearly_stored) {
-            add_note(a, "the kernel also finishes ");
-            text_printf(&a->note, "%s, whose product is a library call", value_name(*value));
+            assessment_add_note(a, "the kernel also finishes %s, whose product is a library call",
+                                value_name(*value));
         }
     }
 }
@@ -160,7 +158,7 @@ static bool is_wrong_alone(Host *host, const Graph *graph, const Target *target,
     Judgement lenient = {true};
     Diag own = {0};
     bool is_wrong = alone && target_run(host, target, alone, &(Request){0}, &run, &own) &&
-                    run.crash.kind == NO_CRASH && judge(host, alone, &run, &lenient, &own) &&
+                    run.crash.kind == NO_CRASH && check_bounds(host, &run, &lenient, &own) &&
                     lenient.finding.value;
     recording_free(&run);
     graph_release(alone);
@@ -173,9 +171,9 @@ static bool judge_probed(Host *host, Graph *graph, Assessment *a, Hidden *h, Fin
     Recording probed = {0};
     Judgement strict = {false}, lenient = {true};
     bool ok = run_probed(host, graph, a, h, &probed, d) &&
-              (probed.crash.kind != NO_CRASH || judge(host, graph, &probed, &strict, d));
+              (probed.crash.kind != NO_CRASH || check_bounds(host, &probed, &strict, d));
     if (ok && strict.finding.value && graph_has_halves(graph))
-        ok = judge(host, graph, &probed, &lenient, d);
+        ok = check_bounds(host, &probed, &lenient, d);
     else
         lenient = strict;
     if (ok && lenient.finding.value)
@@ -197,7 +195,8 @@ bool probe_suspects(Host *host, Graph *graph, Assessment *a, Diag *d) {
     if (ok && a->verdict < BUG && first.value &&
         is_wrong_alone(host, graph, a->target, &first, d)) {
         convict(graph, a, &first);
-        add_note(a, "no skipped rounding explains it, since the op is also wrong on its own");
+        assessment_add_note(
+            a, "no skipped rounding explains it, since the op is also wrong on its own");
     }
     arena_release(&h.arena);
     return !d->failure;

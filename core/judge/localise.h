@@ -1,6 +1,6 @@
 /* localise.h: looking inside kernels, by running again with the values fused into them stored. */
 #pragma once
-#include "judge/assess.h"
+#include "judge/judge.h"
 
 /* Moves a finding to the first value in its kernel that is wrong. */
 bool localise(Host *host, Graph *graph, Assessment *a, Diag *d);

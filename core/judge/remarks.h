@@ -1,6 +1,6 @@
 /* remarks.h: what a diff says besides its verdict. */
 #pragma once
-#include "judge/assess.h"
+#include "judge/diff.h"
 
 /* If a result of `run` holds a NaN, finds the first value behind it that does; else the same for
  * an infinity. */

@@ -1,4 +1,5 @@
 /* elementwise.c: the primitives whose every result element stands alone. */
+#include "ir/define.h"
 #include "ref/array.h"
 
 #include <math.h>
@@ -70,8 +71,10 @@ bool evaluate_check(const Evaluation *e) {
     Layout layouts[4];
     int count = line_up(e, layouts);
     WALK(walk, layouts, count) {
-        if (!operand_at(e, &walk, 1).value.integer)
+        if (!operand_at(e, &walk, 1).value.integer) {
+            e->diag->is_size_mismatch = str_equal(e->node->args[2].string, size_differs_message);
             return diag_fail(e->diag, "%s", e->node->args[2].string);
+        }
         array_move(&e->result, walk.at[0], &e->operands[0], walk.at[1]);
     }
     return true;

@@ -19,7 +19,7 @@ Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
     options.profiles = false;
     Diff diff;
     Diag own = {0};
-    Trial trial = diff_targets(b->host, graph, &options, &diff, &own) ? trial_of(&b->diff, &diff)
+    Trial trial = diff_targets(b->host, graph, &options, &diff, &own) ? trial_of(b->diff, &diff)
                                                                       : TRIAL_CANNOT_RUN;
     diff_free(&diff);
     interrupt_check(d);
@@ -28,22 +28,25 @@ Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
     return trial;
 }
 
-bool bisect(Host *host, Graph *graph, const DiffOptions *options, Bisection *b, Diag *d) {
-    *b = (Bisection){.host = host, .graph = graph, .options = *options, .trials = 1};
-    const TargetKind *kind = options->on.kind;
+bool bisect(Host *host, const Case *failing, Bisection *b, Diag *d) {
+    const Diff *diff = &failing->diff;
+    *b = (Bisection){.host = host,
+                     .graph = failing->graph,
+                     .options = failing->options,
+                     .diff = diff,
+                     .trials = 1};
+    b->options.on = diff->side == diff->against.name ? diff->against : diff->on;
+    const TargetKind *kind = b->options.on.kind;
     if (!kind->uses_own_passes && !kind->list_layers)
         return diag_fail_as(d, FAIL_UNAVAILABLE, "the target %s has no rewrites to switch off",
-                            options->on.name);
-    if (!target_find("ref", &b->options.against, d) ||
-        !diff_targets(host, graph, &b->options, &b->diff, d))
-        return false;
-    if (b->diff.verdict < PRECISION || b->diff.verdict == UNSURE)
+                            b->options.on.name);
+    if (diff->verdict < PRECISION || diff->verdict == UNSURE)
         return true;
-    return (kind->uses_own_passes ? bisect_rewrites : bisect_layers)(b, d);
+    return target_find("ref", &b->options.against, d) &&
+           (kind->uses_own_passes ? bisect_rewrites : bisect_layers)(b, d);
 }
 
 void bisection_free(Bisection *b) {
-    diff_free(&b->diff);
     text_free(&b->note);
     arena_release(&b->arena);
 }

@@ -1,6 +1,6 @@
 /* bisect.h: which rewrite, or which layer of a foreign compiler, a failure comes from. */
 #pragma once
-#include "judge/diff.h"
+#include "judge/verdict.h"
 #include "step/search.h"
 
 typedef struct Culprit {
@@ -16,7 +16,7 @@ typedef struct Bisection {
     Host *host;
     Graph *graph;
     DiffOptions options;
-    Diff diff; /* with nothing switched off */
+    const Diff *diff; /* with nothing switched off */
     /* The first is the last to act. Any others are those that it fails only together with. */
     VEC(Culprit) culprits;
     const char *setting; /* Python that makes the failure go away, as tried; or NULL */
@@ -24,8 +24,9 @@ typedef struct Bisection {
     Text note;
 } Bisection;
 
-/* Holds options->on against the reference. `b` needs bisection_free either way. */
-bool bisect(Host *host, Graph *graph, const DiffOptions *options, Bisection *b, Diag *d);
+/* Holds the side that `failing` blames against the reference. Without a failure there, it does
+ * nothing. `b` borrows from `failing`, and needs bisection_free either way. */
+bool bisect(Host *host, const Case *failing, Bisection *b, Diag *d);
 void bisection_free(Bisection *b);
 
 /* For the two kinds of search. */

@@ -65,7 +65,7 @@ static Switch descend(Search *s, Diag *d) {
  */
 static Graph *suspect_alone(Bisection *b, Diag *d) {
     const int least_ops_to_cut = 24;
-    const Diff *diff = &b->diff;
+    const Diff *diff = b->diff;
     if (!diff->is_outside_kernel || graph_op_count(b->graph) < least_ops_to_cut)
         return NULL;
     Value *wrong = (Value *)diff->kernel_result;
@@ -116,7 +116,7 @@ bool bisect_layers(Bisection *b, Diag *d) {
         return !d->failure;
     }
     VEC_PUSH(&b->arena, b->culprits,
-             (Culprit){cure.layer, cure.count ? cure.parts[0] : NULL, .source = b->diff.node});
+             (Culprit){cure.layer, cure.count ? cure.parts[0] : NULL, .source = b->diff->node});
     note_other_cures(&s, cure, d);
     Text setting = {0};
     b->options.on.kind->spell_switch(b->host, &b->options.on, &cure, &setting, d);

@@ -75,7 +75,7 @@ static void find_nodes_near_the_failure(Search *s) {
     for (int i = 0; s->whole->program && i < s->whole->program->kernels.count; i++) {
         const Kernel *kernel = s->whole->program->kernels.items[i];
         VEC_EACH(source, kernel->sources)
-            if (kernel_computes(kernel, s->b->diff.node))
+            if (kernel_computes(kernel, s->b->diff->node))
                 map_put(&s->near, &s->arena, node_name(*source), s);
     }
 }
@@ -144,7 +144,7 @@ static void find_required_culprit(Search *s, Diag *d) {
     const Rewrite *emitted = NULL;
     VEC_EACH(rewrite, s->whole->log)
         if (rewrite->pass == PASS_EMIT && rewrite->by->is_required &&
-            (!emitted || str_equal(rewrite->subject, s->b->diff.kernel)))
+            (!emitted || str_equal(rewrite->subject, s->b->diff->kernel)))
             emitted = rewrite;
     if (emitted)
         add_culprit(s, emitted);

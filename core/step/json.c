@@ -50,8 +50,8 @@ static json_t *culprit_as_json(const Culprit *culprit) {
                      culprit->number ? json_integer(culprit->number) : json_null());
 }
 
-json_t *bisection_as_json(const Bisection *b) {
-    json_t *json = diff_as_json(&b->diff), *others = json_array();
+json_t *bisection_as_json(const Ruling *ruling, const Bisection *b) {
+    json_t *json = ruling_as_json(ruling), *others = json_array();
     json_object_update_new(json,
                            culprit_as_json(b->culprits.count ? b->culprits.items : &(Culprit){0}));
     for (int i = 1; i < b->culprits.count; i++)

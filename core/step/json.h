@@ -7,7 +7,7 @@
 #include "step/stepper.h"
 
 json_t *outcome_as_json(const Graph *graph, const Outcome *outcome);
-json_t *bisection_as_json(const Bisection *bisection);
+json_t *bisection_as_json(const Ruling *ruling, const Bisection *bisection);
 json_t *lowering_as_json(const Lowering *lowering);
 json_t *ops_as_json(const char *name); /* NULL: all of them */
 json_t *rewrite_as_json(const Stepper *stepper, int number);

@@ -31,10 +31,10 @@ static void run_or_empty(Host *host, const Target *target, Graph *graph, Request
         recording_free(run);
 }
 
-static bool is_right(Host *host, const Graph *graph, const Recording *run) {
+static bool is_right(Host *host, const Recording *run) {
     Judgement judgement = {0};
     Diag ignored = {0};
-    return judge(host, graph, run, &judgement, &ignored) && !judgement.finding.value;
+    return check_bounds(host, run, &judgement, &ignored) && !judgement.finding.value;
 }
 
 /* Without its fusions a program may lose a bug, or get one. */
@@ -44,8 +44,7 @@ static bool tells_the_same(Host *host, const Snapshot *s) {
         const Tensor *stored = s->stored.values[id].tensor, *opened = s->opened.values[id].tensor;
         is_same &= !stored || (opened && tensor_same_bits(stored, opened));
     }
-    return is_same ||
-           (is_right(host, s->graph, &s->stored) && is_right(host, s->graph, &s->opened));
+    return is_same || (is_right(host, &s->stored) && is_right(host, &s->opened));
 }
 
 static void fill(Snapshot *s, Host *host, const Target *target) {

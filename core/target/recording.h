@@ -1,4 +1,5 @@
-/* recording.h: what came of running a graph on a target, in terms of the source graph. */
+/* recording.h: one call of one graph: the graph with its inputs, and the values that the compiled
+ * code produced. It is all that the judge sees. */
 #pragma once
 #include "ir/graph.h"
 
@@ -38,6 +39,7 @@ typedef enum { NOT_REPEATED, STEADY, VARIES } Steadiness;
 
 typedef struct Recording {
     Arena arena;
+    Graph *graph; /* borrowed. Its inputs hold the data that this call got */
     int output_count, value_count;
     Tensor **outputs;    /* NULL for none */
     Observation *values; /* by value id: each just after its line */

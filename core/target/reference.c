@@ -46,6 +46,7 @@ static bool read_results(Ref *ref, const Graph *source, const Graph *graph, Valu
 bool evaluate_into_run(const Graph *source, const Graph *graph, Value *const *of_source,
                        const Request *request, const RefOptions *options, Recording *run, Diag *d) {
     recording_init(run, source->outputs.count, source->values.count);
+    run->graph = (Graph *)source;
     Arena scratch = {0};
     Shown **shown = ARENA_NEW(&scratch, Shown *, graph->values.count);
     bool *wanted = ARENA_NEW(&scratch, bool, graph->values.count);

@@ -103,6 +103,7 @@ bool target_run(Host *host, const Target *target, Graph *graph, const Request *r
     if (!graph_check_data(graph, d) || !target->kind->run(host, target, graph, request, run, d) ||
         !mishap_check(d))
         return false;
+    run->graph = graph;
     /* A write that the target lost leaves the input as it was. */
     const bool *is_mutated = graph_mutated_inputs(graph, &run->arena);
     for (int id = 0; id < run->value_count; id++)

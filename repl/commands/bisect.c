@@ -13,7 +13,6 @@ static void display_culprit(Text *out, const char *role, const Culprit *culprit)
 }
 
 static void display_bisection(Text *out, const Bisection *b) {
-    display_diff(out, &b->diff);
     VEC_EACH(culprit, b->culprits)
         display_culprit(out, culprit == b->culprits.items ? "guilty:" : "  only together with",
                         culprit);
@@ -31,21 +30,22 @@ static void display_bisection(Text *out, const Bisection *b) {
         text_printf(out, "  %d runs, %d skipped\n", b->trials, b->skipped);
 }
 
-static bool bisect_subject(Invocation *call, const Subject *subject) {
-    Graph *graph = subject_worst_graph(call, subject);
-    DiffOptions options;
-    if (!graph || !diff_options(call, subject, graph, &options) ||
-        !check_against_reference(call, &options, "bisect"))
-        return false;
+static bool bisect_worst(Invocation *call, const Subject *subject, const Ruling *ruling) {
+    (void)subject;
     Bisection b;
-    bool ok = bisect(&call->session->host, graph, &options, &b, call->diag);
-    if (ok && call->wants_json)
-        session_print_json(call->session, bisection_as_json(&b));
-    else if (ok)
+    bool ok = bisect(&call->session->host, ruling->worst, &b, call->diag);
+    if (ok && call->wants_json) {
+        session_print_json(call->session, bisection_as_json(ruling, &b));
+    } else if (ok) {
+        display_ruling(&call->out, ruling);
         display_bisection(&call->out, &b);
-    call->status = verdict_status(call, b.diff.verdict);
+    }
     bisection_free(&b);
     return ok;
+}
+
+static bool bisect_subject(Invocation *call, const Subject *subject) {
+    return with_ruling(call, subject, 0, bisect_worst);
 }
 
 static bool bisect_command(Invocation *call) {

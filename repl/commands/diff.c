@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <math.h>
-#include <stdlib.h>
 
 bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
                   DiffOptions *options) {
@@ -18,13 +17,6 @@ bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
                              .runs = (int)call->options->runs};
     return session_compiler(call->session, graph, subject->on, &options->on, call->diag) &&
            choose_target(NULL, subject->against, "ref", &options->against, call->diag);
-}
-
-bool check_against_reference(Invocation *call, const DiffOptions *options, const char *command) {
-    return target_is_reference(&options->against) ||
-           diag_fail(call->diag,
-                     "%s holds one target against the reference; `diff` says which of two is wrong",
-                     command);
 }
 
 json_t *side_flags(const Invocation *call, const DiffOptions *sides) {
@@ -52,128 +44,91 @@ bool is_strict(const Invocation *call) {
     return call->options->strict || call->session->is_strict;
 }
 
-int verdict_status(const Invocation *call, Verdict verdict) {
-    if (verdict == UNSURE)
-        return STATUS_CANNOT_TELL;
-    return verdict >= BUG || (verdict == PRECISION && is_strict(call)) ? STATUS_FINDING
-                                                                       : STATUS_CLEAN;
-}
-
 /* Noise that a plain comparison would take for a failure, such as a result that is left open. */
-static bool has_large_noise(const Diff *diffs, int count) {
-    for (int place = 0; place < count; place++) {
-        const Comparison *c = &diffs[place].finding.comparison;
-        if (diffs[place].verdict == NOISE && (dtype_is_integral(c->dtype) || !isfinite(c->error)))
+static bool has_large_noise(const Ruling *ruling) {
+    VEC_EACH(one, ruling->cases) {
+        const Comparison *c = &(*one)->diff.finding.comparison;
+        if ((*one)->diff.verdict == NOISE && (dtype_is_integral(c->dtype) || !isfinite(c->error)))
             return true;
     }
     return false;
 }
 
-/* A pass on a script's graphs says little if the script itself goes wrong, or has more. */
-static bool doubt_import(Invocation *call, const Subject *subject, Diff *diffs, Diff *diff) {
+/* A pass on a script's graphs says little if the script itself goes wrong. */
+static bool doubt_import(Invocation *call, const Subject *subject, Ruling *ruling) {
     const Loaded *loaded = &subject->loaded;
-    Text complaint = {0};
-    bool is_own_target = str_equal(diff->on.name, loaded->graphs.items[0].graph->target);
-    if (diff->verdict > NOISE || subject->options.number || !is_own_target)
+    if (!loaded->script || ruling_status(ruling) || subject->options.number ||
+        has_large_noise(ruling) ||
+        !str_equal(ruling->worst->diff.on.name, ruling->worst->graph->target))
         return true;
-    if (loaded->script && !has_large_noise(diffs, loaded->graphs.count) &&
-        !load_replay(&call->session->host, loaded, &subject->options, &complaint, call->diag))
-        return false;
-    if (complaint.length || loaded->is_partial) {
-        diff->verdict = UNSURE;
-        diff->finding = (Finding){0};
-    }
+    Text complaint = {0};
+    bool ok = load_replay(&call->session->host, loaded, &subject->options, &complaint, call->diag);
     if (complaint.length)
-        text_printf(&diff->note,
-                    "the import lost the failure: its graphs pass, but under the real "
-                    "torch.compile the script %s",
-                    complaint.chars);
-    else if (loaded->is_partial)
-        text_puts(&diff->note, "the graphs that were imported pass, but others could not be");
+        ruling_add_unchecked(ruling, "the script under the real torch.compile", complaint.chars);
     text_free(&complaint);
-    return true;
-}
-
-/* Goes through the graphs, and gives the place of the first with the worst verdict, or -1. */
-static int diff_each(Invocation *call, const Subject *subject, Diff *diffs, bool skips_localising) {
-    int worst = 0;
-    for (int place = 0; place < subject->loaded.graphs.count; place++) {
-        Graph *graph = subject->loaded.graphs.items[place].graph;
-        DiffOptions options;
-        if (!diff_options(call, subject, graph, &options))
-            return -1;
-        options.skips_localising = skips_localising;
-        if (!diff_targets(&call->session->host, graph, &options, &diffs[place], call->diag))
-            return -1;
-        worst = diffs[place].verdict > diffs[worst].verdict ? place : worst;
-    }
-    return worst;
-}
-
-static void free_diffs(Diff *diffs, int count) {
-    for (int place = 0; place < count; place++)
-        diff_free(&diffs[place]);
-    free(diffs);
-}
-
-static void show_diffs(Invocation *call, const Subject *subject, const Diff *diffs, int worst) {
-    const Loaded *loaded = &subject->loaded;
-    json_t *report = diff_as_json(&diffs[worst]), *each = json_array();
-    for (int place = 0; place < loaded->graphs.count; place++) {
-        const LoadedGraph *one = &loaded->graphs.items[place];
-        json_t *own = diff_as_json(&diffs[place]);
-        json_object_update_new(
-            own, json_pack("{s:i, s:o}", "graph", one->number, "label", json_text(one->label)));
-        json_array_append_new(each, own);
-        if (!call->wants_json && loaded->graphs.count > 1) {
-            text_printf(&call->out, "graph %d, ", one->number);
-            text_puts_lines(&call->out, one->label);
-            text_puts(&call->out, ":\n");
-        }
-        if (!call->wants_json)
-            display_diff(&call->out, &diffs[place]);
-        if (place == worst && diffs[place].verdict == CRASH)
-            crash_advise(call, subject, one->graph,
-                         str_equal(diffs[place].side, "both") ? diffs[place].on.name
-                                                              : diffs[place].side,
-                         &diffs[place].crash, report);
-    }
-    if (loaded->graphs.count > 1)
-        json_object_update_new(
-            report,
-            json_pack("{s:i, s:O}", "graph", loaded->graphs.items[worst].number, "graphs", each));
-    if (call->wants_json)
-        session_print_json(call->session, json_incref(report));
-    json_decref(each);
-    json_decref(report);
-}
-
-static bool diff(Invocation *call, const Subject *subject) {
-    int count = subject->loaded.graphs.count;
-    Diff *diffs = mem_alloc((size_t)count * sizeof *diffs);
-    int worst = diff_each(call, subject, diffs, false);
-    bool ok = worst >= 0 && doubt_import(call, subject, diffs, &diffs[worst]);
-    if (ok) {
-        show_diffs(call, subject, diffs, worst);
-        if (subject->loaded.graphs.items[worst].graph == call->session->graph)
-            call->session->focus = diffs[worst].node;
-        call->status = verdict_status(call, diffs[worst].verdict);
-    }
-    free_diffs(diffs, count);
     return ok;
 }
 
-Graph *subject_worst_graph(Invocation *call, const Subject *subject) {
-    int count = subject->loaded.graphs.count, place = 0;
-    if (count > 1 && !call->options->test && !call->options->script) {
-        Diff *diffs = mem_alloc((size_t)count * sizeof *diffs);
-        place = diff_each(call, subject, diffs, true);
-        free_diffs(diffs, count);
+/* A graph that a target cannot take costs only itself, unless that leaves nothing to judge. */
+static bool judge_graphs(Invocation *call, const Subject *subject, unsigned how, Ruling *ruling) {
+    Diag first = {0};
+    *ruling = (Ruling){is_strict(call)};
+    VEC_EACH(one, subject->loaded.graphs) {
+        Case next = {one->graph, one->label, one->number};
+        if (!diff_options(call, subject, one->graph, &next.options))
+            return false;
+        next.options.profiles = how & WITH_PROFILE;
+        Diag own = {0};
+        if (ruling_judge(ruling, &call->session->host, &next, &own))
+            continue;
+        first = first.failure && own.failure == FAIL_UNAVAILABLE ? first : own;
+        if (own.failure != FAIL_UNAVAILABLE)
+            break;
+        ruling_add_unchecked(ruling, one->label, own.message);
     }
-    if (place < 0)
-        return NULL;
-    loaded_note_choice(&call->session->host, &subject->loaded, place);
-    return subject->loaded.graphs.items[place].graph;
+    if (first.failure && (first.failure != FAIL_UNAVAILABLE || !ruling->worst))
+        *call->diag = first;
+    return !call->diag->failure;
+}
+
+bool with_ruling(Invocation *call, const Subject *subject, unsigned how, RulingHandler *act) {
+    enum { MOST_TRIES = 7, SECONDS_FOR_TRIES = 1 };
+    double deadline = clock_seconds() + SECONDS_FOR_TRIES;
+    Ruling ruling;
+    bool ok = judge_graphs(call, subject, how, &ruling);
+    for (int tries = 1; ok && how & WITH_RETRIES && !ruling_has_finding(&ruling) &&
+                        tries < MOST_TRIES && clock_seconds() < deadline;
+         tries++) {
+        ruling_free(&ruling);
+        ok = judge_graphs(call, subject, how, &ruling);
+    }
+    ok = ok && doubt_import(call, subject, &ruling);
+    call->status = ruling_status(&ruling);
+    ok = ok && act(call, subject, &ruling);
+    ruling_free(&ruling);
+    return ok;
+}
+
+static bool show_ruling(Invocation *call, const Subject *subject, const Ruling *ruling) {
+    const Case *worst = ruling->worst;
+    const Diff *diff = &worst->diff;
+    json_t *report = ruling_as_json(ruling);
+    if (!call->wants_json)
+        display_ruling(&call->out, ruling);
+    if (diff->verdict == CRASH)
+        crash_advise(call, subject, worst->graph,
+                     str_equal(diff->side, "both") ? diff->on.name : diff->side, &diff->crash,
+                     report);
+    if (worst->graph == call->session->graph)
+        call->session->focus = diff->node;
+    if (call->wants_json)
+        session_print_json(call->session, json_incref(report));
+    json_decref(report);
+    return true;
+}
+
+static bool diff(Invocation *call, const Subject *subject) {
+    return with_ruling(call, subject, 0, show_ruling);
 }
 
 static bool diff_command(Invocation *call) {

@@ -120,7 +120,7 @@ static bool fuzz_command(Invocation *call) {
     if (json_is_array(json_object_get(summary, "rules"))) /* Lua has one kind of empty table */
         json_object_set_new(summary, "rules", json_object());
     bool has_findings = json_array_size(json_object_get(summary, "findings")) > 0;
-    call->status = verdict_status(call, has_findings ? BUG : EXACT);
+    call->status = verdict_status(has_findings ? BUG : EXACT, false);
     if (call->wants_json)
         session_print_json(call->session, json_incref(summary));
     else

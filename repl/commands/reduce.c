@@ -2,6 +2,7 @@
 #include "repl/commands/diff.h"
 
 #include "io/export.h"
+#include "judge/json.h"
 #include "repl/display/display.h"
 #include <string.h>
 #include <unistd.h>
@@ -116,9 +117,44 @@ static void show(Invocation *call, json_t *summary, void (*display)(Text *, cons
         display(&call->out, summary);
 }
 
+/* Releases `flags`. */
+static bool reduce_graph(Invocation *call, const Subject *subject, Graph *graph, json_t *flags) {
+    add_result_paths(flags, call->options->output, input_path(subject));
+    json_t *summary =
+        script_call(session_script(call->session), "tg.commands.reduce", graph, flags, call->diag);
+    if (summary)
+        show(call, summary, display_reduction);
+    call->status = STATUS_CLEAN;
+    json_decref(flags);
+    json_decref(summary);
+    return !call->diag->failure;
+}
+
+/* The flags for the worst case, with the ruling as `first`. */
+static json_t *finding_flags(const Invocation *call, const Subject *subject, const Ruling *ruling) {
+    json_t *flags = reduce_flags(call, &ruling->worst->options);
+    json_object_set_new(flags, "first", ruling_as_json(ruling));
+    for (int place = 0; place < subject->loaded.graphs.count; place++)
+        if (subject->loaded.graphs.items[place].graph == ruling->worst->graph)
+            loaded_note_choice(&call->session->host, &subject->loaded, place);
+    return flags;
+}
+
+static bool reduce_finding(Invocation *call, const Subject *subject, const Ruling *ruling) {
+    const Diff *diff = &ruling->worst->diff;
+    if (ruling_has_finding(ruling))
+        return reduce_graph(call, subject, ruling->worst->graph,
+                            finding_flags(call, subject, ruling));
+    diag_fail_as(call->diag, ruling_status(ruling) ? FAIL_UNAVAILABLE : FAIL_INPUT,
+                 "nothing to reduce: %s against %s is %s", diff->on.name, diff->against.name,
+                 verdict_names[ruling_verdict(ruling)]);
+    VEC_EACH(part, ruling->unchecked)
+        diag_append(call->diag, "\n  not checked: %s: %s", part->what, part->why);
+    return false;
+}
+
 static bool reduce(Invocation *call, const Subject *subject) {
     const Options *options = call->options;
-    DiffOptions sides;
     if (!options->output)
         return diag_fail(call->diag, "say where the result goes, with -o FILE");
     if (!check_not_input(call, subject, options->output))
@@ -130,21 +166,12 @@ static bool reduce(Invocation *call, const Subject *subject) {
     if (!export_graph_suffix(options->output))
         return diag_fail(call->diag, "reduce writes a .tg file, or .mlir, .onnx or .nvfuser.py; "
                                      "`export` turns that into a program");
-    Graph *graph = subject_worst_graph(call, subject);
-    if (!graph || !diff_options(call, subject, graph, &sides))
-        return false;
-    json_t *flags = reduce_flags(call, &sides);
-    add_result_paths(flags, options->output, input_path(subject));
-    json_t *summary =
-        script_call(session_script(call->session), "tg.commands.reduce", graph, flags, call->diag);
-    json_decref(flags);
-    if (text_at(summary, "output"))
-        show(call, summary, display_reduction);
-    else if (summary)
-        diag_fail(call->diag, "nothing to reduce: %s against %s is %s", sides.on.name,
-                  sides.against.name, text_at(summary, "verdict"));
-    json_decref(summary);
-    return !call->diag->failure;
+    if (!options->test && !options->script)
+        return with_ruling(call, subject, WITH_RETRIES, reduce_finding);
+    Graph *graph = subject_graph(call, subject);
+    DiffOptions sides;
+    return diff_options(call, subject, graph, &sides) &&
+           reduce_graph(call, subject, graph, reduce_flags(call, &sides));
 }
 
 static bool add_versions(Invocation *call, json_t *flags, const Target *target) {
@@ -158,45 +185,49 @@ static bool add_versions(Invocation *call, json_t *flags, const Target *target) 
     return ok;
 }
 
-static int status_of(const Invocation *call, const json_t *summary) {
-    Verdict verdict = EXACT;
-    while (verdict < CRASH && !str_equal(verdict_names[verdict], text_at(summary, "verdict")))
-        verdict++;
-    return verdict_status(call, verdict);
-}
-
 /* Lua's tables cannot hold null. */
 static void add_absent_keys(json_t *summary) {
     json_object_update_missing_new(summary, json_pack("{s:n, s:n, s:n, s:n, s:i}", "node", "side",
                                                       "pass", "rule", "trials", 1));
 }
 
-static bool diagnose_into(Invocation *call, const Subject *subject, const char *folder,
-                          const char *output) {
-    DiffOptions sides;
-    Graph *graph = subject_worst_graph(call, subject);
-    if (!graph || !diff_options(call, subject, graph, &sides) ||
-        !check_against_reference(call, &sides, "diagnose"))
-        return false;
-    json_t *flags = reduce_flags(call, &sides), *summary = NULL;
-    add_result_paths(flags, output, input_path(subject));
+static const char *report_folder(const Invocation *call) {
+    return call->options->output ? call->options->output : "tgdb-report";
+}
+
+static json_t *write_diagnosis(Invocation *call, const Subject *subject, const Ruling *ruling) {
+    Arena arena = {0};
+    Graph *graph = ruling->worst->graph;
+    const char *folder = report_folder(call);
+    json_t *flags = finding_flags(call, subject, ruling), *summary = NULL;
+    add_result_paths(flags, arena_printf(&arena, "%s/repro.tg", folder), input_path(subject));
     set_path(flags, "folder", folder);
     set_path(flags, "input", graph->path);
     json_object_set_new(flags, "timeout", json_real(call->session->host.timeout));
     bool is_new = !file_exists(folder);
-    if (add_versions(call, flags, &sides.on) && file_make_folders(folder, call->diag))
+    if (add_versions(call, flags, &ruling->worst->diff.on) && file_make_folders(folder, call->diag))
         summary = script_call(session_script(call->session), "tg.commands.diagnose", graph, flags,
                               call->diag);
     if (is_new)
         rmdir(folder); /* which fails unless nothing was written */
-    if (summary) {
-        add_absent_keys(summary);
-        show(call, summary, display_diagnosis);
-        call->status = status_of(call, summary);
-    }
     json_decref(flags);
+    arena_release(&arena);
+    return summary;
+}
+
+static bool diagnose_ruling(Invocation *call, const Subject *subject, const Ruling *ruling) {
+    json_t *summary = ruling_has_finding(ruling)
+                          ? write_diagnosis(call, subject, ruling)
+                          : json_pack("{s:o}", "note", json_text(ruling->worst->diff.note.chars));
+    if (!summary)
+        return false;
+    add_absent_keys(summary);
+    json_add_ruling(summary, ruling);
+    show(call, summary, display_diagnosis);
+    if (!call->wants_json)
+        display_unchecked(&call->out, ruling);
     json_decref(summary);
-    return !call->diag->failure;
+    return true;
 }
 
 static bool check_not_a_repro(Invocation *call, const Subject *subject, const char *folder) {
@@ -212,10 +243,10 @@ static bool diagnose(Invocation *call, const Subject *subject) {
     if (call->options->test || call->options->script)
         return diag_fail(call->diag, "--test and --script are for `reduce`");
     Arena arena = {0};
-    const char *folder = call->options->output ? call->options->output : "tgdb-report";
+    const char *folder = report_folder(call);
     const char *output = arena_printf(&arena, "%s/repro.tg", folder);
     bool ok = check_not_input(call, subject, output) && check_not_a_repro(call, subject, folder) &&
-              diagnose_into(call, subject, folder, output);
+              with_ruling(call, subject, WITH_PROFILE | WITH_RETRIES, diagnose_ruling);
     arena_release(&arena);
     return ok;
 }
@@ -225,26 +256,32 @@ static void display_page(Text *out, const json_t *summary) {
     display_field(out, "wrote ", json_object_get(summary, "page"));
 }
 
-static bool report(Invocation *call, const Subject *subject) {
-    const char *path = call->options->output ? call->options->output : "report.html";
-    DiffOptions sides;
-    Graph *graph = check_not_input(call, subject, path) ? subject_worst_graph(call, subject) : NULL;
-    if (!graph || !diff_options(call, subject, graph, &sides) ||
-        !check_against_reference(call, &sides, "report"))
-        return false;
-    json_t *flags = side_flags(call, &sides), *summary = NULL;
-    set_path(flags, "page", path);
+static const char *page_path(const Invocation *call) {
+    return call->options->output ? call->options->output : "report.html";
+}
+
+static bool write_page(Invocation *call, const Subject *subject, const Ruling *ruling) {
+    Graph *graph = ruling->worst->graph;
+    json_t *flags = finding_flags(call, subject, ruling), *summary = NULL;
+    set_path(flags, "page", page_path(call));
     set_path(flags, "input", graph->path);
-    if (add_versions(call, flags, &sides.on))
+    if (add_versions(call, flags, &ruling->worst->diff.on))
         summary = script_call(session_script(call->session), "tg.commands.report", graph, flags,
                               call->diag);
     if (summary) {
+        json_add_ruling(summary, ruling);
         show(call, summary, display_page);
-        call->status = status_of(call, summary);
     }
+    if (summary && !call->wants_json)
+        display_unchecked(&call->out, ruling);
     json_decref(flags);
     json_decref(summary);
     return !call->diag->failure;
+}
+
+static bool report(Invocation *call, const Subject *subject) {
+    return check_not_input(call, subject, page_path(call)) &&
+           with_ruling(call, subject, WITH_PROFILE, write_page);
 }
 
 static bool report_command(Invocation *call) {

@@ -223,3 +223,33 @@ void display_diff(Text *out, const Diff *diff) {
         text_puts(out, "\n");
     }
 }
+
+void display_unchecked(Text *out, const Ruling *ruling) {
+    VEC_EACH(part, ruling->unchecked) {
+        text_puts(out, "  not checked: ");
+        text_puts_lines(out, part->what);
+        text_puts(out, ": ");
+        text_puts_lines(out, part->why);
+        text_puts(out, "\n");
+    }
+}
+
+void display_ruling(Text *out, const Ruling *ruling) {
+    bool is_partial = ruling_verdict(ruling) == UNSURE &&
+                      (ruling->cases.count != 1 || ruling->worst->diff.verdict != UNSURE);
+    if (is_partial) {
+        display_verdict(out, verdict_names[UNSURE]);
+        text_puts(out, "nothing wrong was found, but not everything was checked\n");
+    }
+    VEC_EACH(one, ruling->cases) {
+        if (is_partial && (*one)->diff.verdict != UNSURE)
+            continue;
+        if (ruling->cases.count > 1) {
+            text_printf(out, "graph %d, ", (*one)->number);
+            text_puts_lines(out, (*one)->label);
+            text_puts(out, ":\n");
+        }
+        display_diff(out, &(*one)->diff);
+    }
+    display_unchecked(out, ruling);
+}

@@ -1,6 +1,6 @@
 /* display.h: results as text for people. */
 #pragma once
-#include "judge/diff.h"
+#include "judge/verdict.h"
 #include "step/inspect.h"
 
 typedef enum { AS_DECIMAL, AS_HEX, AS_BITS, AS_HEX_BITS } Digits;
@@ -14,5 +14,8 @@ void display_tensor(Text *out, const char *name, const Tensor *tensor, bool is_s
                     Notation notation);
 void display_outcome(Text *out, const Graph *graph, const Outcome *outcome);
 void display_diff(Text *out, const Diff *diff);
+/* Each case, and then what was not checked. */
+void display_ruling(Text *out, const Ruling *ruling);
+void display_unchecked(Text *out, const Ruling *ruling);
 void display_change(Text *out, const Finding *change); /* of a watched value */
 void display_verdict(Text *out, const char *verdict);  /* with its colon */

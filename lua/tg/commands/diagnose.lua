@@ -88,10 +88,7 @@ end
 ---@return table summary
 return function(graph, flags)
     local started, sides = tg.clock(), failure.sides_of(flags)
-    local summary, small, first = reduce_command(graph, flags, { profile = true })
-    if not small then
-        return summary
-    end
+    local first, summary, small = flags.first, reduce_command(graph, flags)
     local repro, finish_repro = start_repro(small, first.cause, flags)
     local case = { graph = graph, first = first, repro = small, blame = failure.blame(small, sides) }
     case.workaround, case.needs = wording.workaround(small, case.blame, sides), summary.needs

@@ -17,6 +17,7 @@ local tg = require "tg"
 ---@field shows_progress boolean
 
 ---@class tg.ReduceFlags: tg.SideFlags
+---@field first table? the finding, as tg.diff gives it; absent if the user gave the test
 ---@field output string
 ---@field passing string? where the nearest passing graph goes
 ---@field others string[] where other failures may go
@@ -25,9 +26,6 @@ local tg = require "tg"
 ---@field test_output string?
 ---@field candidate_suffix string? of the format that the test is given
 ---@field script string?
-
----A graph that passes is judged again, in case it is flaky, if that is quick.
-local MOST_FIRST_DIFFS, SECONDS_FOR_FIRST_DIFFS = 7, 1
 
 ---@param status integer
 ---@param printed string
@@ -96,26 +94,9 @@ end
 
 ---@param graph tg.Graph
 ---@param flags tg.ReduceFlags
----@param more tg.DiffOptions?
----@return table result of tg.diff
-local function first_diff(graph, flags, more)
-    local started, result = tg.clock(), nil
-    for _ = 1, MOST_FIRST_DIFFS do
-        result = tg.diff(graph, failure.sides_of(flags, more))
-        if failure.is_one(result, flags) or tg.clock() - started > SECONDS_FOR_FIRST_DIFFS then
-            break
-        end
-    end
-    return result
-end
-
----@param graph tg.Graph
----@param flags tg.ReduceFlags
 ---@param others string[] gets the paths of the other failures
----@param more tg.DiffOptions?
----@return tg.ReduceOptions? options
----@return table? first
-local function choose_test(graph, flags, others, more)
+---@return tg.ReduceOptions
+local function choose_test(graph, flags, others)
     if flags.script or flags.test then
         return flags.script and by_script(flags.script) or by_command(graph, flags)
     end
@@ -126,8 +107,7 @@ local function choose_test(graph, flags, others, more)
             others[#others + 1] = path
         end
     end
-    local first = first_diff(graph, flags, more)
-    return failure.is_one(first, flags) and failure.options_for(graph, first, flags, save_other) or nil, first
+    return failure.options_for(graph, flags.first, flags, save_other)
 end
 
 ---@param options tg.ReduceOptions
@@ -151,21 +131,16 @@ end
 
 ---@param graph tg.Graph
 ---@param flags tg.ReduceFlags
----@param more tg.DiffOptions? for the graph's own diff
----@return table summary only the verdict and its note, if the graph does not fail
----@return tg.Graph? smallest
----@return table? first the graph's own diff, unless the user gave the test
-return function(graph, flags, more)
+---@return table summary
+---@return tg.Graph smallest
+return function(graph, flags)
     local progress <close> = new_progress(flags.shows_progress)
     local others, save = {}, saver_to(flags.output)
-    local options, first = choose_test(graph, flags, others, more)
-    if not options then
-        return { verdict = first.verdict, note = first.note }
-    end
+    local options = choose_test(graph, flags, others)
     local smallest, statistics = tg.reduce(graph, with_reporting(options, save, progress))
     local passing = statistics.passing and flags.passing
     local summary = {
-        verdict = first and first.verdict or "interesting",
+        verdict = flags.first and flags.first.verdict or "interesting",
         trials = statistics.trials,
         ops = #smallest:ops(),
         ops_before = #graph:ops(),
@@ -180,5 +155,5 @@ return function(graph, flags, more)
         statistics.passing:save(passing)
     end
     summary.seconds = progress.seconds()
-    return summary, smallest, first
+    return summary, smallest
 end

@@ -5,6 +5,7 @@ local page_of = require "tg.report.page"
 local wording = require "tg.report.wording"
 
 ---@class tg.ReportFlags: tg.SideFlags
+---@field first table the verdict, as tg.diff gives it
 ---@field page string
 ---@field input string?
 ---@field versions string
@@ -13,11 +14,10 @@ local wording = require "tg.report.wording"
 ---@param flags tg.ReportFlags
 ---@return table summary
 return function(graph, flags)
-    local sides = failure.sides_of(flags, { profile = true })
-    local result = failure.blame(graph, sides)
+    local result = failure.blame(graph, failure.sides_of(flags))
     local workaround = wording.workaround(graph, result, failure.sides_of(flags))
-    local case = { graph = graph, first = result, repro = graph, blame = result, workaround = workaround }
+    local case = { graph = graph, first = flags.first, repro = graph, blame = result, workaround = workaround }
     case.input, case.versions = flags.input, flags.versions
     files.write(flags.page, page_of(case))
-    return { verdict = result.verdict, node = result.node, page = flags.page, workaround = workaround }
+    return { node = flags.first.node, page = flags.page, workaround = workaround }
 end

@@ -24,10 +24,14 @@ def load_python(request: Request) -> dict[str, Any]:
     return {}
 
 
+def _listed(reasons: dict[str, str]) -> list[dict[str, str]]:
+    return [{"what": what, "why": why} for what, why in reasons.items()]
+
+
 def import_graphs(request: Request) -> dict[str, Any]:
-    """Writes them to the given folder. One that cannot be written is left out, with a note."""
+    """Writes them to the given folder. One that cannot be written is left out."""
     script, ran_to_its_end = Script(Path(request["path"]), request["arguments"]), True
-    graphs, problems = [], []
+    graphs = []
     with leaving_no_trace():
         if script.path.suffix == ".py":
             captures, ran_to_its_end = capture_script(script)
@@ -43,15 +47,21 @@ def import_graphs(request: Request) -> dict[str, Any]:
                 else:
                     script.notes += write_graph(capture, path)
             except UnavailableError as error:
-                problems.append(str(error))
+                script.left_out[capture.label] = str(error)
                 continue
             if (text := path.read_text()) not in seen:
                 seen.add(text)
-                graphs.append({"path": str(path), "label": capture.label})
+                lost = _listed(getattr(capture, "lost", {}))
+                graphs.append({"path": str(path), "label": capture.label, "lost": lost})
     if not graphs:
-        raise UnavailableError(problems[0])
-    notes = script.notes + [f"a graph is left out: {problem}" for problem in problems]
-    return {"graphs": graphs, "notes": notes, "is_whole": not problems, "ran": ran_to_its_end}
+        raise UnavailableError(script.left_out[captures[0].label])
+    left_out = _listed(script.left_out)
+    return {
+        "graphs": graphs,
+        "notes": script.notes,
+        "left_out": left_out,
+        "ran": ran_to_its_end,
+    }
 
 
 def replay_script(request: Request) -> dict[str, Any]:

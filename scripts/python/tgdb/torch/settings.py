@@ -7,6 +7,7 @@ from strangers, so nothing is accepted that names a file or a program, or that w
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import importlib
 import importlib.util
@@ -39,6 +40,8 @@ _IGNORED = re.compile(
     r"remote|worker|verbose|provenance|aot_inductor|suppress_errors|compile_threads|"
     r"recompile_limit|benchmark_harness|hooks)([._]|$)|^dynamo\.disable$"
 )
+# Collections that PyTorch and libraries add to as they are imported.
+_BOOKKEEPING = re.compile(r"^dynamo\.(_|.*(functions|methods|subclasses|ignorelist|allowlist)$)")
 _TAKES_WORDS = re.compile(
     rf"^(mode|{MATMUL_PRECISION}|(cpu|cuda)_backend|max_autotune_\w+_(backends|search_space)|"
     r"(cpp|triton)\.inject_\w+|cpp\.enable_floating_point_contract_flag|disabled_passes)$"
@@ -57,7 +60,11 @@ def _values_of(module: Any) -> dict[str, Any]:
     names = getattr(module, "_config", {})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # reading a deprecated setting warns
-        return {name: getattr(module, name, None) for name in names}
+        values = {name: getattr(module, name, None) for name in names}
+    return {
+        name: copy.copy(value) if isinstance(value, (list, dict, set)) else value
+        for name, value in values.items()
+    }
 
 
 def _matmul_precision() -> str:
@@ -112,19 +119,30 @@ def defaults() -> dict[str, Any]:
         os.environ.update(hidden)
 
 
+def _comparable(value: Any) -> Any:
+    """Each run of a module of settings makes its functions anew, so those go by name."""
+    if isinstance(value, dict):
+        return {key: _comparable(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple, set, frozenset)):
+        items = [_comparable(item) for item in value]
+        return items if isinstance(value, (list, tuple)) else sorted(items, key=repr)
+    if value is None or isinstance(value, (bool, int, float, str, torch.dtype)):
+        return value
+    return getattr(value, "__qualname__", type(value).__qualname__)
+
+
 def _differing(values: Mapping[str, Any]) -> dict[str, Any]:
     known = defaults()
-    simple = (bool, int, float, str, type(None))
     return {
         name: value
         for name, value in values.items()
-        if name in known and value != known[name] and not _IGNORED.search(name)
-        if isinstance(value, simple) or known[name] is None
+        if name in known and not _IGNORED.search(name) and not _BOOKKEEPING.search(name)
+        if _comparable(value) != _comparable(known[name])
     }
 
 
-def in_effect(compile_keywords: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The options to save with a graph that is compiled now, and the names of those left out."""
+def in_effect(compile_keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The options to save with a graph that is compiled now; and what cannot be saved, and why."""
     chosen = _differing(_from_fresh_modules()) | _differing(current())
     chosen |= {
         name.replace("-", "_"): v for name, v in (compile_keywords.get("options") or {}).items()
@@ -133,7 +151,9 @@ def in_effect(compile_keywords: Mapping[str, Any]) -> tuple[dict[str, Any], list
         if compile_keywords.get(name) not in (None, "default"):
             chosen[name] = compile_keywords[name]
     kept = {name: value for name, value in chosen.items() if is_harmless(name, value)}
-    return kept, [name for name in chosen if name not in kept and not _IGNORED.search(name)]
+    lost = [name for name in chosen if name not in kept and not _IGNORED.search(name)]
+    lost += ["backend"] * (compile_keywords.get("backend", "inductor") != "inductor")
+    return kept, {f"the setting {name}": "it cannot be saved in a graph" for name in lost}
 
 
 def _assign(name: str, value: Any) -> None:

@@ -29,6 +29,8 @@ class Capture:
     has_symbols: bool = False  # also from data, through item or nonzero
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
     notes: list[str] = dataclasses.field(default_factory=list)
+    # What the compile had and a graph cannot hold, each with the reason.
+    lost: dict[str, str] = dataclasses.field(default_factory=dict)
     autocast: dict[str, torch.dtype] = dataclasses.field(default_factory=dict)
     # The inputs to differentiate, and by the place of an output, the gradient that reached it.
     trainable: list[int] = dataclasses.field(default_factory=list)
@@ -105,7 +107,7 @@ def _capture_of(module: Any, keywords: Mapping[str, Any]) -> Capture:
     """All but the inputs, which come with the first call."""
     nodes = list(module.graph.nodes)
     placeholders = [node for node in nodes if node.op == "placeholder"]
-    options, left_out = settings.in_effect(keywords)
+    options, lost = settings.in_effect(keywords)
     return Capture(
         function=module,
         inputs=[],
@@ -117,7 +119,7 @@ def _capture_of(module: Any, keywords: Mapping[str, Any]) -> Capture:
         ),
         floats=[place for place, node in enumerate(placeholders) if _is_wrapped_float(node)],
         options=options,
-        notes=[f"the setting {name} cannot be saved in a graph" for name in left_out],
+        lost=lost,
     )
 
 

@@ -107,8 +107,8 @@ def capture_dump(path: Path, module: Any, load_args: Any, keywords: Mapping[str,
     load_args(reader)
     source = path.read_text(errors="replace")
     dynamic = _dynamic_dims(reader.args, source)
-    options, left_out = settings.in_effect({})
-    notes = [f"the setting {name} cannot be saved in a graph" for name in left_out]
+    options, lost = settings.in_effect({})
+    notes = []
     if reader.missing:
         notes.append(f"{reader.missing} inputs are not in {folders[0]}, so they get random data")
     return Capture(
@@ -120,5 +120,6 @@ def capture_dump(path: Path, module: Any, load_args: Any, keywords: Mapping[str,
         has_symbols=any(dynamic) or any(word in source for word in ("_scalar_dense", "nonzero")),
         options=options,
         notes=notes,
+        lost=lost,
         autocast={"cuda": torch.float16} if keywords.get("autocast") else active_autocast(),
     )

@@ -58,6 +58,8 @@ class Script:
     path: Path
     arguments: Sequence[str]
     notes: list[str] = dataclasses.field(default_factory=list)
+    # What of it never ran or cannot be imported, each with the reason.
+    left_out: dict[str, str] = dataclasses.field(default_factory=dict)
     namespace: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def _compiled(self) -> tuple[types.CodeType, list[str]]:
@@ -123,7 +125,7 @@ def leaving_no_trace() -> Iterator[None]:
 
 def _is_for_eager(caller: types.FrameType, keywords: Mapping[str, Any]) -> bool:
     """PyTorch runs torch.cond and its kin eagerly by compiling them, with a backend of its own."""
-    is_pytorch = str(caller.f_globals.get("__name__")).startswith("torch.")
+    is_pytorch = str(caller.f_globals.get("__name__")).split(".")[0] == "torch"
     return is_pytorch and keywords.get("backend", "inductor") != "inductor"
 
 
@@ -136,14 +138,17 @@ def compiling_with(make_backend: BackendMaker) -> Iterator[None]:
     def compile_instead(model: Any = None, **keywords: Any) -> Any:
         if _is_for_eager(sys._getframe(1), keywords):
             return real(model, **keywords)
+        if model is None:  # as a decorator
+            return lambda function: compile_instead(function, **keywords)
         key = repr(sorted(keywords.items()))  # another backend object would mean another compile
         backend = backends.setdefault(key, make_backend(keywords))
         kept = {name: value for name, value in keywords.items() if name not in ("mode", "options")}
         return real(model, **(kept | {"backend": backend}))
 
     def optimize_instead(backend: Any = "inductor", **keywords: Any) -> Any:
-        if isinstance(backend, str):  # torch.compile comes through here too, with an object
-            backend = make_backend({"dynamic": keywords.get("dynamic")})
+        chosen = {"dynamic": keywords.get("dynamic"), "backend": backend}
+        if not _is_for_eager(sys._getframe(1), chosen):  # torch.compile comes through here too
+            backend = make_backend(chosen)
         return real_optimize(backend, **keywords)
 
     with (
@@ -223,7 +228,5 @@ def capture_script(script: Script) -> tuple[list[Capture | FusionGraph], bool]:
             "where torch.compile(module) does not."
         )
     if failure:
-        script.notes.append(
-            f"the script {describe_failure(failure)}; its graphs until then are kept"
-        )
+        script.left_out["the rest of the script"] = f"it {describe_failure(failure)}"
     return captures, failure is None

@@ -126,7 +126,7 @@ def _most_general_trace(capture: Capture, flattened: set[str], notes: list[str])
         try:
             return _trace_with_symbols(capture, flattened)
         except Exception as error:
-            notes.append(f"sizes and scalars are fixed at their present values ({headline(error)})")
+            capture.lost["the symbolic sizes"] = f"they cannot be traced ({headline(error)})"
     try:
         return _trace(capture, flattened, is_symbolic=False)
     except Exception as error:
@@ -136,8 +136,6 @@ def _most_general_trace(capture: Capture, flattened: set[str], notes: list[str])
 def to_aten(capture: Capture, notes: list[str]) -> Any:
     flattened: set[str] = set()
     module = _most_general_trace(capture, flattened, notes)
-    notes += [
-        f"a graph has no {name}: it holds the ops that ran for these inputs"
-        for name in sorted(flattened)
-    ]
+    for name in sorted(flattened):
+        capture.lost[name] = "a graph holds only the ops that ran for these inputs"
     return module
