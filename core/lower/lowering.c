@@ -3,8 +3,7 @@
 #include "base/child.h"
 #include "base/map.h"
 #include "format/tg/tg.h"
-#include "ir/live.h"
-#include "ir/verify.h"
+#include "ir/analysis.h"
 #include "lower/program.h"
 #include "lower/sweep.h"
 #include <stdlib.h>

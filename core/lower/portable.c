@@ -1,7 +1,7 @@
 #include "lower/portable.h"
 
-#include "ir/live.h"
-#include "lower/basics.h"
+#include "ir/analysis.h"
+#include "lower/basic_ops.h"
 #include "lower/sweep.h"
 
 typedef struct State {

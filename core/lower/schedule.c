@@ -2,7 +2,7 @@
  * No choice follows a symbol's present value, so that one build serves them all. */
 #include "lower/access.h"
 #include "lower/geometry.h"
-#include "lower/keep.h"
+#include "lower/row_reuse.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "lower/sweep.h"
 
+#include "ir/analysis.h"
 #include "ir/build.h"
-#include "ir/verify.h"
 
 Value *sweep_mapped(Value *old, void *context) {
     Sweep *sweep = context;

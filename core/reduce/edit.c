@@ -1,7 +1,6 @@
 #include "reduce/edit.h"
 
-#include "ir/live.h"
-#include "ir/race.h"
+#include "ir/analysis.h"
 #include "target/reference.h"
 
 typedef struct Surgeon {

@@ -1,6 +1,6 @@
 #include "reduce/random_graph.h"
 
-#include "ir/race.h"
+#include "ir/analysis.h"
 #include "reduce/random_args.h"
 #include "target/reference.h"
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "ref/ref.h"
 
+#include "ir/analysis.h"
 #include "ir/call.h"
-#include "ir/live.h"
 #include "ref/array.h"
 #include <limits.h>
 #include <math.h>

@@ -71,7 +71,7 @@ WrittenType read_attribute_type(Reader *r, const Word *attribute); /* of `NAME<.
 /* read_dense.c: `dense<...>` and its kin. Without an attribute, or data in it, that is seeded. */
 Data read_data(Reader *r, const char *name, const ResultType *type, const Word *attribute);
 
-/* seeds.c */
+/* guess.c */
 Data seeded_data(Reader *r, const char *name, DType dtype); /* without its tensor */
 void note_index_limits(Reader *r);
 

@@ -59,6 +59,7 @@ Size parse_size(Parser *p);
 Shape parse_sizes(Parser *p);         /* [a, b, ...] */
 Arguments parse_arguments(Parser *p); /* (a, b, key=c) */
 Value *parse_value_name(Parser *p);
+Value *parse_subscript(Parser *p, Value *x);
 
 /* spelling.c. A name that the file has defined comes before any of these. */
 bool python_dtype(const char *name, DType *dtype);
@@ -68,9 +69,6 @@ bool python_conversion(const char *name, const Arguments *arguments,
 const char *python_op_name(const char *name);
 bool python_skip_placement(Parser *p, const char *keyword); /* the value of `device=` and its kin */
 void python_skip_releases(Parser *p);                       /* the `;  x = None` of FX's code */
-
-/* subscript.c */
-Value *parse_subscript(Parser *p, Value *x);
 
 /* read_data.c */
 Data parse_data(Parser *p, DType dtype, const Shape *shape);

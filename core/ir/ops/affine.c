@@ -1,5 +1,5 @@
 /* affine.c: the sampling grids of affine maps. */
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 /* The middles of the elements, or with aligned corners, from -1 to 1. */
 static Value *even_coordinates(const Call *c, const Shape *plane, int dim) {

@@ -1,5 +1,5 @@
 /* arrange.c: new tensors whose elements come from fixed places in others. */
-#include "ir/ops/window.h"
+#include "ir/ops/view_args.h"
 
 static Value *flipped(Value *x, DimSet dims) {
     for (int dim = 0; dim < x->rank; dim++)

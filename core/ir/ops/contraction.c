@@ -1,5 +1,5 @@
 /* contraction.c: products along chosen dims of tensors of any rank. */
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 static Value *conjugate(const Call *c, Value *x) {
     return T_CALL(c, "conj_physical", arg_value(x));

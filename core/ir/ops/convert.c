@@ -1,5 +1,5 @@
 /* convert.c: copies and casts, and crossings between tensors and scalars. */
-#include "ir/ops/window.h"
+#include "ir/ops/view_args.h"
 
 #include <inttypes.h>
 

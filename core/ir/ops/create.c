@@ -1,5 +1,5 @@
 /* create.c: tensors made from nothing but a shape and numbers. */
-#include "ir/ops/window.h"
+#include "ir/ops/view_args.h"
 
 /* The variant of a filling op is its number, or this when the number is an argument. */
 enum { FILL_ARGUMENT = -1 };

@@ -1,5 +1,5 @@
 /* fourier.c: discrete Fourier transforms, as products with a matrix of roots of unity. */
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* gradient.c: the backward ops of activations and views. */
 #include "ir/ops/layer.h"
-#include "ir/ops/window.h"
+#include "ir/ops/view_args.h"
 
 #include <math.h>
 

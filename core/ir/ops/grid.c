@@ -1,6 +1,7 @@
 /* grid.c: images sampled at coordinates that a grid gives, from -1 to 1 across the image.
  * Eager on a CPU rounds every step to the tensors' dtype. */
-#include "ir/ops/taps.h"
+#include "ir/ops/interpolation.h"
+#include "ir/pointwise.h"
 
 typedef enum { ZEROS, BORDER, REFLECTION } Outside;
 
@@ -56,10 +57,6 @@ static Size span_of(const Sampling *s, Size size) {
     return size_offset(size, -s->aligns_corners);
 }
 
-static Value *negated_where(Value *condition, Value *x) {
-    return t_where(condition, t_neg(x), x);
-}
-
 /* Any number of turns within 1 of the true one gives the same result. */
 static void reflect(const Sampling *s, Coordinate *p, Size size, DType steps) {
     Value *span = t_size(p->at, span_of(s, size)), *period = t_muln(span, 2);
@@ -70,7 +67,7 @@ static void reflect(const Sampling *s, Coordinate *p, Size size, DType steps) {
     Value *rest = t_sub(from_edge, t_mul(t_cast(p->turns, span->dtype), period));
     Value *beyond = t_sub(t_abs(rest), span);
     p->at = t_may_round(t_subn(t_may_round(t_sub(span, t_abs(beyond)), steps), edge), steps);
-    p->slope = negated_where(t_gtn(beyond, 0), negated_where(t_ltn(rest, 0), p->slope));
+    p->slope = t_negate_where(t_gtn(beyond, 0), t_negate_where(t_ltn(rest, 0), p->slope));
 }
 
 /* The cubic leaves its coordinate outside the image, and moves each tap instead. */

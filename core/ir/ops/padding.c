@@ -1,5 +1,5 @@
 /* padding.c: padding with a tensor's own elements. */
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 typedef enum { CONSTANT, REFLECT, REPLICATE, CIRCULAR } Mode;
 

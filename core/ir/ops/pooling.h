@@ -1,6 +1,6 @@
 /* pooling.h: what all kinds of max pooling share. */
 #pragma once
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 typedef struct Largest {
     Value *value, *place;

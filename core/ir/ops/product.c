@@ -1,5 +1,5 @@
 /* product.c: products of vectors and matrices. */
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 static Value *with_batch(Value *matrices, const Shape *batch) {
     Shape shape = *batch;

@@ -1,5 +1,5 @@
 /* resample.c: images at another size, made one dim at a time. */
-#include "ir/ops/axis.h"
+#include "ir/ops/resample_axis.h"
 
 #include <math.h>
 

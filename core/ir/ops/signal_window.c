@@ -1,6 +1,6 @@
 /* signal_window.c: the window functions of signal processing. Eager rounds each step to their
  * dtype. */
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* sliding.h: windows that slide over the last dims of a tensor, for convolution and pooling. */
 #pragma once
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 typedef struct Sliding {
     int rank; /* how many dims it slides over */

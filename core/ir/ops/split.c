@@ -1,5 +1,5 @@
 /* split.c: cutting a tensor into a list of views. */
-#include "ir/ops/window.h"
+#include "ir/ops/view_args.h"
 
 #include <inttypes.h>
 

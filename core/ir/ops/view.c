@@ -1,5 +1,5 @@
 /* view.c: other ways to look at the same memory. */
-#include "ir/ops/window.h"
+#include "ir/ops/view_args.h"
 
 #include <inttypes.h>
 

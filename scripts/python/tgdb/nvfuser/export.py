@@ -14,8 +14,7 @@ from ..graph import Size
 from ..target import Format, Graph, Node, Value
 from . import export_pointwise, export_reductions, export_shapes  # noqa: F401 (they fill RULES)
 from .dtypes import HALVES, TORCH_NAMES
-from .listing import Listing, Variable, data_type, spelt
-from .rules import RULES
+from .listing import RULES, Listing, Variable, data_type, spelt
 
 _SCRIPT = """\
 {imports}import torch

@@ -6,8 +6,7 @@ from typing import Any
 
 from ..graph import Node, Value
 from .dtypes import BOOLEAN, COMPLEX, HALVES, INTEGER, dtype_of_number, kind_of, widened
-from .listing import Listing, Variable
-from .rules import rule
+from .listing import Listing, Variable, rule
 from .vocabulary import COMPARISONS, FLOAT_OPS, ON_INTEGERS, PROMOTING_OPS, TYPE_KEEPING_OPS
 
 _OPTIONS = {"alpha": 1, "rounding_mode": None, "decimals": 0}

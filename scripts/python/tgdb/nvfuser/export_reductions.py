@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ..graph import Node
 from .dtypes import INTEGER, REAL, kind_of, widened
-from .listing import Listing, Variable
-from .rules import call_like, dim_argument, first_argument, has_dims, rule
+from .listing import Listing, Variable, call_like, dim_argument, first_argument, has_dims, rule
 
 
 def _reduced_dims(node: Node) -> list[int]:

@@ -6,8 +6,17 @@ from typing import Any
 
 from ..graph import Node
 from .dtypes import BOOLEAN, INTEGER, REAL, kind_of
-from .listing import Listing, Variable, data_type
-from .rules import call_like, dim_argument, first_argument, has_dims, has_only_tensors, rule
+from .listing import (
+    Listing,
+    Variable,
+    call_like,
+    data_type,
+    dim_argument,
+    first_argument,
+    has_dims,
+    has_only_tensors,
+    rule,
+)
 
 
 @rule("_to_copy", "prims.convert_element_type", "alias", "detach", "item")

@@ -1,14 +1,17 @@
-"""The lines of an exported definition. Names are numbered, so none from a graph becomes code."""
+"""The lines of an exported definition, and the table of the rules that write them.
+
+Names are numbered, so none from a graph becomes code.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..errors import UnavailableError
-from ..graph import Size, Value
+from ..graph import Node, Size, Value
 from .dtypes import TORCH_NAMES, DataType, dtype_of_number
 
 
@@ -107,3 +110,37 @@ class Listing:
         if not shape:
             return self.op("squeeze", x.dtype, shape, x, dims=list(range(len(x.shape))))
         return self.op("reshape", x.dtype, shape, x, new_shape=self.sizes(shape))
+
+
+# A rule's result may still lack the node's dtype.
+Rule = Callable[[Listing, Node], Any]
+Condition = Callable[[Node], Any]
+RULES: dict[str, tuple[Rule, Condition]] = {}
+
+
+def has_only_tensors(node: Node) -> bool:
+    return not any(x.is_scalar for x in node.operands)
+
+
+def rule(*names: str, when: Condition = has_only_tensors) -> Callable[[Rule], Rule]:
+    def register(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(names, (function, when)))
+        return function
+
+    return register
+
+
+def first_argument(node: Node) -> Any:
+    return next(iter(node.args.values()))
+
+
+def call_like(s: Listing, node: Node, name: str, /, *args: Any, **keywords: Any) -> Variable:
+    return s.op(name, node.results[0].dtype, node.results[0].shape, *args, **keywords)
+
+
+def has_dims(node: Node) -> bool:
+    return has_only_tensors(node) and all(x.shape for x in node.operands)
+
+
+def dim_argument(node: Node, key: str = "dim") -> int:
+    return int(node.args[key] % len(node.operands[0].shape))

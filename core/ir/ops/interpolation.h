@@ -1,10 +1,10 @@
-/* taps.h: the elements that an interpolation reads around a coordinate, and their weights.
+/* interpolation.h: the elements that an interpolation reads around a coordinate, and their weights.
  *
  * Rounding can tip a coordinate over a whole number, and a target then reads other elements for
  * almost the same result. So the taps lie around an anchor that rounding cannot tip, with one to
  * spare, and only their weights carry the doubt. */
 #pragma once
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 typedef enum { LINEAR, NEAREST, CUBIC, SMOOTH_CUBIC, LANCZOS } Filter;
 

@@ -1,4 +1,4 @@
-/* window.h: the part of a tensor that some arguments pick out, shared by each view and by the op
+/* view_args.h: the part of a tensor that some arguments pick out, shared by each view and by the op
  * that scatters into the same part. `first` is the place of the first such argument. */
 #pragma once
 #include "ir/define.h"

@@ -1,6 +1,6 @@
-/* axis.h: how one dim of a resized image is made from the same dim of the original. */
+/* resample_axis.h: how one dim of a resized image is made from the same dim of the original. */
 #pragma once
-#include "ir/ops/taps.h"
+#include "ir/ops/interpolation.h"
 
 typedef struct Axis {
     Graph *graph;

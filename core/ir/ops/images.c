@@ -1,4 +1,4 @@
-#include "ir/ops/planes.h"
+#include "ir/ops/images.h"
 
 void require_planes(const Call *c, const Value *x, int spatial) {
     require(c, x->rank == spatial + 1 || x->rank == spatial + 2, "needs rank %d or %d", spatial + 1,

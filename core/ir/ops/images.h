@@ -1,4 +1,4 @@
-/* planes.h: what the ops on images share. Their tensors have perhaps a batch dim, then channels,
+/* images.h: what the ops on images share. Their tensors have perhaps a batch dim, then channels,
  * then from one to three spatial dims; a plane is one channel of one sample. */
 #pragma once
 #include "ir/define.h"

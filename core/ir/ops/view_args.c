@@ -1,4 +1,4 @@
-#include "ir/ops/window.h"
+#include "ir/ops/view_args.h"
 
 #include <inttypes.h>
 

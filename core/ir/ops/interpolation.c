@@ -1,4 +1,4 @@
-#include "ir/ops/taps.h"
+#include "ir/ops/interpolation.h"
 
 #include <math.h>
 

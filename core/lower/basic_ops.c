@@ -1,4 +1,4 @@
-#include "lower/basics.h"
+#include "lower/basic_ops.h"
 
 #include "ir/prim.h"
 

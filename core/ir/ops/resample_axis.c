@@ -1,4 +1,4 @@
-#include "ir/ops/axis.h"
+#include "ir/ops/resample_axis.h"
 
 #include <math.h>
 

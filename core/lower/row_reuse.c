@@ -1,4 +1,4 @@
-#include "lower/keep.h"
+#include "lower/row_reuse.h"
 
 enum { MOST_INSTRUCTIONS = 512 }; /* the search for twins is quadratic */
 

@@ -1,4 +1,4 @@
-/* basics.h: the primitives, spelt in the few ATen ops that a foreign compiler must have.
+/* basic_ops.h: the primitives, spelt in the few ATen ops that a foreign compiler must have.
  * docs/compilers.md lists them. Both functions throw. */
 #pragma once
 #include "ir/call.h"

@@ -1,4 +1,5 @@
-/* keep.h: a row's later loops can recall what an earlier one computed, in place of repeating it. */
+/* row_reuse.h: a row's later loops can recall what an earlier one computed, in place of repeating
+ * it. */
 #pragma once
 #include "lower/program.h"
 

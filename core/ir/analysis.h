@@ -1,0 +1,18 @@
+/* analysis.h: questions about a whole graph: which nodes matter, which race, and is it valid? */
+#pragma once
+#include "ir/graph.h"
+
+/* Marks, by node id, what the outputs, the writes to inputs, and the `wanted` values (by value id;
+ * may be NULL) depend on, through operands and through writes to memory that they read. */
+bool *graph_live_nodes(const Graph *graph, const bool *wanted, Arena *arena);
+/* The same for the wanted values alone. */
+bool *graph_nodes_behind(const Graph *graph, const bool *wanted, Arena *arena);
+
+/* Writes whose result PyTorch leaves open: the ops that write to memory that repeats within the
+ * destination, or that another operand reads at other places, or that has one of the views that
+ * PyTorch calls unsafe. In doubt, one counts. */
+int graph_count_races(const Graph *graph);
+
+/* What must hold of every graph, checked after each pass. With `must_be_functional`, in-place ops
+ * are refused too. */
+bool graph_verify(const Graph *graph, bool must_be_functional, Diag *d);
