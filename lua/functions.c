@@ -197,44 +197,31 @@ static int tg_diff(lua_State *L) {
 static int tg_lower(lua_State *L) {
     Graph *graph = check_graph(L, 1);
     Target target = target_option(L, 2, "on", graph, "cpu");
-    const char *last = option_string(L, 2, "to");
-    LowerOptions options;
     Diag d = {0};
-    if (target.kind->generate && !last) {
-        Text code = {0};
-        bool ok = target.kind->generate(host_of(L), &target, graph, &code, &d);
-        json_t *report = ok ? json_pack("{s:o}", "text", json_text(text_str(&code))) : NULL;
-        text_free(&code);
-        return return_report(L, report, &d);
-    }
-    if (!target_lower_options(host_of(L), &target, &options, &d) ||
-        (last && !pass_from_name(last, &options.last_pass, &d)))
-        return script_raise(L, &d);
-    Lowering *lowering = host_lower(host_of(L), graph, &options, &d);
-    json_t *report = lowering ? lowering_as_json(lowering) : NULL;
-    lowering_free(lowering);
-    return return_report(L, report, &d);
+    const char *last = option_string(L, 2, "to");
+    return return_report(L, lower_as_json(host_of(L), &target, graph, last, &d), &d);
 }
 
 /* The first with that name as its rule or its pass, or else the last. */
 static int rewrite_named(const Stepper *stepper, const char *name) {
-    for (int i = 0; name && i < stepper->rewrite_count; i++) {
-        const char *rule = stepper->log[i].rule, *space = strchr(rule, ' ');
+    for (int i = 0; name && i < stepper->stages.log.count; i++) {
+        const char *rule = stepper->stages.log.items[i].rule, *space = strchr(rule, ' ');
         if (str_equal(space ? space + 1 : rule, name) ||
-            str_equal(stepper->passes[stepper->log[i].pass], name))
+            str_equal(stepper->stages.passes.items[stepper->stages.log.items[i].pass].name, name))
             return i + 1;
     }
-    return stepper->rewrite_count;
+    return stepper->stages.log.count;
 }
 
-static json_t *stages_as_json(Host *host, Stepper *stepper, int number, Diag *d) {
+static json_t *stages_as_json(Stepper *stepper, int number, Diag *d) {
     Text changes = {0};
-    json_t *report = json_pack("{s:o}", "kernels", kernels_as_json(stepper));
-    if (number > 0 && number <= stepper->rewrite_count) {
-        json_object_set_new(report, "is_code",
-                            json_boolean(stepper->foreign && number == stepper->rewrite_count));
+    json_t *report = json_pack("{s:o}", "kernels", kernels_as_json(&stepper->stages));
+    if (number > 0 && number <= stepper->stages.log.count) {
+        json_object_set_new(
+            report, "is_code",
+            json_boolean(!stepper->stages.lowering_at && number == stepper->stages.log.count));
         stepper_go_to_rewrite(stepper, number);
-        stepper_changes(stepper, host, &changes, d);
+        stepper_changes(stepper, &changes, d);
         json_object_update_new(report,
                                json_pack("{s:o, s:o}", "rewrite", rewrite_as_json(stepper, number),
                                          "changes", json_text(text_str(&changes))));
@@ -251,12 +238,12 @@ static int tg_stages(lua_State *L) {
     Diag d = {0};
     json_t *report = NULL;
     if (stepper_prepare(&stepper, host_of(L), graph, &target, &d))
-        report = stages_as_json(host_of(L), &stepper,
+        report = stages_as_json(&stepper,
                                 type == LUA_TSTRING   ? rewrite_named(&stepper, lua_tostring(L, -1))
                                 : type == LUA_TNUMBER ? (int)lua_tointeger(L, -1)
                                                       : 0,
                                 &d);
-    stepper_forget(&stepper);
+    stepper_reset(&stepper);
     return return_report(L, report, &d);
 }
 

@@ -43,12 +43,13 @@ static void offer_fixed_names(Candidates *c, unsigned kinds) {
 
 static void offer_session_names(Candidates *c, Session *session, unsigned kinds) {
     Diag ignored = {0};
-    const Stepper *stepper = &session->stepper;
-    for (int i = 0; kinds & PASSES && i < (stepper->foreign ? stepper->pass_count : PASS_COUNT);
-         i++)
-        offer(c, stepper->foreign ? stepper->passes[i] : pass_names[i]);
-    for (int i = 0; kinds & RULES && stepper->log && i < stepper->rewrite_count; i++)
-        offer(c, stepper->log[i].rule);
+    const Stages *stages = &session->stepper.stages;
+    for (int i = 0; kinds & PASSES && i < stages->passes.count; i++)
+        offer(c, stages->passes.items[i].name);
+    for (int i = 0; kinds & PASSES && stages->passes.count == 0 && i < PASS_COUNT; i++)
+        offer(c, pass_names[i]);
+    for (int i = 0; kinds & RULES && i < stages->log.count; i++)
+        offer(c, stages->log.items[i].rule);
     for (int i = 0; kinds & RULES && rule_at(session, i).rule; i++)
         offer(c, rule_at(session, i).rule->name);
     for (int id = 0; kinds & NODES && session->graph && id < session->graph->values.count; id++)
@@ -56,8 +57,8 @@ static void offer_session_names(Candidates *c, Session *session, unsigned kinds)
     Target target; /* a foreign compile is too slow to start for a Tab */
     if (kinds & KERNELS && session_compiler(session, session->graph, NULL, &target, &ignored) &&
         target.kind->uses_own_passes && session_prepare_steps(session, &ignored))
-        VEC_EACH(kernel, session->stepper.whole->program->kernels)
-            offer(c, (*kernel)->name);
+        VEC_EACH(kernel, stages->kernels)
+            offer(c, kernel->name);
 }
 
 /* By what the help calls a flag's value. One such as S.lua is a file. */

@@ -36,7 +36,7 @@ void session_init(Session *session) {
 void session_close(Session *session) {
     breakpoints_free(&session->breakpoints);
     snapshots_free(&session->snapshots);
-    stepper_forget(&session->stepper);
+    stepper_reset(&session->stepper);
     commands_forget_defined();
     script_free(session->script);
     graph_release(session->graph);

@@ -7,6 +7,7 @@
 #include "repl/commands/breakpoints.h"
 #include "repl/options.h"
 #include "step/snapshot.h"
+#include "step/stepper.h"
 
 /* Those of failures. Those of verdicts are in judge/verdict.h. */
 enum { STATUS_BAD_INPUT = 2, STATUS_INTERNAL = 3, STATUS_INTERRUPTED = 130 };

@@ -30,8 +30,8 @@ void activity_explain(const char *cause, const char *subject) {
     size_t length = 0;
     for (int part = 0; own_activity && part < 2; part++)
         for (const char *c = part ? subject : cause;
-             *c && length + 1 < sizeof own_activity->last_words; c++)
-            own_activity->last_words[length++] = *c;
+             *c && length + 1 < sizeof own_activity->death_note; c++)
+            own_activity->death_note[length++] = *c;
 }
 
 Activity *activity_of_this_process(void) {
@@ -260,7 +260,7 @@ ChildEnd child_stop(Child *child, ChildState why) {
         snprintf(end.cause, sizeof end.cause, "timeout");
     end.activity = *child->activity;
     end.activity.label[sizeof end.activity.label - 1] = '\0';
-    end.activity.last_words[sizeof end.activity.last_words - 1] = '\0';
+    end.activity.death_note[sizeof end.activity.death_note - 1] = '\0';
     end.activity.rule[sizeof end.activity.rule - 1] = '\0';
     end.activity.library[sizeof end.activity.library - 1] = '\0';
     end.activity.mishap[sizeof end.activity.mishap - 1] = '\0';

@@ -13,7 +13,7 @@ typedef struct Activity {
     int64_t step;    /* what the child is at, in the caller's own numbering; -1 for nothing */
     bool is_patient; /* slow by nature, such as a compiler: gets far more than the timeout */
     char label[128];
-    char last_words[128]; /* from a signal handler, on why it is dying */
+    char death_note[128]; /* from a signal handler, on why it is dying */
     int rewrite;          /* the number of the one that it is making, and its rule; or 0 */
     char rule[96];
     char library[1024]; /* that it is calling, and the offsets in it at which a signal found it */

@@ -173,25 +173,6 @@ void program_connect(Lowering *lowering) {
     arena_release(&scratch);
 }
 
-const Kernel *program_find_kernel(const Program *program, const char *wanted, Diag *d) {
-    const char *digits = wanted + (wanted[0] == 'k');
-    char *end;
-    long number = strtol(digits, &end, 10);
-    if (end != digits && !*end && number >= 0 && number < program->kernels.count)
-        return program->kernels.items[number];
-    VEC_EACH(kernel, program->kernels)
-        if (str_equal((*kernel)->name, wanted))
-            return *kernel;
-    VEC_EACH(kernel, program->kernels)
-        VEC_EACH(source, (*kernel)->sources)
-            if (str_equal(node_name(*source), wanted))
-                return *kernel;
-    diag_fail(
-        d, "there is no kernel '%s'; give a name, a number below %d, or a node that one computes",
-        wanted, program->kernels.count);
-    return NULL;
-}
-
 static bool verify_reads(const Program *program, const Kernel *kernel, const int *holder, Diag *d) {
     VEC_EACH(read, kernel->reads) {
         const Buffer *buffer = &program->buffers.items[*read];

@@ -106,7 +106,6 @@ bool kernel_has_one_per_row(const Kernel *kernel, const Value *member); /* in an
 bool kernel_computes(const Kernel *kernel, const Node *source);
 int buffer_place(const BufferList *list, int buffer); /* -1 when absent */
 int64_t buffer_bytes(const Buffer *buffer);
-const Kernel *program_find_kernel(const Program *program, const char *name_or_number, Diag *d);
 
 void program_connect(
     Lowering *lowering); /* after fusion: finds the buffers, and names the kernels */

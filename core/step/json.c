@@ -63,41 +63,28 @@ json_t *bisection_as_json(const Ruling *ruling, const Bisection *b) {
     return json;
 }
 
-static json_t *kernel_as_json(const Program *program, const Kernel *kernel) {
+static json_t *kernel_as_json(const char *name, const Node *const *sources, int count,
+                              const char *code) {
     json_t *nodes = json_array();
-    VEC_EACH(source, kernel->sources)
-        json_array_append_new(nodes, json_string(node_name(*source)));
-    Text text = {0};
-    kernel_print(&text, program, kernel);
-    json_t *json = json_pack("{s:s, s:o, s:o}", "name", kernel->name, "nodes", nodes, "source",
-                             json_text(text.chars));
-    text_free(&text);
-    return json;
+    for (int i = 0; i < count; i++)
+        json_array_append_new(nodes, json_string(node_name(sources[i])));
+    return json_pack("{s:o, s:o, s:o}", "name", json_text(name), "nodes", nodes, "source",
+                     json_text(code));
 }
 
 json_t *rewrite_as_json(const Stepper *stepper, int number) {
-    const Rewrite *rewrite = &stepper->log[number - 1];
+    const Rewrite *rewrite = &stepper->stages.log.items[number - 1];
     return json_pack("{s:i, s:o, s:o, s:o, s:o}", "number", number, "pass",
-                     json_text(stepper->passes[rewrite->pass]), "rule", json_text(rewrite->rule),
-                     "subject", json_text(rewrite->subject), "node",
+                     json_text(stepper->stages.passes.items[rewrite->pass].name), "rule",
+                     json_text(rewrite->rule), "subject", json_text(rewrite->subject), "node",
                      json_text(rewrite->source ? node_name(rewrite->source) : NULL));
 }
 
-static json_t *foreign_kernel_as_json(const StageKernel *kernel) {
-    json_t *nodes = json_array();
-    VEC_EACH(source, kernel->sources)
-        json_array_append_new(nodes, json_string(node_name(*source)));
-    return json_pack("{s:o, s:o, s:o}", "name", json_text(kernel->name), "nodes", nodes, "source",
-                     json_text(kernel->source));
-}
-
-json_t *kernels_as_json(const Stepper *stepper) {
+json_t *kernels_as_json(const Stages *stages) {
     json_t *kernels = json_array();
-    const Program *program = stepper->whole ? stepper->whole->program : NULL;
-    for (int i = 0; i < (program ? program->kernels.count : stepper->foreign->kernels.count); i++)
-        json_array_append_new(
-            kernels, program ? kernel_as_json(program, program->kernels.items[i])
-                             : foreign_kernel_as_json(&stepper->foreign->kernels.items[i]));
+    VEC_EACH(kernel, stages->kernels)
+        json_array_append_new(kernels, kernel_as_json(kernel->name, kernel->sources.items,
+                                                      kernel->sources.count, kernel->source));
     return kernels;
 }
 
@@ -112,11 +99,16 @@ static json_t *guards_as_json(const Guards *guards) {
     return list;
 }
 
-json_t *lowering_as_json(const Lowering *lowering) {
+static json_t *lowering_as_json(const Lowering *lowering) {
     json_t *kernels = json_array(), *rewrites = json_array();
-    for (int i = 0; lowering->program && i < lowering->program->kernels.count; i++)
-        json_array_append_new(
-            kernels, kernel_as_json(lowering->program, lowering->program->kernels.items[i]));
+    for (int i = 0; lowering->program && i < lowering->program->kernels.count; i++) {
+        const Kernel *kernel = lowering->program->kernels.items[i];
+        Text code = {0};
+        kernel_print(&code, lowering->program, kernel);
+        json_array_append_new(kernels, kernel_as_json(kernel->name, kernel->sources.items,
+                                                      kernel->sources.count, code.chars));
+        text_free(&code);
+    }
     VEC_EACH(rewrite, lowering->log)
         json_array_append_new(
             rewrites, json_pack("{s:s, s:o, s:s, s:o}", "pass", pass_names[rewrite->pass], "rule",
@@ -128,6 +120,25 @@ json_t *lowering_as_json(const Lowering *lowering) {
                              "text", json_text(text.chars), "kernels", kernels, "rewrites",
                              rewrites, "guards", guards_as_json(&lowering->guards));
     text_free(&text);
+    return json;
+}
+
+json_t *lower_as_json(Host *host, const Target *target, Graph *graph, const char *last, Diag *d) {
+    if (target->kind->generate && !last) {
+        Text code = {0};
+        bool ok = target->kind->generate(host, target, graph, &code, d);
+        json_t *json = ok ? json_pack("{s:o}", "text", json_text(text_str(&code))) : NULL;
+        text_free(&code);
+        return json;
+    }
+    LowerOptions options;
+    last = last ? last : target_variant(target);
+    if (!target_lower_options(host, target, &options, d) ||
+        (last && !pass_from_name(last, &options.last_pass, d)))
+        return NULL;
+    Lowering *lowering = host_lower(host, graph, &options, d);
+    json_t *json = lowering ? lowering_as_json(lowering) : NULL;
+    lowering_free(lowering);
     return json;
 }
 

@@ -8,7 +8,9 @@
 
 json_t *outcome_as_json(const Graph *graph, const Outcome *outcome);
 json_t *bisection_as_json(const Ruling *ruling, const Bisection *bisection);
-json_t *lowering_as_json(const Lowering *lowering);
+/* What `lower` shows: the program after the pass `last`, or by default the generated code. NULL on
+ * failure. */
+json_t *lower_as_json(Host *host, const Target *target, Graph *graph, const char *last, Diag *d);
 json_t *ops_as_json(const char *name); /* NULL: all of them */
 json_t *rewrite_as_json(const Stepper *stepper, int number);
-json_t *kernels_as_json(const Stepper *stepper);
+json_t *kernels_as_json(const Stages *stages);

@@ -1,161 +1,131 @@
 #include "step/stepper.h"
 
-#include "format/tg/tg.h"
-#include "step/changes.h"
-#include <stdlib.h>
-
-void stepper_forget(Stepper *stepper) {
-    lowering_free(stepper->whole);
-    stepper->whole = NULL;
-    stepper->log = NULL;
-    if (stepper->foreign)
-        arena_release(&stepper->foreign->arena);
-    free(stepper->foreign);
-    stepper->foreign = NULL;
-}
+#include "base/map.h"
+#include <string.h>
 
 void stepper_reset(Stepper *stepper) {
-    stepper_forget(stepper);
+    stages_free(&stepper->stages);
     stepper->place = stepper->previous = (Place){BEFORE_ALL_PASSES};
 }
 
-static bool record_own(Stepper *stepper, Host *host, Diag *d) {
-    LowerOptions options;
-    if (!target_lower_options(host, &stepper->target, &options, d) ||
-        !(stepper->whole = host_lower(host, stepper->source, &options, d)))
-        return false;
-    stepper->passes = pass_names;
-    stepper->pass_count = PASS_COUNT;
-    stepper->log = stepper->whole->log.items;
-    stepper->rewrite_count = stepper->whole->log.count;
-    return true;
-}
-
-static bool record_foreign(Stepper *stepper, Host *host, Diag *d) {
-    Stages *stages = stepper->foreign = mem_alloc(sizeof *stages);
-    if (!stepper->target.kind->record_stages(host, &stepper->target, stepper->source, stages, d)) {
-        stepper_forget(stepper);
-        return false;
-    }
-    stepper->passes = stages->passes.items;
-    stepper->pass_count = stages->passes.count;
-    stepper->log = stages->log.items;
-    stepper->rewrite_count = stages->log.count;
-    return true;
-}
-
-static bool is_up_to_date(const Stepper *stepper, const Host *host, const Target *target) {
-    if (stepper->foreign)
-        return str_equal(stepper->target.name, target->name);
-    return stepper->whole && target->kind->uses_own_passes &&
-           stepper->whole->options.device == target->kind->device &&
-           stepper->hook_changes == host->hooks.changes;
-}
-
 bool stepper_prepare(Stepper *stepper, Host *host, Graph *graph, const Target *target, Diag *d) {
-    if (is_up_to_date(stepper, host, target))
+    Stages *stages = &stepper->stages;
+    const TargetKind *last = stages->target.kind, *kind = target->kind;
+    bool shares_passes = last && last->uses_own_passes && kind->uses_own_passes;
+    bool is_same =
+        shares_passes ? last->device == kind->device && stepper->hook_changes == host->hooks.changes
+                      : str_equal(stages->target.name, target->name);
+    if (is_same && stages->passes.count)
         return true;
-    bool is_foreign = target->kind->record_stages != NULL;
-    bool was_foreign = stepper->target.kind && stepper->target.kind->record_stages;
-    (is_foreign || was_foreign ? stepper_reset : stepper_forget)(stepper);
-    stepper->target = *target;
-    stepper->source = graph;
+    if (!shares_passes)
+        stepper_reset(stepper);
+    stages_free(stages);
+    *stages = (Stages){host, *target, graph};
     stepper->records++;
     stepper->hook_changes = host->hooks.changes;
-    if (!(is_foreign ? record_foreign : record_own)(stepper, host, d))
+    if (!stages_record(stages, d))
         return false;
     stepper_go_to_end_of(stepper, stepper->place.pass);
     return true;
 }
 
-bool stepper_find_pass(const Stepper *stepper, const char *name, int *pass, Diag *d) {
-    for (*pass = 0; *pass < stepper->pass_count; ++*pass)
-        if (str_equal(name, stepper->passes[*pass]))
-            return true;
-    diag_fail(d, "there is no pass '%s'; the passes are", name);
-    for (int i = 0; i < stepper->pass_count; i++)
-        diag_append(d, " %s", stepper->passes[i]);
-    return false;
-}
-
-const StageKernel *stepper_find_foreign_kernel(const Stepper *stepper, const char *name, Diag *d) {
-    const Stages *stages = stepper->foreign;
-    char *end;
-    long number = strtol(name, &end, 10);
-    if (end != name && !*end && number >= 0 && number < stages->kernels.count)
-        return &stages->kernels.items[number];
-    const StageKernel *found = NULL; /* the last, which is the one that finishes the node */
-    VEC_EACH(kernel, stages->kernels) {
-        if (str_equal(kernel->name, name))
-            return kernel;
-        VEC_EACH(source, kernel->sources)
-            found = str_equal(node_name(*source), name) ? kernel : found;
-    }
-    if (!found)
-        diag_fail(d, "there is no kernel '%s'; `info kernels` lists them", name);
-    return found;
-}
-
-int stepper_rewrites_through(const Stepper *stepper, int pass) {
-    int count = 0;
-    while (count < stepper->rewrite_count && (int)stepper->log[count].pass <= pass)
-        count++;
-    return count;
-}
-
-Place stepper_end_of(const Stepper *stepper, int pass) {
-    return (Place){pass, stepper_rewrites_through(stepper, pass)};
+static Place end_of(const Stepper *stepper, int pass) {
+    return (Place){pass, stages_rewrites_through(&stepper->stages, pass)};
 }
 
 void stepper_go_to_rewrite(Stepper *stepper, int number) {
-    int pass = number > 0 ? (int)stepper->log[number - 1].pass : BEFORE_ALL_PASSES;
+    int pass = number > 0 ? (int)stepper->stages.log.items[number - 1].pass : BEFORE_ALL_PASSES;
     stepper->place = (Place){pass, number};
     stepper->previous = (Place){pass, number > 0 ? number - 1 : 0};
 }
 
 void stepper_go_to_end_of(Stepper *stepper, int pass) {
-    stepper->place = stepper_end_of(stepper, pass);
-    stepper->previous = stepper_end_of(stepper, pass > BEFORE_ALL_PASSES ? pass - 1 : pass);
+    stepper->place = end_of(stepper, pass);
+    stepper->previous = end_of(stepper, pass > BEFORE_ALL_PASSES ? pass - 1 : pass);
 }
 
-Lowering *stepper_state(const Stepper *stepper, Host *host, Place place, Diag *d) {
-    LowerOptions options = stepper->whole->options;
-    options.last_pass = (Pass)place.pass;
-    options.limit = place.rewrites;
-    return host_lower(host, stepper->whole->source, &options, d);
+typedef VEC(const char *) Lines;
+
+typedef struct Sighting {
+    int count[2], place[2];
+} Sighting;
+
+/* A fusion renumbers every later kernel, which is no change worth showing. */
+static const char *without_number(const char *line) {
+    if (!str_starts_with(line, "kernel k"))
+        return line;
+    line += strlen("kernel k");
+    return line + strspn(line, "0123456789");
 }
 
-bool stepper_list(const Stepper *stepper, Host *host, Place place, Text *out, Diag *d) {
-    if (place.pass == BEFORE_ALL_PASSES || (stepper->foreign && place.rewrites == 0)) {
-        tg_print(out, stepper->source, TG_LISTING);
-        return true;
+static Lines split_lines(Arena *arena, const char *text, Map *sightings, int side) {
+    Lines lines = {0};
+    for (char *rest = arena_strdup(arena, text); rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+        Sighting *seen = map_get(sightings, without_number(line));
+        if (!seen)
+            map_put(sightings, arena, without_number(line), seen = ARENA_NEW(arena, Sighting, 1));
+        seen->count[side]++;
+        seen->place[side] = lines.count;
+        VEC_PUSH(arena, lines, line);
     }
-    if (stepper->foreign) {
-        text_puts_lines(out, stepper->foreign->texts.items[place.rewrites - 1]);
-        return true;
-    }
-    Lowering *state = stepper_state(stepper, host, place, d);
-    if (state)
-        lowering_print(out, state);
-    lowering_free(state);
-    return !d->failure;
+    return lines;
 }
 
-bool stepper_changes(const Stepper *stepper, Host *host, Text *out, Diag *d) {
+/* Prints what lies between `from` and `to` on each side, less the equal lines at its ends. */
+static void print_gap(Text *out, const Lines sides[2], const int from[2], const int to[2]) {
+    int start[] = {from[0], from[1]}, end[] = {to[0], to[1]};
+    while (start[0] < end[0] && start[1] < end[1] &&
+           str_equal(sides[0].items[start[0]], sides[1].items[start[1]])) {
+        start[0]++;
+        start[1]++;
+    }
+    while (start[0] < end[0] && start[1] < end[1] &&
+           str_equal(sides[0].items[end[0] - 1], sides[1].items[end[1] - 1])) {
+        end[0]--;
+        end[1]--;
+    }
+    for (int side = 0; side < 2; side++)
+        for (int i = start[side]; i < end[side]; i++)
+            text_printf(out, "%c %s\n", side ? '+' : '-', sides[side].items[i]);
+}
+
+/* Names make most lines unique, and passes keep the order of lines, so anchoring on lines that
+ * occur once on each side finds the difference in linear time. */
+static void print_changes(Text *out, const char *before, const char *after) {
+    Arena arena = {0};
+    Map sightings = {0};
+    Lines sides[2];
+    sides[0] = split_lines(&arena, before, &sightings, 0);
+    sides[1] = split_lines(&arena, after, &sightings, 1);
+    int from[] = {0, 0};
+    VEC_EACH(line, sides[1]) {
+        const Sighting *seen = map_get(&sightings, without_number(*line));
+        if (seen->count[0] != 1 || seen->count[1] != 1 || seen->place[0] < from[0])
+            continue;
+        print_gap(out, sides, from, seen->place);
+        from[0] = seen->place[0] + 1;
+        from[1] = seen->place[1] + 1;
+    }
+    print_gap(out, sides, from, (const int[]){sides[0].count, sides[1].count});
+    arena_release(&arena);
+}
+
+bool stepper_changes(const Stepper *stepper, Text *out, Diag *d) {
     Text before = {0}, after = {0};
-    bool ok = stepper_list(stepper, host, stepper->previous, &before, d) &&
-              stepper_list(stepper, host, stepper->place, &after, d);
+    bool ok = stages_list(&stepper->stages, stepper->previous, NULL, &before, d) &&
+              stages_list(&stepper->stages, stepper->place, NULL, &after, d);
     if (ok)
-        changes_print(out, text_str(&before), text_str(&after));
+        print_changes(out, text_str(&before), text_str(&after));
     text_free(&before);
     text_free(&after);
     return ok;
 }
 
 void stepper_describe_rewrite(const Stepper *stepper, int number, Text *out) {
-    const Rewrite *rewrite = &stepper->log[number - 1];
-    text_printf(out, "#%d %s: %s on %s", number, stepper->passes[rewrite->pass], rewrite->rule,
-                rewrite->subject);
+    const Rewrite *rewrite = &stepper->stages.log.items[number - 1];
+    text_printf(out, "#%d %s: %s on %s", number, stepper->stages.passes.items[rewrite->pass].name,
+                rewrite->rule, rewrite->subject);
     if (rewrite->source && rewrite->source->origin.file) {
         text_puts(out, " at ");
         text_puts_lines(out, rewrite->source->origin.file);
@@ -172,11 +142,11 @@ void stepper_describe(const Stepper *stepper, Text *out) {
         stepper_describe_rewrite(stepper, place.rewrites, out);
     } else {
         int count = place.rewrites - stepper->previous.rewrites;
-        text_printf(out, "After %s: %d rewrite%s", stepper->passes[place.pass], count,
-                    plural(count));
-        if (stepper->whole && place.pass >= PASS_FUSE)
-            text_printf(out, ", %d kernel%s", stepper->whole->program->kernels.count,
-                        plural(stepper->whole->program->kernels.count));
+        text_printf(out, "After %s: %d rewrite%s", stepper->stages.passes.items[place.pass].name,
+                    count, plural(count));
+        if (place.pass >= stepper->stages.first_kernel_pass)
+            text_printf(out, ", %d kernel%s", stepper->stages.kernels.count,
+                        plural(stepper->stages.kernels.count));
         text_puts(out, ".\n");
     }
 }

@@ -1,7 +1,7 @@
 /* watch.h: the rewrites that change a value by more than noise. */
 #pragma once
 #include "judge/bounds.h"
-#include "step/stepper.h"
+#include "target/stages.h"
 
 typedef struct Change {
     int rewrite;
@@ -16,4 +16,4 @@ typedef struct Changes {
 
 /* Looks at the value after each pass, and searches those that change it. So a change that its own
  * pass takes back is missed. `changes` starts zeroed. */
-bool watch_changes(Host *host, const Stepper *stepper, Value *value, Changes *changes, Diag *d);
+bool watch_changes(const Stages *stages, Value *value, Changes *changes, Diag *d);

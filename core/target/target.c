@@ -112,6 +112,12 @@ bool target_run(Host *host, const Target *target, Graph *graph, const Request *r
     return true;
 }
 
+bool target_lacks_passes(const Target *target, Diag *d) {
+    return diag_fail_as(d, FAIL_UNAVAILABLE,
+                        "the target %s has no passes to step through; those of cpu and cuda can be",
+                        target->name);
+}
+
 bool target_lower_options(const Host *host, const Target *target, LowerOptions *options, Diag *d) {
     *options = (LowerOptions){.device = target->selection && target->kind == &interp_target
                                             ? target->selection->device
@@ -122,8 +128,5 @@ bool target_lower_options(const Host *host, const Target *target, LowerOptions *
                               .hooks = &host->hooks,
                               .disabled = host->disabled,
                               .verifies_each_rewrite = host->verifies_each_rewrite};
-    return target->kind->uses_own_passes ||
-           diag_fail_as(d, FAIL_UNAVAILABLE,
-                        "the target %s has no passes to step through; those of cpu and cuda can be",
-                        target->name);
+    return target->kind->uses_own_passes || target_lacks_passes(target, d);
 }

@@ -86,10 +86,10 @@ typedef struct TargetKind {
     const char *repro_suffix;    /* of the file that shows its failures without tgdb, or NULL */
     const char *const *variants; /* those that are known without running it */
     int variant_count;
-    /* A foreign compiler may have these: the code that it generates; its passes and kernels; a
+    /* A compiler may have these: the code that it generates; its passes and kernels; a
      * value that only one of its stages has; its layers, and how a user would switch one off. */
     bool (*generate)(Host *host, const Target *target, Graph *graph, Text *code, Diag *d);
-    bool (*record_stages)(Host *host, const Target *target, Graph *graph, Stages *stages, Diag *d);
+    bool (*record_stages)(Stages *stages, Diag *d);
     Tensor *(*stage_value)(Host *host, const Target *target, Graph *graph, int rewrites,
                            const char *name, Diag *d);
     bool (*list_layers)(Host *host, const Target *target, Graph *graph, Layers *layers, Diag *d);
@@ -117,6 +117,7 @@ bool target_is_reference(const Target *target);
 bool target_run(Host *host, const Target *target, Graph *graph, const Request *request,
                 Recording *run, Diag *d);
 
+bool target_lacks_passes(const Target *target, Diag *d); /* fails, and says so */
 /* The options for lowering a graph as this target would, all the way. */
 bool target_lower_options(const Host *host, const Target *target, LowerOptions *options, Diag *d);
 /* Lowers in this process, after a trial in another if a user's hooks could crash or hang. */

@@ -22,12 +22,12 @@ static const Node *node_in_remark(const Graph *graph, const char *line) {
 static const Node *node_at_line(Invocation *call, const char *place, Arena *arena) {
     const Stepper *stepper = &call->session->stepper;
     const char *colon = strrchr(place, ':');
-    const Kernel *kernel = program_find_kernel(
-        stepper->whole->program, arena_strndup(arena, place, (size_t)(colon - place)), call->diag);
+    const StageKernel *kernel = stages_find_kernel(
+        &stepper->stages, arena_strndup(arena, place, (size_t)(colon - place)), call->diag);
     long number = strtol(colon + 1, NULL, 10);
     const char *rest = kernel && number > 0 ? str_from_line(kernel->source, number) : NULL;
     const char *line = rest ? arena_strndup(arena, rest, strcspn(rest, "\n")) : NULL;
-    const Node *node = line ? node_in_remark(stepper->source, line) : NULL;
+    const Node *node = line ? node_in_remark(stepper->stages.source, line) : NULL;
     if (!node)
         diag_fail(call->diag, "%s is not a line that computes a node", place);
     return node;
@@ -43,7 +43,7 @@ const Node *node_named(Invocation *call, const char *word) {
         value = graph_find(graph, arena_strndup(&arena, word, (size_t)(dot - word)));
     const Node *node = value ? value->node : NULL;
     if (!node && strchr(word, ':') && session_prepare_steps(call->session, call->diag) &&
-        call->session->stepper.whole)
+        call->session->stepper.stages.marks_lines)
         node = node_at_line(call, word, &arena);
     else if (!node)
         graph_suggest(graph, word, call->diag);
@@ -55,15 +55,16 @@ static const Node *node_wanted(Invocation *call) {
     const Stepper *stepper = &call->session->stepper;
     if (word_at(call, 0))
         return node_named(call, word_at(call, 0));
-    const Node *here =
-        stepper->place.rewrites ? stepper->log[stepper->place.rewrites - 1].source : NULL;
+    const Node *here = stepper->place.rewrites
+                           ? stepper->stages.log.items[stepper->place.rewrites - 1].source
+                           : NULL;
     if (!here && !call->session->focus)
         diag_fail(call->diag, "no node is being rewritten here; usage: %s", call->command->usage);
     return call->session->focus ? call->session->focus : here;
 }
 
-static void add_kernel_lines(Text *out, json_t *lines, const Kernel *kernel, const Node *source,
-                             Arena *arena) {
+static void add_kernel_lines(Text *out, json_t *lines, const StageKernel *kernel,
+                             const Node *source, Arena *arena) {
     char *rest = arena_strdup(arena, kernel->source);
     for (int number = 1; rest; number++) {
         const char *line = strsep(&rest, "\n"), *code = line + strspn(line, " ");
@@ -76,28 +77,26 @@ static void add_kernel_lines(Text *out, json_t *lines, const Kernel *kernel, con
     }
 }
 
-static json_t *trace_kernels(Text *out, const Stepper *stepper, const Node *source, Arena *arena) {
+static json_t *trace_kernels(Text *out, const Stages *stages, const Node *source, Arena *arena) {
     json_t *lines = json_array();
-    for (int i = 0; stepper->whole && i < stepper->whole->program->kernels.count; i++)
-        if (kernel_computes(stepper->whole->program->kernels.items[i], source))
-            add_kernel_lines(out, lines, stepper->whole->program->kernels.items[i], source, arena);
+    const StageKernel *whole = stages->marks_lines ? NULL : stages_kernel_of(stages, source);
+    if (whole) {
+        text_printf(out, "%s\n", whole->name);
+        json_array_append_new(lines, json_pack("{s:o}", "kernel", json_text(whole->name)));
+    }
+    VEC_EACH(kernel, stages->kernels)
+        if (stage_kernel_computes(kernel, source))
+            add_kernel_lines(out, lines, kernel, source, arena);
     if (json_array_size(lines) > MOST_KERNEL_LINES)
         text_printf(out, "... and %zu more lines\n", json_array_size(lines) - MOST_KERNEL_LINES);
-    const StageKernel *foreign =
-        stepper->foreign ? stepper_find_foreign_kernel(stepper, node_name(source), &(Diag){0})
-                         : NULL;
-    if (foreign) {
-        json_array_append_new(lines, json_pack("{s:o}", "kernel", json_text(foreign->name)));
-        text_printf(out, "%s\n", foreign->name);
-    }
     return lines;
 }
 
-static bool concerns(const Lowering *whole, const Rewrite *rewrite, const Node *source) {
-    bool may_name_kernel = whole && rewrite->pass >= PASS_FUSE;
-    for (int i = 0; may_name_kernel && i < whole->program->kernels.count; i++)
-        if (str_equal(whole->program->kernels.items[i]->name, rewrite->subject))
-            return kernel_computes(whole->program->kernels.items[i], source);
+static bool concerns(const Stages *stages, const Rewrite *rewrite, const Node *source) {
+    VEC_EACH(kernel, stages->kernels)
+        if ((int)rewrite->pass >= stages->first_kernel_pass &&
+            str_equal(kernel->name, rewrite->subject))
+            return stage_kernel_computes(kernel, source);
     return rewrite->source == source;
 }
 
@@ -125,16 +124,16 @@ static bool backtrace_command(Invocation *call) {
             ? node_wanted(call)
             : NULL;
     if (source) {
-        json_t *lines = trace_kernels(&call->out, stepper, source, &arena),
+        json_t *lines = trace_kernels(&call->out, &stepper->stages, source, &arena),
                *rewrites = json_array();
-        for (int number = stepper->rewrite_count; number > 0; number--) {
-            if (concerns(stepper->whole, &stepper->log[number - 1], source)) {
+        for (int number = stepper->stages.log.count; number > 0; number--) {
+            if (concerns(&stepper->stages, &stepper->stages.log.items[number - 1], source)) {
                 stepper_describe_rewrite(stepper, number, &call->out);
                 json_array_append_new(rewrites, rewrite_as_json(stepper, number));
             }
         }
         tg_print_node(&call->out, source);
-        const char *python = python_line(stepper->source, source->origin, &arena);
+        const char *python = python_line(stepper->stages.source, source->origin, &arena);
         if (python) {
             text_printf(&call->out, "\n%d\t", source->origin.line);
             text_puts_printable(&call->out, python, strlen(python));

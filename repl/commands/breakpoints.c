@@ -25,8 +25,7 @@ static bool is_changed_at(Invocation *call, Breakpoint *watch, int rewrite) {
     if (watch->record != session->stepper.records) {
         Value *value = graph_find(session->graph, watch->name);
         forget_changes(watch);
-        if (value &&
-            !watch_changes(&session->host, &session->stepper, value, &watch->changes, call->diag))
+        if (value && !watch_changes(&session->stepper.stages, value, &watch->changes, call->diag))
             return false;
         watch->record = session->stepper.records;
     }
@@ -35,12 +34,12 @@ static bool is_changed_at(Invocation *call, Breakpoint *watch, int rewrite) {
 
 static bool matches(Invocation *call, Breakpoint *breakpoint, int number) {
     const Stepper *stepper = &call->session->stepper;
-    const Rewrite *rewrite = &stepper->log[number - 1];
+    const Rewrite *rewrite = &stepper->stages.log.items[number - 1];
     const char *name = breakpoint->name;
     switch (breakpoint->kind) {
     case BREAK_PASS:
         return (number == 1 || rewrite[-1].pass != rewrite->pass || breakpoint->condition) &&
-               str_equal(name, stepper->passes[rewrite->pass]);
+               str_equal(name, stepper->stages.passes.items[rewrite->pass].name);
     case BREAK_RULE:
         return str_equal(name, rewrite->rule);
     case BREAK_OP:
@@ -71,14 +70,14 @@ static bool holds(Invocation *call, const char *condition, int number) {
 const Breakpoint *breakpoint_at(Invocation *call, int rewrite) {
     Session *session = call->session;
     Breakpoints *all = &session->breakpoints;
-    const Rewrite *log = session->stepper.log;
+    const Rewrite *log = session->stepper.stages.log.items;
     for (int i = 0, count = all->count, record = session->stepper.records;
          i < count && !call->diag->failure; i++) {
         const char *condition = all->items[i].condition;
         bool stops = !all->items[i].is_disabled && matches(call, &all->items[i], rewrite) &&
                      (!condition || holds(call, condition, rewrite));
         if (all->count != count || session->stepper.records != record ||
-            session->stepper.log != log) {
+            session->stepper.stages.log.items != log) {
             diag_fail(call->diag,
                       "a condition must not change the graph, the rules or the breakpoints");
         } else if (stops) {
@@ -92,14 +91,15 @@ const Breakpoint *breakpoint_at(Invocation *call, int rewrite) {
 static const char *resolve(Invocation *call, BreakKind kind, const char *name) {
     const Session *session = call->session;
     const Value *value = graph_find(session->graph, name);
-    const Kernel *kernel;
+    const Stages *stages = &session->stepper.stages;
+    const StageKernel *kernel;
     const Node *node;
     int pass;
     switch (kind) {
     case BREAK_PASS:
-        return stepper_find_pass(&session->stepper, name, &pass, call->diag) ? name : NULL;
+        return stages_find_pass(stages, name, &pass, call->diag) ? name : NULL;
     case BREAK_RULE:
-        return session->stepper.foreign || find_rule(session, name, call->diag) ? name : NULL;
+        return !stages->lowering || find_rule(session, name, call->diag) ? name : NULL;
     case BREAK_OP:
         VEC_EACH(one, session->graph->nodes)
             if (str_equal((*one)->op->name, name))
@@ -111,12 +111,12 @@ static const char *resolve(Invocation *call, BreakKind kind, const char *name) {
         node = node_named(call, name);
         return node ? node_name(node) : NULL;
     default:
-        if (session->stepper.foreign) {
+        if (stages->first_kernel_pass == stages->passes.count) {
             diag_fail_as(call->diag, FAIL_UNAVAILABLE, "%s makes all its kernels in one step",
-                         session->stepper.target.name);
+                         stages->target.name);
             return NULL;
         }
-        kernel = program_find_kernel(session->stepper.whole->program, name, call->diag);
+        kernel = stages_find_kernel(stages, name, call->diag);
         return kernel ? kernel->name : NULL;
     }
 }

@@ -12,10 +12,12 @@ static bool edit_command(Invocation *call) {
         return diag_fail_as(call->diag, FAIL_UNAVAILABLE,
                             "the kernels of %s cannot be edited; those of cpu and cuda can",
                             target.name);
+    const Stages *stages = &session->stepper.stages;
+    const StageKernel *found = session_prepare_steps(session, call->diag)
+                                   ? stages_find_kernel(stages, word_at(call, 0), call->diag)
+                                   : NULL;
     const Kernel *kernel =
-        session_prepare_steps(session, call->diag)
-            ? program_find_kernel(session->stepper.whole->program, word_at(call, 0), call->diag)
-            : NULL;
+        found ? stages->lowering->program->kernels.items[found - stages->kernels.items] : NULL;
     if (!kernel || !kernel->source)
         return diag_fail(call->diag, "%s is an opaque op, and has no code", word_at(call, 0));
     json_t *request = json_pack("{s:s, s:o, s:s}", "name", kernel->name, "source",

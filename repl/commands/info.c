@@ -8,14 +8,16 @@
 
 static void show_passes(Text *out, json_t *rows, Session *session) {
     const Stepper *stepper = &session->stepper;
-    for (int pass = 0; pass < stepper->pass_count; pass++) {
-        int count =
-            stepper_rewrites_through(stepper, pass) - stepper_rewrites_through(stepper, pass - 1);
+    for (int pass = 0; pass < stepper->stages.passes.count; pass++) {
+        int count = stages_rewrites_through(&stepper->stages, pass) -
+                    stages_rewrites_through(&stepper->stages, pass - 1);
         text_printf(out, "%s %-14s %6d rewrite%-1s  %s\n",
-                    pass == stepper->place.pass ? "=>" : "  ", stepper->passes[pass], count,
-                    plural(count), stepper->whole ? pipeline_pass((Pass)pass)->summary : "");
+                    pass == stepper->place.pass ? "=>" : "  ",
+                    stepper->stages.passes.items[pass].name, count, plural(count),
+                    stepper->stages.passes.items[pass].summary);
         json_array_append_new(rows, json_pack("{s:o, s:i}", "name",
-                                              json_text(stepper->passes[pass]), "rewrites", count));
+                                              json_text(stepper->stages.passes.items[pass].name),
+                                              "rewrites", count));
     }
 }
 
@@ -25,7 +27,7 @@ static void show_rules(Text *out, json_t *rows, Session *session) {
     for (int i = 0; (listed = rule_at(session, i)).rule; i++) {
         const Rule *rule = listed.rule;
         int uses = 0;
-        VEC_EACH(rewrite, session->stepper.whole->log)
+        VEC_EACH(rewrite, session->stepper.stages.log)
             uses += rule_answers_to(rule, rewrite->rule);
         const char *state = rule->is_required                         ? "required"
                             : disabled_place(session, rule->name) < 0 ? "enabled"
@@ -35,15 +37,6 @@ static void show_rules(Text *out, json_t *rows, Session *session) {
         json_array_append_new(rows, json_pack("{s:o, s:s, s:i, s:s}", "name", json_text(rule->name),
                                               "pass", pass_names[listed.pass], "uses", uses,
                                               "state", state));
-    }
-}
-
-static void show_foreign_kernels(Text *out, const Stages *stages) {
-    VEC_EACH(kernel, stages->kernels) {
-        text_printf(out, "%3td %-36s", kernel - stages->kernels.items, kernel->name);
-        VEC_EACH(source, kernel->sources)
-            text_printf(out, " %s", node_name(*source));
-        text_puts(out, "\n");
     }
 }
 
@@ -69,26 +62,27 @@ static void show_cost(Text *out, json_t *row, const Recording *timed, int64_t by
 
 /* Where the kernels cannot be run, they are listed without times. */
 static void show_kernels(Text *out, json_t *rows, Session *session) {
-    const Stepper *stepper = &session->stepper;
-    json_t *kernels = kernels_as_json(stepper);
+    const Stages *stages = &session->stepper.stages;
+    json_t *kernels = kernels_as_json(stages);
     json_array_extend(rows, kernels);
     json_decref(kernels);
-    if (stepper->foreign) {
-        show_foreign_kernels(out, stepper->foreign);
-        return;
-    }
     Recording timed = {0};
     Target target;
     if (session_compiler(session, session->graph, NULL, &target, &(Diag){0}) &&
         target.kind->runs_patches)
         target_run(&session->host, &target, session->graph, &(Request){.is_timed = true}, &timed,
                    &(Diag){0});
-    VEC_EACH(item, stepper->whole->program->kernels) {
-        const Kernel *kernel = *item;
-        text_printf(out, "%-36s ", kernel->name);
-        show_cost(out, json_array_get(rows, (size_t)kernel->id), &timed,
-                  bytes_moved(stepper->whole->program, kernel), kernel->id);
-        shape_print(out, &kernel->space);
+    for (int id = 0; id < stages->kernels.count; id++) {
+        const StageKernel *kernel = &stages->kernels.items[id];
+        if (stages->lowering) {
+            const Program *program = stages->lowering->program;
+            text_printf(out, "%-36s ", kernel->name);
+            show_cost(out, json_array_get(rows, (size_t)id), &timed,
+                      bytes_moved(program, program->kernels.items[id]), id);
+            shape_print(out, &program->kernels.items[id]->space);
+        } else {
+            text_printf(out, "%3d %-36s", id, kernel->name);
+        }
         VEC_EACH(source, kernel->sources)
             text_printf(out, " %s", node_name(*source));
         text_puts(out, "\n");
@@ -97,7 +91,7 @@ static void show_kernels(Text *out, json_t *rows, Session *session) {
 }
 
 static void show_buffers(Text *out, json_t *rows, Session *session) {
-    const Program *program = session->stepper.whole->program;
+    const Program *program = session->stepper.stages.lowering->program;
     int64_t needed = 0, unshared = 0;
     VEC_EACH(buffer, program->buffers) {
         const Buffer *owner = &program->buffers.items[buffer->slot];
@@ -149,7 +143,7 @@ static void show_workers(Text *out, json_t *rows, Session *session) {
 static const struct {
     const char *name;
     void (*show)(Text *out, json_t *rows, Session *session);
-    bool needs_lowering, needs_own_passes;
+    bool needs_stages, needs_lowering;
 } topics[] = {
     {"passes", show_passes, true},         {"rules", show_rules, true, true},
     {"kernels", show_kernels, true},       {"breakpoints", show_breakpoints},
@@ -166,11 +160,11 @@ static bool info_command(Invocation *call) {
     for (int i = 0; i < COUNT_OF(topics); i++) {
         if (!str_starts_with(topics[i].name, word_at(call, 0)))
             continue;
-        if (topics[i].needs_lowering && !session_prepare_steps(call->session, call->diag))
+        if (topics[i].needs_stages && !session_prepare_steps(call->session, call->diag))
             return false;
-        if (topics[i].needs_own_passes && call->session->stepper.foreign)
+        if (topics[i].needs_lowering && !call->session->stepper.stages.lowering)
             return diag_fail_as(call->diag, FAIL_UNAVAILABLE, "%s does not list its %s",
-                                call->session->stepper.target.name, topics[i].name);
+                                call->session->stepper.stages.target.name, topics[i].name);
         json_t *rows = json_array();
         topics[i].show(&call->out, rows, call->session);
         answer(call, json_pack("{s:o}", topics[i].name, rows));

@@ -76,8 +76,9 @@ static Lowering *state_that_names(Session *session, const char *text, Diag *d) {
     const char *name = arena_strndup(&arena, text, strcspn(text, "[ "));
     Lowering *state = NULL;
     if (stepper->place.pass != BEFORE_ALL_PASSES && strchr(name, '.') &&
-        !graph_find(session->graph, name) && session_prepare_steps(session, d) && stepper->whole)
-        state = stepper_state(stepper, &session->host, stepper->place, d);
+        !graph_find(session->graph, name) && session_prepare_steps(session, d) &&
+        stepper->stages.lowering_at)
+        state = stepper->stages.lowering_at(&stepper->stages, stepper->place, d);
     if (state && !graph_find(state->graph, name)) {
         lowering_free(state);
         state = NULL;
@@ -94,8 +95,8 @@ static bool evaluate(Invocation *call, const Query *query, const char *on, Readi
     Target target;
     Scope scope = {&target, state ? state->graph : session->graph,
                    .snapshots = state ? NULL : &session->snapshots};
-    if (stepper->foreign && stepper->place.rewrites > 0) {
-        scope.staged = &stepper->target;
+    if (stepper->place.rewrites > 0 && stepper->stages.target.kind->stage_value) {
+        scope.staged = &stepper->stages.target;
         scope.rewrites = stepper->place.rewrites;
     }
     bool ok = !call->diag->failure &&

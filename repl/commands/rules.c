@@ -1,5 +1,6 @@
 #include "repl/commands/rules.h"
 
+#include "emit/emit.h"
 #include "repl/commands.h"
 #include <string.h>
 

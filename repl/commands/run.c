@@ -4,17 +4,6 @@
 #include "repl/display/display.h"
 #include "step/json.h"
 
-static bool show_foreign_code(Invocation *call, const Target *target, Graph *graph) {
-    Text code = {0};
-    bool ok = target->kind->generate(&call->session->host, target, graph, &code, call->diag);
-    if (ok && call->wants_json)
-        session_print_json(call->session, json_pack("{s:o}", "text", json_text(text_str(&code))));
-    else
-        text_puts(&call->out, text_str(&code));
-    text_free(&code);
-    return ok;
-}
-
 static void show_outcome(Invocation *call, const Subject *subject, const Graph *graph,
                          const Outcome *outcome) {
     json_t *report = call->wants_json ? outcome_as_json(graph, outcome) : NULL;
@@ -59,22 +48,15 @@ static bool lower(Invocation *call, const Subject *subject) {
     Session *session = call->session;
     Graph *graph = subject_graph(call, subject);
     Target target;
-    LowerOptions options;
-    if (!session_compiler(session, graph, subject->on, &target, call->diag))
-        return false;
-    if (target.kind->generate && !call->options->to)
-        return show_foreign_code(call, &target, graph);
-    if (!target_lower_options(&session->host, &target, &options, call->diag))
-        return false;
-    const char *last = call->options->to ? call->options->to : target_variant(&target);
-    if (last && !pass_from_name(last, &options.last_pass, call->diag))
-        return false;
-    Lowering *lowering = host_lower(&session->host, graph, &options, call->diag);
-    if (lowering && call->wants_json)
-        session_print_json(session, lowering_as_json(lowering));
-    else if (lowering)
-        lowering_print(&call->out, lowering);
-    lowering_free(lowering);
+    json_t *lowered =
+        session_compiler(session, graph, subject->on, &target, call->diag)
+            ? lower_as_json(&session->host, &target, graph, call->options->to, call->diag)
+            : NULL;
+    if (lowered && call->wants_json)
+        session_print_json(session, json_incref(lowered));
+    else if (lowered)
+        text_puts(&call->out, json_string_value(json_object_get(lowered, "text")));
+    json_decref(lowered);
     return !call->diag->failure;
 }
 

@@ -29,12 +29,15 @@ static bool arrive(Invocation *call) {
     answer(call, is_at_rewrite
                      ? rewrite_as_json(stepper, place.rewrites)
                      : json_pack("{s:i, s:o}", "number", place.rewrites, "pass",
-                                 json_text(place.pass < 0 ? NULL : stepper->passes[place.pass])));
+                                 json_text(place.pass < 0
+                                               ? NULL
+                                               : stepper->stages.passes.items[place.pass].name)));
     return true;
 }
 
 static bool is_at_end_of_pass(const Stepper *stepper) {
-    return stepper->place.rewrites == stepper_rewrites_through(stepper, stepper->place.pass);
+    return stepper->place.rewrites ==
+           stages_rewrites_through(&stepper->stages, stepper->place.pass);
 }
 
 static int clamped(int number, int low, int high) {
@@ -43,14 +46,15 @@ static int clamped(int number, int low, int high) {
 
 static bool go_to_pass(Invocation *call, int pass) {
     Stepper *stepper = &call->session->stepper;
-    stepper_go_to_end_of(stepper, clamped(pass, BEFORE_ALL_PASSES, stepper->pass_count - 1));
+    stepper_go_to_end_of(stepper,
+                         clamped(pass, BEFORE_ALL_PASSES, stepper->stages.passes.count - 1));
     return arrive(call);
 }
 
 static bool go_to_rewrite(Invocation *call, int number) {
     Stepper *stepper = &call->session->stepper;
-    if (number > stepper->rewrite_count)
-        return go_to_pass(call, stepper->pass_count);
+    if (number > stepper->stages.log.count)
+        return go_to_pass(call, stepper->stages.passes.count);
     stepper_go_to_rewrite(stepper, number > 0 ? number : 0);
     return arrive(call);
 }
@@ -78,7 +82,7 @@ static bool finish_command(Invocation *call) {
 static bool until_command(Invocation *call) {
     const Stepper *stepper = ready(call, 1, 1);
     int pass;
-    return stepper && stepper_find_pass(stepper, word_at(call, 0), &pass, call->diag) &&
+    return stepper && stages_find_pass(&stepper->stages, word_at(call, 0), &pass, call->diag) &&
            go_to_pass(call, pass);
 }
 
@@ -102,8 +106,8 @@ static bool goto_command(Invocation *call) {
     int number;
     if (!stepper || !number_word(call, &number))
         return false;
-    if (number > stepper->rewrite_count)
-        return diag_fail(call->diag, "there are only %d rewrites", stepper->rewrite_count);
+    if (number > stepper->stages.log.count)
+        return diag_fail(call->diag, "there are only %d rewrites", stepper->stages.log.count);
     return go_to_rewrite(call, number);
 }
 
@@ -113,10 +117,10 @@ static bool stop_at(Invocation *call, const Breakpoint *hit, int number) {
     go_to_rewrite(call, number);
     if (change) {
         display_change(&call->out, change);
-        call->session->focus =
-            call->session->stepper.log[number - 1].pass < PASS_FUSE && call->session->stepper.whole
-                ? NULL
-                : change->value->node;
+        const Stages *stages = &call->session->stepper.stages;
+        const Rewrite *rewrite = &stages->log.items[number - 1];
+        bool knows_its_node = rewrite->by && (int)rewrite->pass < stages->first_kernel_pass;
+        call->session->focus = knows_its_node ? NULL : change->value->node;
     }
     answer(call, json_pack("{s:i, s:o*}", "breakpoint", hit->number, "change",
                            change ? finding_as_json(change) : NULL));
@@ -128,7 +132,7 @@ static bool continue_by(Invocation *call, int direction) {
     if (!stepper)
         return false;
     int number = stepper->place.rewrites + direction;
-    for (; number > 0 && number <= stepper->rewrite_count; number += direction) {
+    for (; number > 0 && number <= stepper->stages.log.count; number += direction) {
         const Breakpoint *hit = breakpoint_at(call, number);
         if (hit || !interrupt_check(call->diag) || call->diag->failure)
             return hit && stop_at(call, hit, number);

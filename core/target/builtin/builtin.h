@@ -3,3 +3,5 @@
 #include "target/target.h"
 
 extern const TargetKind interp_target, cpu_target, cuda_target;
+
+bool builtin_record_stages(Stages *stages, Diag *d);

@@ -121,7 +121,7 @@ static bool report_end(const LocalPeer *local, Child *child, ChildState state, R
                  host->timeout);
     recording_free(run);
     recording_crash(run, (int)end.activity.step, end.activity.label, end.cause,
-                    *detail ? detail : end.activity.last_words);
+                    *detail ? detail : end.activity.death_note);
     describe_rewrite(&end.activity, run->crash.rewrite, sizeof run->crash.rewrite);
     if (local->plan)
         fault_locate(&end.activity, local->plan, local->graph, &run->crash);

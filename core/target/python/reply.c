@@ -38,6 +38,10 @@ const char *reply_text(const Reply *reply, const char *key) {
     return json_string_value(json_object_get(reply->header, key));
 }
 
+const char *json_copy_text(Arena *arena, const json_t *object, const char *key) {
+    return arena_strdup(arena, json_string_value(json_object_get(object, key)));
+}
+
 bool reply_has_crashed(const Reply *reply, const Graph *graph, Recording *run) {
     const char *cause = "", *detail = "", *stage = "", *name = "";
     if (!reply->header) {
@@ -110,7 +114,7 @@ static void note_draws(const Graph *graph, Recording *run) {
 static void describe_run(const Reply *reply, const Graph *graph, Recording *run) {
     const json_t *header = reply->header, *varies = json_object_get(header, "varies");
     run->steadiness = json_is_true(varies) ? VARIES : json_is_false(varies) ? STEADY : NOT_REPEATED;
-    run->rules = arena_strdup(&run->arena, reply_text(reply, "rules"));
+    run->rules = json_copy_text(&run->arena, header, "rules");
     run->product_error = json_number_value(json_object_get(header, "product_error"));
     run->shows_all_stored = has_flag(header, "shows_all_stored");
     for (int id = 0; id < run->value_count; id++)

@@ -16,6 +16,7 @@ void message_send(Wire *wire, const json_t *header, Tensor *const *tensors, int 
 bool message_receive(Wire *wire, Reply *reply, Diag *d);
 void reply_free(Reply *reply);
 const char *reply_text(const Reply *reply, const char *key); /* NULL when absent */
+const char *json_copy_text(Arena *arena, const json_t *object, const char *key); /* likewise */
 
 /* Gives a zeroed `run` the crash of a sender that has raised or died, if it has. */
 bool reply_has_crashed(const Reply *reply, const Graph *graph, Recording *run);

@@ -1,7 +1,6 @@
 #include "target/python/targets.h"
 
 #include "target/python/job.h"
-#include "target/stages.h"
 
 static bool run(Host *host, const Target *target, Graph *graph, const Request *request,
                 Recording *result, Diag *d) {
@@ -24,68 +23,6 @@ static bool generate(Host *host, const Target *target, Graph *graph, Text *code,
     return ok;
 }
 
-static const char *text_of(Arena *arena, const json_t *object, const char *key) {
-    return arena_strdup(arena, json_string_value(json_object_get(object, key)));
-}
-
-static const Node *node_at(const Graph *graph, const json_t *name) {
-    return graph_node_named(graph, json_string_value(name));
-}
-
-/* A pass that runs again later gets a number. */
-static void begin_pass(Stages *stages, const char *stage) {
-    const char *name = stage;
-    for (int i = 0, serial = 1; i < stages->passes.count; i++)
-        if (str_equal(stages->passes.items[i], name))
-            name = arena_printf(&stages->arena, "%s.%d", stage, ++serial);
-    VEC_PUSH(&stages->arena, stages->passes, name);
-}
-
-static void add_changes(Stages *stages, const Graph *graph, const json_t *changes) {
-    Arena *arena = &stages->arena;
-    const char *last = NULL;
-    size_t place;
-    json_t *change;
-    json_array_foreach(changes, place, change) {
-        const char *stage = text_of(arena, change, "stage");
-        const Node *source = node_at(graph, json_object_get(change, "node"));
-        if (!str_equal(stage, last))
-            begin_pass(stages, stage);
-        last = stage;
-        VEC_PUSH(arena, stages->log,
-                 (Rewrite){(Pass)(stages->passes.count - 1), text_of(arena, change, "rule"),
-                           source ? node_name(source) : "the graph", source});
-        VEC_PUSH(arena, stages->texts, text_of(arena, change, "text"));
-    }
-}
-
-static void add_kernel(Stages *stages, const Graph *graph, const json_t *entry) {
-    Arena *arena = &stages->arena;
-    StageKernel kernel = {text_of(arena, entry, "name"), text_of(arena, entry, "source")};
-    size_t place;
-    json_t *name;
-    json_array_foreach(json_object_get(entry, "nodes"), place, name) {
-        if (node_at(graph, name))
-            VEC_PUSH(arena, kernel.sources, node_at(graph, name));
-    }
-    VEC_PUSH(arena, stages->kernels, kernel);
-}
-
-static bool record_stages(Host *host, const Target *target, Graph *graph, Stages *stages, Diag *d) {
-    Job job = {graph, target};
-    bool ok = job_ask(host, &job, "record_stages", NULL, "compiling", d);
-    size_t place;
-    json_t *entry;
-    add_changes(stages, graph, json_object_get(job.reply.header, "changes"));
-    json_array_foreach(json_object_get(job.reply.header, "kernels"), place, entry) {
-        add_kernel(stages, graph, entry);
-    }
-    job_free(&job);
-    return ok &&
-           (stages->log.count > 0 ||
-            diag_fail_as(d, FAIL_UNAVAILABLE, "%s does not show its passes here", target->name));
-}
-
 static Tensor *stage_value(Host *host, const Target *target, Graph *graph, int rewrites,
                            const char *name, Diag *d) {
     Job job = {graph, target};
@@ -104,8 +41,8 @@ static Layer layer_of(Arena *arena, const json_t *entry) {
     const char **names = ARENA_NEW(arena, const char *, json_array_size(parts) + 1);
     for (size_t i = 0; i < json_array_size(parts); i++)
         names[i] = arena_strdup(arena, json_string_value(json_array_get(parts, i)));
-    return (Layer){text_of(arena, entry, "name"), text_of(arena, entry, "parent"), names,
-                   (int)json_array_size(parts)};
+    return (Layer){json_copy_text(arena, entry, "name"), json_copy_text(arena, entry, "parent"),
+                   names, (int)json_array_size(parts)};
 }
 
 static bool list_layers(Host *host, const Target *target, Graph *graph, Layers *layers, Diag *d) {
@@ -153,7 +90,7 @@ static bool accepts_any(const char *variant, Diag *d) {
 /* A row holds only what must be known without starting Python. */
 #define RUNS .run = run, .check = describe, .starts_slowly = true
 #define COMPILES                                                                                   \
-    RUNS, .hides_values = true, .generate = generate, .record_stages = record_stages,              \
+    RUNS, .hides_values = true, .generate = generate, .record_stages = python_record_stages,       \
           .stage_value = stage_value, .list_layers = list_layers, .spell_switch = spell_switch
 #define ON_DEVICES accepts_device, .variants = &device_names[DEVICE_CUDA], .variant_count = 1
 

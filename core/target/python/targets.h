@@ -5,4 +5,5 @@
 /* `format` is a name in scripts/python/tgdb/bridge/registry.py. */
 bool python_write(Host *host, const char *format, Graph *graph, const char *path, Text *data_file,
                   Diag *d);
+bool python_record_stages(Stages *stages, Diag *d);
 OpaqueRunner python_opaque_runner(Host *host);
