@@ -26,14 +26,24 @@ static bool rerun_showing_operands(Host *host, Graph *graph, Assessment *a, Diag
     return ok;
 }
 
+static bool hides_some_value(const Graph *graph, const Recording *run) {
+    VEC_EACH(value, graph->values) {
+        const Observation *seen = &run->values[(*value)->id];
+        if (request_shows(&(Request){.captures = true}, *value) &&
+            (!seen->tensor || seen->is_guessed))
+            return true;
+    }
+    return false;
+}
+
 /* For a recording with only some values, all within the worst-case bounds. Runs again with every
  * value in view if a result is an outlier, or if nothing inside was shown and the bounds are wide.
  */
 static bool look_at_all_values(Host *host, Graph *graph, Assessment *a, Diag *d) {
     Finding suspect = a->outlier;
-    bool is_blind = a->target->kind->is_guest &&
+    bool is_blind = !a->run.shows_all_stored &&
                     (a->leniency.open > 0 || a->leniency.share > widest_telling_share);
-    if (!suspect.value && !is_blind)
+    if ((!suspect.value && !is_blind) || !hides_some_value(graph, &a->run))
         return true;
     Assessment opened = {a->target};
     Arena scratch = {0};

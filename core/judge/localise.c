@@ -78,7 +78,7 @@ static bool look_inside(Host *host, Graph *graph, Assessment *a, Hidden *h, Diag
     const Value *first = inner.finding.value;
     bool is_earlier = first && (a->finding.moment != AT_ITS_LINE ||
                                 first->node->id <= a->finding.value->node->id);
-    if (ok && a->target->kind->hides_values && !a->target->kind->is_guest && !a->kernel)
+    if (ok && a->target->kind->hides_values && a->run.shows_all_stored && !a->kernel)
         assessment_add_note(
             a, "no buffer of a kernel could be matched to the wrong value, so the graph was "
                "compiled again with the values before it as outputs");

@@ -80,7 +80,6 @@ typedef struct TargetKind {
     bool compiles_slowly; /* so small graphs had better share a compile */
     bool caches_compiles; /* so a second run says nothing of how long a compile takes */
     const char *second_opinion;  /* the kind that has the last word on its semantics, or NULL */
-    bool is_guest;               /* shows no inner values */
     bool runs_named_file;        /* so a graph may not name it */
     bool takes_options;          /* those of a graph's `option` lines */
     const char *repro_suffix;    /* of the file that shows its failures without tgdb, or NULL */

@@ -109,22 +109,14 @@ const TargetKind torch_mlir_target = {"torch-mlir",
                                       "torch-mlir, through linalg to the CPU",
                                       accepts_any,
                                       COMPILES,
-                                      .is_guest = true,
                                       .compiles_slowly = true,
                                       .repro_suffix = ".mlir"};
-const TargetKind iree_target = {"iree",
-                                "IREE, on the CPU",
-                                accepts_any,
-                                COMPILES,
-                                .is_guest = true,
-                                .compiles_slowly = true,
-                                .repro_suffix = ".mlir"};
-const TargetKind onnxruntime_target = {"onnxruntime",    "ONNX Runtime, on the CPU",
-                                       accepts_any,      COMPILES,
-                                       .is_guest = true, .repro_suffix = ".onnx"};
-const TargetKind python_target = {"python",         "python:FILE.py is a compiler of your own",
-                                  accepts_any,      COMPILES,
-                                  .is_guest = true, .runs_named_file = true};
+const TargetKind iree_target = {"iree",   "IREE, on the CPU",      accepts_any,
+                                COMPILES, .compiles_slowly = true, .repro_suffix = ".mlir"};
+const TargetKind onnxruntime_target = {"onnxruntime", "ONNX Runtime, on the CPU", accepts_any,
+                                       COMPILES, .repro_suffix = ".onnx"};
+const TargetKind python_target = {"python", "python:FILE.py is a compiler of your own", accepts_any,
+                                  COMPILES, .runs_named_file = true};
 
 bool python_write(Host *host, const char *format, Graph *graph, const char *path, Text *data_file,
                   Diag *d) {
