@@ -10,6 +10,7 @@ struct Script {
     Host *host;
     Console console;
     Arena arena;
+    uint64_t history;
     Diag raised; /* the last failure that became a Lua error, so that its kind survives */
 };
 
@@ -56,6 +57,8 @@ int return_graph(lua_State *L, Graph *graph, const Diag *d); /* raises if it is 
 /* edits.c */
 int graph_edit_method(lua_State *L);
 int side_by_side(lua_State *L);
+int with_origins(lua_State *L);
+int count_own_data(lua_State *L);
 
 /* pool.c */
 int new_pool(lua_State *L);

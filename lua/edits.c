@@ -1,6 +1,8 @@
-/* edits.c: graph:edit, which turns a table into one of the two kinds of surgery; and merging. */
+/* edits.c: graph:edit, which turns a table into one of the two kinds of surgery; and the
+ * other copies of graphs that reduction and reports need. */
 #include "lua/binding.h"
 
+#include "ir/call.h"
 #include "reduce/edit.h"
 #include "reduce/merge.h"
 #include "reduce/shrink.h"
@@ -139,4 +141,59 @@ int side_by_side(lua_State *L) {
                  &d);
     lua_pushinteger(L, parts.count - 1);
     return 2;
+}
+
+static Value *same_place(Value *old, void *graph) {
+    return ((Graph *)graph)->values.items[old->id];
+}
+
+static void copy_nodes(Graph *to, void *model) {
+    const Graph *from = model;
+    VEC_EACH(node, from->nodes)
+        graph_copy_node(to, *node, same_place, to);
+    VEC_EACH(output, from->outputs)
+        VEC_PUSH(&to->arena, to->outputs, *output ? same_place(*output, to) : NULL);
+}
+
+/* with_origins(graph, rename) gives a copy in which the file of each origin is rename(file). It has
+ * no expectations, and does not name the files that its data came from. */
+int with_origins(lua_State *L) {
+    Graph *model = check_graph(L, 1), *copy = graph_new_like(model);
+    Diag d = {0};
+    return_graph(L, copy, &d);
+    if (!graph_try(copy, copy_nodes, model, &d))
+        return script_raise(L, &d);
+    VEC_EACH(node, copy->nodes) {
+        if ((*node)->input)
+            ((Input *)(*node)->input)->data.file = NULL;
+        if (!(*node)->origin.file)
+            continue;
+        lua_pushvalue(L, 2);
+        lua_pushstring(L, (*node)->origin.file);
+        lua_call(L, 1, 1);
+        (*node)->origin.file = arena_strdup(&copy->arena, lua_tostring(L, -1));
+        lua_pop(L, 1);
+    }
+    return 1;
+}
+
+/* How many numbers of a graph's inputs may be the user's own: not generated, nor all 0, 1 or -1. */
+int count_own_data(lua_State *L) {
+    const Graph *graph = check_graph(L, 1);
+    lua_Integer count = 0;
+    VEC_EACH(node, graph->nodes) {
+        const Input *input = (*node)->input;
+        if (!input || !input->data.tensor || !input->data.tensor->count ||
+            input->role == ROLE_SIZE ||
+            (input->data.kind != DATA_STORED && input->data.kind != DATA_FULL))
+            continue;
+        const Tensor *tensor = input->data.tensor;
+        double magnitude = number_magnitude(tensor_get(tensor, 0));
+        if (tensor->count > 1 && data_of_tensor(input->data.tensor).kind == DATA_STORED)
+            count += tensor->count;
+        else
+            count += magnitude != 0 && magnitude != 1;
+    }
+    lua_pushinteger(L, count);
+    return 1;
 }

@@ -1,6 +1,7 @@
 /* functions.c: the functions of `tg` that do what commands do. init.lua documents them. */
 #include "lua/binding.h"
 
+#include "base/inputs.h"
 #include "emit/emit.h"
 #include "io/export.h"
 #include "io/load.h"
@@ -83,7 +84,10 @@ static int tg_load(lua_State *L) {
     LoadOptions options = load_options(L, 2);
     add_script_options(L, 2, &options);
     Diag d = {0};
-    return return_graph(L, load_graph(host_of(L), path, &options, &d), &d);
+    int input_count = inputs_count();
+    Graph *graph = load_graph(host_of(L), path, &options, &d);
+    inputs_truncate(input_count); /* a script may save over a graph that it has loaded */
+    return return_graph(L, graph, &d);
 }
 
 static int tg_load_all(lua_State *L) {
@@ -92,7 +96,9 @@ static int tg_load_all(lua_State *L) {
     add_script_options(L, 2, &options);
     Loaded loaded;
     Diag d = {0};
+    int input_count = inputs_count();
     bool ok = load_graphs(host_of(L), path, &options, &loaded, &d);
+    inputs_truncate(input_count);
     lua_newtable(L);
     for (int i = 0; ok && i < loaded.graphs.count; i++) {
         push_graph(L, loaded.graphs.items[i].graph);
@@ -158,6 +164,11 @@ static Case case_argument(lua_State *L) {
     return (Case){graph, graph->path ? graph->path : "the graph", 1, diff_options(L, graph)};
 }
 
+static void add_wording(lua_State *L, json_t *report, const Ruling *ruling, const Bisection *b) {
+    if (report && option_flag(L, 2, "worded"))
+        script_of(L)->console.add_wording(report, &ruling->worst->diff, b);
+}
+
 static int tg_bisect(lua_State *L) {
     Case subject = case_argument(L);
     Ruling ruling = {0};
@@ -166,6 +177,7 @@ static int tg_bisect(lua_State *L) {
     bool ok =
         ruling_judge(&ruling, host_of(L), &subject, &d) && bisect(host_of(L), ruling.worst, &b, &d);
     json_t *report = ok ? bisection_as_json(&ruling, &b) : NULL;
+    add_wording(L, report, &ruling, &b);
     bisection_free(&b);
     ruling_free(&ruling);
     return return_report(L, report, &d);
@@ -183,13 +195,14 @@ static int tg_diff(lua_State *L) {
     Host *host = host_of(L);
     double timeout = timeout_option(L), usual_timeout = host->timeout;
     bool had_own_timeout = host->has_own_timeout;
-    host->timeout = timeout > 0 ? timeout : usual_timeout;
-    host->has_own_timeout |= timeout > 0;
+    if (timeout > 0)
+        host_set_timeout(host, timeout);
     Ruling ruling = {0};
     Diag d = {0};
     json_t *report = ruling_judge(&ruling, host, &subject, &d) ? ruling_as_json(&ruling) : NULL;
     host->timeout = usual_timeout;
     host->has_own_timeout = had_own_timeout;
+    add_wording(L, report, &ruling, NULL);
     ruling_free(&ruling);
     return return_report(L, report, &d);
 }
@@ -299,6 +312,8 @@ void register_functions(lua_State *L) {
                                          {"stages", tg_stages},
                                          {"pool", new_pool},
                                          {"side_by_side", side_by_side},
+                                         {"with_origins", with_origins},
+                                         {"count_own_data", count_own_data},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -1,5 +1,7 @@
 #include "lua/binding.h"
 
+#include "base/hash.h"
+#include "base/inputs.h"
 #include "format/untidy.h"
 #include <lualib.h>
 #include <stdlib.h>
@@ -50,6 +52,21 @@ static int load_script(lua_State *L) {
     return script_load_file(L, luaL_checkstring(L, 1), &d) ? 1 : script_raise(L, &d);
 }
 
+static int note_input(lua_State *L) {
+    if (lua_isstring(L, 1))
+        inputs_add(lua_tostring(L, 1));
+    return 0;
+}
+
+/* The code that a script loads for itself is among the command's inputs too. */
+static const char noting_loaders[] =
+    "local note, dofile, loadfile, search = ..., dofile, loadfile, package.searchers[2]\n"
+    "function _G.dofile(path) note(path) return dofile(path) end\n"
+    "function _G.loadfile(path, ...) note(path) return loadfile(path, ...) end\n"
+    "package.searchers[2] = function(name)\n"
+    "    note((package.searchpath(name, package.path))) return search(name)\n"
+    "end";
+
 static int open_core(lua_State *L) {
     register_conversions(L);
     register_handles(L);
@@ -95,6 +112,9 @@ Script *script_new(Host *host, Console console) {
     *script = (Script){L, host, console};
     *(Script **)lua_getextraspace(L) = script;
     luaL_openlibs(L);
+    luaL_loadstring(L, noting_loaders);
+    lua_pushcfunction(L, note_input);
+    lua_call(L, 1, 0);
     lua_sethook(L, poll_interrupt, LUA_MASKCOUNT, INSTRUCTIONS_BETWEEN_POLLS);
     luaL_requiref(L, "tg.core", open_core, false);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
@@ -116,6 +136,14 @@ void script_free(Script *script) {
     free(script);
 }
 
+uint64_t script_history(const Script *script) {
+    return script->history;
+}
+
+static void add_to_history(Script *script, const char *code) {
+    script->history = hash_bytes(code, strlen(code), script->history);
+}
+
 static bool fail_to_load(lua_State *L, Diag *d) {
     diag_fail(d, "%s", lua_tostring(L, -1));
     lua_pop(L, 1);
@@ -135,7 +163,9 @@ static bool load_text(lua_State *L, const Text *text, const char *path, Diag *d)
 /* What is valid as it stands is left so, since a long string may hold anything. */
 bool script_load_file(lua_State *L, const char *path, Diag *d) {
     Text text = {0};
+    inputs_add(path);
     bool ok = file_read(path, &text, d) && untidy_decode(&text, path, d);
+    add_to_history(script_of(L), text_str(&text));
     if (ok && !load_text(L, &text, path, &(Diag){0})) {
         int blocks = untidy_count_blocks(&text, NULL);
         untidy_keep_block(&text, NULL, 1);
@@ -178,6 +208,7 @@ bool script_run_line(Script *script, const char *code, Diag *d) {
     if (!push_module(L, "tg", d))
         return false;
     lua_setglobal(L, "tg");
+    add_to_history(script, code);
     const char *expression = lua_pushfstring(L, "return %s", code);
     lua_getglobal(L, "print");
     bool ok = true;

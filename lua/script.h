@@ -1,7 +1,7 @@
 /* script.h: a Lua state with the `tg` module in it. Rules and patches that scripts add go to the
  * host. */
 #pragma once
-#include "target/target.h"
+#include "step/bisect.h"
 #include <jansson.h>
 
 typedef struct Script Script;
@@ -14,11 +14,15 @@ typedef struct Console {
     void (*select_graph)(Graph *graph, void *context);
     /* Its name, usage, summary and example, which may be NULL. */
     bool (*define_command)(const char *const texts[4], Diag *d);
+    /* Adds `failure` and, after a bisection, `guilty`: the words that the terminal has for them. */
+    void (*add_wording)(json_t *result, const Diff *diff, const Bisection *bisection);
     void *context;
 } Console;
 
 Script *script_new(Host *host, Console console);
 void script_free(Script *script); /* accepts NULL */
+
+uint64_t script_history(const Script *script); /* a hash of all the code that it has been given */
 
 /* `args` become `arg` and `...`. */
 bool script_run_file(Script *script, const char *path, const char *const *args, int count, Diag *d);

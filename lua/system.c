@@ -1,7 +1,13 @@
 /* system.c: programs, files, time and limits, for the parts of `tg` that are written in Lua. */
 #include "lua/binding.h"
 
+#include "base/inputs.h"
 #include "io/export.h"
+#include <dirent.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static int tg_test_with(lua_State *L) {
     Graph *graph = check_graph(L, 1);
@@ -63,11 +69,53 @@ static int tg_limits(lua_State *L) {
                                  "timeout", host->timeout, "is_in_process", host->is_in_process));
 }
 
-/* Does an error's message say that a target cannot do something here? */
-static int tg_is_unavailable(lua_State *L) {
-    const Diag *raised = &script_of(L)->raised;
-    lua_pushboolean(L, raised->failure == FAIL_UNAVAILABLE && lua_isstring(L, 1) &&
-                           str_ends_with(lua_tostring(L, 1), raised->message));
+/* core.if_available(function, arguments...) calls a function of this module. Where a target cannot
+ * do that here, it gives nil and the reason in place of the error. */
+static int tg_if_available(lua_State *L) {
+    Diag *raised = &script_of(L)->raised;
+    diag_clear(raised);
+    if (lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) == LUA_OK)
+        return lua_gettop(L);
+    if (raised->failure != FAIL_UNAVAILABLE)
+        return lua_error(L);
+    lua_pushnil(L);
+    lua_pushstring(L, raised->message);
+    return 2;
+}
+
+/* Gives the names in a folder as the keys of a table, which is empty if there is no such folder. */
+static int tg_list_folder(lua_State *L) {
+    DIR *listing = opendir(luaL_checkstring(L, 1));
+    lua_newtable(L);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        lua_pushboolean(L, true);
+        lua_setfield(L, -2, entry->d_name);
+    }
+    if (listing)
+        closedir(listing);
+    return 1;
+}
+
+static int tg_make_folders(lua_State *L) {
+    Diag d = {0};
+    return file_make_folders(luaL_checkstring(L, 1), &d) ? 0 : script_raise(L, &d);
+}
+
+static int tg_check_output(lua_State *L) {
+    Diag d = {0};
+    return inputs_check_output(luaL_checkstring(L, 1), &d) ? 0 : script_raise(L, &d);
+}
+
+/* Gives nil if there is nothing at that path. */
+static int tg_real_path(lua_State *L) {
+    char resolved[PATH_MAX];
+    lua_pushstring(L, realpath(luaL_checkstring(L, 1), resolved));
+    return 1;
+}
+
+static int tg_user_name(lua_State *L) {
+    const struct passwd *user = getpwuid(getuid());
+    lua_pushstring(L, user ? user->pw_name : NULL);
     return 1;
 }
 
@@ -97,7 +145,12 @@ void register_system(lua_State *L) {
                                          {"shell", tg_shell},
                                          {"write_file", tg_write_file},
                                          {"clock", tg_clock},
-                                         {"is_unavailable", tg_is_unavailable},
+                                         {"if_available", tg_if_available},
+                                         {"list_folder", tg_list_folder},
+                                         {"make_folders", tg_make_folders},
+                                         {"check_output", tg_check_output},
+                                         {"real_path", tg_real_path},
+                                         {"user_name", tg_user_name},
                                          {"limits", tg_limits},
                                          {"scratch", tg_scratch},
                                          {NULL, NULL}};

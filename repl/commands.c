@@ -1,7 +1,9 @@
 #include "repl/commands.h"
 
+#include "base/inputs.h"
 #include "format/untidy.h"
 #include "ir/census.h"
+#include "repl/display/colour.h"
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -145,8 +147,36 @@ bool expect_words(Invocation *call, int least, int most) {
     return count >= least || diag_fail(call->diag, "usage: %s", call->command->usage);
 }
 
-int command_run(Session *session, const Command *command, const Options *options, const char *text,
-                Diag *d) {
+bool command_check_flags(const Command *command, const Options *o, Diag *d) {
+    const char *name = command ? command->name : "the prompt";
+    const char *judges = " diff bisect reduce diagnose report fuzz ";
+    const struct {
+        bool is_given;
+        const char *flag, *takers;
+    } narrow[] = {
+        {o->against, "--against", judges}, {o->rtol >= 0, "--rtol", judges},
+        {o->atol >= 0, "--atol", judges},  {o->runs > 0, "--runs", judges},
+        {o->to, "--to", " lower "},        {o->script, "--script", " reduce "},
+        {o->test, "--test", " reduce "},   {o->test_exit >= 0, "--test-exit", " reduce "},
+        {o->seed > 0, "--seed", " fuzz "}, {o->test_output, "--test-output", " reduce "},
+        {o->shard, "--shard", " fuzz "},   {o->count >= 0, "--count", " fuzz "},
+    };
+    for (int i = 0; i < COUNT_OF(narrow); i++)
+        if (narrow[i].is_given && !str_is_listed(narrow[i].takers, name))
+            return diag_fail(d, "%s has no use for %s, which is for:%.*s", name, narrow[i].flag,
+                             (int)strlen(narrow[i].takers) - 1, narrow[i].takers);
+    if (o->output && (!command || str_is_listed(" lua save ", name)))
+        return diag_fail(d, "%s has no use for -o", name);
+    if (o->output && !*o->output)
+        return diag_fail(d, "-o needs a name");
+    if (str_equal(o->output, "-") && command->flags & FILLS_FOLDER)
+        return diag_fail(d, "%s fills a folder, so -o cannot be standard output", name);
+    return !(str_equal(o->output, "-") && command->flags & WRITES_FILE && o->json) ||
+           diag_fail(d, "--json and `-o -` cannot share standard output");
+}
+
+static int run_and_print(Session *session, const Command *command, const Options *options,
+                         const char *text, Diag *d) {
     Invocation call = {session,
                        command,
                        options,
@@ -162,6 +192,41 @@ int command_run(Session *session, const Command *command, const Options *options
     if (ok && !session->first_status)
         session->first_status = call.status;
     return ok ? call.status : STATUS_CLEAN;
+}
+
+/* What it prints goes to the file of -o, unless it fails. */
+static int run_into_file(Session *session, const Command *command, const Options *options,
+                         const char *text, Diag *d) {
+    char *printed = NULL;
+    size_t length = 0;
+    bool had_colour = colour_is_on();
+    if (!(session->results = open_memstream(&printed, &length)))
+        mem_exhausted();
+    colour_switch(false);
+    int status = run_and_print(session, command, options, text, d);
+    colour_switch(had_colour);
+    fclose(session->results);
+    bool ok = !d->failure && file_write(options->output, printed, length, d);
+    free(printed);
+    return ok ? status : STATUS_CLEAN;
+}
+
+int command_run(Session *session, const Command *command, const Options *options, const char *text,
+                Diag *d) {
+    FILE *results = session->results;
+    int input_count = inputs_count();
+    bool is_to_stdout = str_equal(options->output, "-");
+    bool is_redirected =
+        options->output && !is_to_stdout && !(command->flags & (WRITES_FILE | FILLS_FOLDER));
+    if (!command_check_flags(command, options, d))
+        return STATUS_CLEAN;
+    if (is_to_stdout && command->flags & WRITES_FILE)
+        session->results = stderr;
+    int status =
+        (is_redirected ? run_into_file : run_and_print)(session, command, options, text, d);
+    session->results = results;
+    inputs_truncate(input_count);
+    return status;
 }
 
 /* A timeout given with one command is for that command alone. */
@@ -221,6 +286,7 @@ bool command_run_file(Session *session, const char *path, int *status, Diag *d) 
     if (str_ends_with(path, ".lua"))
         return session_run_script(session, path, d);
     Text text = {0};
+    inputs_add(path);
     char *rest = file_read(path, &text, d) && untidy_decode(&text, path, d) ? text.chars : NULL;
     for (int number = 1; rest && !d->failure && !session->wants_to_quit; number++) {
         int own = command_run_line(session, strsep(&rest, "\n"), d);

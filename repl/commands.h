@@ -19,6 +19,9 @@ typedef enum {
     AT_PROMPT = 1 << 1,
     REPEATS = 1 << 2,    /* on an empty line */
     TAKES_TEXT = 1 << 3, /* its arguments are not split into words and flags */
+    /* What -o names. With neither, it gets what the command prints. */
+    WRITES_FILE = 1 << 4,
+    FILLS_FOLDER = 1 << 5,
     ANYWHERE = IN_SHELL | AT_PROMPT,
     MOVES = AT_PROMPT | REPEATS,
 } CommandFlag;
@@ -57,6 +60,8 @@ void commands_forget_defined(void);
 size_t command_name_length(const char *line);
 /* At the prompt, a unique prefix will do. */
 const Command *command_find(const char *word, CommandFlag where, Diag *d);
+/* Refuses a flag that would do nothing. A NULL command is the start of the prompt. */
+bool command_check_flags(const Command *command, const Options *options, Diag *d);
 /* Both return an exit status, which is 0 when `d` holds a failure. */
 int command_run(Session *session, const Command *command, const Options *options, const char *text,
                 Diag *d);

@@ -85,7 +85,8 @@ static int run_prompt(Session *session, const Options *options, Diag *d) {
     if (!options->skips_init)
         run_init_files(session);
     session->has_target |= options->on != NULL;
-    if ((options->on && !target_find(options->on, &session->target, d)) ||
+    if (!command_check_flags(NULL, options, d) ||
+        (options->on && !target_find(options->on, &session->target, d)) ||
         !session_configure(session, options, d) || !load_first_graph(session, options, d))
         return 0;
     session->is_prompt = true;

@@ -1,6 +1,8 @@
 #include "repl/session.h"
 
+#include "base/inputs.h"
 #include "repl/commands.h"
+#include "repl/display/display.h"
 #include "repl/display/pager.h"
 #include "repl/endings.h"
 #include "step/json.h"
@@ -77,8 +79,9 @@ static Graph *current_graph(void *session) {
 Script *session_script(Session *session) {
     if (!session->script)
         session->script =
-            script_new(&session->host, (Console){execute_for_script, current_graph, answer_script,
-                                                 select_for_script, command_define, session});
+            script_new(&session->host,
+                       (Console){execute_for_script, current_graph, answer_script,
+                                 select_for_script, command_define, display_add_wording, session});
     return session->script;
 }
 
@@ -101,8 +104,8 @@ bool session_configure(Session *session, const Options *options, Diag *d) {
     Host *host = &session->host;
     if (options->timeout == 0)
         return diag_fail(d, "--timeout must be above 0");
-    host->timeout = options->timeout > 0 ? options->timeout : host->timeout;
-    host->has_own_timeout |= options->timeout > 0;
+    if (options->timeout > 0)
+        host_set_timeout(host, options->timeout);
     host->threads = options->jobs >= 0 ? (int)options->jobs : host->threads;
     host->is_in_process |= options->in_process;
     host->verifies_each_rewrite |= options->verify_each;
@@ -137,10 +140,16 @@ void session_select(Session *session, Graph *graph) {
     graph_release(session->graph);
     session->graph = graph;
     session->loaded_with = (LoadOptions){0};
+    session->graph_files = (Words){0};
 }
 
 bool session_load(Session *session, const char *path, const LoadOptions *options, Diag *d) {
+    int earlier = inputs_count();
     Graph *graph = load_graph(&session->host, path, options, d);
+    Words files = {0};
+    for (int i = earlier; graph && i < inputs_count(); i++)
+        VEC_PUSH(&graph->arena, files, arena_strdup(&graph->arena, inputs_at(i)));
+    inputs_truncate(earlier);
     if (!graph)
         return false;
     LoadOptions kept = *options;
@@ -149,6 +158,7 @@ bool session_load(Session *session, const char *path, const LoadOptions *options
     session_select(session, graph);
     graph_release(graph);
     session->loaded_with = kept;
+    session->graph_files = files;
     return true;
 }
 
@@ -186,7 +196,7 @@ bool session_prepare_steps(Session *session, Diag *d) {
 void session_print(Session *session, Text *text) {
     if (session->question)
         text_puts(&session->question->printed, text_str(text));
-    else if (session->is_prompt && !session->has_no_pager)
+    else if (session->is_prompt && !session->has_no_pager && session->results == stdout)
         pager_print(session->results, text_str(text));
     else
         fputs(text_str(text), session->results);

@@ -19,8 +19,9 @@ typedef struct Session {
     FILE *results;  /* where commands print */
     Graph *graph;   /* may be NULL */
     LoadOptions loaded_with;
-    Map notes;       /* those that have been shown */
-    bool has_target; /* chosen by the user; else the graph's own or a default serves */
+    Words graph_files; /* that it was read from: inputs of each command that takes it */
+    Map notes;         /* those that have been shown */
+    bool has_target;   /* chosen by the user; else the graph's own or a default serves */
     Target target;
     Stepper stepper;
     Breakpoints breakpoints;

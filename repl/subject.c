@@ -1,4 +1,5 @@
 #include "repl/subject.h"
+#include "base/inputs.h"
 
 /* At the prompt, targets need no flags: `diff cuda against cpu`. */
 static const char *read_words(Invocation *call, Subject *subject) {
@@ -22,6 +23,20 @@ static const char *read_words(Invocation *call, Subject *subject) {
     return path;
 }
 
+/* Names the inputs that are known so far, to refuse a bad -o before any long work. */
+static bool check_output(Invocation *call, const Subject *subject, const char *path) {
+    const char *output = call->options->output, *targets[] = {subject->on, subject->against};
+    for (int i = 0; i < COUNT_OF(targets); i++)
+        if (targets[i])
+            target_find(targets[i], &(Target){0}, &(Diag){0});
+    if (path)
+        inputs_add(path);
+    for (int i = 0; !path && i < call->session->graph_files.count; i++)
+        inputs_add(call->session->graph_files.items[i]);
+    return !output || call->command->flags & FILLS_FOLDER ||
+           file_check_writable(output, call->diag);
+}
+
 static bool find_subject(Invocation *call, Subject *subject) {
     Session *session = call->session;
     const Options *options = call->options;
@@ -30,6 +45,8 @@ static bool find_subject(Invocation *call, Subject *subject) {
     const char *path = read_words(call, subject);
     if (call->diag->failure || (!path && !(call->text ? session_needs_graph(session, call->diag)
                                                       : expect_words(call, 1, 1))))
+        return false;
+    if (!check_output(call, subject, path))
         return false;
     if (path || options->settings.count > 0 || options->graph > 0)
         return load_graphs(&session->host, path ? path : session->graph->path, &subject->options,
@@ -41,7 +58,9 @@ static bool find_subject(Invocation *call, Subject *subject) {
 
 bool with_subject(Invocation *call, bool (*act)(Invocation *call, const Subject *subject)) {
     Subject subject;
-    bool ok = find_subject(call, &subject) && act(call, &subject);
+    const char *output = call->options->output; /* which may be a file of the graph's data */
+    bool ok = find_subject(call, &subject) &&
+              (!output || inputs_check_output(output, call->diag)) && act(call, &subject);
     loaded_free(&subject.loaded);
     return ok;
 }

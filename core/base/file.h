@@ -7,6 +7,8 @@
 
 bool file_read(const char *path, Text *contents, Diag *d); /* "-" is standard input */
 bool file_exists(const char *path);
+bool file_is_regular(const char *path);
+bool file_is_stream(const char *path);        /* "-", a device or a pipe: it has no neighbours */
 bool file_same(const char *a, const char *b); /* both exist and are one file */
 bool file_make_folders(const char *path, Diag *d);
 bool file_fail(Diag *d, const char *action, const char *path); /* with the cause in errno */
@@ -17,7 +19,8 @@ char *file_make_scratch_in(Arena *arena, const char *parent, Diag *d);
 void file_remove_tree(const char *path);
 
 /* A file that replaces `path` only once it is complete, so that a kill or a full disk loses
- * nothing. It follows links, and keeps the mode. Write to `stream` between begin and commit. */
+ * nothing. It follows links, and keeps the mode; "-" is standard output. None of the command's
+ * inputs is replaced. Write to `stream` between begin and commit. */
 typedef struct NewFile {
     FILE *stream;
     const char *path;
@@ -28,6 +31,7 @@ typedef struct NewFile {
     bool is_nameless;
 } NewFile;
 
+bool file_check_writable(const char *path, Diag *d); /* to refuse before the work, not after */
 bool file_begin(NewFile *file, const char *path, Diag *d);
 bool file_commit(NewFile *file, Diag *d);
 bool file_write(const char *path, const void *bytes, size_t length, Diag *d); /* both at once */

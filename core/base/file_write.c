@@ -2,6 +2,7 @@
 #include "base/file.h"
 
 #include "base/hash.h"
+#include "base/inputs.h"
 #include "base/leftovers.h"
 #include "base/mishap.h"
 #include <dirent.h>
@@ -144,14 +145,35 @@ static void forget(NewFile *file) {
     arena_release(&file->arena);
 }
 
+bool file_is_stream(const char *path) {
+    Arena arena = {0};
+    bool is_stream = str_equal(path, "-") || (file_exists(path) && !file_is_regular(path)) ||
+                     !destination_of(&arena, path);
+    arena_release(&arena);
+    return is_stream;
+}
+
+bool file_check_writable(const char *path, Diag *d) {
+    NewFile file;
+    struct stat status;
+    if (file_is_stream(path) && (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)))
+        return true; /* a pipe would wait for its reader */
+    if (!file_begin(&file, path, d))
+        return false;
+    fclose(file.stream);
+    forget(&file);
+    return true;
+}
+
 bool file_begin(NewFile *file, const char *path, Diag *d) {
     *file = (NewFile){.path = path, .is_expendable = leftovers_contain(path)};
     struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (!exists || S_ISREG(old.st_mode))
-        file->destination = destination_of(&file->arena, path);
-    file->stream =
-        file->destination ? open_replacement(file, exists ? &old : NULL) : fopen(path, "abe");
+    if (!inputs_check_output(str_equal(path, "-") ? "/dev/stdout" : path, d))
+        return false;
+    file->destination = file_is_stream(path) ? NULL : destination_of(&file->arena, path);
+    file->stream = file->destination ? open_replacement(file, stat(path, &old) == 0 ? &old : NULL)
+                   : str_equal(path, "-") ? fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "wb")
+                                          : fopen(path, "abe");
     if (file->stream)
         return true;
     file_fail(d, "write", path);

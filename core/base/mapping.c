@@ -1,6 +1,7 @@
 /* mapping.c: the part of file.h that maps files. */
 #include "base/file.h"
 
+#include "base/inputs.h"
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -37,6 +38,7 @@ Mapping *mapping_open(const char *path, Diag *d) {
         file_fail(d, "read", path);
         return NULL;
     }
+    inputs_add(path);
     Mapping *mapping = map_descriptor(fd, path, d);
     close(fd);
     return mapping;

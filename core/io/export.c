@@ -99,7 +99,8 @@ static bool write_mlir(const Export *e, Diag *d) {
 }
 
 static bool write_in_python(const Export *e, Diag *d) {
-    return python_write(e->host, e->adapter, e->graph, e->path, e->data_file, d);
+    return file_check_writable(e->path, d) &&
+           python_write(e->host, e->adapter, e->graph, e->path, e->data_file, d);
 }
 
 static bool write_tg(const Export *e, Diag *d) {

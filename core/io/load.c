@@ -1,5 +1,6 @@
 #include "io/loader.h"
 
+#include "base/inputs.h"
 #include "format/mlir/mlir.h"
 #include "format/untidy.h"
 
@@ -88,6 +89,7 @@ static bool add_text(Host *host, Text *text, const char *path, const LoadOptions
 
 static bool read_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
                         Diag *d) {
+    inputs_add(path);
     for (int i = 0; i < COUNT_OF(importers); i++)
         if (str_ends_with(path, importers[i].suffix))
             return load_import(host, path, importers[i].adapter, options, loaded, d);

@@ -1,5 +1,6 @@
 #include "target/target.h"
 
+#include "base/inputs.h"
 #include "target/builtin/builtin.h"
 #include "target/python/bridge.h"
 #include "target/python/targets.h"
@@ -7,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEFAULT_TIMEOUT_SECONDS = 30, CLOSING_SECONDS = 2 };
+enum { DEFAULT_TIMEOUT_SECONDS = 30, CLOSING_SECONDS = 2, LONGEST_TIMEOUT_SECONDS = 1000000 };
 
 #define KIND(name) extern const TargetKind name;
 #include "targets.inc"
@@ -25,6 +26,11 @@ void host_init(Host *host) {
     *host =
         (Host){.timeout = DEFAULT_TIMEOUT_SECONDS, .is_in_process = process_is_traced(getpid())};
     host->opaque = python_opaque_runner(host);
+}
+
+void host_set_timeout(Host *host, double seconds) {
+    host->timeout = seconds < LONGEST_TIMEOUT_SECONDS ? seconds : LONGEST_TIMEOUT_SECONDS;
+    host->has_own_timeout = true;
 }
 
 void host_note(const Host *host, const char *format, ...) {
@@ -77,6 +83,8 @@ bool target_find(const char *name, Target *target, Diag *d) {
             target->kind = kinds[i];
     }
     const char *variant = target_variant(target);
+    if (variant && target->kind && target->kind->runs_named_file)
+        inputs_add(variant);
     if (target->kind && (!variant || target->kind->accepts))
         return !variant || target->kind->accepts(variant, d);
     diag_fail(d, "there is no target '%s'; ", name);

@@ -25,6 +25,8 @@ typedef struct Host {
 } Host;
 
 void host_init(Host *host);
+/* The user's own. Infinity becomes some days, which JSON and every system call can hold. */
+void host_set_timeout(Host *host, double seconds);
 void host_close(Host *host);          /* ends its workers */
 void host_disown_workers(Host *host); /* in a fork, which then starts its own */
 

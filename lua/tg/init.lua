@@ -90,6 +90,7 @@ local core = require "tg.core"
 ---@field timeout number? seconds, in place of --timeout; for tg.diff alone
 ---@field quick boolean? does not look inside the wrong kernel, so `node` may come late
 ---@field profile boolean? adds each stored value's error and bound as `profile`, and the first wrong one's `heat` map
+---@field worded boolean? adds `failure` and `guilty`, in the terminal's words
 ---@field rtol number?
 ---@field atol number?
 ---@field runs integer? runs the target so often, to see whether it varies

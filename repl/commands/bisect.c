@@ -3,19 +3,12 @@
 #include "repl/display/display.h"
 #include "step/json.h"
 
-static void display_culprit(Text *out, const char *role, const Culprit *culprit) {
-    text_printf(out, "%s %s", role, culprit->pass);
-    text_puts(out, culprit->rule ? ": " : "");
-    text_puts_lines(out, culprit->rule ? culprit->rule : "");
-    if (culprit->number)
-        text_printf(out, " on %s (rewrite #%d)", culprit->subject, culprit->number);
-    text_puts(out, "\n");
-}
-
 static void display_bisection(Text *out, const Bisection *b) {
-    VEC_EACH(culprit, b->culprits)
-        display_culprit(out, culprit == b->culprits.items ? "guilty:" : "  only together with",
-                        culprit);
+    if (b->culprits.count) {
+        text_puts(out, "guilty: ");
+        display_culprits(out, b);
+        text_puts(out, "\n");
+    }
     if (b->setting) {
         text_puts(out, "  it goes away with:\n    ");
         for (const char *c = b->setting; *c; c++)

@@ -6,14 +6,15 @@
 #include "target/python/bridge.h"
 #include <unistd.h>
 
+#include <float.h>
 #include <math.h>
 
 bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
                   DiffOptions *options) {
     double rtol = call->options->rtol, atol = call->options->atol;
     *options = (DiffOptions){.has_tolerance = rtol >= 0 || atol >= 0,
-                             .rtol = rtol > 0 ? rtol : 0,
-                             .atol = atol > 0 ? atol : 0,
+                             .rtol = rtol > 0 ? fmin(rtol, DBL_MAX) : 0,
+                             .atol = atol > 0 ? fmin(atol, DBL_MAX) : 0,
                              .runs = (int)call->options->runs};
     return session_compiler(call->session, graph, subject->on, &options->on, call->diag) &&
            choose_target(NULL, subject->against, "ref", &options->against, call->diag);
@@ -34,6 +35,7 @@ json_t *side_flags(const Invocation *call, const DiffOptions *sides) {
                   host->threads   ? host->threads
                   : starts_slowly ? 1
                                   : process_core_count());
+    json_object_set_new(flags, "runs", json_integer(sides->runs));
     if (sides->has_tolerance)
         json_object_update_new(flags,
                                json_pack("{s:f, s:f}", "rtol", sides->rtol, "atol", sides->atol));

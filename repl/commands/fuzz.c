@@ -1,10 +1,13 @@
 /* fuzz.c: the `fuzz` command, whose work is done in Lua. */
 #include "repl/commands/diff.h"
 
+#include "base/hash.h"
+#include "base/inputs.h"
+#include "base/json.h"
 #include "emit/emit.h"
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { USUAL_COUNT = 1000 };
 
@@ -20,51 +23,71 @@ static bool read_shard(Invocation *call, json_t *flags) {
 }
 
 /* A missing target is found here, since later it would look like a graph that it cannot take. */
-static bool read_target(Invocation *call, const char *name, const char *otherwise, Target *target) {
-    Text found = {0};
-    bool ok = session_target(call->session, NULL, name, otherwise, target, call->diag) &&
-              (!target->kind->check ||
-               target->kind->check(&call->session->host, target, &found, call->diag));
-    text_free(&found);
-    return ok;
+static bool check_target(Invocation *call, const Target *target, Text *version) {
+    return !target->kind->check ||
+           target->kind->check(&call->session->host, target, version, call->diag);
 }
 
-static json_int_t integer_of(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
+static bool is_compiler_setting(const char *variable) {
+    static const char *const prefixes[] = {"TGDB_", "TORCH", "PYTORCH_",   "TRITON_",
+                                           "ATEN_", "IREE_", "ORT_",       "NVIDIA_TF32",
+                                           "CC=",   "CXX=",  "PYTHONPATH="};
+    for (int i = 0; i < COUNT_OF(prefixes); i++)
+        if (str_starts_with(variable, prefixes[i]))
+            return !strstr(variable, "CACHE_DIR=");
+    return false;
 }
 
-/* Each shard has a log of its own, and goes by all that there are for its two targets. */
-static void add_logs(json_t *flags, const char *folder, const DiffOptions *sides) {
-    Arena arena = {0};
-    char *stem = arena_printf(&arena, "%s-%s-", sides->on.name, sides->against.name);
-    for (char *colon; (colon = strchr(stem, ':'));)
-        *colon = '_';
-    const char *own = arena_printf(&arena, "%s/%s%lld-of-%lld.log", folder, stem,
-                                   integer_of(flags, "shard") + 1, integer_of(flags, "shards"));
-    json_object_set_new(flags, "folder", json_string_nocheck(folder));
-    json_object_set_new(flags, "log", json_string_nocheck(own));
-    DIR *listing = opendir(folder);
-    for (const struct dirent *file; listing && (file = readdir(listing));)
-        if (str_starts_with(file->d_name, stem) && str_ends_with(file->d_name, ".log"))
-            json_array_append_new(
-                json_object_get(flags, "logs"),
-                json_string_nocheck(arena_printf(&arena, "%s/%s", folder, file->d_name)));
-    if (listing)
-        closedir(listing);
-    arena_release(&arena);
+/* A sum, so that the order of the parts does not matter. */
+static void mix(uint64_t *sum, const char *part) {
+    *sum += hash_bytes(part, strlen(part), 0);
+}
+
+static void mix_file(uint64_t *sum, const char *path) {
+    Text contents = {0};
+    file_read(path, &contents, &(Diag){0});
+    *sum += hash_bytes(text_str(&contents), contents.length, 0);
+    text_free(&contents);
+}
+
+/* Of all that a verdict depends on besides its seed: tgdb, the compilers, scripts and settings. */
+static json_t *identity_of(Invocation *call, const DiffOptions *sides, Text *versions) {
+    const Host *host = &call->session->host;
+    uint64_t sum = script_history(session_script(call->session));
+    text_printf(versions, " %s %s %d %g %g %g %d %d", sides->on.name, sides->against.name,
+                is_strict(call), host->timeout, call->options->rtol, call->options->atol,
+                sides->runs, host->verifies_each_rewrite);
+    VEC_EACH(rule, host->hooks.rules)
+        text_printf(versions, " +%s", rule->rule.name);
+    mix(&sum, text_str(versions));
+    VEC_EACH(rule, host->disabled)
+        mix(&sum, *rule);
+    for (char **variable = environ; *variable; variable++)
+        if (is_compiler_setting(*variable))
+            mix(&sum, *variable);
+    mix_file(&sum, "/proc/self/exe");
+    for (int i = 0; i < inputs_count(); i++)
+        mix_file(&sum, inputs_at(i));
+    return json_sprintf("%.12s", hash_digest(&sum, sizeof sum).hex);
 }
 
 static bool read_campaign(Invocation *call, json_t *flags, const DiffOptions *sides) {
     const Options *options = call->options;
+    Text versions = {0}, other = {0};
     json_object_update_new(
-        flags, json_pack("{s:I, s:I, s:[]}", "seed", (json_int_t)options->seed, "count",
-                         (json_int_t)(options->count < 0 ? USUAL_COUNT : options->count), "logs"));
-    if (!read_shard(call, flags) ||
-        (options->output && !file_make_folders(options->output, call->diag)))
-        return false;
-    if (options->output)
-        add_logs(flags, options->output, sides);
-    return true;
+        flags, json_pack("{s:I, s:I}", "seed", (json_int_t)options->seed, "count",
+                         (json_int_t)(options->count < 0 ? USUAL_COUNT : options->count)));
+    bool ok = read_shard(call, flags) && check_target(call, &sides->on, &versions) &&
+              check_target(call, &sides->against, &other) &&
+              (!options->output || file_make_folders(options->output, call->diag));
+    text_puts(&versions, text_str(&other));
+    if (ok && options->output)
+        json_object_update_new(flags, json_pack("{s:o, s:o}", "folder",
+                                                json_string_nocheck(options->output), "identity",
+                                                identity_of(call, sides, &versions)));
+    text_free(&versions);
+    text_free(&other);
+    return ok;
 }
 
 static void display_rules(Text *out, const json_t *reached, const Target *target) {
@@ -84,31 +107,48 @@ static void display_rules(Text *out, const json_t *reached, const Target *target
 
 static void display_campaign(Text *out, const json_t *summary, const Target *target) {
     const json_t *findings = json_object_get(summary, "findings");
-    text_printf(out, "%lld graphs in %.1f s, with %zu of the %lld ops\n",
-                integer_of(summary, "graphs"),
-                json_number_value(json_object_get(summary, "seconds")),
-                json_object_size(json_object_get(summary, "ops")), integer_of(summary, "op_count"));
+    text_printf(
+        out, "%lld graphs in %.1f s, with %zu of the %lld ops\n",
+        json_integer_at(summary, "graphs"), json_number_value(json_object_get(summary, "seconds")),
+        json_object_size(json_object_get(summary, "ops")), json_integer_at(summary, "op_count"));
     for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        json_int_t count = integer_of(json_object_get(summary, "verdicts"), verdict_names[verdict]);
+        json_int_t count =
+            json_integer_at(json_object_get(summary, "verdicts"), verdict_names[verdict]);
         if (count)
             text_printf(out, "  %lld %s\n", count, verdict_names[verdict]);
     }
+    const json_t *unchecked = json_object_get(summary, "unchecked");
+    for (size_t i = 0; i < json_array_size(unchecked); i++) {
+        text_printf(out, "  not checked: %s: ", json_text_at(json_array_get(unchecked, i), "what"));
+        text_puts_lines(out, json_text_at(json_array_get(unchecked, i), "why"));
+        text_puts(out, "\n");
+    }
+    json_int_t reused = json_integer_at(summary, "reused"),
+               other_logs = json_integer_at(summary, "other_logs");
+    if (reused || other_logs)
+        text_printf(out, "  %lld reused from an earlier run\n", reused);
+    if (other_logs)
+        text_printf(out, "  left aside: %lld log%s of another compiler, script or setting\n",
+                    other_logs, plural(other_logs));
     display_rules(out, json_object_get(summary, "rules"), target);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         const char *file = json_string_value(json_object_get(finding, "file"));
         text_puts_lines(out, json_string_value(json_object_get(finding, "group")));
         text_printf(out, "\n  %lld found, the first with seed %lld%s%s\n",
-                    integer_of(finding, "count"), integer_of(finding, "seed"), file ? ": " : "",
-                    file ? file : "");
+                    json_integer_at(finding, "count"), json_integer_at(finding, "seed"),
+                    file ? ": " : "", file ? file : "");
     }
 }
 
 static bool fuzz_command(Invocation *call) {
     const Options *options = call->options;
-    DiffOptions sides = {0};
-    if (!expect_words(call, 0, 0) || !read_target(call, options->on, "cpu", &sides.on) ||
-        !read_target(call, options->against ? options->against : "ref", "ref", &sides.against))
+    DiffOptions sides;
+    Subject subject = {.on = options->on, .against = options->against};
+    if (options->settings.count || options->graph >= 0)
+        return diag_fail(call->diag,
+                         "fuzz makes its own graphs, so has no use for --set or --graph");
+    if (!expect_words(call, 0, 0) || !diff_options(call, &subject, NULL, &sides))
         return false;
     json_t *flags = side_flags(call, &sides), *summary = NULL;
     if (read_campaign(call, flags, &sides))
@@ -120,7 +160,8 @@ static bool fuzz_command(Invocation *call) {
     if (json_is_array(json_object_get(summary, "rules"))) /* Lua has one kind of empty table */
         json_object_set_new(summary, "rules", json_object());
     bool has_findings = json_array_size(json_object_get(summary, "findings")) > 0;
-    call->status = verdict_status(has_findings ? BUG : EXACT, false);
+    bool is_whole = json_array_size(json_object_get(summary, "unchecked")) == 0;
+    call->status = verdict_status(has_findings ? BUG : is_whole ? EXACT : UNSURE, false);
     if (call->wants_json)
         session_print_json(call->session, json_incref(summary));
     else
@@ -130,7 +171,7 @@ static bool fuzz_command(Invocation *call) {
 }
 
 const Command fuzz_commands[] = {
-    {"fuzz", NULL, fuzz_command, JOBS, ANYWHERE, TARGETS,
+    {"fuzz", NULL, fuzz_command, JOBS, ANYWHERE | FILLS_FOLDER, TARGETS,
      "fuzz [--on T] [--seed S] [--count N] [--shard I/N] [-o FOLDER]",
      "judge random graphs, and reduce and group the findings",
      "fuzz --on cpu --count 1000 -o found"},

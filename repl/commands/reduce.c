@@ -1,53 +1,40 @@
 /* reduce.c: reduce, diagnose and report, whose work is done in Lua. */
 #include "repl/commands/diff.h"
 
+#include "base/inputs.h"
 #include "io/export.h"
 #include "judge/json.h"
 #include "repl/display/display.h"
 #include <string.h>
-#include <unistd.h>
 
 enum { MOST_OTHER_FAILURES = 3 };
-
-static const char *text_at(const json_t *summary, const char *key) {
-    return json_string_value(json_object_get(summary, key));
-}
 
 static void set_path(json_t *flags, const char *key, const char *path) {
     if (path) /* it need not be UTF-8 */
         json_object_set_new(flags, key, json_string_nocheck(path));
 }
 
-/* small.tg gets small.passing.tg and small.other-1.tg beside it, unless that is the input. */
-static void add_result_paths(json_t *flags, const char *output, const char *input) {
+/* small.tg gets small.passing.tg and small.other-1.tg beside it, unless that is an input. */
+static void add_result_paths(json_t *flags, const char *output, const Graph *graph) {
     Arena arena = {0};
     const char *suffix = export_graph_suffix(output);
     int stem = (int)(strlen(output) - (str_ends_with(output, suffix) ? strlen(suffix) : 0));
     const char *passing = arena_printf(&arena, "%.*s.passing%s", stem, output, suffix);
-    bool has_neighbours = !str_starts_with(output, "/dev/");
+    bool has_neighbours = !file_is_stream(output);
     json_t *others = json_array();
     for (int number = 1; has_neighbours && number <= MOST_OTHER_FAILURES; number++) {
         const char *path = arena_printf(&arena, "%.*s.other-%d%s", stem, output, number, suffix);
-        if (!file_same(input, path))
+        if (!inputs_contain(path))
             json_array_append_new(others, json_string_nocheck(path));
     }
     set_path(flags, "output", output);
     set_path(flags, "candidate_suffix",
-             str_equal(suffix, ".tg") ? export_graph_suffix(input) : suffix);
-    set_path(flags, "passing", has_neighbours && !file_same(input, passing) ? passing : NULL);
-    json_object_set_new(flags, "others", others);
+             str_equal(suffix, ".tg") ? export_graph_suffix(graph->path ? graph->path : "")
+                                      : suffix);
+    set_path(flags, "passing", has_neighbours && !inputs_contain(passing) ? passing : NULL);
+    json_object_update_new(flags,
+                           json_pack("{s:o, s:b}", "others", others, "is_stream", !has_neighbours));
     arena_release(&arena);
-}
-
-static const char *input_path(const Subject *subject) {
-    const char *path = subject->loaded.graphs.items[0].graph->path;
-    return path ? path : "";
-}
-
-static bool check_not_input(Invocation *call, const Subject *subject, const char *path) {
-    return !file_same(input_path(subject), path) ||
-           diag_fail(call->diag, "%s is the input, which is never overwritten; choose another -o",
-                     path);
 }
 
 static json_t *reduce_flags(const Invocation *call, const DiffOptions *sides) {
@@ -73,13 +60,12 @@ static void display_field(Text *out, const char *title, const json_t *field) {
 }
 
 static void display_reduction(Text *out, const json_t *summary) {
-    json_int_t ops = json_integer_value(json_object_get(summary, "ops"));
-    json_int_t trials = json_integer_value(json_object_get(summary, "trials"));
-    display_verdict(out, text_at(summary, "verdict"));
+    json_int_t ops = json_integer_at(summary, "ops");
+    json_int_t trials = json_integer_at(summary, "trials");
     text_printf(out, "reduced from %lld to %lld op%s in %lld trial%s and %.1f s; wrote %s\n",
-                json_integer_value(json_object_get(summary, "ops_before")), ops, plural(ops),
-                trials, plural(trials), json_number_value(json_object_get(summary, "seconds")),
-                text_at(summary, "output"));
+                json_integer_at(summary, "ops_before"), ops, plural(ops), trials, plural(trials),
+                json_number_value(json_object_get(summary, "seconds")),
+                json_text_at(summary, "output"));
     if (json_object_get(summary, "flaky"))
         text_printf(
             out, "  it is flaky: it shows in about %.0f%% of the runs, so trials were repeated\n",
@@ -94,40 +80,57 @@ static void display_diagnosis(Text *out, const json_t *summary) {
         {"", "listing"},
         {"", "failure"},
         {"  from ", "origin"},
-        {"  note: ", "note"},
         {"guilty: ", "guilty"},
         {"  note: ", "bisect_note"},
         {"it goes away with:\n", "workaround"},
         {"", "check"},
+        {"The earlier report is now ", "earlier"},
         {"The report is ", "report"},
         {"To see it in a browser, open ", "page"},
+        {"", "privacy"},
     };
-    if (text_at(summary, "output"))
-        display_reduction(out, summary);
-    else
-        text_printf(out, "%s: nothing to diagnose\n", text_at(summary, "verdict"));
+    display_reduction(out, summary);
     for (int i = 0; i < COUNT_OF(fields); i++)
         display_field(out, fields[i][0], json_object_get(summary, fields[i][1]));
 }
 
-static void show(Invocation *call, json_t *summary, void (*display)(Text *, const json_t *)) {
-    if (call->wants_json)
-        session_print_json(call->session, json_incref(summary));
+/* Releases `summary`, which is NULL after a failure. There is no ruling with a test of the user's.
+ */
+static bool show(Invocation *call, const Ruling *ruling, json_t *summary,
+                 void (*display)(Text *, const json_t *)) {
+    if (!summary)
+        return false;
+    if (ruling)
+        json_add_ruling(summary, ruling);
+    if (call->wants_json) {
+        session_print_json(call->session, summary);
+        return true;
+    }
+    if (ruling)
+        display_verdict(&call->out, ruling_verdict(ruling));
     else
-        display(&call->out, summary);
+        text_puts(&call->out, "interesting: ");
+    display(&call->out, summary);
+    if (ruling)
+        display_unchecked(&call->out, ruling);
+    json_decref(summary);
+    return true;
 }
 
-/* Releases `flags`. */
-static bool reduce_graph(Invocation *call, const Subject *subject, Graph *graph, json_t *flags) {
-    add_result_paths(flags, call->options->output, input_path(subject));
-    json_t *summary =
-        script_call(session_script(call->session), "tg.commands.reduce", graph, flags, call->diag);
-    if (summary)
-        show(call, summary, display_reduction);
-    call->status = STATUS_CLEAN;
+/* Releases `flags`. NULL if the call has failed, now or before. */
+static json_t *call_lua(Invocation *call, const char *module, Graph *graph, json_t *flags) {
+    json_t *summary = call->diag->failure ? NULL
+                                          : script_call(session_script(call->session), module,
+                                                        graph, flags, call->diag);
     json_decref(flags);
-    json_decref(summary);
-    return !call->diag->failure;
+    return summary;
+}
+
+static bool reduce_graph(Invocation *call, const Ruling *ruling, Graph *graph, json_t *flags) {
+    add_result_paths(flags, call->options->output, graph);
+    call->status = STATUS_CLEAN;
+    return show(call, ruling, call_lua(call, "tg.commands.reduce", graph, flags),
+                display_reduction);
 }
 
 /* The flags for the worst case, with the ruling as `first`. */
@@ -143,7 +146,7 @@ static json_t *finding_flags(const Invocation *call, const Subject *subject, con
 static bool reduce_finding(Invocation *call, const Subject *subject, const Ruling *ruling) {
     const Diff *diff = &ruling->worst->diff;
     if (ruling_has_finding(ruling))
-        return reduce_graph(call, subject, ruling->worst->graph,
+        return reduce_graph(call, ruling, ruling->worst->graph,
                             finding_flags(call, subject, ruling));
     diag_fail_as(call->diag, ruling_status(ruling) ? FAIL_UNAVAILABLE : FAIL_INPUT,
                  "nothing to reduce: %s against %s is %s", diff->on.name, diff->against.name,
@@ -157,12 +160,11 @@ static bool reduce(Invocation *call, const Subject *subject) {
     const Options *options = call->options;
     if (!options->output)
         return diag_fail(call->diag, "say where the result goes, with -o FILE");
-    if (!check_not_input(call, subject, options->output))
-        return false;
     if (options->test && options->script)
         return diag_fail(call->diag, "give --test or --script, not both");
-    if (options->test_output && !options->test)
-        return diag_fail(call->diag, "--test-output needs --test");
+    if ((options->test_output || options->test_exit >= 0) && !options->test)
+        return diag_fail(call->diag, "%s needs --test",
+                         options->test_output ? "--test-output" : "--test-exit");
     if (!export_graph_suffix(options->output))
         return diag_fail(call->diag, "reduce writes a .tg file, or .mlir, .onnx or .nvfuser.py; "
                                      "`export` turns that into a program");
@@ -171,24 +173,29 @@ static bool reduce(Invocation *call, const Subject *subject) {
     Graph *graph = subject_graph(call, subject);
     DiffOptions sides;
     return diff_options(call, subject, graph, &sides) &&
-           reduce_graph(call, subject, graph, reduce_flags(call, &sides));
+           reduce_graph(call, NULL, graph, reduce_flags(call, &sides));
 }
 
-static bool add_versions(Invocation *call, json_t *flags, const Target *target) {
+static void add_version(Invocation *call, Text *versions, const Target *target) {
+    Text found = {0};
+    if (target->kind->check)
+        target->kind->check(&call->session->host, target, &found, call->diag);
+    text_printf(versions, "; %s%s%s", target->name, found.length ? ": " : "", text_str(&found));
+    text_free(&found);
+}
+
+static json_t *report_flags(Invocation *call, const Subject *subject, const Ruling *ruling) {
+    const Diff *diff = &ruling->worst->diff;
+    json_t *flags = finding_flags(call, subject, ruling);
     Text versions = {0};
-    text_printf(&versions, "tgdb %s; %s%s", tgdb_version, target->name,
-                target->kind->check ? ": " : "");
-    bool ok = !target->kind->check ||
-              target->kind->check(&call->session->host, target, &versions, call->diag);
+    text_printf(&versions, "tgdb %s", tgdb_version);
+    add_version(call, &versions, &diff->on);
+    if (!target_is_reference(&diff->against))
+        add_version(call, &versions, &diff->against);
     set_path(flags, "versions", versions.chars);
+    set_path(flags, "input", ruling->worst->graph->path);
     text_free(&versions);
-    return ok;
-}
-
-/* Lua's tables cannot hold null. */
-static void add_absent_keys(json_t *summary) {
-    json_object_update_missing_new(summary, json_pack("{s:n, s:n, s:n, s:n, s:i}", "node", "side",
-                                                      "pass", "rule", "trials", 1));
+    return flags;
 }
 
 static const char *report_folder(const Invocation *call) {
@@ -199,89 +206,56 @@ static json_t *write_diagnosis(Invocation *call, const Subject *subject, const R
     Arena arena = {0};
     Graph *graph = ruling->worst->graph;
     const char *folder = report_folder(call);
-    json_t *flags = finding_flags(call, subject, ruling), *summary = NULL;
-    add_result_paths(flags, arena_printf(&arena, "%s/repro.tg", folder), input_path(subject));
+    json_t *flags = report_flags(call, subject, ruling);
+    add_result_paths(flags, arena_printf(&arena, "%s/repro.tg", folder), graph);
     set_path(flags, "folder", folder);
-    set_path(flags, "input", graph->path);
     json_object_set_new(flags, "timeout", json_real(call->session->host.timeout));
-    bool is_new = !file_exists(folder);
-    if (add_versions(call, flags, &ruling->worst->diff.on) && file_make_folders(folder, call->diag))
-        summary = script_call(session_script(call->session), "tg.commands.diagnose", graph, flags,
-                              call->diag);
-    if (is_new)
-        rmdir(folder); /* which fails unless nothing was written */
-    json_decref(flags);
     arena_release(&arena);
-    return summary;
+    return call_lua(call, "tg.commands.diagnose", graph, flags);
+}
+
+static void display_no_diagnosis(Text *out, const json_t *summary) {
+    text_puts(out, "nothing to diagnose\n");
+    display_field(out, "  note: ", json_object_get(summary, "note"));
 }
 
 static bool diagnose_ruling(Invocation *call, const Subject *subject, const Ruling *ruling) {
-    json_t *summary = ruling_has_finding(ruling)
+    bool has_finding = ruling_has_finding(ruling);
+    json_t *summary = has_finding
                           ? write_diagnosis(call, subject, ruling)
                           : json_pack("{s:o}", "note", json_text(ruling->worst->diff.note.chars));
-    if (!summary)
-        return false;
-    add_absent_keys(summary);
-    json_add_ruling(summary, ruling);
-    show(call, summary, display_diagnosis);
-    if (!call->wants_json)
-        display_unchecked(&call->out, ruling);
-    json_decref(summary);
-    return true;
-}
-
-static bool check_not_a_repro(Invocation *call, const Subject *subject, const char *folder) {
-    Text path = {0};
-    text_printf(&path, "%s/%s", folder, path_base(input_path(subject)));
-    bool ok = !str_starts_with(path_base(path.chars), "repro.") ||
-              check_not_input(call, subject, path.chars);
-    text_free(&path);
-    return ok;
+    if (summary) /* Lua's tables cannot hold null */
+        json_object_update_missing_new(summary, json_pack("{s:n, s:n, s:n, s:n, s:i}", "node",
+                                                          "side", "pass", "rule", "trials", 1));
+    return show(call, ruling, summary, has_finding ? display_diagnosis : display_no_diagnosis);
 }
 
 static bool diagnose(Invocation *call, const Subject *subject) {
-    if (call->options->test || call->options->script)
-        return diag_fail(call->diag, "--test and --script are for `reduce`");
-    Arena arena = {0};
+    Text repro = {0};
     const char *folder = report_folder(call);
-    const char *output = arena_printf(&arena, "%s/repro.tg", folder);
-    bool ok = check_not_input(call, subject, output) && check_not_a_repro(call, subject, folder) &&
-              with_ruling(call, subject, WITH_PROFILE | WITH_RETRIES, diagnose_ruling);
-    arena_release(&arena);
-    return ok;
+    text_printf(&repro, "%s/repro.tg", folder);
+    bool ok = (!file_is_regular(folder) ||
+               diag_fail(call->diag, "%s is a file, and diagnose fills a folder", folder)) &&
+              inputs_check_output(repro.chars, call->diag);
+    text_free(&repro);
+    return ok && with_ruling(call, subject, WITH_PROFILE | WITH_RETRIES, diagnose_ruling);
 }
 
 static void display_page(Text *out, const json_t *summary) {
-    display_verdict(out, text_at(summary, "verdict"));
     display_field(out, "wrote ", json_object_get(summary, "page"));
-}
-
-static const char *page_path(const Invocation *call) {
-    return call->options->output ? call->options->output : "report.html";
+    display_field(out, "The earlier report is now ", json_object_get(summary, "earlier"));
+    display_field(out, "", json_object_get(summary, "privacy"));
 }
 
 static bool write_page(Invocation *call, const Subject *subject, const Ruling *ruling) {
-    Graph *graph = ruling->worst->graph;
-    json_t *flags = finding_flags(call, subject, ruling), *summary = NULL;
-    set_path(flags, "page", page_path(call));
-    set_path(flags, "input", graph->path);
-    if (add_versions(call, flags, &ruling->worst->diff.on))
-        summary = script_call(session_script(call->session), "tg.commands.report", graph, flags,
-                              call->diag);
-    if (summary) {
-        json_add_ruling(summary, ruling);
-        show(call, summary, display_page);
-    }
-    if (summary && !call->wants_json)
-        display_unchecked(&call->out, ruling);
-    json_decref(flags);
-    json_decref(summary);
-    return !call->diag->failure;
+    json_t *flags = report_flags(call, subject, ruling);
+    set_path(flags, "page", call->options->output);
+    return show(call, ruling, call_lua(call, "tg.commands.report", ruling->worst->graph, flags),
+                display_page);
 }
 
 static bool report(Invocation *call, const Subject *subject) {
-    return check_not_input(call, subject, page_path(call)) &&
-           with_ruling(call, subject, WITH_PROFILE, write_page);
+    return with_ruling(call, subject, WITH_PROFILE, write_page);
 }
 
 static bool report_command(Invocation *call) {
@@ -297,13 +271,13 @@ static bool diagnose_command(Invocation *call) {
 }
 
 const Command reduce_commands[] = {
-    {"reduce", NULL, reduce_command, JOBS, ANYWHERE, TARGETS | FILES,
+    {"reduce", NULL, reduce_command, JOBS, ANYWHERE | WRITES_FILE, TARGETS | FILES,
      "reduce [GRAPH] -o OUT [--on T | --test CMD | --script S.lua]", "shrink a failing graph",
      "reduce model.tg --on cpu -o small.tg"},
-    {"diagnose", NULL, diagnose_command, JOBS, ANYWHERE, TARGETS | FILES,
+    {"diagnose", NULL, diagnose_command, JOBS, ANYWHERE | FILLS_FOLDER, TARGETS | FILES,
      "diagnose [GRAPH] [--on T] [-o FOLDER]", "diff, reduce and bisect, and write a bug report",
      "diagnose bug.py --on inductor -o report"},
-    {"report", NULL, report_command, JOBS, ANYWHERE, TARGETS | FILES,
+    {"report", NULL, report_command, JOBS, ANYWHERE | WRITES_FILE, TARGETS | FILES,
      "report [GRAPH] [--on T] [-o FILE.html]", "diff and bisect, and show the result on a web page",
      "report model.tg --on cpu -o bug.html"},
     {NULL},

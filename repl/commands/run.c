@@ -1,4 +1,5 @@
 /* run.c: run, lower, import, export and save: the commands that take one graph. */
+#include "base/inputs.h"
 #include "io/export.h"
 #include "repl/crashes.h"
 #include "repl/display/display.h"
@@ -81,7 +82,7 @@ static bool write_graph(Invocation *call, Graph *graph, const char *path, const 
         session_print_json(session, json_pack("{s:o, s:o, s:i, s:O}", "output", json_text(path),
                                               "data", json_text(data_file.chars), "ops",
                                               graph_op_count(graph), "opaque", opaque));
-    else if (ok)
+    else if (ok && !file_is_stream(path))
         text_printf(&call->out, "Saved %s%s%s.\n", path,
                     data_file.length ? ", with its data in " : "", text_str(&data_file));
     json_decref(opaque);
@@ -99,7 +100,11 @@ static bool export_command(Invocation *call) {
            with_subject(call, export);
 }
 
+/* As in an editor, it may go back to the .tg file that it came from. */
 static bool save_command(Invocation *call) {
+    VEC_EACH(file, call->session->graph_files)
+        if (!str_ends_with(*file, ".tg"))
+            inputs_add(*file);
     return expect_words(call, 1, 1) && session_needs_graph(call->session, call->diag) &&
            write_graph(call, call->session->graph, word_at(call, 0), call->options->on);
 }
@@ -118,11 +123,11 @@ const Command run_commands[] = {
     {"lower", NULL, lower_command, JOBS, ANYWHERE, TARGETS | FILES,
      "lower [GRAPH] [--on T] [--to PASS]", "print a stage of the lowering; by default the kernels",
      "lower model.tg --on cuda"},
-    {"import", NULL, export_command, JOBS, ANYWHERE, FILES,
+    {"import", NULL, export_command, JOBS, ANYWHERE | WRITES_FILE, FILES,
      "import SOURCE -o G.tg [--graph N] [-- ARGS]",
      "turn a script, a dump, or a .pt2, .mlir or .onnx file into a .tg file",
      "import bug.py -o bug.tg"},
-    {"export", NULL, export_command, JOBS, ANYWHERE, FILES,
+    {"export", NULL, export_command, JOBS, ANYWHERE | WRITES_FILE, FILES,
      "export [GRAPH] -o OUT.py|.c|.cu|.mlir|.onnx|.nvfuser.py|.dot [--on T]",
      "write a standalone repro, another compiler's format, or a drawing",
      "export small.tg -o repro.py"},

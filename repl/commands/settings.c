@@ -42,8 +42,7 @@ static bool set_timeout(Invocation *call, const char *value) {
     double seconds = strtod(value, &end);
     if (*end || !(seconds > 0))
         return diag_fail(call->diag, "the timeout is a number of seconds above 0, not '%s'", value);
-    call->session->host.timeout = seconds;
-    call->session->host.has_own_timeout = true;
+    host_set_timeout(&call->session->host, seconds);
     return true;
 }
 

@@ -71,11 +71,10 @@ void display_change(Text *out, const Finding *change) {
     display_reading(out, "new value", c->got, c->dtype);
 }
 
-void display_verdict(Text *out, const char *verdict) {
-    Colour shade = str_is_listed(" bug crash ", verdict)     ? RED
-                   : str_is_listed(" exact noise ", verdict) ? GREEN
-                                                             : YELLOW;
-    text_printf(out, "%s%s%s:%s ", colour(BOLD), colour(shade), verdict, colour(PLAIN));
+void display_verdict(Text *out, Verdict verdict) {
+    Colour shade = verdict >= BUG ? RED : verdict <= NOISE ? GREEN : YELLOW;
+    text_printf(out, "%s%s%s:%s ", colour(BOLD), colour(shade), verdict_names[verdict],
+                colour(PLAIN));
 }
 
 static void display_indented(Text *out, const char *lines) {
@@ -88,7 +87,7 @@ static void display_indented(Text *out, const char *lines) {
 }
 
 static void display_crash(Text *out, const char *target, const Crash *crash) {
-    display_verdict(out, "crash");
+    display_verdict(out, CRASH);
     text_puts_lines(out, crash->cause);
     text_printf(out, " on %s", target);
     if (*crash->kernel)
@@ -141,7 +140,7 @@ void display_outcome(Text *out, const Graph *graph, const Outcome *outcome) {
 
 static void display_noise(Text *out, const Diff *diff) {
     const Comparison *c = &diff->finding.comparison;
-    display_verdict(out, "noise");
+    display_verdict(out, NOISE);
     text_printf(out, "%s and %s differ by no more than rounding explains\n", diff->on.name,
                 diff->against.name);
     if (!diff->finding.value)
@@ -156,7 +155,7 @@ static void display_noise(Text *out, const Diff *diff) {
 
 static void display_fault(Text *out, const Diff *diff) {
     const char *side = diff->side && !str_equal(diff->side, "both") ? diff->side : diff->on.name;
-    display_verdict(out, verdict_names[diff->verdict]);
+    display_verdict(out, diff->verdict);
     if (diff->verdict == UNSURE)
         text_printf(out, "cannot judge %s", side);
     else if (diff->verdict == PRECISION)
@@ -199,7 +198,7 @@ static void display_remarks(Text *out, const Diff *diff) {
 }
 
 static void display_exact(Text *out, const Diff *diff) {
-    display_verdict(out, "exact");
+    display_verdict(out, EXACT);
     text_printf(out, "%s and %s give the same bits\n", diff->on.name, diff->against.name);
 }
 
@@ -238,7 +237,7 @@ void display_ruling(Text *out, const Ruling *ruling) {
     bool is_partial = ruling_verdict(ruling) == UNSURE &&
                       (ruling->cases.count != 1 || ruling->worst->diff.verdict != UNSURE);
     if (is_partial) {
-        display_verdict(out, verdict_names[UNSURE]);
+        display_verdict(out, UNSURE);
         text_puts(out, "nothing wrong was found, but not everything was checked\n");
     }
     VEC_EACH(one, ruling->cases) {
@@ -252,4 +251,28 @@ void display_ruling(Text *out, const Ruling *ruling) {
         display_diff(out, &(*one)->diff);
     }
     display_unchecked(out, ruling);
+}
+
+void display_culprits(Text *out, const Bisection *b) {
+    VEC_EACH(culprit, b->culprits) {
+        text_printf(out, "%s%s%s", culprit == b->culprits.items ? "" : "\n  only together with ",
+                    culprit->pass, culprit->rule ? ": " : "");
+        text_puts_lines(out, culprit->rule ? culprit->rule : "");
+        if (culprit->number)
+            text_printf(out, " on %s (rewrite #%d)", culprit->subject, culprit->number);
+    }
+}
+
+void display_add_wording(json_t *result, const Diff *diff, const Bisection *b) {
+    Text failure = {0}, guilty = {0};
+    bool had_colour = colour_is_on();
+    colour_switch(false);
+    display_diff(&failure, diff);
+    colour_switch(had_colour);
+    if (b)
+        display_culprits(&guilty, b);
+    json_object_update_new(result, json_pack("{s:o, s:o}", "failure", json_text(failure.chars),
+                                             "guilty", json_text(guilty.chars)));
+    text_free(&failure);
+    text_free(&guilty);
 }

@@ -1,6 +1,7 @@
 /* display.h: results as text for people. */
 #pragma once
-#include "judge/verdict.h"
+#include "base/json.h"
+#include "step/bisect.h"
 #include "step/inspect.h"
 
 typedef enum { AS_DECIMAL, AS_HEX, AS_BITS, AS_HEX_BITS } Digits;
@@ -17,5 +18,7 @@ void display_diff(Text *out, const Diff *diff);
 /* Each case, and then what was not checked. */
 void display_ruling(Text *out, const Ruling *ruling);
 void display_unchecked(Text *out, const Ruling *ruling);
+void display_culprits(Text *out, const Bisection *b);
+void display_add_wording(json_t *result, const Diff *diff, const Bisection *b); /* see Console */
 void display_change(Text *out, const Finding *change); /* of a watched value */
-void display_verdict(Text *out, const char *verdict);  /* with its colon */
+void display_verdict(Text *out, Verdict verdict);      /* with its colon */

@@ -32,7 +32,12 @@ def results_of(function):
 
 margins = []
 torch._C._dynamo.guards._empty_strided_cpu = allocate_with_margin
-eager, compiled = results_of(program), results_of(torch.compile(program, **COMPILE))
+try:
+    eager = results_of(program)
+except Exception as error:
+    print("eager cannot run this here:", repr(error))
+    raise SystemExit(125) from error
+compiled = results_of(torch.compile(program, **COMPILE))
 assert all((margin == 0xA5).all() for margin in margins), "a kernel wrote past a buffer's end"
 for place, (got, expected) in enumerate(zip(compiled, eager)):
     if expected is not None:

@@ -3,6 +3,7 @@
 #include "format/tg/print.h"
 #include "tensor/safetensors.h"
 
+#include "base/inputs.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -48,14 +49,15 @@ bool tg_save(const Graph *graph, const char *path, Text *data_file, Diag *d) {
     tg_print_placing(&text, graph, TG_WHOLE, survey, &saver);
     bool ok = true;
     const char *added = NULL;
-    if (saver.total > INLINE_TOTAL && saver.large.count > 0) {
+    if (saver.total > INLINE_TOTAL && saver.large.count > 0 && !file_is_stream(path)) {
         int stem = (int)strlen(path) - (str_ends_with(path, ".tg") ? 3 : 0);
         uint64_t hash = hash_bytes(text.chars, text.length, saver.hash) >> 16;
         const char *data_path =
             arena_printf(&saver.scratch, "%.*s.%012" PRIx64 ".safetensors", stem, path, hash);
         saver.data_name = path_base(data_path);
         added = file_exists(data_path) ? NULL : data_path;
-        ok = safetensors_write(data_path, saver.large.items, saver.large.count, d);
+        ok = inputs_contain(data_path) || /* which then holds this very data */
+             safetensors_write(data_path, saver.large.items, saver.large.count, d);
         if (data_file)
             text_puts(data_file, data_path);
     }

@@ -1,6 +1,7 @@
 #include "target/builtin/cc.h"
 
 #include "base/child.h"
+#include "base/inputs.h"
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -195,7 +196,9 @@ bool cc_describe(Text *found, Diag *d) {
     Arena arena = {0};
     Words command = {0};
     int status = 0;
-    bool ok = compiler_identity(&arena, &command, d) != NULL;
+    bool ok = compiler_identity(&arena, &command, d) && cc_check(d);
+    VEC_EACH(word, command) /* a wrapper, for one */
+        inputs_add(*word);
     VEC_PUSH(&arena, command, "--version");
     VEC_PUSH(&arena, command, NULL);
     ok = ok && program_run(command.items, 0, found, &status, d);

@@ -1,5 +1,6 @@
 #include "target/python/bridge.h"
 
+#include "base/inputs.h"
 #include "base/map.h"
 #include "target/python/crash_log.h"
 #include <errno.h>
@@ -105,9 +106,11 @@ static bool exchange(Host *host, json_t *request, Tensor *const *tensors, int co
         return interrupt_check(d) && !d->failure;
     }
     size_t place;
-    json_t *note;
+    json_t *note, *path;
     json_array_foreach(json_object_get(reply->header, "notes"), place, note)
         host_note(host, "%s", json_string_value(note));
+    json_array_foreach(json_object_get(reply->header, "read"), place, path)
+        inputs_add(json_string_value(path));
     const char *failure = reply_text(reply, "failure");
     if (str_equal(failure, "mishap"))
         mishap_note("%s", reply_text(reply, "message"));
@@ -205,6 +208,7 @@ bool bridge_ask(Host *host, json_t *request, const char *doing, Reply *reply, Di
 bool bridge_load_python(Host *host, const char *path, Diag *d) {
     if (!str_ends_with(path, ".py"))
         return diag_fail(d, "--load-python runs only files named .py, not %s", path);
+    inputs_add(path);
     if (!load_if_needed(host, NULL, d) || !run_python_file(host, path, d))
         return false;
     VEC_PUSH(&host->bridge->arena, host->bridge->python_files,

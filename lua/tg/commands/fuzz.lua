@@ -4,6 +4,7 @@ local failure = require "tg.reduce.failure"
 local log = require "tg.commands.fuzz_log"
 local new_pool = require "tg.pool"
 local new_progress = require "tg.progress"
+local privacy = require "tg.report.privacy"
 local tg = require "tg"
 
 ---@class tg.FuzzFlags: tg.SideFlags
@@ -12,8 +13,7 @@ local tg = require "tg"
 ---@field shard integer from 0
 ---@field shards integer
 ---@field folder string?
----@field log string? this shard's
----@field logs string[] those of all shards that are in the folder
+---@field identity string a hash of all that a verdict depends on, besides the seed
 
 ---Reducing is slow, so this many wrong results at one op stand for all of them.
 local MOST_REDUCED_ALIKE = 3
@@ -30,11 +30,20 @@ local function op_names(graph)
     return table.concat(names, " ")
 end
 
+---@param target string
+---@return string
+local function file_stem(target)
+    return (privacy.path(target:gsub(":.*/", ":")):gsub("[:/]", "_"))
+end
+
+---What another campaign has saved for that seed stays.
 ---@param flags tg.FuzzFlags
 ---@param seed integer
----@return string?
-local function example_path(flags, seed)
-    return flags.folder and ("%s/%s-seed-%d.tg"):format(flags.folder, (flags.on:gsub("[:/]", "_")), seed)
+---@return string name
+local function example_name(flags, seed)
+    local stem = ("%s-seed-%d"):format(file_stem(flags.on), seed)
+    return core.real_path(("%s/%s.tg"):format(flags.folder, stem)) and ("%s.%s.tg"):format(stem, flags.identity)
+        or stem .. ".tg"
 end
 
 ---A graph that the target cannot take is `unsure`.
@@ -45,13 +54,14 @@ end
 ---@return table result of tg.diff
 local function judge(seed, flags)
     local graph = tg.generate(seed)
-    local ran, result = pcall(tg.diff, graph, failure.sides_of(flags, { quick = true }))
-    if not ran and not core.is_unavailable(result) then
-        error(result, 0)
+    local result, why = core.if_available(tg.diff, graph, failure.sides_of(flags, { quick = true }))
+    result = result or { verdict = "unsure", unchecked = { { why = why } }, rules = {} }
+    local record = { seed = seed, verdict = result.verdict, ops = op_names(graph) }
+    record.rules = table.concat(result.rules, ",")
+    if result.verdict == "unsure" then
+        record.group = privacy.fields(result.unchecked[1], graph).why
     end
-    result = ran and result or { verdict = "unsure", rules = {} }
-    local rules = table.concat(result.rules, ","):gsub("%c", " ")
-    return { seed = seed, verdict = result.verdict, group = "", ops = op_names(graph), rules = rules }, graph, result
+    return record, graph, result
 end
 
 ---A crash is grouped by its cause, and a wrong result by what is guilty of it. A foreign compiler's
@@ -68,7 +78,7 @@ local function examine(graph, result, flags)
     end
     local small = tg.reduce(graph, failure.options_for(graph, result, flags, function() end))
     if not cause then
-        local has_run, blame = pcall(tg.bisect, small, { on = result.side })
+        local has_run, blame = pcall(tg.bisect, small, { on = failure.guilty_side(result) })
         cause = has_run and blame.pass and blame.pass .. (blame.rule and ": " .. blame.rule or "") or nil
         cause = cause and not blame.rule and cause .. ": " .. op_names(small) or cause
     end
@@ -87,16 +97,16 @@ local function new_examiner(flags)
         local look = ("%s %s"):format(result.verdict, result.cause == "timeout" and seed or result.cause or result.op)
         local seen = alike[look] or { count = 0 }
         alike[look], seen.count = seen, seen.count + 1
-        if flags.folder then
-            graph:save(example_path(flags, seed))
+        record.file = flags.folder and example_name(flags, seed)
+        local function save()
+            return record.file and graph:save(flags.folder .. "/" .. record.file)
         end
+        save()
         if seen.count <= ((result.cause or flags.compiles_slowly) and 1 or MOST_REDUCED_ALIKE) then
             graph, seen.group = examine(graph, result, flags)
-            if flags.folder then
-                graph:save(example_path(flags, seed))
-            end
+            save()
         end
-        record.group = seen.group:gsub("%c", " ")
+        record.group = privacy.fields(seen, graph).group
         return record
     end
 end
@@ -114,13 +124,18 @@ local function tally(summary, record, groups, flags)
     for rule in record.rules:gmatch "[^,]+" do
         summary.rules[rule] = (summary.rules[rule] or 0) + 1
     end
-    if record.group ~= "" then
-        if not groups[record.group] then
-            local file = example_path(flags, record.seed)
-            groups[record.group] = { group = record.group, verdict = record.verdict, seed = record.seed, file = file }
-            table.insert(summary.findings, groups[record.group])
+    if record.group then
+        record.group = record.group:gsub("%c", " ")
+        local group = groups[record.group] or { verdict = record.verdict, seed = record.seed, count = 0 }
+        if group.count == 0 and record.verdict == "unsure" then
+            group.why = record.group
+            table.insert(summary.unchecked, group)
+        elseif group.count == 0 then
+            group.group, group.file = record.group, record.file and flags.folder .. "/" .. record.file
+            table.insert(summary.findings, group)
         end
-        groups[record.group].count = (groups[record.group].count or 0) + 1
+        groups[record.group], group.count = group, group.count + 1
+        group.what = group.why and ("seed %d and %d more"):format(group.seed, group.count - 1):gsub(" and 0 more", "")
     end
 end
 
@@ -145,10 +160,12 @@ end
 ---@return table summary
 return function(_, flags)
     local progress <close> = new_progress(flags.shows_progress)
-    local log_file <close> = flags.log and assert(io.open(flags.log, "a"))
+    local earlier, log_path, other_logs = log.find(flags, file_stem(flags.on) .. "-" .. file_stem(flags.against))
+    local log_file <close> = log_path and assert(io.open(log_path, "a"))
     local pool <close> = pool_for(flags)
-    local earlier, examined, groups = log.read(flags.logs), new_examiner(flags), {}
+    local examined, groups = new_examiner(flags), {}
     local summary = { graphs = 0, verdicts = { exact = 0 }, findings = {}, ops = {}, rules = {}, op_count = #tg.ops() }
+    summary.unchecked, summary.reused, summary.other_logs = {}, 0, other_logs
     local unsent, last = flags.seed + flags.shard, flags.seed + flags.count - 1
     for seed = unsent, last, flags.shards do
         local function refill()
@@ -164,6 +181,7 @@ return function(_, flags)
         if log_file and not earlier[seed] then
             log.add(log_file, record)
         end
+        summary.reused = summary.reused + (earlier[seed] and 1 or 0)
         tally(summary, record, groups, flags)
         progress.show("%d graphs, %d groups of findings", summary.graphs, #summary.findings)
     end

@@ -10,6 +10,7 @@ local tg = require "tg"
 ---@field strict boolean
 ---@field rtol number?
 ---@field atol number?
+---@field runs integer
 ---@field jobs integer
 ---@field starts_slowly boolean
 ---@field compiles_slowly boolean
@@ -19,6 +20,8 @@ local tg = require "tg"
 ---@class tg.ReduceFlags: tg.SideFlags
 ---@field first table? the finding, as tg.diff gives it; absent if the user gave the test
 ---@field output string
+---@field is_stream boolean the output takes only the final graph
+---@field may_keep (fun(other: tg.Graph): boolean)? whether a graph with another failure is saved
 ---@field passing string? where the nearest passing graph goes
 ---@field others string[] where other failures may go
 ---@field test string?
@@ -47,9 +50,10 @@ end
 local function by_command(graph, flags)
     local options = {}
     function options.test(candidate)
-        local ran, status, printed = pcall(tg.test_with, candidate, flags.test, flags.candidate_suffix)
-        if not ran and (candidate == graph or not core.is_unavailable(status)) then
-            error(status, 0)
+        local status, printed = core.if_available(tg.test_with, candidate, flags.test, flags.candidate_suffix)
+        local ran = status ~= nil
+        if not ran and candidate == graph then
+            error(printed, 0)
         end
         local lack = ran and lack_of(status, printed, flags)
         if candidate == graph and lack then
@@ -74,13 +78,14 @@ end
 ---@param path string?
 ---@return integer
 local function bytes_in(path)
-    local file <close> = path and not path:find "^/dev/" and io.open(path)
+    local file <close> = path and io.open(path)
     return file and file:seek "end" or 0
 end
 
 ---@param path string
+---@param is_stream boolean
 ---@return fun(graph: tg.Graph): integer save gives the bytes, and removes the data file of the graph before
-local function saver_to(path)
+local function saver_to(path, is_stream)
     local data_file
     return function(graph)
         local superseded = data_file
@@ -88,7 +93,7 @@ local function saver_to(path)
         if superseded and superseded ~= data_file then
             os.remove(superseded)
         end
-        return bytes_in(path) + bytes_in(data_file)
+        return is_stream and 0 or bytes_in(path) + bytes_in(data_file)
     end
 end
 
@@ -102,7 +107,7 @@ local function choose_test(graph, flags, others)
     end
     local function save_other(other)
         local path = flags.others[#others + 1]
-        if path then
+        if path and (not flags.may_keep or flags.may_keep(other)) then
             other:save(path)
             others[#others + 1] = path
         end
@@ -111,7 +116,7 @@ local function choose_test(graph, flags, others)
 end
 
 ---@param options tg.ReduceOptions
----@param save fun(graph: tg.Graph): integer
+---@param save (fun(graph: tg.Graph): integer)|false
 ---@param progress tg.Progress
 ---@return tg.ReduceOptions
 local function with_reporting(options, save, progress)
@@ -120,7 +125,7 @@ local function with_reporting(options, save, progress)
         progress.show("%d ops, %s bytes, %d trials", #best:ops(), bytes or "all", trials)
     end
     function reporting.on_progress(best, trials)
-        bytes = save(best)
+        bytes = save and save(best)
         reporting.on_trial(best, trials)
         if options.on_progress then
             options.on_progress(best, trials)
@@ -135,9 +140,9 @@ end
 ---@return tg.Graph smallest
 return function(graph, flags)
     local progress <close> = new_progress(flags.shows_progress)
-    local others, save = {}, saver_to(flags.output)
+    local others, save = {}, saver_to(flags.output, flags.is_stream)
     local options = choose_test(graph, flags, others)
-    local smallest, statistics = tg.reduce(graph, with_reporting(options, save, progress))
+    local smallest, statistics = tg.reduce(graph, with_reporting(options, not flags.is_stream and save, progress))
     local passing = statistics.passing and flags.passing
     local summary = {
         verdict = flags.first and flags.first.verdict or "interesting",

@@ -18,8 +18,14 @@ end
 ---@param more tg.DiffOptions?
 ---@return tg.DiffOptions
 function failure.sides_of(flags, more)
-    local sides = { on = flags.on, against = flags.against, rtol = flags.rtol, atol = flags.atol }
+    local sides = { on = flags.on, against = flags.against, rtol = flags.rtol, atol = flags.atol, runs = flags.runs }
     return setmetatable(sides, { __index = more })
+end
+
+---@param result table of tg.diff
+---@return string target the one at fault; of two, or of none, the first
+function failure.guilty_side(result)
+    return result.side == result.against and result.against or result.on
 end
 
 ---What tg.bisect gives; or tg.diff, for a target with nothing to switch off.
@@ -27,11 +33,7 @@ end
 ---@param sides tg.DiffOptions
 ---@return table
 function failure.blame(graph, sides)
-    local has_run, result = pcall(core.bisect, graph, sides)
-    if not has_run and not core.is_unavailable(result) then
-        error(result, 0)
-    end
-    return has_run and result or core.diff(graph, sides)
+    return core.if_available(core.bisect, graph, sides) or core.diff(graph, sides)
 end
 
 ---@param result table of tg.diff

@@ -45,7 +45,7 @@ function charts.along_the_graph(profile)
     local points = {}
     for i, measure in ipairs(profile) do
         local is_wrong = charts.is_wrong(measure)
-        local about = measure.mismatch or ("off by %.3g, bound %.3g"):format(measure.error or 0, measure.bound or 0)
+        local about = measure.mismatch or ("about 1e%.0f times the bound"):format(power_of(measure))
         points[i] = html.a {
             href = "#node-" .. measure.value,
             html.circle {

@@ -1,6 +1,7 @@
 -- A graph as a row for each node in program order, with its edges in lanes beside them. That takes
 -- linear time and room, and stays legible at any size.
 local html = require "tg.report.html"
+local privacy = require "tg.report.privacy"
 
 local ROW, LANE, MARGIN, MOST_LANES = 22, 12, 10, 40
 
@@ -84,7 +85,7 @@ return function(graph, first_wrong, states)
     local lines = {}
     for row, node in ipairs(rows) do
         local label = node == marked and html.b { "first wrong" }
-        lines[row] = html.div { id = "node-" .. node.name, class = class_of(node), label, node.text }
+        lines[row] = html.div { id = "node-" .. node.name, class = class_of(node), label, privacy.outline(node) }
     end
     return html.div { class = "graph", tabindex = 0, edges_of(rows, row_of, class_of), html.div { lines } }
 end

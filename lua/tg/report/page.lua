@@ -2,16 +2,24 @@
 local charts = require "tg.report.charts"
 local core = require "tg.core"
 local drawing = require "tg.report.drawing"
+local failure = require "tg.reduce.failure"
 local html = require "tg.report.html"
+local privacy = require "tg.report.privacy"
 local wording = require "tg.report.wording"
 
+local page = {}
+
+---All that a report shows. It has been through tg.report.privacy.
 ---@class tg.Case
----@field graph tg.Graph as the user gave it
----@field first table its diff, with a profile
----@field repro tg.Graph the same, or reduced
----@field blame table the repro's bisection
+---@field graph tg.Graph as the user gave it. Only its outline is shown
+---@field first table the verdict on it, with a profile
+---@field repro tg.Graph? the reduced graph
+---@field blame table the bisection of the repro, or else of the graph
+---@field heat table? of the graph or the repro
+---@field stages table? of tg.stages
 ---@field workaround string?
 ---@field needs string[]?
+---@field flaky number?
 ---@field check string? how the standalone repro fared
 ---@field input string?
 ---@field versions string
@@ -19,7 +27,7 @@ local wording = require "tg.report.wording"
 local MOST_KERNELS = 4
 local CELL_SIZE = " A cell is the worst of %d × %d elements."
 
-local HEAD = [[<!DOCTYPE html>
+page.HEAD = [[<!DOCTYPE html>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; ]]
     .. [[script-src 'unsafe-inline'">
@@ -48,26 +56,28 @@ end
 ---@param case tg.Case
 ---@return tg.Content
 local function opening(case)
-    local first, guilty, needs = case.first, wording.culprits(case.blame), {}
-    local origin = first.origin and (" It comes from %s:%d."):format(first.origin.file, first.origin.line)
+    local first, guilty, needs = case.first, case.blame.guilty, {}
+    local origin = first.origin and ("It comes from %s:%d."):format(first.origin.file, first.origin.line)
     for i, need in ipairs(case.needs or {}) do
         needs[i] = html.li { "It needs ", need }
     end
     local verdict = html.span { class = "verdict " .. first.verdict, first.verdict }
-    local repro = { html.pre { tostring(case.repro) }, html.ul { needs }, html.p { case.check or false } }
+    local repro = case.repro and { html.pre { tostring(case.repro) }, html.ul { needs }, html.p { case.check } }
+    local unchecked = wording.unchecked(first)
     local cure = case.workaround and { html.p { "With this, the repro passes:" }, html.pre { case.workaround } }
     return {
         html.h1 { verdict, wording.title(first) },
-        html.p { wording.failure(first), ".", origin or false },
-        first.note and first.worst and html.p { "Note: ", first.note, "." } or false,
+        case.blame.failure and html.pre { case.blame.failure } or false,
+        origin and html.p { origin } or false,
         guilty and html.p { "Guilty: ", html.b { guilty } } or false,
         case.blame.bisect_note and html.p { "Note: ", case.blame.bisect_note, "." } or false,
-        first.detail and first.detail ~= "" and html.pre { first.detail } or false,
         html.div {
             class = "pair",
-            section("repro", ("Repro: %d of %d ops"):format(#case.repro:ops(), #case.graph:ops()), repro),
+            repro and section("repro", ("Repro: %d of %d ops"):format(#case.repro:ops(), #case.graph:ops()), repro)
+                or false,
             section("workaround", "Workaround", cure or html.p { "None was found." }),
         },
+        section("unchecked", "Not checked", unchecked and html.pre { unchecked }),
     }
 end
 
@@ -88,7 +98,7 @@ end
 ---@param case tg.Case
 ---@return tg.Content
 local function error_views(case)
-    local profile, heat = case.first.profile, case.first.heat
+    local profile, heat = case.first.profile, case.heat
     local about = "Each stored value in turn, judged on the inputs that its kernel really got."
     local map = heat and {
         html.p {
@@ -163,22 +173,32 @@ local function kernel_views(stages, case)
     return #views > 0 and views
 end
 
----A compiler that crashes may have no stages to show.
+---Adds the stages, of which a compiler that crashes may have none, and makes the texts fit to post.
 ---@param case tg.Case
----@return string
-return function(case)
+---@return tg.Case
+function page.publish(case)
     local blame = case.blame
     local rewrite = blame.rewrite or (blame.pass == "aot_autograd" and blame.pass) or blame.rule or blame.pass
-    local has_stages, stages = pcall(core.stages, case.repro, { on = blame.on, rewrite = rewrite })
-    local page = html.body {
+    local how = { on = failure.guilty_side(blame), rewrite = rewrite }
+    local has_stages, stages = pcall(core.stages, case.repro or case.graph, how)
+    case.stages, case.input = has_stages and stages or nil, case.input and privacy.path(case.input)
+    return privacy.fields(case, case.graph)
+end
+
+---@param case tg.Case
+---@return string
+function page.render(case)
+    local body = html.body {
         opening(case),
         section("graph", "The graph", graph_view(case)),
         error_views(case),
-        section("rewrite", "The guilty rewrite", has_stages and rewrite_view(stages)),
-        section("kernel", "The kernel", has_stages and kernel_views(stages, case)),
+        section("rewrite", "The guilty rewrite", case.stages and rewrite_view(case.stages)),
+        section("kernel", "The kernel", case.stages and kernel_views(case.stages, case)),
         html.footer { case.input and case.input .. "; " or false, case.versions },
         html.script { { markup = SCROLL_TO_THE_BUG } },
     }
     local head = { html.title { wording.title(case.first) }, html.style { { markup = core.page_style } } }
-    return HEAD .. html.render { head, page } .. "\n"
+    return page.HEAD .. html.render { head, body } .. "\n"
 end
+
+return page

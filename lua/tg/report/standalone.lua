@@ -1,12 +1,16 @@
 -- Writes the repro that needs nothing of tgdb, and runs it once.
 local core = require "tg.core"
+local files = require "tg.files"
 local new_pool = require "tg.pool"
+local privacy = require "tg.report.privacy"
 local tg = require "tg"
+
+local standalone = {}
 
 ---@class tg.Standalone
 ---@field needs string
 ---@field command string a line of shell with the file in $1, the timeout in $2 and a scratch folder in $3.
----Exit 125 says that it cannot run here
+---Exit 125 says that it cannot run here, and 123 that it does not compile
 
 ---The flags are those in the first line of the repro.
 local BUILD_AND_RUN = [[
@@ -14,7 +18,7 @@ command -v "${%s%%%% *}" >/dev/null || { echo "there is no $%s"; exit 125; }
 export TMPDIR="$3"
 built="$3/repro"
 flags=$(sed -n '1s/.*with: [^ ]* \(.*\) FILE.*/\1/p' "$1")
-$%s $flags "$1" -o "$built" -lm || { echo "FAILED: compile error"; exit 1; }
+$%s $flags "$1" -o "$built" -lm || { echo "FAILED: compile error"; exit 123; }
 timeout --foreground "$2" "$built"]]
 
 ---@param variable string
@@ -32,19 +36,32 @@ local runnable = {
     [".cu"] = { needs = "nvcc", command = build_and_run("TGDB_NVCC", "nvcc") },
 }
 
-local TIMED_OUT, CANNOT_RUN, FIRST_SIGNAL = 124, 125, 129
+local FAILED, CANNOT_RUN, FIRST_SIGNAL = 1, 125, 129
+local CAUSES = { [123] = "compile error", [124] = "timeout" }
 
----A repro has only failed if it got as far as running the program, and ended as the failure does.
----@param printed string
 ---@param status integer
 ---@param cause string? of a crash
----@return boolean
-local function shows_failure(printed, status, cause)
-    if printed:find "FAILED: compile error" or status == TIMED_OUT then
-        return cause == (status == TIMED_OUT and "timeout" or "compile error")
+---@return boolean whether the repro ended as the failure does
+local function shows_failure(status, cause)
+    return status == FAILED or status >= FIRST_SIGNAL or (cause ~= nil and CAUSES[status] == cause)
+end
+
+---@param target string
+---@return string? name
+function standalone.file(target)
+    local suffix = core.abilities(target).repro_suffix
+    return suffix and "repro" .. suffix
+end
+
+---A patch may have put a path into the kernels.
+---@param small tg.Graph
+---@param path string
+---@param target string
+local function export(small, path, target)
+    tg.export(small, path, { on = target })
+    if core.abilities(target).runs_patches then
+        files.write(path, privacy.without_paths(files.read(path)))
     end
-    local has_run = printed:find "AssertionError" or printed:find "in results_of" or printed:find "FAILED: "
-    return status >= FIRST_SIGNAL or (status ~= 0 and has_run ~= nil)
 end
 
 ---@param command string
@@ -67,15 +84,14 @@ end
 
 ---The repro runs while the caller goes on.
 ---@param small tg.Graph
----@param cause string? of a crash
+---@param target string
 ---@param flags tg.DiagnoseFlags
 ---@return string? path nil if there is none for this target or this graph
 ---@return fun(): boolean?, string finish whether it failed, or nil if it cannot run here; and a sentence on that
-return function(small, cause, flags)
-    local suffix = core.abilities(flags.on).repro_suffix
-    local file, kind = suffix and "repro" .. suffix, runnable[suffix]
-    local path = file and flags.folder .. "/" .. file
-    local is_written, why = pcall(tg.export, small, path, { on = flags.on })
+function standalone.start(small, target, flags)
+    local file = standalone.file(target)
+    local path, kind = file and flags.folder .. "/" .. file, runnable[core.abilities(target).repro_suffix]
+    local is_written, why = pcall(export, small, path, target)
     if not file or not is_written then
         return nil, function()
             return nil, file and ("There is no standalone repro: %s."):format(why) or ""
@@ -90,7 +106,7 @@ return function(small, cause, flags)
     return path, function()
         local ended = await()
         local status, printed = ended.status, ended.printed
-        local fails, ending = shows_failure(printed, status, cause), printed:match "([^\n]+)%s*$" or ""
+        local fails, ending = shows_failure(status, flags.first.cause), printed:match "([^\n]+)%s*$" or ""
         local outcome = status == CANNOT_RUN and "could not be run here"
             or fails and "was run, and fails"
             or "was run, and did NOT show the failure"
@@ -101,3 +117,5 @@ return function(small, cause, flags)
         return fails, sentence
     end
 end
+
+return standalone

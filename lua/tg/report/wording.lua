@@ -1,43 +1,35 @@
--- What the reports say of a failure and its cause.
+-- What only the reports say. The failure and its cause come in the terminal's words, from display.c.
 local core = require "tg.core"
+local failure = require "tg.reduce.failure"
 local files = require "tg.files"
 
 local wording = {}
 
----@param number any
+local TITLES = {
+    exact = "no bug found",
+    noise = "no bug found",
+    unsure = "cannot tell",
+    bug = "wrong result",
+    precision = "skipped rounding",
+}
+
+---@param result table of tg.diff
+---@param quote (fun(text: string): string)? for the parts that are not tgdb's own words
 ---@return string
-local function shown(number)
-    return type(number) == "table" and ("complex(%s, %s)"):format(number[1], number[2]) or tostring(number)
+function wording.title(result, quote)
+    quote = quote or tostring
+    local what = TITLES[result.verdict] or quote(result.cause)
+    return ("%s: %s%s"):format(quote(failure.guilty_side(result)), what, result.op and " in " .. quote(result.op) or "")
 end
 
 ---@param result table of tg.diff
----@return string
-function wording.title(result)
-    local what = ({ bug = "wrong result", precision = "skipped rounding", crash = result.cause })[result.verdict]
-    return ("%s: %s"):format(result.on, what and what .. " in " .. (result.op or "a graph") or "no bug found")
-end
-
----@param result table of tg.diff
----@return string
-function wording.failure(result)
-    local node, kernel = result.node and " at " .. result.node, result.kernel and " in " .. result.kernel
-    local worst, detail = result.worst or {}, result.cause
-    if worst.index then
-        local element = ("%s[%s]"):format(worst.value, table.concat(worst.index, ", "))
-        detail = ("%s is %s, and should be %s"):format(element, shown(worst.got), shown(worst.expected))
+---@return string? lines
+function wording.unchecked(result)
+    local lines = {}
+    for i, part in ipairs(result.unchecked or {}) do
+        lines[i] = part.what .. ": " .. part.why
     end
-    detail = detail or worst.mismatch or result.note or "the same bits as the reference"
-    return ("%s on %s%s: %s"):format(result.verdict, result.on, (node or "") .. (kernel or ""), detail)
-end
-
----@param blame table of tg.bisect
----@return string?
-function wording.culprits(blame)
-    local texts = {}
-    for i, culprit in ipairs { blame.pass and blame or nil, table.unpack(blame.together_with or {}) } do
-        texts[i] = culprit.pass .. (culprit.rule and ": " .. culprit.rule or "")
-    end
-    return #texts > 0 and table.concat(texts, ", together with ") or nil
+    return lines[1] and table.concat(lines, "\n")
 end
 
 ---Python for a foreign compiler, and else a command of the prompt. Either has been tried.

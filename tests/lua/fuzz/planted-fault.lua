@@ -6,10 +6,10 @@
 -- RUN: test "$(cat found/*.log | cut -f1 | sort -u | grep -c '^[0-9]')" = 60
 -- RUN: exits 1 tgdb diff "$(ls found/*.tg | head -1)" --on interp --load %s
 
--- Without the rule, only the log can know of the findings.
--- RUN: exits 1 tgdb fuzz --on interp --count 64 --shard 1/2 -o found \
+-- RUN: exits 1 tgdb fuzz --on interp --count 64 --shard 1/2 --load %s -o found \
 -- RUN:   |& FileCheck %s --check-prefix=CHECK2
 -- CHECK2: 32 graphs
+-- CHECK2: 30 reused
 -- CHECK2: bug: decompose: drift
 local tg = require "tg"
 

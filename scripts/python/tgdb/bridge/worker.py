@@ -18,8 +18,11 @@ from ..errors import (
     last_frames,
     shortage_behind,
 )
+from . import reads
 from .channel import Channel, Request
 from .jobs import Job, answer
+
+_JOBS_THAT_READ = ("load", "load_python", "describe", "import_graphs")
 
 
 def _show_stacks_when_dying() -> None:
@@ -48,7 +51,12 @@ def _answer(channel: Channel, request: Request, tensor_count: int) -> None:
     try:
         job = Job(request)
         job.tensors = channel.receive_tensors(tensor_count, job)
-        channel.send(*answer(job), job)
+        if request["job"] in _JOBS_THAT_READ:
+            with reads.watching():
+                header, tensors = answer(job)
+            channel.send({**header, "read": reads.so_far()}, tensors, job)
+        else:
+            channel.send(*answer(job), job)
     except Exception as error:
         channel.send(_report_of(error))
 

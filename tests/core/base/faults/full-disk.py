@@ -32,8 +32,13 @@ assert s.run("export", s.SMALL, "-o", "small.mlir").returncode == 0
 assert_kept("b.tg", 20, "import", "small.mlir", "-o", "b.tg")
 assert_kept("c.tg", 20, "reduce", s.MASKED, *WRONG, "-j", "1", "-o", "c.tg")
 assert_kept("c.tg", 20, "reduce", s.MASKED, "--test", "true", "-o", "c.tg")
-assert_kept("d/repro.tg", 20, "diagnose", s.MASKED, *WRONG, "-j", "1", "-o", "d")
-assert_kept("d/report.html", 3000, "diagnose", s.MASKED, *WRONG, "-o", "d")
+assert s.run("diagnose", s.MASKED, *WRONG, "-o", "d").returncode == 1
+report = {path.name: path.read_bytes() for path in Path("d").iterdir()}
+for size in (20, 3000):
+    ended = s.run("diagnose", s.MASKED, *WRONG, "-o", "d", "--json", preexec_fn=limit(size))
+    s.assert_error(ended, [2, 3], "File too large")
+    assert {path.name: path.read_bytes() for path in Path("d.1").iterdir()} == report
+    s.assert_tidy(size)
 fuzzed = s.run("fuzz", "--on", "interp", "--count", "5", "-o", "f", "--json", preexec_fn=limit(20))
 s.assert_error(fuzzed, [2, 3], "File too large")
 
