@@ -10,6 +10,7 @@ from pathlib import Path
 
 tests = Path(__file__).resolve().parent
 sys.path.insert(0, str(tests))
+from harness import features  # noqa: E402
 from harness.format import TgdbTest  # noqa: E402
 
 binary = Path(os.environ.get("TGDB", tests.parent / "build/tgdb")).resolve()
@@ -41,3 +42,6 @@ config.environment = os.environ | {
     "XDG_STATE_HOME": str(scratch / "state"),
     "XDG_CACHE_HOME": os.environ.get("TGDB_TEST_CACHE") or str(scratch / "cache"),
 }
+for name in filter(None, lit_config.params.get("require", "").split(",")):
+    if not features.has(name, config.environment):
+        lit_config.fatal(f"{name} is required, and missing")

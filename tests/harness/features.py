@@ -28,6 +28,10 @@ def has(name, environment):
     return known[name]
 
 
+def needs_pytorch(name):
+    return name.startswith("torch-2.") or "torch" in PACKAGES.get(name, [])
+
+
 def probe(name, environment):
     def run(command, *arguments):
         command = ["sh", "-c", command, "sh", *arguments]

@@ -14,6 +14,7 @@ import lit.Test
 from lit import TestRunner
 
 from harness import features
+from harness.warm import warm_python
 
 ROOT = Path(__file__).resolve().parents[2]
 HELPERS = shlex.quote(str(ROOT / "tests/harness/helpers.bash"))
@@ -87,7 +88,7 @@ class TgdbTest(lit.formats.FileBasedTest):
     """Runs each RUN line in a bash of its own, since lit's shell has no variables or loops."""
 
     def __init__(self, scratch, is_brief):
-        self.scratch = scratch
+        self.scratch, self.pid = scratch, os.getpid()
         self.targets = ("interp",) if is_brief else HOST_TARGETS
 
     def getTestsForPath(self, suite, path_in_suite, lit_config, config):
@@ -120,14 +121,19 @@ class TgdbTest(lit.formats.FileBasedTest):
         script = TestRunner.parseIntegratedTestScript(test, require_script=not implied)
         if isinstance(script, lit.Test.Result):
             return script
+        # CUDA does not outlive a fork.
+        is_cold = "COLD-START:" in source or "gpu" in test.config.available_features
+        if not is_cold and any(map(features.needs_pytorch, test.config.available_features)):
+            warm = warm_python(self.scratch, environment, self.pid)
+            environment = environment | {"TGDB_PYTHON": warm}
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            return self.run_script(test, implied + script, folder)
+            return self.run_script(test, implied + script, folder, environment)
 
-    def run_script(self, test, script, folder):
+    def run_script(self, test, script, folder, environment):
         path = Path(test.getSourcePath())
         places = {"%s": path, "%S": path.parent, "%t": folder, "%R": ROOT}
         substitutions = [(key, shlex.quote(str(place))) for key, place in places.items()]
-        environment = test.config.environment | {"XDG_STATE_HOME": f"{folder}/.state"}
+        environment = environment | {"XDG_STATE_HOME": f"{folder}/.state"}
         for line in TestRunner.applySubstitutions(script, substitutions):
             marked = re.fullmatch(TestRunner.kPdbgRegex, line)
             place, command = marked.groups() if marked else ("implied", line)

@@ -1,6 +1,6 @@
 -- After a round trip through a .tg file, each hazard gets the verdict in inductor.tsv, and each failure
 -- its node and its layer.
--- REQUIRES: torch-2.13
+-- REQUIRES: torch
 -- RUN: tgdb lua %s %S/inputs/hazards 0
 -- RUN: tgdb lua %s %S/inputs/hazards 1
 local tg = require "tg"
