@@ -1,4 +1,4 @@
-# Builds build/tgdb. Other targets: test, sanitize, conformance, models, bench, lint, format, clean.
+# Builds build/tgdb. Other targets: test, test-quick, sanitize, conformance, models, bench, lint, format, clean.
 # scripts/release/release.mk adds install, uninstall and the packages.
 #   WERROR=1  makes warnings errors
 #   STATIC=1  links the libraries in, for a machine that lacks them
@@ -81,6 +81,13 @@ $(UNIT_TESTS): %: %.o $(CORE:%.c=$(BUILD)/%.o)
 
 test: $(BUILD)/tgdb $(UNIT_TESTS)
 	@TGDB=$(BUILD)/tgdb python3 tests/run.py $(TESTS)
+
+test-quick: $(BUILD)/tgdb $(UNIT_TESTS)
+	@TGDB=$(BUILD)/tgdb TGDB_PYTHON=false python3 tests/run.py --quick $(TESTS)
+
+test-kit:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/static STATIC=1
+	@tests/harness/make-kit.sh $(BUILD)/static/tgdb $(BUILD)/kit
 
 # A sanitizer's exit status must be none of tgdb's. Tests plant faults in kernels, so signals are
 # left to tgdb, and they ask for more memory than there is.
@@ -201,7 +208,7 @@ include scripts/release/release.mk
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: dependencies test sanitize fuzz-parsers bench bench-verdicts bench-reduce buried found conformance models
+.PHONY: dependencies test test-quick test-kit sanitize fuzz-parsers bench bench-verdicts bench-reduce buried found conformance models
 .PHONY: onnx-model docs mlir-ops format clean
 .PHONY: lint lint-format lint-top-level lint-layers lint-lua lint-python lint-shell
 .SECONDARY:

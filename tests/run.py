@@ -23,6 +23,7 @@ def parse_arguments():
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("-v", "--verbose", action="store_true", help="name and time every test")
     parser.add_argument("--brief", action="store_true", help="run graphs after the last pass only")
+    parser.add_argument("--quick", action="store_true", help="--brief, and skip the slow tests")
     parser.add_argument("--require", default="", metavar="A,B", help="stop without these features")
     return parser.parse_args()
 
@@ -32,10 +33,11 @@ def run_lit(arguments, results):
     flags = [f"--workers={arguments.jobs}", f"--filter= :: .*({words})", f"--output={results}"]
     flags += ["--test-output=failed", "--no-progress-bar"]
     flags += ["--time-tests"] if arguments.verbose else ["--print-result-after=failed"]
-    flags += ["--param=brief=1"] if arguments.brief else []
+    flags += ["--param=brief=1"] if arguments.brief or arguments.quick else []
     flags += [f"--param=require={arguments.require}"]
     command = [sys.executable, "-c", LIT, TOOLS, *flags, TESTS]
     environment = os.environ | {"TGDB_TEST_TOOLS": str(TOOLS)}
+    environment["TGDB_TEST_QUICK"] = "1" if arguments.quick else ""
     return subprocess.run(command, env=environment, check=False).returncode
 
 

@@ -1,4 +1,4 @@
-"""Sorts events into buckets of time. On PyTorch 2.13, torch.compile puts some in the wrong one."""
+"""Sorts events into buckets of time. torch.compile puts some in the wrong one (2.13, 2.16)."""
 
 import torch
 

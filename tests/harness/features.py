@@ -48,6 +48,8 @@ def probe(name, environment):
         return Path(environment["TGDB_BUILD"], "tests").is_dir()
     if name == "sanitized":
         return "ASAN_OPTIONS" in environment
+    if name == "quick":
+        return bool(environment.get("TGDB_TEST_QUICK"))
     if name == "tmpfs":
         return run("unshare -rm mount -t tmpfs none /tmp").returncode == 0
     if name in ("gpu", "nvrtc"):

@@ -108,7 +108,8 @@ class TgdbTest(lit.formats.FileBasedTest):
         runs = [f"tgdb run %s --on {target}" for target in self.targets]
         yield Variant(test, [*runs, "tgdb diff %s --on cpu"])
         yield Variant(test, ["tgdb run %s --on cuda", "tgdb diff %s --on cuda"], " [cuda]", ["gpu"])
-        yield Variant(test, ["tgdb %s --on cuda -ex 'kernel ptx' --batch"], " [ptx]", ["nvrtc"])
+        compiles = "tgdb %s --on cuda -ex 'kernel ptx' --batch"
+        yield Variant(test, [compiles], " [ptx]", ["nvrtc", "!quick"])
 
     def execute(self, test, lit_config):
         source, implied = source_of(test), getattr(test, "commands", [])

@@ -1,5 +1,5 @@
 """Adds the examples of docs/extending.md to a copy of the tree, and runs their tests there."""
-# REQUIRES: unit-tests, !sanitized
+# REQUIRES: unit-tests, !sanitized, !quick
 # RUN: $PYTHON %s %R |& FileCheck %s
 # CHECK: {{^[56]}} passed, 0 failed
 

@@ -4,6 +4,7 @@ Standard input has the environment that it was started with. A request that a fo
 as a new interpreter would is answered with `cold`, and the client then starts a real one.
 """
 
+import atexit
 import contextlib
 import fcntl
 import gc
@@ -34,7 +35,8 @@ def import_pytorch():
     importlib.import_module("torch._inductor.cpu_vec_isa").valid_vec_isa_list()
     for descriptor in held:
         os.close(descriptor)
-    gc.freeze()
+    gc.freeze()  # so that a fork's collections do not copy every page
+    atexit.register(gc.unfreeze)
 
 
 def search_path(environment):

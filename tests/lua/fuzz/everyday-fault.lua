@@ -1,3 +1,4 @@
+-- REQUIRES: !quick
 -- RUN: exits 1 tgdb fuzz --on interp --count 1000 --load %s |& FileCheck %s
 -- CHECK: bug: decompose: fmod-for-remainder
 local tg = require "tg"

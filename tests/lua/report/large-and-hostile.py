@@ -1,5 +1,5 @@
 # A report on 1,000 nodes opens on what matters, in light and dark; a stranger's text stays text.
-# REQUIRES: chromium
+# REQUIRES: chromium, !quick
 # RUN: PYTHONPATH=%S/inputs $PYTHON %s
 import subprocess
 from pathlib import Path

@@ -1,5 +1,5 @@
 # While gdb holds a worker, or tgdb itself, for longer than the timeout, none fires.
-# REQUIRES: gdb
+# REQUIRES: gdb, !quick
 # RUN: PYTHONPATH=%R/tests/repl/terminal/inputs $PYTHON %s %S %R/scripts/tgdb_gdb.py
 import re
 import subprocess

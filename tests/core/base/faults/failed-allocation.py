@@ -1,4 +1,4 @@
-# REQUIRES: !sanitized
+# REQUIRES: !sanitized, !quick
 # RUN: PYTHONPATH=%S/inputs $PYTHON %s
 """Refuses one request for memory or a process, or all from there on, at seeded places.
 
