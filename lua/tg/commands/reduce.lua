@@ -90,7 +90,7 @@ local function saver_to(path, is_stream)
     return function(graph)
         local superseded = data_file
         data_file = graph:save(path)
-        if superseded and superseded ~= data_file then
+        if superseded and superseded ~= data_file and pcall(core.check_output, superseded) then
             os.remove(superseded)
         end
         return is_stream and 0 or bytes_in(path) + bytes_in(data_file)

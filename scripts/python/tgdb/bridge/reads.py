@@ -5,19 +5,21 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-_NOT_THE_USERS = ("/proc/", "/sys/", "/dev/", "/etc/", os.path.dirname(os.__file__) + "/")
+_NOT_THE_USERS = ("/proc/", "/sys/", "/dev/", "/etc/", f"{Path(os.__file__).parent}/")
 _opened: set[str] = set()
-_watchers: list[None] = []
+_is_watching = threading.Event()
 
 
 def _note_opening(event: str, arguments: tuple[Any, ...]) -> None:
-    if _watchers and event == "open":
+    if event == "open" and _is_watching.is_set():
         path, _, flags = arguments
         if not isinstance(path, int) and flags & os.O_ACCMODE == os.O_RDONLY:
-            _opened.add(os.path.abspath(os.fsdecode(path)))
+            _opened.add(str(Path(os.fsdecode(path)).absolute()))
 
 
 sys.addaudithook(_note_opening)
@@ -25,17 +27,20 @@ sys.addaudithook(_note_opening)
 
 @contextlib.contextmanager
 def watching() -> Iterator[None]:
-    _watchers.append(None)
+    _is_watching.set()
     try:
         yield
     finally:
-        _watchers.pop()
+        _is_watching.clear()
 
 
 def so_far() -> list[str]:
     """With the sources of modules, of which Python may have read only the bytecode."""
-    files = [object.__getattribute__(module, "__dict__").get("__file__")
-             for module in list(sys.modules.values()) if isinstance(module, type(sys))]
+    files = [
+        object.__getattribute__(module, "__dict__").get("__file__")
+        for module in list(sys.modules.values())
+        if isinstance(module, type(sys))
+    ]
     return sorted(
         path
         for path in _opened | {file for file in files if isinstance(file, str)}
