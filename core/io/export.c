@@ -4,6 +4,7 @@
 #include "format/mlir/mlir.h"
 #include "format/python/repro.h"
 #include "format/tg/tg.h"
+#include "io/formats.h"
 #include "io/standalone.h"
 #include "judge/compare.h"
 #include "lower/portable.h"
@@ -38,14 +39,6 @@ static Tolerance summarise(const Tensor *values, const Tensor *bounds, Arena *ar
     return (Tolerance){rtol * both_sides, atol > 0 ? fmax(atol * both_sides, 1e-300) : 0};
 }
 
-typedef struct Export {
-    Host *host;
-    Graph *graph;
-    const Target *target;
-    const char *path, *adapter;
-    Text *data_file;
-} Export;
-
 static bool write_python(const Export *e, const Recording *truth, Results *results, Diag *d) {
     Tolerance *tolerances = ARENA_NEW(&results->arena, Tolerance, e->graph->values.count);
     VEC_EACH(result, *results)
@@ -71,7 +64,7 @@ static bool write_kernels(const Export *e, const Recording *truth, const Results
     return write_if_printed(e, ok, &text, d);
 }
 
-static bool write_program(const Export *e, Diag *d) {
+bool export_program(const Export *e, Diag *d) {
     Recording truth;
     Results results = {0};
     bool ok = reference_run(e->graph, &(Request){0}, &(RefOptions){.opaque = &e->host->opaque},
@@ -84,13 +77,13 @@ static bool write_program(const Export *e, Diag *d) {
     return ok;
 }
 
-static bool write_dot(const Export *e, Diag *d) {
+bool export_dot(const Export *e, Diag *d) {
     Text text = {0};
     dot_print(&text, e->graph);
     return write_if_printed(e, true, &text, d);
 }
 
-static bool write_mlir(const Export *e, Diag *d) {
+bool export_mlir(const Export *e, Diag *d) {
     Text text = {0};
     Lowering *portable = portable_begin(e->graph, NULL, d);
     bool ok = portable && mlir_print(&text, portable->graph, MLIR_TO_KEEP, d);
@@ -98,37 +91,13 @@ static bool write_mlir(const Export *e, Diag *d) {
     return write_if_printed(e, ok, &text, d);
 }
 
-static bool write_in_python(const Export *e, Diag *d) {
+bool export_by_adapter(const Export *e, Diag *d) {
     return file_check_writable(e->path, d) &&
-           python_write(e->host, e->adapter, e->graph, e->path, e->data_file, d);
+           python_write(e->host, format_of(e->path)->adapter, e->graph, e->path, e->data_file, d);
 }
 
-static bool write_tg(const Export *e, Diag *d) {
+bool export_tg(const Export *e, Diag *d) {
     return tg_save(e->graph, e->path, e->data_file, d);
-}
-
-/* The first that fits a path is taken, and else the last. */
-static const struct Format {
-    const char *suffix;
-    bool (*write)(const Export *e, Diag *d);
-    bool holds_graph;
-    const char *adapter;
-} formats[] = {
-    {".mlir", write_mlir, true},
-    {".onnx", write_in_python, true, "onnx"},
-    {".nvfuser.py", write_in_python, true, "nvfuser"},
-    {".py", write_program},
-    {".c", write_program},
-    {".cu", write_program},
-    {".dot", write_dot},
-    {".tg", write_tg, true},
-};
-
-static const struct Format *format_of(const char *path) {
-    const struct Format *format = formats;
-    while (format < formats + COUNT_OF(formats) - 1 && !str_ends_with(path, format->suffix))
-        format++;
-    return format;
 }
 
 const char *export_graph_suffix(const char *path) {
@@ -136,15 +105,17 @@ const char *export_graph_suffix(const char *path) {
 }
 
 bool export_save(Host *host, Graph *graph, const char *path, Text *data_file, Diag *d) {
-    const struct Format *format = format_of(export_graph_suffix(path) ? path : "");
-    return format->write(&(Export){host, graph, NULL, path, format->adapter, data_file}, d);
+    const Format *format = format_of(export_graph_suffix(path) ? path : "");
+    return format->write(&(Export){host, graph, NULL, path, data_file}, d);
 }
 
 bool export_graph(Host *host, Graph *graph, const Target *target, const char *path, Text *data_file,
                   Diag *d) {
-    const struct Format *format = format_of(path);
+    const Format *format = format_of(path);
     if (graph->path && file_same(graph->path, path) && !str_ends_with(path, ".tg"))
         return diag_fail(d, "%s is the input, which is never overwritten; choose another name",
                          path);
-    return format->write(&(Export){host, graph, target, path, format->adapter, data_file}, d);
+    if (!format->write)
+        return diag_fail(d, "tgdb reads %s files, but cannot write them", format->suffix);
+    return format->write(&(Export){host, graph, target, path, data_file}, d);
 }

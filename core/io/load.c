@@ -1,13 +1,9 @@
-#include "io/loader.h"
+#include "io/formats.h"
 
 #include "base/inputs.h"
 #include "format/mlir/mlir.h"
 #include "format/untidy.h"
-
-/* The formats that Python reads: with PyTorch, or with another adapter. */
-static const struct {
-    const char *suffix, *adapter;
-} importers[] = {{".py"}, {".pt2"}, {".onnx", "onnx"}};
+#include <string.h>
 
 static bool names_a_program(const Graph *graph) {
     Target own;
@@ -68,6 +64,56 @@ void loaded_leave_out(Loaded *loaded, const char *what, const char *why) {
              (Unchecked){arena_strdup(&loaded->arena, what), arena_strdup(&loaded->arena, why)});
 }
 
+static void pass_on_notes(const Host *host, Text *notes) {
+    for (char *rest = notes->chars; rest && *rest;)
+        host_note(host, "%s", strsep(&rest, "\n"));
+}
+
+static bool add_mlir_function(Host *host, const MlirText *mlir, int place,
+                              const LoadOptions *options, Loaded *loaded, Diag *d) {
+    ReadOptions read = {ref_oracle(&host->opaque), options->settings, options->setting_count};
+    Text notes = {0};
+    Graph *graph = mlir_read(mlir, place, &read, &notes, d);
+    if (graph && loaded->graphs.count == 0)
+        pass_on_notes(host, &notes);
+    text_free(&notes);
+    return loaded_add(loaded, graph, mlir_function_label(mlir, place), place + 1);
+}
+
+/* The later dumps of a log have left the torch dialect, so only a text without any graph fails. */
+static bool add_mlir_functions(Host *host, const MlirText *mlir, const LoadOptions *options,
+                               Loaded *loaded, Diag *d) {
+    Diag first = {0};
+    for (int place = 0; place < mlir_function_count(mlir) && interrupt_check(d); place++) {
+        Diag own = {0};
+        if (add_mlir_function(host, mlir, place, options, loaded, &own))
+            continue;
+        first = first.failure ? first : own;
+        own.message[strcspn(own.message, "\n")] = '\0';
+        loaded_leave_out(loaded, mlir_function_label(mlir, place), own.message);
+    }
+    if (loaded->graphs.count == 0 && !d->failure)
+        *d = first;
+    return !d->failure;
+}
+
+/* Each function of an MLIR text is a graph. */
+static bool add_mlir(Host *host, const Text *text, const char *path, const LoadOptions *options,
+                     Loaded *loaded, Diag *d) {
+    MlirText *mlir = mlir_open(text_str(text), text->length, path);
+    int count = mlir_function_count(mlir);
+    if (count == 0)
+        diag_fail(d, "%s has no function; tgdb reads a `func.func` in the torch dialect", path);
+    else if (options->number > count)
+        diag_fail(d, "there is no graph %d: %s has %d", options->number, path, count);
+    else if (options->number)
+        add_mlir_function(host, mlir, options->number - 1, options, loaded, d);
+    else
+        add_mlir_functions(host, mlir, options, loaded, d);
+    mlir_close(mlir);
+    return !d->failure;
+}
+
 static bool add_text(Host *host, Text *text, const char *path, const LoadOptions *options,
                      Loaded *loaded, Diag *d) {
     if (str_starts_with(text_str(text), "ML\xefR"))
@@ -81,7 +127,7 @@ static bool add_text(Host *host, Text *text, const char *path, const LoadOptions
     untidy_straighten(text);
     if (str_ends_with(path, ".mlir") ||
         (!str_ends_with(path, ".tg") && mlir_is_likely(text_str(text))))
-        return load_mlir(host, text, path, options, loaded, d);
+        return add_mlir(host, text, path, options, loaded, d);
     return keep_wanted_block(text, path, options->number, d) &&
            loaded_add(loaded, load_tidy_text(host, text, path, options, d), path,
                       options->number ? options->number : 1);
@@ -90,9 +136,8 @@ static bool add_text(Host *host, Text *text, const char *path, const LoadOptions
 static bool read_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
                         Diag *d) {
     inputs_add(path);
-    for (int i = 0; i < COUNT_OF(importers); i++)
-        if (str_ends_with(path, importers[i].suffix))
-            return load_import(host, path, importers[i].adapter, options, loaded, d);
+    if (format_of(path)->load)
+        return format_of(path)->load(host, path, options, loaded, d);
     Text text = {0};
     bool ok = file_read(path, &text, d) && add_text(host, &text, path, options, loaded, d);
     text_free(&text);

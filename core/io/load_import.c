@@ -1,5 +1,5 @@
 /* load_import.c: graphs from the formats that a Python worker reads. */
-#include "io/loader.h"
+#include "io/formats.h"
 
 #include "base/json.h"
 #include "target/python/bridge.h"
@@ -44,10 +44,10 @@ static bool add_imported(Host *host, const char *path, const Reply *reply,
     json_array_foreach(graphs, place, entry) {
         if (options->number && options->number != (int)place + 1)
             continue;
-        const char *label = json_string_value(json_object_get(entry, "label"));
+        const char *label = json_text_at(entry, "label");
         Diag own = {0};
-        if (add_file(host, json_string_value(json_object_get(entry, "path")), label, (int)place + 1,
-                     options, loaded, &own)) {
+        if (add_file(host, json_text_at(entry, "path"), label, (int)place + 1, options, loaded,
+                     &own)) {
             forget_scratch_files(VEC_LAST(loaded->graphs).graph, path);
             add_lost_settings(VEC_LAST(loaded->graphs).graph, json_object_get(entry, "lost"));
         } else if (own.failure == FAIL_UNAVAILABLE && !options->number &&
@@ -64,17 +64,13 @@ static bool add_imported(Host *host, const char *path, const Reply *reply,
                                                  options->number, path, json_array_size(graphs));
 }
 
-bool load_import(Host *host, const char *path, const char *adapter, const LoadOptions *options,
-                 Loaded *loaded, Diag *d) {
+static bool ask_for_graphs(Host *host, const char *path, const char *adapter,
+                           const LoadOptions *options, Loaded *loaded, Diag *d) {
     if (!file_exists(path))
         return diag_fail(d, "cannot read %s: there is no such file", path);
     const char *folder = file_make_scratch(&loaded->arena, d);
     if (!folder)
         return false;
-    if (str_ends_with(path, ".py")) {
-        loaded->script = arena_strdup(&loaded->arena, path);
-        bridge_trust_custom_ops(host);
-    }
     json_t *request = script_request("import_graphs", path, options);
     json_object_update_new(request, json_pack("{s:o, s:s*}", "folder", json_string_nocheck(folder),
                                               "adapter", adapter));
@@ -85,6 +81,19 @@ bool load_import(Host *host, const char *path, const char *adapter, const LoadOp
     reply_free(&reply);
     file_remove_tree(folder);
     return ok;
+}
+
+bool load_import(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
+                 Diag *d) {
+    return ask_for_graphs(host, path, format_of(path)->adapter, options, loaded, d);
+}
+
+bool load_script(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
+                 Diag *d) {
+    loaded->script = arena_strdup(&loaded->arena, path);
+    if (file_exists(path))
+        bridge_trust_custom_ops(host);
+    return ask_for_graphs(host, path, NULL, options, loaded, d);
 }
 
 bool load_replay(Host *host, const Loaded *loaded, const LoadOptions *options, Text *complaint,

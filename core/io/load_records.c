@@ -1,5 +1,5 @@
 /* load_records.c: recorded results in place of the custom ops that cannot be run. */
-#include "io/loader.h"
+#include "io/formats.h"
 
 #include "format/python/python.h"
 #include "target/python/bridge.h"
