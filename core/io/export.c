@@ -59,7 +59,8 @@ static bool write_kernels(const Export *e, const Recording *truth, const Results
                           Diag *d) {
     Target target;
     Text text = {0};
-    bool ok = target_find(str_ends_with(e->path, ".cu") ? "cuda" : "cpu", &target, d) &&
+    bool ok = target_find(device_names[str_ends_with(e->path, ".cu") ? DEVICE_CUDA : DEVICE_CPU],
+                          &target, d) &&
               standalone_print(&text, e->host, e->graph, &target, truth, results, d);
     return write_if_printed(e, ok, &text, d);
 }
