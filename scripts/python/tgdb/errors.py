@@ -83,9 +83,10 @@ def native_frames(error: BaseException, count: int = 8) -> str:
     """The innermost of those that PyTorch adds to the message of an error from C++."""
     message = str(error).replace("\\n", "\n")  # Dynamo quotes the error that it met
     frames = re.findall(r"(?m)^#\d+ ([^(\n]*?)(?:\(.*)? from .*$", message)
-    named = [
-        name for name in frames if not re.match(r"\?|c10::(Error|detail|.*Error:)|std::", name)
-    ]
+    unhelpful = re.compile(r"\?|c10::(Error|detail|.*Error:)|std::|_?Py")
+    # A stripped library has few names, but the message always says where the error was raised.
+    named = re.findall(r"Exception raised from (\S+ at \S+)", message)[:1]
+    named += [name for name in frames if not unhelpful.match(name)]
     return (
         "Native stack:\n" + "".join(f"  {name[:160]}\n" for name in named[:count]) if named else ""
     )
