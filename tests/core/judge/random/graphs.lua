@@ -1,6 +1,5 @@
 -- Random graphs that lean toward views, mutation, odd sizes and mixed dtypes must give no finding.
 -- Usage: graphs.lua TARGET FIRST_SEED COUNT
--- REQUIRES: !quick
 -- RUN: tgdb lua %s interp 1 400
 -- RUN: tgdb lua %s interp:functionalize 401 150
 -- RUN: tgdb lua %s cpu 551 40
