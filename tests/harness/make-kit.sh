@@ -19,3 +19,7 @@ exec "\$lib"/ld-linux* --library-path "\$lib" "\$lib/$name" "\$@"
 END
     chmod +x "$kit/bin/$name"
 done
+# Debian's FileCheck names the large Z3 library, and calls nothing in it.
+for library in "$kit"/lib/libz3.so*; do
+    [ ! -e "$library" ] || cc -shared -xc /dev/null -o "$library"
+done
