@@ -25,6 +25,7 @@ const bool *python_parameters(const Graph *graph,
 /* Text could name a program or a file, so only a few options may have it. The bridge is stricter.
  */
 bool python_may_set(const Option *option);
+bool python_check_op(const Op *op, Arena *arena, Diag *d); /* fails if no graph may call it */
 const char *python_device(const Value *input);
 
 /* An opaque op is "ns.name.overload" if it is custom, and else ATen's or of prims. */

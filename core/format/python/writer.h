@@ -23,7 +23,6 @@ const char *python_name(Writer *w, const Value *value);
 void python_define_symbol(Size symbol, void *context);
 
 void python_print_number(Text *out, Number number, DType dtype);
-bool python_check_op(const Op *op, Arena *arena, Diag *d);
 
 void python_print_arg(Writer *w, Arg arg, Need *need); /* to the held line */
 void python_print_node(Writer *w, const Node *node);

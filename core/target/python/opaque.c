@@ -1,4 +1,5 @@
 /* opaque.c: eager PyTorch runs the ops that the reference does not know. */
+#include "format/python/python.h"
 #include "target/python/job.h"
 #include "target/python/targets.h"
 
@@ -47,7 +48,8 @@ static bool run_opaque(const Node *node, Tensor *const *operands, Tensor **resul
     Graph *graph = graph_new();
     Target eager = eager_at_home(node_result(node)->graph);
     Job job = {graph, &eager};
-    bool ok = graph_try(graph, isolate, &(Isolation){node, operands, graph}, d) &&
+    bool ok = python_check_op(node->op, &graph->arena, d) &&
+              graph_try(graph, isolate, &(Isolation){node, operands, graph}, d) &&
               job_send(host, &job, "run_opaque", NULL, d);
     if (ok && !job.reply.header)
         ok = diag_fail_as(d, FAIL_UNAVAILABLE, "eager ended with %s", job.reply.crash.cause);
