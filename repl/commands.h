@@ -22,6 +22,7 @@ typedef enum {
     /* What -o names. With neither, it gets what the command prints. */
     WRITES_FILE = 1 << 4,
     FILLS_FOLDER = 1 << 5,
+    RUNS_PROGRAMS = 1 << 6, /* observes a script, or the command after --args */
     ANYWHERE = IN_SHELL | AT_PROMPT,
     MOVES = AT_PROMPT | REPEATS,
 } CommandFlag;

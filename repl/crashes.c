@@ -92,6 +92,14 @@ static void advise(Invocation *call, json_t *report, const char *key, const char
     }
 }
 
+void crash_save_inputs(Invocation *call, const Graph *graph, json_t *report) {
+    Arena arena = {0};
+    const char *saved = graph ? save_for_report(&arena, graph) : NULL;
+    if (saved)
+        advise(call, report, "saved", "  the graph and its inputs are saved as ", saved);
+    arena_release(&arena);
+}
+
 void crash_advise(Invocation *call, const Subject *subject, const Graph *graph, const char *target,
                   const Crash *crash, json_t *report) {
     Arena arena = {0};

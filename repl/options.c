@@ -7,7 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { SWITCH, TEXT, LIST, NUMBER, COUNT, LARGE_COUNT, COMMAND, COMMAND_FILE } FlagKind;
+typedef enum {
+    SWITCH,
+    TEXT,
+    LIST,
+    NUMBER,
+    COUNT,
+    LARGE_COUNT,
+    COMMAND,
+    COMMAND_FILE,
+    ALL_THE_REST
+} FlagKind;
 
 #define FIELD(name) offsetof(Options, name)
 
@@ -42,6 +52,12 @@ static const struct Flag {
     {"--seed", NULL, "S", LARGE_COUNT, FIELD(seed), "of fuzz's first graph; 0 by default"},
     {"--count", NULL, "N", LARGE_COUNT, FIELD(count), "how many graphs; 1000 by default"},
     {"--shard", NULL, "I/N", TEXT, FIELD(shard), "take only the Ith of every N, from 1"},
+    {"--args", NULL, NULL, ALL_THE_REST, FIELD(command),
+     "the words after it are the program's command line"},
+    {"--keep-going", NULL, NULL, SWITCH, FIELD(keeps_going),
+     "go on after the program's first finding"},
+    {"--calls", NULL, "A-B", TEXT, FIELD(calls), "judge only these calls of a compiled function"},
+    {"--every", NULL, "N", COUNT, FIELD(every), "judge only every Nth call"},
     {"--strict", NULL, NULL, SWITCH, FIELD(strict), "count `precision` as a finding"},
     {"--json", NULL, NULL, SWITCH, FIELD(json), "print one JSON object"},
     {"--in-process", NULL, NULL, SWITCH, FIELD(in_process),
@@ -147,7 +163,16 @@ static void fail_unknown(const char *word, Diag *d) {
 
 /* These mean nothing to `lua`, and scripts may well have flags of the same names. */
 static bool yields_to_scripts(const struct Flag *flag) {
-    return flag->kind == LARGE_COUNT || flag->field == FIELD(shard) || flag->field == FIELD(runs);
+    return flag->kind == LARGE_COUNT || flag->field == FIELD(shard) || flag->field == FIELD(runs) ||
+           flag->field == FIELD(command) || flag->field == FIELD(keeps_going) ||
+           flag->field == FIELD(calls) || flag->field == FIELD(every);
+}
+
+static void take_command(Options *options, const Words *words, int *next, Diag *d) {
+    if (*next == words->count)
+        diag_fail(d, "--args needs a command: --args python train.py");
+    while (*next < words->count)
+        VEC_PUSH(&options->arena, options->command, words->items[(*next)++]);
 }
 
 bool options_parse(Options *options, const Words *words, Diag *d) {
@@ -157,7 +182,8 @@ bool options_parse(Options *options, const Words *words, Diag *d) {
                          .rtol = -1,
                          .atol = -1,
                          .graph = -1,
-                         .count = -1};
+                         .count = -1,
+                         .every = -1};
     int next = 0;
     while (next < words->count && !str_equal(words->items[next], "--")) {
         const char *word = words->items[next++], *value;
@@ -167,7 +193,9 @@ bool options_parse(Options *options, const Words *words, Diag *d) {
         if (flag && is_for_script && yields_to_scripts(flag))
             flag = NULL;
         next += flag && value && value == following;
-        if (flag)
+        if (flag && flag->kind == ALL_THE_REST)
+            take_command(options, words, &next, d);
+        else if (flag)
             store(options, flag, value, d);
         else if (word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]) && !is_for_script)
             fail_unknown(word, d);

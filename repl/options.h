@@ -17,14 +17,17 @@ typedef struct Startup {
 
 typedef struct Options {
     Arena arena;
-    Words words; /* those that are not flags */
-    Words rest;  /* after `--` */
+    Words words;   /* those that are not flags */
+    Words rest;    /* after `--` */
+    Words command; /* after `--args`, unparsed */
     Words loads, python_loads, settings;
     VEC(Startup) startup;
-    const char *on, *against, *to, *output, *test, *test_output, *script, *shard;
-    double timeout, jobs, test_exit, runs, rtol, atol, graph, count; /* negative when not given */
+    const char *on, *against, *to, *output, *test, *test_output, *script, *shard, *calls;
+    double timeout, jobs, test_exit, runs, rtol, atol, graph, count,
+        every; /* negative if not given */
     double seed;
-    bool skips_init, json, strict, batch, in_process, verify_each, quiet, help, version;
+    bool skips_init, json, strict, batch, in_process, verify_each, quiet, help, version,
+        keeps_going;
 } Options;
 
 /* After the first word `lua`, flags that tgdb does not know are the script's. Even after a failure,

@@ -37,17 +37,59 @@ static bool check_output(Invocation *call, const Subject *subject, const char *p
            file_check_writable(output, call->diag);
 }
 
+/* A script is imported instead if the user asks for one of its graphs, or for another compiler. */
+static bool is_observed(const Invocation *call, const Subject *subject, const char *path) {
+    const Options *options = call->options;
+    Target on;
+    return call->command->flags & RUNS_PROGRAMS && !options->settings.count &&
+           options->graph <= 0 && !options->test && !options->script &&
+           session_target(call->session, NULL, subject->on, "inductor", &on, &(Diag){0}) &&
+           on.kind->is_observable && program_is_script(path);
+}
+
+static CommandLine script_command(Subject *subject, const char *path, const Words *arguments) {
+    Words words = {0};
+    VEC_PUSH(&subject->loaded.arena, words, path);
+    VEC_EACH(word, *arguments)
+        VEC_PUSH(&subject->loaded.arena, words, *word);
+    return (CommandLine){words.items, words.count, true};
+}
+
+static bool find_command(Invocation *call, Subject *subject, const char *path) {
+    const Options *options = call->options;
+    if (!(call->command->flags & RUNS_PROGRAMS))
+        return diag_fail(call->diag, "%s takes a graph or a script, and not --args",
+                         call->command->name);
+    if (path || options->settings.count || options->graph > 0 || options->test || options->script)
+        return diag_fail(call->diag, "--args takes the place of a graph, so there is no use for %s",
+                         path ? path : "--set, --graph, --test or --script");
+    VEC_EACH(word, options->command)
+        if (file_is_regular(*word))
+            inputs_add(*word);
+    subject->program = (CommandLine){options->command.items, options->command.count};
+    return check_output(call, subject, NULL);
+}
+
 static bool find_subject(Invocation *call, Subject *subject) {
     Session *session = call->session;
     const Options *options = call->options;
     *subject = (Subject){
         .options = load_options_of(options), .on = options->on, .against = options->against};
     const char *path = read_words(call, subject);
+    if (options->command.count)
+        return !call->diag->failure && find_command(call, subject, path);
     if (call->diag->failure || (!path && !(call->text ? session_needs_graph(session, call->diag)
                                                       : expect_words(call, 1, 1))))
         return false;
     if (!check_output(call, subject, path))
         return false;
+    if (path && is_observed(call, subject, path)) {
+        subject->program = script_command(subject, path, &options->rest);
+        return true;
+    }
+    if (options->calls || options->every > 0)
+        return diag_fail(call->diag,
+                         "--calls and --every choose among the calls of a running program");
     if (path || options->settings.count > 0 || options->graph > 0)
         return load_graphs(&session->host, path ? path : session->graph->path, &subject->options,
                            &subject->loaded, call->diag);

@@ -1,8 +1,10 @@
 /* subject.h: the graphs and the targets that a command has been given. */
 #pragma once
+#include "io/program.h"
 #include "repl/commands.h"
 
 typedef struct Subject {
+    CommandLine program; /* that is to be observed; without words, `loaded` has graphs */
     Loaded loaded;
     LoadOptions options;
     const char *on, *against; /* NULL when not given */

@@ -38,3 +38,7 @@ Graph *load_tidy_text(Host *host, const Text *text, const char *path, const Load
 /* Without the Python that defines a custom op, its recorded results serve as inputs. Takes over
  * `graph`. */
 Graph *without_custom_ops(Host *host, Graph *graph, Diag *d);
+/* For a graph that Python has made from `source`. Its data stays mapped after its folder has gone,
+ * and is saved anew with the graph. */
+Graph *load_scratch_graph(Host *host, const char *path, const char *source,
+                          const LoadOptions *options, Diag *d);

@@ -21,8 +21,6 @@ typedef struct LoadedGraph {
 typedef struct Loaded {
     Arena arena;
     VEC(LoadedGraph) graphs; /* at least one */
-    const char *script;      /* the path, if a script was run to get them */
-    bool has_run_to_end;
     VEC(Unchecked) left_out; /* until each graph has been told */
 } Loaded;
 
@@ -33,10 +31,6 @@ void loaded_free(Loaded *loaded);
 Graph *load_graph(Host *host, const char *path, const LoadOptions *options, Diag *d);
 void loaded_note_choice(const Host *host, const Loaded *loaded, int place);
 Graph *load_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
-                 Diag *d);
-
-/* Runs the script again under the real torch.compile. If that goes wrong, `complaint` says how. */
-bool load_replay(Host *host, const Loaded *loaded, const LoadOptions *options, Text *complaint,
                  Diag *d);
 
 /* The target that `name` asks for; without a name, the graph's own, or else `otherwise`. */

@@ -4,26 +4,24 @@
 #include "base/json.h"
 #include "target/python/bridge.h"
 
-static bool add_file(Host *host, const char *path, const char *label, int number,
-                     const LoadOptions *options, Loaded *loaded, Diag *d) {
-    Text text = {0};
-    Graph *graph = file_read(path, &text, d) ? load_tidy_text(host, &text, path, options, d) : NULL;
-    text_free(&text);
-    return loaded_add(loaded, graph, label, number);
-}
-
 static json_t *script_request(const char *job, const char *path, const LoadOptions *options) {
     return json_pack("{s:s, s:o, s:o, s:o}", "job", job, "path", json_string_nocheck(path),
                      "arguments", json_words(options->arguments, options->argument_count),
                      "settings", json_words(options->settings, options->setting_count));
 }
 
-/* The data stays mapped after its folder has gone, and is saved anew with the graph. */
-static void forget_scratch_files(Graph *graph, const char *path) {
-    graph->path = arena_strdup(&graph->arena, path);
+Graph *load_scratch_graph(Host *host, const char *path, const char *source,
+                          const LoadOptions *options, Diag *d) {
+    Text text = {0};
+    Graph *graph = file_read(path, &text, d) ? load_tidy_text(host, &text, path, options, d) : NULL;
+    text_free(&text);
+    if (!graph)
+        return NULL;
+    graph->path = arena_strdup(&graph->arena, source);
     VEC_EACH(node, graph->nodes)
         if ((*node)->input)
             ((Input *)(*node)->input)->data.file = NULL;
+    return graph;
 }
 
 static void add_lost_settings(Graph *graph, const json_t *lost) {
@@ -38,7 +36,6 @@ static bool add_imported(Host *host, const char *path, const Reply *reply,
                          const LoadOptions *options, Loaded *loaded, Diag *d) {
     json_t *graphs = json_object_get(reply->header, "graphs"), *entry;
     size_t place;
-    loaded->has_run_to_end = json_is_true(json_object_get(reply->header, "ran"));
     json_array_foreach(json_object_get(reply->header, "left_out"), place, entry)
         loaded_leave_out(loaded, json_text_at(entry, "what"), json_text_at(entry, "why"));
     json_array_foreach(graphs, place, entry) {
@@ -46,10 +43,9 @@ static bool add_imported(Host *host, const char *path, const Reply *reply,
             continue;
         const char *label = json_text_at(entry, "label");
         Diag own = {0};
-        if (add_file(host, json_text_at(entry, "path"), label, (int)place + 1, options, loaded,
-                     &own)) {
-            forget_scratch_files(VEC_LAST(loaded->graphs).graph, path);
-            add_lost_settings(VEC_LAST(loaded->graphs).graph, json_object_get(entry, "lost"));
+        Graph *graph = load_scratch_graph(host, json_text_at(entry, "path"), path, options, &own);
+        if (loaded_add(loaded, graph, label, (int)place + 1)) {
+            add_lost_settings(graph, json_object_get(entry, "lost"));
         } else if (own.failure == FAIL_UNAVAILABLE && !options->number &&
                    json_array_size(graphs) > 1) {
             loaded_leave_out(loaded, label, own.message);
@@ -90,22 +86,7 @@ bool load_import(Host *host, const char *path, const LoadOptions *options, Loade
 
 bool load_script(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
                  Diag *d) {
-    loaded->script = arena_strdup(&loaded->arena, path);
     if (file_exists(path))
         bridge_trust_custom_ops(host);
     return ask_for_graphs(host, path, NULL, options, loaded, d);
-}
-
-bool load_replay(Host *host, const Loaded *loaded, const LoadOptions *options, Text *complaint,
-                 Diag *d) {
-    json_t *request = script_request("replay_script", loaded->script, options);
-    json_object_set_new(request, "ran", json_boolean(loaded->has_run_to_end));
-    Reply reply;
-    bool ok = bridge_call(host, request, NULL, 0, &reply, d);
-    if (ok && !reply.header)
-        text_printf(complaint, "ends with %s", reply.crash.cause);
-    else if (ok && reply_text(&reply, "complaint"))
-        text_puts(complaint, reply_text(&reply, "complaint"));
-    reply_free(&reply);
-    return ok;
 }

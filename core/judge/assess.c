@@ -53,7 +53,7 @@ static bool look_at_all_values(Host *host, Graph *graph, Assessment *a, Diag *d)
     bool ok = target_run(host, a->target, graph, &(Request){.probed = probed}, &opened.run, d);
     bool has_run = ok && opened.run.crash.kind == NO_CRASH;
     ok = ok && (!has_run || judge_values(host, &opened, d));
-    if (ok && opened.verdict > NOISE) {
+    if (ok && opened.verdict > a->verdict) {
         Assessment closed = *a;
         *a = opened;
         opened = closed;
@@ -137,7 +137,8 @@ bool assess(Host *host, const Recording *truth, Assessment *a, Diag *d) {
     if ((a->run.crash.kind == CHECK_FAILED && !rerun_showing_operands(host, graph, a, d)) ||
         !judge_recording(host, truth, a, d))
         return false;
-    if (a->verdict == NOISE && kind->hides_values && !look_at_all_values(host, graph, a, d))
+    if ((a->verdict == NOISE || a->outlier.value) && kind->hides_values &&
+        !look_at_all_values(host, graph, a, d))
         return false;
     bool is_cheap_to_probe = kind->uses_own_passes;
     if (is_cheap_to_probe && (a->verdict == NOISE || a->verdict == PRECISION) &&

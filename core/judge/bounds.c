@@ -1,5 +1,7 @@
 #include "judge/bounds.h"
 
+#include <math.h>
+
 bool finding_compare(Finding *finding, const Value *value, Moment moment, const Tensor *got,
                      const Tensor *expected, const Tensor *bounds) {
     *finding = (Finding){value, moment};
@@ -38,10 +40,13 @@ typedef struct Walker {
     const Recording *run;
 } Walker;
 
-static void note_pass(Judgement *judgement, const Value *value, const Comparison *c) {
+static void note_pass(Judgement *judgement, const Value *value, bool is_guess,
+                      const Comparison *c) {
     Leniency *leniency = &judgement->leniency;
     if (c->leniency > leniency->share)
-        *leniency = (Leniency){c->leniency, value, leniency->open};
+        *leniency = (Leniency){c->leniency, value, leniency->open, leniency->of_results};
+    if (!is_guess)
+        leniency->of_results = fmax(leniency->of_results, c->open ? INFINITY : c->leniency);
     leniency->open += c->open;
     if (judgement->is_suspect)
         judgement->is_suspect[value->id] |= c->is_suspect;
@@ -76,10 +81,14 @@ static bool passes(Walker *t, const Value *value, Moment moment, const Tensor *g
         add_to_profile(t, &candidate, got, expected, bounds);
         is_wrong = *candidate.mismatch;
     }
-    if (is_wrong)
+    bool is_guess = moment == AT_ITS_LINE && t->run->values[value->id].is_guessed;
+    if (is_wrong && is_guess && t->judgement->is_doubted) {
+        t->judgement->is_doubted[value->id] = true;
+        is_wrong = false;
+    } else if (is_wrong)
         t->judgement->finding = candidate;
     else if (bounds)
-        note_pass(t->judgement, value, &candidate.comparison);
+        note_pass(t->judgement, value, is_guess, &candidate.comparison);
     tensor_release(expected);
     tensor_release(bounds);
     return !is_wrong && !t->diag->failure;
@@ -88,13 +97,15 @@ static bool passes(Walker *t, const Value *value, Moment moment, const Tensor *g
 static bool node_passes(Walker *t, const Node *node, const Recording *run) {
     VEC_EACH(result, node->results) {
         const Value *value = *result;
-        const Tensor *got = run->values[value->id].tensor;
+        const Observation *seen = &run->values[value->id];
+        if (!seen->tensor)
+            continue;
+        if (value != t->judgement->trusted && !passes(t, value, AT_ITS_LINE, seen->tensor))
+            return false;
         bool owns_contents = !node->input && (!value_is_view(value) || node->op->functional);
-        bool is_trusted = value == t->judgement->trusted;
-        if (got &&
-            ((!is_trusted && !passes(t, value, AT_ITS_LINE, got)) ||
-             (owns_contents &&
-              !ref_adopt(t->ref, value, got, run->values[value->id].is_read_as_stored, t->diag))))
+        bool is_doubted = t->judgement->is_doubted && t->judgement->is_doubted[value->id];
+        if (owns_contents && !is_doubted &&
+            !ref_adopt(t->ref, value, seen->tensor, seen->is_read_as_stored, t->diag))
             return false;
     }
     return true;

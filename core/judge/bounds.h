@@ -28,6 +28,7 @@ typedef struct Leniency {
     double share;       /* as in Comparison, where it is largest */
     const Value *value; /* there */
     int64_t open;
+    double of_results; /* the largest share in a value that is no guess; infinite if open */
 } Leniency;
 
 /* Each value that a run shows, against its bounds. */
@@ -43,7 +44,8 @@ typedef struct Judgement {
     bool may_skip_half_rounding;
     const Value *trusted; /* adopted without a check; may be NULL */
     bool *is_suspect;     /* by value id, to be marked; may be NULL */
-    Profile *profile;     /* unless NULL, is filled, and a wrong element does not end the walk */
+    bool *is_doubted; /* by value id; unless NULL, a wrong guess is only marked, and not adopted */
+    Profile *profile; /* unless NULL, is filled, and a wrong element does not end the walk */
 
     Finding finding;
     Leniency leniency;

@@ -13,7 +13,21 @@ void diff_free(Diff *diff) {
     text_free(&diff->rules);
     arena_release(&diff->profile.arena);
     free((char *)diff->kernel);
+    free((char *)diff->nonfinite_kernel);
     free(diff->is_outside_kernel);
+}
+
+static const char *moved_name(const char *name, const Diff *from, const Diff *to) {
+    return name == from->on.name        ? to->on.name
+           : name == from->against.name ? to->against.name
+                                        : name;
+}
+
+void diff_move(Diff *to, const Diff *from) {
+    *to = *from;
+    to->side = moved_name(from->side, from, to);
+    to->upheld = moved_name(from->upheld, from, to);
+    to->varying = moved_name(from->varying, from, to);
 }
 
 const char *diff_node_name(const Diff *diff) {
@@ -176,13 +190,13 @@ static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Asses
     return !d->failure;
 }
 
-static bool add_remarks(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
-                        const Recording *on, Diff *diff, Diag *d) {
-    bool ok = on->crash.kind != NO_CRASH || remark_on_nonfinite(host, graph, on, diff, d);
+static bool repeat_runs(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
+                        Diff *diff, Diag *d) {
+    bool ok = true;
     for (const Assessment *a = sides; ok && a < sides + 2; a++) {
         int runs = options->runs > 1 ? options->runs : 1 + (a->verdict == BUG);
-        ok =
-            a->run.crash.kind != NO_CRASH || remark_on_variation(host, graph, a, runs - 1, diff, d);
+        ok = a->run.crash.kind != NO_CRASH || a->run.is_live ||
+             remark_on_variation(host, graph, a, runs - 1, diff, d);
     }
     return ok;
 }
@@ -208,17 +222,30 @@ static int count_kernels(const Recording *run) {
     return count;
 }
 
+static bool record_truth(Host *host, Graph *graph, const Recording *on, Recording *truth, Diag *d) {
+    bool ok = reference_run(graph, &(Request){0}, &(RefOptions){.opaque = &host->opaque}, truth, d);
+    for (int id = 0; on->omits_finals && id < truth->value_count; id++) {
+        tensor_release(truth->finals[id]);
+        truth->finals[id] = NULL;
+    }
+    return ok;
+}
+
 bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *diff, Diag *d) {
     *diff = (Diff){.on = options->on, .against = options->against};
     Assessment sides[] = {{&diff->on}, {&diff->against}};
     Recording truth = {0};
     const Recording *runs[] = {&truth, &truth};
-    bool ok =
-        reference_run(graph, &(Request){0}, &(RefOptions){.opaque = &host->opaque}, &truth, d);
+    if (options->recorded) {
+        sides[0].run = *options->recorded;
+        *options->recorded = (Recording){0};
+    }
+    bool ok = record_truth(host, graph, &sides[0].run, &truth, d);
     for (int i = 0; ok && i < COUNT_OF(sides); i++) {
         if (!target_is_reference(sides[i].target)) {
-            ok = target_run(host, sides[i].target, graph, &(Request){.captures = true},
-                            &sides[i].run, d) &&
+            ok = (sides[i].run.is_live ||
+                  target_run(host, sides[i].target, graph, &(Request){.captures = true},
+                             &sides[i].run, d)) &&
                  assess(host, &truth, &sides[i], d);
             runs[i] = &sides[i].run;
         }
@@ -229,7 +256,9 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
     if (ok && options->profiles)
         add_profile(host, graph, &sides[sides[1].verdict > sides[0].verdict], diff);
     ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
-         (options->skips_localising || add_remarks(host, graph, options, sides, runs[0], diff, d));
+         (options->skips_localising || repeat_runs(host, graph, options, sides, diff, d));
+    if (ok && runs[0]->crash.kind == NO_CRASH && (!options->skips_localising || runs[0]->is_live))
+        ok = remark_on_nonfinite(host, runs[0], &truth, diff, d);
     for (int i = 0; i < COUNT_OF(sides); i++)
         assessment_free(&sides[i]);
     recording_free(&truth);

@@ -8,7 +8,8 @@ typedef struct DiffOptions {
     bool profiles;         /* fills the diff's profile */
     bool has_tolerance;    /* the user's own decides, on the results alone */
     double rtol, atol;
-    int runs; /* of a target that passes, to see whether it varies; 0 is 1 */
+    Recording *recorded; /* unless NULL, the recording of `on`, which the diff takes over */
+    int runs;            /* of a target that passes, to see whether it varies; 0 is 1 */
 } DiffOptions;
 
 typedef struct Diff {
@@ -26,7 +27,8 @@ typedef struct Diff {
     Leniency leniency;      /* of a pass */
     const char *varying;    /* the name of a target whose results differ from run to run, or NULL */
     const Value *nonfinite; /* the first NaN or infinity behind one in the results, or NULL */
-    bool is_nan;
+    bool is_nan, is_nonfinite_in_truth;
+    const char *nonfinite_kernel;
     /* The wrong value that a kernel stored, and by value id, all else that the run showed. */
     const Value *kernel_result;
     bool *is_outside_kernel;
@@ -38,5 +40,6 @@ typedef struct Diff {
 
 /* `diff` points into `graph` and into itself, and needs diff_free whether or not this succeeds. */
 bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *diff, Diag *d);
+void diff_move(Diff *to, const Diff *from); /* `from` then needs no diff_free */
 void diff_free(Diff *diff);
 const char *diff_node_name(const Diff *diff); /* NULL without a node */

@@ -167,7 +167,34 @@ json_t *diff_as_json(const Diff *diff) {
     return json;
 }
 
+static void add_site(json_t *json, const Site *site) {
+    if (!site->function)
+        return;
+    json_object_update_new(
+        json, json_pack("{s:o, s:i, s:s, s:o, s:o}", "function", json_text(site->function), "call",
+                        site->call, "phase", site->phase, "source", json_text(site->source), "rank",
+                        site->rank >= 0 ? json_integer(site->rank) : json_null()));
+}
+
+static void add_nonfinite(json_t *json, const Ruling *ruling) {
+    const char *node = ruling->nonfinite.node;
+    bool is_nan = ruling->nonfinite.is_nan;
+    json_t *first = json_pack("{s:s, s:o, s:o, s:b}", "kind", is_nan ? "nan" : "inf", "node",
+                              json_text(node), "kernel", json_text(ruling->nonfinite.kernel),
+                              "uncompiled_too", ruling->nonfinite.is_uncompiled_too);
+    add_site(first, &ruling->nonfinite.site);
+    json_object_update_new(json, json_pack("{s:o, s:o, s:o}", "first_nan",
+                                           json_text(is_nan ? node : NULL), "first_inf",
+                                           json_text(is_nan ? NULL : node), "nonfinite", first));
+}
+
 void json_add_ruling(json_t *json, const Ruling *ruling) {
+    if (ruling->worst && ruling->worst->diff.verdict >= PRECISION)
+        add_site(json, &ruling->worst->site);
+    if (ruling->worst && ruling->worst->layer)
+        json_object_set_new(json, "pass", json_text(ruling->worst->layer));
+    if (ruling->nonfinite.node)
+        add_nonfinite(json, ruling);
     json_t *unchecked = json_array();
     VEC_EACH(part, ruling->unchecked)
         json_array_append_new(unchecked, json_pack("{s:o, s:o}", "what", json_text(part->what),
@@ -187,13 +214,15 @@ static json_t *cases_as_json(const Ruling *ruling) {
         json_t *own = diff_as_json(&(*one)->diff);
         json_object_update_new(own, json_pack("{s:i, s:o}", "graph", (*one)->number, "label",
                                               json_text((*one)->label)));
+        add_site(own, &(*one)->site);
         json_array_append_new(list, own);
     }
     return list;
 }
 
 json_t *ruling_as_json(const Ruling *ruling) {
-    json_t *json = ruling->worst ? diff_as_json(&ruling->worst->diff) : json_object();
+    json_t *json = ruling->worst ? diff_as_json(&ruling->worst->diff)
+                                 : diff_as_json(&(Diff){ruling_verdict(ruling)});
     json_add_ruling(json, ruling);
     if (ruling->worst && ruling->cases.count > 1)
         json_object_update_new(json, json_pack("{s:i, s:o}", "graph", ruling->worst->number,

@@ -12,5 +12,6 @@ json_t *stats_as_json(const Stats *stats);
 json_t *diff_as_json(const Diff *diff);
 /* The worst case's diff, with the verdict on the whole; and of several cases, each as `graphs`. */
 json_t *ruling_as_json(const Ruling *ruling);
-void json_add_ruling(json_t *json, const Ruling *ruling); /* verdict, checked and unchecked */
+void json_add_ruling(
+    json_t *json, const Ruling *ruling); /* the verdict, where it was found, and what was checked */
 void json_add_crash(json_t *json, const Crash *crash);

@@ -57,28 +57,74 @@ static bool is_mistaken(Host *host, Recording *run, const Judgement *found, Diag
     return !is_real && !d->failure;
 }
 
+/* Drops each doubted value unless one of the next values that were shown is wrong too. True if a
+ * doubt is left. */
+static bool drop_lone_doubts(Recording *run, const bool *is_doubted, const Finding *finding,
+                             Arena *arena) {
+    const Graph *graph = run->graph;
+    bool *feeds_wrong = ARENA_NEW(arena, bool, graph->values.count),
+         has_doubt = false; /* by root */
+    if (finding->value && finding->moment != AT_ITS_LINE)
+        feeds_wrong[finding->value->root->id] = true;
+    for (int id = graph->values.count - 1; id >= 0; id--) {
+        const Value *value = graph->values.items[id];
+        Observation *seen = &run->values[id];
+        bool is_wrong = is_doubted[id] || value == finding->value;
+        VEC_EACH(operand, value->node->operands)
+            feeds_wrong[(*operand)->root->id] |=
+                seen->tensor ? is_wrong : feeds_wrong[value->root->id];
+        has_doubt |= is_doubted[id] && feeds_wrong[value->root->id];
+        if (is_doubted[id] && !feeds_wrong[value->root->id]) {
+            tensor_release(seen->tensor);
+            *seen = (Observation){0};
+        }
+    }
+    return has_doubt;
+}
+
 bool check_sure_values(Host *host, Recording *run, Judgement *j, Diag *d) {
-    while (check_bounds(host, run, j, d) && is_mistaken(host, run, j, d))
+    Arena arena = {0};
+    j->is_doubted = ARENA_NEW(&arena, bool, run->value_count);
+    bool has_doubt = !check_bounds(host, run, j, &(Diag){0}) ||
+                     drop_lone_doubts(run, j->is_doubted, &j->finding, &arena);
+    j->is_doubted = NULL;
+    arena_release(&arena);
+    while (has_doubt && check_bounds(host, run, j, d) && is_mistaken(host, run, j, d))
         continue;
     return !d->failure;
+}
+
+static bool has_guesses(const Recording *run) {
+    for (int id = 0; id < run->value_count; id++)
+        if (run->values[id].is_guessed)
+            return true;
+    return false;
+}
+
+/* Wrong guesses are told by the most lenient bounds, so with guesses those come first. */
+static bool check_both_ways(Host *host, Recording *run, Judgement *strict, Judgement *lenient,
+                            Diag *d) {
+    bool has_halves = graph_has_halves(run->graph);
+    if (has_halves && has_guesses(run))
+        return check_sure_values(host, run, lenient, d) &&
+               (lenient->finding.value || check_bounds(host, run, strict, d));
+    if (!check_sure_values(host, run, strict, d))
+        return false;
+    if (has_halves && strict->finding.value)
+        return check_bounds(host, run, lenient, d);
+    *lenient = *strict;
+    return true;
 }
 
 bool judge_values(Host *host, Assessment *a, Diag *d) {
     const Graph *graph = a->run.graph;
     a->is_suspect = ARENA_NEW(&a->run.arena, bool, graph->values.count);
     Judgement strict = {.is_suspect = a->is_suspect}, lenient = {true};
-    if (!check_sure_values(host, &a->run, &strict, d))
+    if (!check_both_ways(host, &a->run, &strict, &lenient, d))
         return false;
-    a->finding = strict.finding;
-    a->leniency = strict.leniency;
-    a->verdict = a->finding.value ? BUG : NOISE;
-    if (a->verdict == BUG && graph_has_halves(graph)) {
-        if (!check_sure_values(host, &a->run, &lenient, d))
-            return false;
-        a->verdict = lenient.finding.value ? BUG : PRECISION;
-        a->finding = lenient.finding.value ? lenient.finding : a->finding;
-        a->leniency = lenient.leniency;
-    }
+    a->verdict = lenient.finding.value ? BUG : strict.finding.value ? PRECISION : NOISE;
+    a->finding = a->verdict == BUG ? lenient.finding : strict.finding;
+    a->leniency = a->verdict == NOISE ? strict.leniency : lenient.leniency;
     if (a->finding.moment == AS_STRAY_WRITE)
         a->kernel = *a->run.stray.kernel ? arena_strdup(&a->run.arena, a->run.stray.kernel) : NULL;
     else if (a->finding.value)
@@ -91,7 +137,7 @@ bool find_outlier(Host *host, const Recording *truth, const Recording *run, Find
     Results results = {0};
     bool ok = spread_of_results(host, run->graph, run, &results, d), is_outside = false;
     VEC_EACH(result, results)
-        if (ok && !is_outside)
+        if (ok && !is_outside && recording_result(truth, result))
             is_outside = finding_compare(outlier, result->value, result->moment,
                                          recording_result(run, result),
                                          recording_result(truth, result), result->tolerance);
@@ -128,13 +174,22 @@ static bool judge_failed_check(Host *host, Assessment *a, Diag *d) {
     return !str_equal(crash->cause, size_differs_message) || excuse_tipped_size(a, d);
 }
 
+/* The spread costs five more walks. A running program's calls get it only where a gross error could
+ * hide in the bounds, and then also if a rounding was skipped. */
+static bool needs_spread(const Assessment *a) {
+    const double gross_share = 0.25;
+    if (a->run.is_live)
+        return (a->verdict == NOISE || a->verdict == PRECISION) &&
+               a->leniency.of_results > gross_share;
+    return a->verdict == NOISE && a->target->kind->hides_values;
+}
+
 static bool judge_results(Host *host, const Recording *truth, Assessment *a, Diag *d) {
     if (!recording_same_results(&a->run, truth) && !judge_values(host, a, d))
         return false;
     if (a->verdict < BUG && find_wrong_aliasing(&a->run, &a->finding))
         a->verdict = BUG;
-    return a->verdict != NOISE || !a->target->kind->hides_values ||
-           find_outlier(host, truth, &a->run, &a->outlier, d);
+    return !needs_spread(a) || find_outlier(host, truth, &a->run, &a->outlier, d);
 }
 
 static bool has_found_sizes(const Graph *graph) {

@@ -78,15 +78,18 @@ static bool look_inside(Host *host, Graph *graph, Assessment *a, Hidden *h, Diag
     const Value *first = inner.finding.value;
     bool is_earlier = first && (a->finding.moment != AT_ITS_LINE ||
                                 first->node->id <= a->finding.value->node->id);
-    if (ok && a->target->kind->hides_values && a->run.shows_all_stored && !a->kernel)
+    if (ok && a->target->kind->hides_values && a->run.shows_all_stored && !a->kernel &&
+        !a->run.is_live)
         assessment_add_note(
             a, "no buffer of a kernel could be matched to the wrong value, so the graph was "
                "compiled again with the values before it as outputs");
-    if (ok && !is_earlier)
+    if (ok && !is_earlier && a->run.is_live)
+        assessment_add_note(a, "it may start at any of the values that were fused into this one");
+    else if (ok && !is_earlier)
         assessment_add_note(
             a, "the error goes away when the values fused into this one are stored, so it "
                "may start at any of those");
-    else if (ok && !kept_its_bits(a, &probed))
+    else if (ok && !a->run.is_live && !kept_its_bits(a, &probed))
         assessment_add_note(
             a, "storing the values inside the kernel, to look at them, changed its result");
     if (ok && is_earlier)

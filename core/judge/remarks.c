@@ -18,7 +18,7 @@ static const Value *result_that_holds(const Graph *graph, const Recording *run, 
     return NULL;
 }
 
-/* The target's own values count where it shows them, and the reference's elsewhere. */
+/* The target's own values count where it shows them, and the reference goes on from those. */
 static const Value *result_of_node_that_holds(Ref *ref, const Node *node, const Recording *run,
                                               bool wants_nan, Diag *d) {
     VEC_EACH(result, node->results) {
@@ -30,12 +30,15 @@ static const Value *result_of_node_that_holds(Ref *ref, const Node *node, const 
         tensor_release(tensor);
         if (is_found)
             return *result;
+        if (shown && !node->input && !value_is_view(*result) && tensor_has_type_of(shown, *result))
+            ref_adopt(ref, *result, shown, true, d);
     }
     return NULL;
 }
 
-bool remark_on_nonfinite(Host *host, const Graph *graph, const Recording *run, Diff *diff,
+bool remark_on_nonfinite(Host *host, const Recording *run, const Recording *truth, Diff *diff,
                          Diag *d) {
+    const Graph *graph = run->graph;
     const Value *result = result_that_holds(graph, run, true);
     diff->is_nan = result != NULL;
     if (!result && !(result = result_that_holds(graph, run, false)))
@@ -52,6 +55,9 @@ bool remark_on_nonfinite(Host *host, const Graph *graph, const Recording *run, D
     while (!diff->nonfinite && ref_step(ref, &node, &own))
         diff->nonfinite = result_of_node_that_holds(ref, node, run, diff->is_nan, &own);
     diff->nonfinite = diff->nonfinite ? diff->nonfinite : result;
+    diff->is_nonfinite_in_truth = result_that_holds(graph, truth, diff->is_nan) != NULL;
+    const char *kernel = run->values[diff->nonfinite->id].kernel;
+    diff->nonfinite_kernel = kernel ? mem_strdup(kernel) : NULL;
     ref_end(ref);
     arena_release(&scratch);
     return interrupt_check(d);

@@ -4,7 +4,8 @@
 
 /* If a result of `run` holds a NaN, finds the first value behind it that does; else the same for
  * an infinity. */
-bool remark_on_nonfinite(Host *host, const Graph *graph, const Recording *run, Diff *diff, Diag *d);
+bool remark_on_nonfinite(Host *host, const Recording *run, const Recording *truth, Diff *diff,
+                         Diag *d);
 /* Runs the target `repeats` more times, unless it has done that by itself. */
 bool remark_on_variation(Host *host, Graph *graph, const Assessment *a, int repeats, Diff *diff,
                          Diag *d);

@@ -1,5 +1,7 @@
 #include "judge/verdict.h"
 
+#include <stdlib.h>
+
 int verdict_status(Verdict verdict, bool is_strict) {
     if (verdict == UNSURE)
         return STATUS_CANNOT_TELL;
@@ -33,25 +35,84 @@ static int rank_of(const Ruling *ruling, const Case *one) {
     return (int)one->diff.verdict + is_finding * VERDICT_COUNT;
 }
 
-bool ruling_judge(Ruling *ruling, Host *host, const Case *subject, Diag *d) {
-    Case *one = arena_copy(&ruling->arena, subject, 1, sizeof *one);
-    add_left_out(ruling, one->graph, &one->options);
-    if (!diff_targets(host, one->graph, &one->options, &one->diff, d)) {
-        diff_free(&one->diff);
+Case *case_new(const Case *subject) {
+    Case *one = mem_alloc(sizeof *one);
+    *one = *subject;
+    if (one->graph)
+        graph_share(one->graph);
+    return one;
+}
+
+void case_free(Case *one) {
+    diff_free(&one->diff);
+    graph_release(one->graph);
+    graph_release(one->replay);
+    json_decref(one->saved);
+    free(one);
+}
+
+static Site copy_site(Arena *arena, Site site) {
+    site.function = arena_strdup(arena, site.function);
+    site.phase = arena_strdup(arena, site.phase);
+    site.source = arena_strdup(arena, site.source);
+    return site;
+}
+
+static void note_nonfinite(Ruling *ruling, const Case *one) {
+    const Diff *diff = &one->diff;
+    if (!one->site.function || !diff->nonfinite ||
+        (ruling->nonfinite.node && ruling->nonfinite.is_nan >= diff->is_nan))
+        return;
+    ruling->nonfinite.site = copy_site(&ruling->arena, one->site);
+    if (one->nonfinite_source)
+        ruling->nonfinite.site.source = arena_strdup(&ruling->arena, one->nonfinite_source);
+    ruling->nonfinite.node = arena_strdup(&ruling->arena, value_name(diff->nonfinite));
+    ruling->nonfinite.kernel = arena_strdup(&ruling->arena, diff->nonfinite_kernel);
+    ruling->nonfinite.is_nan = diff->is_nan;
+    ruling->nonfinite.is_uncompiled_too = diff->is_nonfinite_in_truth;
+}
+
+static Case **place_for(Ruling *ruling, int number) {
+    VEC_EACH(known, ruling->cases)
+        if ((*known)->number == number)
+            return known;
+    VEC_PUSH(&ruling->arena, ruling->cases, NULL);
+    return &VEC_LAST(ruling->cases);
+}
+
+bool ruling_add(Ruling *ruling, Case *one) {
+    if (one->diff.verdict == UNSURE)
+        ruling_add_unchecked(ruling, one->label, text_str(&one->diff.note));
+    note_nonfinite(ruling, one);
+    Case **place = place_for(ruling, one->number);
+    if (*place && rank_of(ruling, *place) >= rank_of(ruling, one)) {
+        case_free(one);
         return false;
     }
-    graph_share(one->graph);
     one->label = arena_strdup(&ruling->arena, one->label);
-    VEC_PUSH(&ruling->arena, ruling->cases, one);
+    one->layer = arena_strdup(&ruling->arena, one->layer);
+    one->site = copy_site(&ruling->arena, one->site);
     if (!ruling->worst || rank_of(ruling, one) > rank_of(ruling, ruling->worst))
         ruling->worst = one;
-    if (one->diff.verdict == UNSURE) {
-        ruling_add_unchecked(ruling, one->label, text_str(&one->diff.note));
-        return true;
+    if (*place)
+        case_free(*place);
+    *place = one;
+    return true;
+}
+
+bool ruling_judge(Ruling *ruling, Host *host, const Case *subject, Diag *d) {
+    Case *one = case_new(subject);
+    add_left_out(ruling, one->graph, &one->options);
+    if (!diff_targets(host, one->graph, &one->options, &one->diff, d)) {
+        case_free(one);
+        return false;
     }
-    ruling->checked.functions++;
-    ruling->checked.calls++;
-    ruling->checked.kernels += one->diff.kernel_count;
+    if (one->diff.verdict != UNSURE) {
+        ruling->checked.functions++;
+        ruling->checked.calls++;
+        ruling->checked.kernels += one->diff.kernel_count;
+    }
+    ruling_add(ruling, one);
     return true;
 }
 
@@ -61,8 +122,10 @@ bool ruling_has_finding(const Ruling *ruling) {
 }
 
 Verdict ruling_verdict(const Ruling *ruling) {
-    bool is_whole = ruling->worst && ruling->unchecked.count == 0;
-    return is_whole || ruling_has_finding(ruling) ? ruling->worst->diff.verdict : UNSURE;
+    bool is_whole = ruling->checked.calls > 0 && ruling->unchecked.count == 0;
+    if (!is_whole && !ruling_has_finding(ruling))
+        return UNSURE;
+    return ruling->worst ? ruling->worst->diff.verdict : EXACT;
 }
 
 int ruling_status(const Ruling *ruling) {
@@ -70,9 +133,7 @@ int ruling_status(const Ruling *ruling) {
 }
 
 void ruling_free(Ruling *ruling) {
-    VEC_EACH(one, ruling->cases) {
-        diff_free(&(*one)->diff);
-        graph_release((*one)->graph);
-    }
+    VEC_EACH(one, ruling->cases)
+        case_free(*one);
     arena_release(&ruling->arena);
 }

@@ -83,6 +83,7 @@ typedef struct TargetKind {
     bool caches_compiles; /* so a second run says nothing of how long a compile takes */
     const char *second_opinion;  /* the kind that has the last word on its semantics, or NULL */
     bool runs_named_file;        /* so a graph may not name it */
+    bool is_observable;          /* can be judged inside a running program */
     bool takes_options;          /* those of a graph's `option` lines */
     const char *repro_suffix;    /* of the file that shows its failures without tgdb, or NULL */
     const char *const *variants; /* those that are known without running it */

@@ -38,7 +38,7 @@ static bool bisect_worst(Invocation *call, const Subject *subject, const Ruling 
 }
 
 static bool bisect_subject(Invocation *call, const Subject *subject) {
-    return with_ruling(call, subject, 0, bisect_worst);
+    return with_ruling(call, subject, WITH_REPLAY, bisect_worst);
 }
 
 static bool bisect_command(Invocation *call) {
@@ -46,7 +46,8 @@ static bool bisect_command(Invocation *call) {
 }
 
 const Command bisect_commands[] = {
-    {"bisect", NULL, bisect_command, JOBS, ANYWHERE, TARGETS | FILES, "bisect [GRAPH] [--on T]",
-     "find the rewrite or the layer that makes a graph fail", "bisect bug.py --on inductor"},
+    {"bisect", NULL, bisect_command, JOBS, ANYWHERE | RUNS_PROGRAMS, TARGETS | FILES,
+     "bisect [GRAPH] [--on T]", "find the rewrite or the layer that makes a graph fail",
+     "bisect bug.py --on inductor"},
     {NULL},
 };

@@ -3,11 +3,14 @@
 #include "repl/crashes.h"
 #include "repl/display/display.h"
 #include "step/json.h"
+#include "step/replay.h"
 #include "target/python/bridge.h"
 #include <unistd.h>
 
 #include <float.h>
+#include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 
 bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
                   DiffOptions *options) {
@@ -20,16 +23,18 @@ bool diff_options(Invocation *call, const Subject *subject, const Graph *graph,
            choose_target(NULL, subject->against, "ref", &options->against, call->diag);
 }
 
+static bool shows_progress(const Invocation *call) {
+    return isatty(STDERR_FILENO) && !call->options->quiet && !call->session->is_quiet;
+}
+
 json_t *side_flags(const Invocation *call, const DiffOptions *sides) {
     const Host *host = &call->session->host;
     const TargetKind *on = sides->on.kind, *against = sides->against.kind;
     bool starts_slowly = on->starts_slowly || against->starts_slowly || bridge_pid(host);
-    bool shows_progress =
-        isatty(STDERR_FILENO) && !call->options->quiet && !call->session->is_quiet;
     json_t *flags =
         json_pack("{s:s, s:s, s:b, s:b, s:b, s:b, s:b, s:i}", "on", sides->on.name, "against",
-                  sides->against.name, "strict", is_strict(call), "shows_progress", shows_progress,
-                  "starts_slowly", starts_slowly, "compiles_slowly",
+                  sides->against.name, "strict", is_strict(call), "shows_progress",
+                  shows_progress(call), "starts_slowly", starts_slowly, "compiles_slowly",
                   on->compiles_slowly || against->compiles_slowly, "caches_compiles",
                   on->caches_compiles || against->caches_compiles, "jobs",
                   host->threads   ? host->threads
@@ -46,35 +51,53 @@ bool is_strict(const Invocation *call) {
     return call->options->strict || call->session->is_strict;
 }
 
-/* Noise that a plain comparison would take for a failure, such as a result that is left open. */
-static bool has_large_noise(const Ruling *ruling) {
-    VEC_EACH(one, ruling->cases) {
-        const Comparison *c = &(*one)->diff.finding.comparison;
-        if ((*one)->diff.verdict == NOISE && (dtype_is_integral(c->dtype) || !isfinite(c->error)))
-            return true;
-    }
-    return false;
+/* --calls takes A-B, A- or A. */
+static bool choose_calls(const Invocation *call, json_t *settings) {
+    const Options *options = call->options;
+    if (options->every > 0)
+        json_object_set_new(settings, "every", json_integer((json_int_t)options->every));
+    if (!options->calls)
+        return true;
+    char *end;
+    long first = strtol(options->calls, &end, 10), last = *end != '-' ? first
+                                                          : *++end    ? strtol(end, &end, 10)
+                                                                      : LONG_MAX;
+    json_object_update_new(settings, json_pack("{s:I, s:I}", "first_call", (json_int_t)first,
+                                               "last_call", (json_int_t)last));
+    return (!*end && first >= 1 && last >= first) ||
+           diag_fail(call->diag, "--calls takes A-B, with calls from 1, not '%s'", options->calls);
 }
 
-/* A pass on a script's graphs says little if the script itself goes wrong. */
-static bool doubt_import(Invocation *call, const Subject *subject, Ruling *ruling) {
-    const Loaded *loaded = &subject->loaded;
-    if (!loaded->script || ruling_status(ruling) || subject->options.number ||
-        has_large_noise(ruling) ||
-        !str_equal(ruling->worst->diff.on.name, ruling->worst->graph->target))
-        return true;
-    Text complaint = {0};
-    bool ok = load_replay(&call->session->host, loaded, &subject->options, &complaint, call->diag);
-    if (complaint.length)
-        ruling_add_unchecked(ruling, "the script under the real torch.compile", complaint.chars);
-    text_free(&complaint);
-    return ok;
+/* The line is there only while the program waits, so it never mixes with the program's own. */
+static void show_progress(const Ruling *ruling) {
+    fputs("\r\033[K", stderr);
+    if (ruling)
+        fprintf(stderr, "tgdb: call %d; %d kernel%s judged", ruling->checked.calls,
+                ruling->checked.kernels, plural(ruling->checked.kernels));
+}
+
+static bool judge_program(Invocation *call, const Subject *subject, unsigned how, Ruling *ruling) {
+    Session *session = call->session;
+    ProgramOptions options = {subject->program, .keeps_going = call->options->keeps_going,
+                              .saves = how & WITH_REPLAY,
+                              .show_progress = shows_progress(call) ? show_progress : NULL};
+    options.command.settings = json_object();
+    bool ok = diff_options(call, subject, NULL, &options.diff) &&
+              choose_calls(call, options.command.settings);
+    if (!subject->on && !session->has_target)
+        options.diff.on = (Target){0};
+    options.diff.skips_localising = how & WITH_REPLAY;
+    ok = ok && program_judge(&session->host, &options, ruling, call->diag);
+    json_decref(options.command.settings);
+    if (!ok || !(how & WITH_REPLAY) || !ruling_has_finding(ruling))
+        return ok;
+    ruling->worst->options.profiles = how & WITH_PROFILE;
+    return replay_case(&session->host, ruling->worst, call->diag);
 }
 
 /* A graph that a target cannot take costs only itself, unless that leaves nothing to judge. */
 static bool judge_graphs(Invocation *call, const Subject *subject, unsigned how, Ruling *ruling) {
     Diag first = {0};
-    *ruling = (Ruling){is_strict(call)};
     VEC_EACH(one, subject->loaded.graphs) {
         Case next = {one->graph, one->label, one->number};
         if (!diff_options(call, subject, one->graph, &next.options))
@@ -93,18 +116,24 @@ static bool judge_graphs(Invocation *call, const Subject *subject, unsigned how,
     return !call->diag->failure;
 }
 
-bool with_ruling(Invocation *call, const Subject *subject, unsigned how, RulingHandler *act) {
+static bool judge_until_failing(Invocation *call, const Subject *subject, unsigned how,
+                                Ruling *ruling) {
     enum { MOST_TRIES = 7, SECONDS_FOR_TRIES = 1 };
     double deadline = clock_seconds() + SECONDS_FOR_TRIES;
-    Ruling ruling;
-    bool ok = judge_graphs(call, subject, how, &ruling);
-    for (int tries = 1; ok && how & WITH_RETRIES && !ruling_has_finding(&ruling) &&
-                        tries < MOST_TRIES && clock_seconds() < deadline;
-         tries++) {
-        ruling_free(&ruling);
-        ok = judge_graphs(call, subject, how, &ruling);
+    for (int tries = 1; judge_graphs(call, subject, how, ruling); tries++) {
+        if (!(how & WITH_RETRIES) || ruling_has_finding(ruling) || tries == MOST_TRIES ||
+            clock_seconds() > deadline)
+            return true;
+        ruling_free(ruling);
+        *ruling = (Ruling){is_strict(call)};
     }
-    ok = ok && doubt_import(call, subject, &ruling);
+    return false;
+}
+
+bool with_ruling(Invocation *call, const Subject *subject, unsigned how, RulingHandler *act) {
+    Ruling ruling = {is_strict(call)};
+    bool ok = (subject->program.word_count ? judge_program : judge_until_failing)(call, subject,
+                                                                                  how, &ruling);
     call->status = ruling_status(&ruling);
     ok = ok && act(call, subject, &ruling);
     ruling_free(&ruling);
@@ -113,15 +142,17 @@ bool with_ruling(Invocation *call, const Subject *subject, unsigned how, RulingH
 
 static bool show_ruling(Invocation *call, const Subject *subject, const Ruling *ruling) {
     const Case *worst = ruling->worst;
-    const Diff *diff = &worst->diff;
+    const Diff *diff = worst ? &worst->diff : NULL;
     json_t *report = ruling_as_json(ruling);
     if (!call->wants_json)
         display_ruling(&call->out, ruling);
-    if (diff->verdict == CRASH)
+    if (ruling->is_of_program && worst && worst->diff.verdict == CRASH)
+        crash_save_inputs(call, worst->graph, report);
+    else if (worst && diff->verdict == CRASH)
         crash_advise(call, subject, worst->graph,
                      str_equal(diff->side, "both") ? diff->on.name : diff->side, &diff->crash,
                      report);
-    if (worst->graph == call->session->graph)
+    if (worst && worst->graph == call->session->graph)
         call->session->focus = diff->node;
     if (call->wants_json)
         session_print_json(call->session, json_incref(report));
@@ -138,7 +169,7 @@ static bool diff_command(Invocation *call) {
 }
 
 const Command diff_commands[] = {
-    {"diff", NULL, diff_command, JOBS, ANYWHERE, TARGETS | FILES,
+    {"diff", NULL, diff_command, JOBS, ANYWHERE | RUNS_PROGRAMS, TARGETS | FILES,
      "diff [GRAPH] [--on T] [--against T]", "tell a bug from noise, and find where it starts",
      "diff model.tg --on cuda --against cpu"},
     {NULL},

@@ -5,6 +5,7 @@
 typedef enum {
     WITH_PROFILE = 1 << 0, /* of each stored value's error, for a report */
     WITH_RETRIES = 1 << 1, /* of a pass, if that is quick, in case the failure is flaky */
+    WITH_REPLAY = 1 << 2,  /* of a running program's finding, for reduction and bisection */
 } Judging;
 
 typedef bool RulingHandler(Invocation *call, const Subject *subject, const Ruling *ruling);

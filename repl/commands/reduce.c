@@ -169,7 +169,7 @@ static bool reduce(Invocation *call, const Subject *subject) {
         return diag_fail(call->diag, "reduce writes a .tg file, or .mlir, .onnx or .nvfuser.py; "
                                      "`export` turns that into a program");
     if (!options->test && !options->script)
-        return with_ruling(call, subject, WITH_RETRIES, reduce_finding);
+        return with_ruling(call, subject, WITH_RETRIES | WITH_REPLAY, reduce_finding);
     Graph *graph = subject_graph(call, subject);
     DiffOptions sides;
     return diff_options(call, subject, graph, &sides) &&
@@ -221,9 +221,10 @@ static void display_no_diagnosis(Text *out, const json_t *summary) {
 
 static bool diagnose_ruling(Invocation *call, const Subject *subject, const Ruling *ruling) {
     bool has_finding = ruling_has_finding(ruling);
-    json_t *summary = has_finding
-                          ? write_diagnosis(call, subject, ruling)
-                          : json_pack("{s:o}", "note", json_text(ruling->worst->diff.note.chars));
+    json_t *summary =
+        has_finding ? write_diagnosis(call, subject, ruling)
+                    : json_pack("{s:o}", "note",
+                                json_text(ruling->worst ? ruling->worst->diff.note.chars : NULL));
     if (summary) /* Lua's tables cannot hold null */
         json_object_update_missing_new(summary, json_pack("{s:n, s:n, s:n, s:n, s:i}", "node",
                                                           "side", "pass", "rule", "trials", 1));
@@ -238,7 +239,8 @@ static bool diagnose(Invocation *call, const Subject *subject) {
                diag_fail(call->diag, "%s is a file, and diagnose fills a folder", folder)) &&
               inputs_check_output(repro.chars, call->diag);
     text_free(&repro);
-    return ok && with_ruling(call, subject, WITH_PROFILE | WITH_RETRIES, diagnose_ruling);
+    return ok &&
+           with_ruling(call, subject, WITH_PROFILE | WITH_RETRIES | WITH_REPLAY, diagnose_ruling);
 }
 
 static void display_page(Text *out, const json_t *summary) {
@@ -255,7 +257,7 @@ static bool write_page(Invocation *call, const Subject *subject, const Ruling *r
 }
 
 static bool report(Invocation *call, const Subject *subject) {
-    return with_ruling(call, subject, WITH_PROFILE, write_page);
+    return with_ruling(call, subject, WITH_PROFILE | WITH_REPLAY, write_page);
 }
 
 static bool report_command(Invocation *call) {
@@ -271,13 +273,13 @@ static bool diagnose_command(Invocation *call) {
 }
 
 const Command reduce_commands[] = {
-    {"reduce", NULL, reduce_command, JOBS, ANYWHERE | WRITES_FILE, TARGETS | FILES,
+    {"reduce", NULL, reduce_command, JOBS, ANYWHERE | RUNS_PROGRAMS | WRITES_FILE, TARGETS | FILES,
      "reduce [GRAPH] -o OUT [--on T | --test CMD | --script S.lua]", "shrink a failing graph",
      "reduce model.tg --on cpu -o small.tg"},
-    {"diagnose", NULL, diagnose_command, JOBS, ANYWHERE | FILLS_FOLDER, TARGETS | FILES,
-     "diagnose [GRAPH] [--on T] [-o FOLDER]", "diff, reduce and bisect, and write a bug report",
-     "diagnose bug.py --on inductor -o report"},
-    {"report", NULL, report_command, JOBS, ANYWHERE | WRITES_FILE, TARGETS | FILES,
+    {"diagnose", NULL, diagnose_command, JOBS, ANYWHERE | RUNS_PROGRAMS | FILLS_FOLDER,
+     TARGETS | FILES, "diagnose [GRAPH] [--on T] [-o FOLDER]",
+     "diff, reduce and bisect, and write a bug report", "diagnose bug.py --on inductor -o report"},
+    {"report", NULL, report_command, JOBS, ANYWHERE | RUNS_PROGRAMS | WRITES_FILE, TARGETS | FILES,
      "report [GRAPH] [--on T] [-o FILE.html]", "diff and bisect, and show the result on a web page",
      "report model.tg --on cpu -o bug.html"},
     {NULL},

@@ -233,7 +233,59 @@ void display_unchecked(Text *out, const Ruling *ruling) {
     }
 }
 
+void display_site(Text *out, const Site *site) {
+    text_printf(out, "in the %s pass of call %d of ", site->phase, site->call);
+    text_puts_lines(out, site->function);
+    if (site->rank >= 0)
+        text_printf(out, " on rank %d", site->rank);
+    text_puts(out, site->source ? ", at " : "");
+    text_puts_lines(out, site->source ? site->source : "");
+}
+
+static void display_first_nonfinite(Text *out, const Ruling *ruling) {
+    const char *kernel = ruling->nonfinite.kernel;
+    text_printf(out, "  the program's first %s is in %s%s%s, ",
+                ruling->nonfinite.is_nan ? "NaN" : "infinity", ruling->nonfinite.node,
+                kernel ? ", from " : "", kernel ? kernel : "");
+    display_site(out, &ruling->nonfinite.site);
+    text_printf(out, "; the uncompiled function %s\n",
+                ruling->nonfinite.is_uncompiled_too ? "makes one too" : "makes none there");
+}
+
+static void display_program(Text *out, const Ruling *ruling) {
+    VEC_EACH(one, ruling->cases) {
+        if (verdict_status((*one)->diff.verdict, ruling->is_strict) != STATUS_FINDING)
+            continue;
+        Diff diff = (*one)->diff;
+        diff.nonfinite = NULL;
+        display_diff(out, &diff);
+        text_puts(out, "  ");
+        display_site(out, &(*one)->site);
+        text_printf(out, "%s%s\n", (*one)->layer ? "\n  it comes from " : "",
+                    (*one)->layer ? (*one)->layer : "");
+    }
+    Verdict verdict = ruling_verdict(ruling);
+    if (!ruling_has_finding(ruling)) {
+        display_verdict(out, verdict);
+        text_printf(out,
+                    "nothing wrong was found in %d call%s of %d function%s, with %d kernel%s%s\n",
+                    ruling->checked.calls, plural(ruling->checked.calls), ruling->checked.functions,
+                    plural(ruling->checked.functions), ruling->checked.kernels,
+                    plural(ruling->checked.kernels),
+                    verdict == UNSURE      ? ", but not everything was checked"
+                    : verdict == PRECISION ? "; some skip a rounding to f16 or bf16"
+                                           : "");
+    }
+    if (ruling->nonfinite.node)
+        display_first_nonfinite(out, ruling);
+    display_unchecked(out, ruling);
+}
+
 void display_ruling(Text *out, const Ruling *ruling) {
+    if (ruling->is_of_program) {
+        display_program(out, ruling);
+        return;
+    }
     bool is_partial = ruling_verdict(ruling) == UNSURE &&
                       (ruling->cases.count != 1 || ruling->worst->diff.verdict != UNSURE);
     if (is_partial) {

@@ -17,6 +17,7 @@ void display_outcome(Text *out, const Graph *graph, const Outcome *outcome);
 void display_diff(Text *out, const Diff *diff);
 /* Each case, and then what was not checked. */
 void display_ruling(Text *out, const Ruling *ruling);
+void display_site(Text *out, const Site *site);
 void display_unchecked(Text *out, const Ruling *ruling);
 void display_culprits(Text *out, const Bisection *b);
 void display_add_wording(json_t *result, const Diff *diff, const Bisection *b); /* see Console */

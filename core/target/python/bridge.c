@@ -27,6 +27,7 @@ static const struct {
 
 typedef struct Bridge {
     Arena arena;
+    const char *suggested_python; /* or NULL */
     Child child;
     int log;             /* takes what Python and the user's script print */
     const char *scratch; /* for files that a killed Python would leave; or NULL */
@@ -51,9 +52,43 @@ static Bridge *bridge_of(Host *host) {
     return host->bridge;
 }
 
+static const char *python_of(const Bridge *bridge) {
+    const char *chosen = getenv("TGDB_PYTHON");
+    return chosen && *chosen          ? chosen
+           : bridge->suggested_python ? bridge->suggested_python
+                                      : "python3";
+}
+
+const char *bridge_python(Host *host) {
+    return python_of(bridge_of(host));
+}
+
+void bridge_suggest_python(Host *host, const char *path) {
+    Bridge *bridge = bridge_of(host);
+    bridge->suggested_python = arena_strdup(&bridge->arena, path);
+}
+
+double bridge_timeout(const Host *host) {
+    return host->has_own_timeout ? host->timeout : PATIENT_SECONDS;
+}
+
+const char *bridge_module_at(int index, Arena *arena, const char **path) {
+    if (index >= COUNT_OF(modules))
+        return NULL;
+    char *stem = arena_printf(arena, "%s.", modules[index].name);
+    bool is_package = false;
+    for (int i = 0; i < COUNT_OF(modules); i++)
+        is_package |= str_starts_with(modules[i].name, stem);
+    stem[strlen(stem) - 1] = '\0';
+    for (char *dot; (dot = strchr(stem, '.'));)
+        *dot = '/';
+    *path = arena_printf(arena, "%s%s.py", stem, is_package ? "/__init__" : "");
+    return modules[index].text;
+}
+
 static void become_python(Wire *parent, void *context) {
     const Bridge *bridge = context;
-    const char *chosen = getenv("TGDB_PYTHON"), *python = chosen && *chosen ? chosen : "python3";
+    const char *python = python_of(bridge);
     char socket[16], message[512];
     snprintf(socket, sizeof socket, "%d", fcntl(parent->fd, F_DUPFD, 3));
     crash_log_prepare();
@@ -192,7 +227,7 @@ bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count,
                  Diag *d) {
     /* A target may time its own steps, to say which one hangs. */
     double timeout = TIMED_STEPS * json_number_value(json_object_get(request, "timeout"));
-    timeout = timeout > 0 ? timeout : host->has_own_timeout ? host->timeout : PATIENT_SECONDS;
+    timeout = timeout > 0 ? timeout : bridge_timeout(host);
     *reply = (Reply){0};
     if (load_if_needed(host, json_string_value(json_object_get(request, "adapter")), d))
         return exchange(host, request, tensors, count, timeout, reply, d);

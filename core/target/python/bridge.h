@@ -12,6 +12,12 @@ bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count,
 /* The same where a death is a failure too. `doing` completes "Python died while ...". */
 bool bridge_ask(Host *host, json_t *request, const char *doing, Reply *reply, Diag *d);
 
+const char *bridge_python(Host *host);
+void bridge_suggest_python(Host *host, const char *path); /* it serves unless TGDB_PYTHON is set */
+double bridge_timeout(const Host *host);                  /* in seconds, for one compile or run */
+/* The text of each module of the package in turn, and its relative path; then NULL. */
+const char *bridge_module_at(int index, Arena *arena, const char **path);
+
 /* Runs a file that defines custom ops, now and after each restart. */
 bool bridge_load_python(Host *host, const char *path, Diag *d);
 void bridge_trust_custom_ops(Host *host); /* the user has had Python code of their own run */

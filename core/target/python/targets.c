@@ -103,6 +103,7 @@ const TargetKind inductor_target = {"inductor",
                                     .compiles_slowly = true,
                                     .caches_compiles = true,
                                     .takes_options = true,
+                                    .is_observable = true,
                                     .second_opinion = "eager",
                                     .repro_suffix = ".py"};
 const TargetKind torch_mlir_target = {"torch-mlir",

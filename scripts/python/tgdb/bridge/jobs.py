@@ -203,7 +203,6 @@ JOBS: dict[str, Callable[[Job], Reply]] = {
     **{job.__name__: job for job in (load, describe, choose, run, generated_code, write)},
     **{job.__name__: job for job in (record_stages, stage_value, list_layers, spell_switch)},
     "import_graphs": lambda job: (job.adapter.import_graphs(job.request), []),
-    "replay_script": lambda job: (job.adapter.replay_script(job.request), []),
     "load_python": lambda job: (job.adapter.load_python(job.request), []),
     "run_opaque": lambda job: job.adapter.run_opaque(job.graph),
 }

@@ -80,7 +80,7 @@ class Program:
         return Result(
             result_tensors([outputs, [self.storages[place] for place in written]]),
             stray_writes={place: self.storages[place].clone() for place in strays[:1]},
-            owners=_owners(outputs, self.storages),
+            owners=owners(outputs, self.storages),
         )
 
     def _load(self, place: int, device: str | None = None) -> torch.Tensor:
@@ -128,7 +128,12 @@ def _cannot_trace(error: Exception) -> bool:
     )
 
 
-def _crash_from(error: Exception) -> CrashError:
+def is_refusal(error: Exception) -> bool:
+    """It says what torch.compile cannot do here, and is no fault of a compiler's."""
+    return _cannot_trace(error) or "InvalidCxxCompiler" in str(error)
+
+
+def crash_from(error: Exception) -> CrashError:
     inner, line = getattr(error, "inner_exception", error), headline(error)
     if inner is not error and line.endswith(":"):
         line = f"{type(error).__name__}: {headline(inner)}"
@@ -155,7 +160,7 @@ def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:
             raise UnavailableError(
                 "Inductor finds no C++ compiler; install g++, or name one in CXX"
             ) from error
-        raise _crash_from(error) from error
+        raise crash_from(error) from error
     return result
 
 
@@ -196,7 +201,7 @@ def call_compiled(
     return result
 
 
-def _owners(outputs: Sequence[Any], storages: Mapping[int, torch.Tensor]) -> list[int]:
+def owners(outputs: Sequence[Any], storages: Mapping[int, torch.Tensor]) -> list[int]:
     """For each output, whose memory it is in: input storage k is k, and output k is -1 - k."""
     known = {storage_key(storage): place for place, storage in storages.items()}
     keys = [storage_key(output) if isinstance(output, torch.Tensor) else None for output in outputs]

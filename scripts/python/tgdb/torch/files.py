@@ -10,7 +10,6 @@ from ..errors import InputError, UnavailableError, last_frames
 from ..nvfuser.translate import FusionGraph
 from ..target import Format
 from .read.exported import capture_exported
-from .read.replay import replay
 from .read.script import Script, capture_script, describe_failure, leaving_no_trace
 from .read.writer import write_graph
 
@@ -30,11 +29,11 @@ def _listed(reasons: dict[str, str]) -> list[dict[str, str]]:
 
 def import_graphs(request: Request) -> dict[str, Any]:
     """Writes them to the given folder. One that cannot be written is left out."""
-    script, ran_to_its_end = Script(Path(request["path"]), request["arguments"]), True
+    script = Script(Path(request["path"]), request["arguments"])
     graphs = []
     with leaving_no_trace():
         if script.path.suffix == ".py":
-            captures, ran_to_its_end = capture_script(script)
+            captures = capture_script(script)
         else:
             captures = [capture_exported(script.path)]
         seen = set()
@@ -56,23 +55,10 @@ def import_graphs(request: Request) -> dict[str, Any]:
     if not graphs:
         raise UnavailableError(script.left_out[captures[0].label])
     left_out = _listed(script.left_out)
-    return {
-        "graphs": graphs,
-        "notes": script.notes,
-        "left_out": left_out,
-        "ran": ran_to_its_end,
-    }
-
-
-def replay_script(request: Request) -> dict[str, Any]:
-    with leaving_no_trace():
-        return {
-            "complaint": replay(Script(Path(request["path"]), request["arguments"]), request["ran"])
-        }
+    return {"graphs": graphs, "notes": script.notes, "left_out": left_out}
 
 
 class PyTorchFiles(Format):
     reads_pytorch = True
     import_graphs = staticmethod(import_graphs)
-    replay_script = staticmethod(replay_script)
     load_python = staticmethod(load_python)

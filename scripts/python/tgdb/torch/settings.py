@@ -15,7 +15,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -201,3 +201,9 @@ def applied(options: Mapping[str, Any], notes: list[str]) -> Iterator[dict[str, 
         finally:
             for name in changed:
                 _assign(name, known[name])
+
+
+def product_error(precisions: Iterable[Any]) -> float:
+    """Of each term, for some `fp32_precision`s: TF32 cuts each factor to 11 bits, and bf16 to 8."""
+    errors = {"tf32": float.fromhex("0x1.02p-9"), "bf16": float.fromhex("0x1.02p-6")}
+    return max(errors.get(precision, 0) for precision in precisions)

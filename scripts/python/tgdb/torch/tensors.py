@@ -120,3 +120,15 @@ def leaves(value: Any) -> list[Any]:
     if isinstance(value, (tuple, list)):
         return [leaf for item in value for leaf in leaves(item)]
     return [value]
+
+
+def autograd_nodes(values: Sequence[Any], first: int) -> list[Any]:
+    """Those behind the values that were made since autograd's sequence number was `first`."""
+    found, pending = {}, [x.grad_fn for x in values if isinstance(x, torch.Tensor)]
+    while pending:
+        node = pending.pop()
+        is_new = node and not hasattr(node, "variable") and node._sequence_nr() >= first
+        if is_new and id(node) not in found:
+            found[id(node)] = node
+            pending += [inner for inner, _ in node.next_functions]
+    return list(found.values())

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ...target import CrashError, Graph, InputError, Layer, Result, Stage, Switch
-from .. import execute
+from .. import execute, settings
 from ..eager import PyTorchTarget
 from ..tensors import same_bits, snapshot
 from . import kernels, layers
@@ -85,12 +85,8 @@ def _replays_cuda_graphs(options: Mapping[str, Any]) -> bool:
 
 
 def product_error(options: Mapping[str, Any]) -> float:
-    """TF32 cuts each factor to 11 bits, and "medium" also allows bf16, with 8."""
-    precision = options.get("float32_matmul_precision")
-    if precision == "medium":
-        return float.fromhex("0x1.02p-6")
-    is_tf32 = precision == "high" or options.get("cudnn_allow_tf32") == 1
-    return float.fromhex("0x1.02p-9") if is_tf32 else 0
+    matmul = {"high": "tf32", "medium": "bf16"}.get(options.get("float32_matmul_precision", ""))
+    return settings.product_error([matmul, options.get("cudnn_allow_tf32") and "tf32"])
 
 
 class Inductor(PyTorchTarget):

@@ -27,14 +27,18 @@ class Capture:
     # For each input, the dims whose size is symbolic; an integer that is has {0}.
     dynamic: list[set[int]]
     has_symbols: bool = False  # also from data, through item or nonzero
+    finds_sizes: bool = False  # it has such symbols
+    decompositions: Any = None  # for the trace, of random ops
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
     notes: list[str] = dataclasses.field(default_factory=list)
     # What the compile had and a graph cannot hold, each with the reason.
     lost: dict[str, str] = dataclasses.field(default_factory=dict)
     autocast: dict[str, torch.dtype] = dataclasses.field(default_factory=dict)
     # The inputs to differentiate, and by the place of an output, the gradient that reached it.
+    # The places after the outputs are those of the inputs, as the call leaves them.
     trainable: list[int] = dataclasses.field(default_factory=list)
     gradients: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)
+    differentiated: list[int] | None = None  # if not all of the trainable
     overwritten: list[int] = dataclasses.field(default_factory=list)  # among the trainable
     # The inputs that Inductor's `freezing` turns into constants.
     frozen: list[int] = dataclasses.field(default_factory=list)
@@ -103,7 +107,7 @@ def with_state_as_inputs(module: Any) -> tuple[Any, list[torch.Tensor]]:
     return torch.fx.GraphModule(module, graph), [state[n.name] for n in inputs if n.name in state]
 
 
-def _capture_of(module: Any, keywords: Mapping[str, Any]) -> Capture:
+def capture_of(module: Any, keywords: Mapping[str, Any]) -> Capture:
     """All but the inputs, which come with the first call."""
     nodes = list(module.graph.nodes)
     placeholders = [node for node in nodes if node.op == "placeholder"]
@@ -117,6 +121,7 @@ def _capture_of(module: Any, keywords: Mapping[str, Any]) -> Capture:
         has_symbols=any(
             symbolic_dims(x) for n in nodes for x in leaves(n.meta.get("example_value"))
         ),
+        finds_sizes=any("unbacked_bindings" in node.meta for node in nodes),
         floats=[place for place, node in enumerate(placeholders) if _is_wrapped_float(node)],
         options=options,
         lost=lost,
@@ -133,7 +138,7 @@ class Recorder:
     def backend_for(self, keywords: Mapping[str, Any]) -> Callable[..., Any]:
         def backend(module: Any, example_inputs: Sequence[Any]) -> Callable[..., Any]:
             module, state = with_state_as_inputs(module)
-            blank = _capture_of(module, keywords)
+            blank = capture_of(module, keywords)
             if blank.options.get("freezing") and not torch.is_grad_enabled():
                 blank.frozen = list(range(len(blank.names) - len(state), len(blank.names)))
             recorded = _RecordedGraph(self, blank)

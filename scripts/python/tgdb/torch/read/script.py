@@ -20,12 +20,12 @@ import torch
 import torch._dynamo
 
 from ...errors import InputError, UnavailableError, headline, last_frames
+from ...live.no_gpu import on_cpu
 from ...nvfuser import stand_in
 from ...nvfuser.translate import FusionGraph
 from .. import settings
 from .capture import Capture, Recorder
 from .dumps import capture_dump
-from .no_gpu import MoveToCpu, says_cuda
 
 BackendMaker = Callable[[Mapping[str, Any]], Callable[..., Any]]
 
@@ -68,14 +68,8 @@ class Script:
         except (SyntaxError, ValueError, OSError) as error:
             raise InputError(f"cannot read {self.path} as Python: {headline(error)}") from error
         arguments = list(self.arguments)
-        if not torch.cuda.is_available():
-            mover = MoveToCpu(tree)
-            tree = mover.visit(tree)
-            if mover.has_moved or any(map(says_cuda, arguments)):
-                self.notes.append(
-                    "the script says cuda, but there is no GPU here: it ran on the CPU"
-                )
-            arguments = ["cpu" if says_cuda(word) else word for word in arguments]
+        if not torch.cuda.is_available() and on_cpu(tree, arguments):
+            self.notes.append("the script says cuda, but there is no GPU here: it ran on the CPU")
         return compile(tree, str(self.path), "exec", dont_inherit=True), arguments
 
     def run(self, name: str = "__main__") -> BaseException | None:
@@ -194,8 +188,8 @@ def describe_failure(error: BaseException) -> str:
     )
 
 
-def capture_script(script: Script) -> tuple[list[Capture | FusionGraph], bool]:
-    """Also tells whether the script ran to its end. Call it inside leaving_no_trace."""
+def capture_script(script: Script) -> list[Capture | FusionGraph]:
+    """Call it inside leaving_no_trace."""
     recorder = Recorder()
     with (
         compiling_with(recorder.backend_for),
@@ -229,4 +223,4 @@ def capture_script(script: Script) -> tuple[list[Capture | FusionGraph], bool]:
         )
     if failure:
         script.left_out["the rest of the script"] = f"it {describe_failure(failure)}"
-    return captures, failure is None
+    return captures

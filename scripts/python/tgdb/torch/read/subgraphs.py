@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._dispatch.python import enable_python_dispatcher
+
+from ..tensors import autograd_nodes, leaves
+
+
+def _hand_lines_to_backward(value: Any, first: int, lines: str) -> None:
+    """The ops of the backward pass get the lines of the forward op that they differentiate."""
+    for node in autograd_nodes(leaves(value), first):
+        node.register_prehook(lambda _: torch.fx.traceback.set_stack_trace([lines]))
 
 
 class Flattener(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
@@ -14,13 +25,23 @@ class Flattener(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
     As an interpreter, it also hands each node's file and line on to the ops that it becomes.
     """
 
-    def __init__(self, module: Any, flattened: set[str]) -> None:
+    def __init__(self, module: Any, flattened: set[str], has_native_dropout: bool = False) -> None:
         super().__init__(module)
         self.extra_traceback = False
-        self.flattened = flattened
+        self.flattened, self.has_native_dropout = flattened, has_native_dropout
+
+    def run_node(self, node: Any) -> Any:
+        """Under Python's dispatcher, as in a compile, dropout is one op on every device."""
+        may_drop = self.has_native_dropout and re.search("dropout|attention", str(node.target))
+        first = torch.autograd._get_sequence_nr()
+        with enable_python_dispatcher() if may_drop else contextlib.nullcontext():
+            value = super().run_node(node)
+        if lines := node.meta.get("stack_trace"):
+            _hand_lines_to_backward(value, first, lines)
+        return value
 
     def _call(self, subgraph: Any, *operands: Any) -> Any:
-        return Flattener(subgraph, self.flattened).run(*operands)
+        return Flattener(subgraph, self.flattened, self.has_native_dropout).run(*operands)
 
     def _cond(self, condition: Any, if_true: Any, if_false: Any, operands: Any) -> Any:
         return self._call(if_true if condition else if_false, *operands)
@@ -45,9 +66,13 @@ class Flattener(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             "flex_attention": self._flex_attention,
             "invoke_subgraph": self._invoke_subgraph,
         }
-        if isinstance(target, torch._ops.HigherOrderOperator) and target.name() in handlers:
-            self.flattened.add(target.name())
-            return handlers[target.name()](*args, **kwargs)
+        name = target.name() if isinstance(target, torch._ops.HigherOrderOperator) else None
+        if name == "tag_activation_checkpoint":  # the derivative is that of the pass that ran
+            self.flattened.add("activation checkpointing")
+            return self._call(*args)
+        if name in handlers:
+            self.flattened.add(name)
+            return handlers[name](*args, **kwargs)
         return super().call_function(target, args, kwargs)
 
     def call_method(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -31,7 +31,9 @@ def _autocast(capture: Capture) -> Iterator[None]:
 
 def _traceable(capture: Capture, flattened: set[str]) -> Callable[..., Any]:
     is_graph = isinstance(capture.function, torch.fx.GraphModule)
-    forward = Flattener(capture.function, flattened).run if is_graph else capture.function
+    forward = capture.function
+    if is_graph:
+        forward = Flattener(capture.function, flattened, bool(capture.decompositions)).run
     count = len(capture.inputs)
 
     def function(*values: Any) -> list[Any]:
@@ -42,9 +44,13 @@ def _traceable(capture: Capture, flattened: set[str]) -> Callable[..., Any]:
             outputs = leaves(forward(*arguments))
         if not capture.gradients:
             return outputs
-        reached = [outputs[place] for place in sorted(capture.gradients)]
-        trained = [values[place] for place in capture.trainable]
-        return [*outputs, *torch.autograd.grad(reached, trained, values[count:], allow_unused=True)]
+        reached = [[*outputs, *arguments][place] for place in sorted(capture.gradients)]
+        trained = [values[place] for place in capture.differentiated or capture.trainable]
+        with torch.autograd.set_multithreading_enabled(False):
+            found = torch.autograd.grad(reached, trained, values[count:], allow_unused=True)
+        if capture.differentiated:
+            found = tuple(torch.zeros_like(x) if g is None else g for x, g in zip(trained, found))
+        return [*outputs, *found]
 
     return function
 
@@ -105,6 +111,7 @@ def _trace(
 
     tracer = make_fx(
         with_fixed_values,
+        decomposition_table=capture.decompositions or None,
         tracing_mode="symbolic" if is_symbolic else "real",
         _allow_non_fake_inputs=True,
         _error_on_data_dependent_ops=False,
@@ -121,7 +128,7 @@ def _trace_with_symbols(capture: Capture, flattened: set[str]) -> Any:
     return _trace(capture, flattened, is_symbolic=True, fixed_floats=capture.floats)
 
 
-def _most_general_trace(capture: Capture, flattened: set[str], notes: list[str]) -> Any:
+def _most_general_trace(capture: Capture, flattened: set[str]) -> Any:
     if capture.has_symbols:
         try:
             return _trace_with_symbols(capture, flattened)
@@ -133,9 +140,9 @@ def _most_general_trace(capture: Capture, flattened: set[str], notes: list[str])
         raise UnavailableError(f"cannot trace {capture.label}: {headline(error)}") from error
 
 
-def to_aten(capture: Capture, notes: list[str]) -> Any:
+def to_aten(capture: Capture) -> Any:
     flattened: set[str] = set()
-    module = _most_general_trace(capture, flattened, notes)
+    module = _most_general_trace(capture, flattened)
     for name in sorted(flattened):
         capture.lost[name] = "a graph holds only the ops that ran for these inputs"
     return module

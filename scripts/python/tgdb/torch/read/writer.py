@@ -29,7 +29,7 @@ _TORCH_FOLDER = f"{Path(torch.__file__).parent}{os.sep}"
 _NUMBERS = (bool, int, float, complex)
 
 
-def _origin(node: Any) -> tuple[str, int] | None:
+def origin_of(node: Any) -> tuple[str, int] | None:
     """The innermost frame that is the user's own."""
     frames = re.findall(r'File "([^"]+)", line (\d+)', node.meta.get("stack_trace") or "")
     own = [frame for frame in frames if not frame[0].startswith((_TORCH_FOLDER, "<"))]
@@ -132,7 +132,7 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         names = [Name(node.name if node else "number") for _ in results]
         args = self._argument(call.positional)
         keywords = {key: self._argument(given) for key, given in call.keywords.items()}
-        types, origin = [*map(_type, results)], _origin(node) if node else None
+        types, origin = [*map(_type, results)], origin_of(node) if node else None
         if call.is_custom:
             for name, result in zip(names, results):
                 self.builder.expect(name, as_tensor(result))
@@ -204,18 +204,25 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         names = [Name("copy_") for _ in written]
         for name, target, result in zip(names, call.written, results[-len(written) :]):
             args = [self._argument(target), result]
-            self.builder.add(Call([name], "copy_", args, origin=_origin(node)))
+            self.builder.add(Call([name], "copy_", args, origin=origin_of(node)))
         if call.keeps_results:
             return _shaped_like(value, results)
         return names[0] if len(names) == 1 else names
 
 
-def write_graph(capture: Capture, path: Path) -> list[str]:
-    """Returns notes for the user."""
-    notes = list(capture.notes)
-    module = to_aten(capture, notes)
+def tidied(module: Any) -> Any:
     _drop_checks(module.graph)
     keep_in_step(module.graph)
+    return module
+
+
+def traced(capture: Capture) -> Any:
+    return tidied(to_aten(capture))
+
+
+def write_graph(capture: Capture, path: Path) -> list[str]:
+    """Returns notes for the user."""
+    module = traced(capture)
     inputs = all_inputs(capture)
     writer = Writer(module, capture, inputs, InlineOrSideFile(expose))
     try:
@@ -228,4 +235,4 @@ def write_graph(capture: Capture, path: Path) -> list[str]:
             f"cannot run the trace of {capture.label}: {headline(error)}"
         ) from error
     writer.builder.write(path)
-    return notes
+    return capture.notes

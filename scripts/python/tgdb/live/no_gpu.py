@@ -89,3 +89,12 @@ class MoveToCpu(ast.NodeTransformer):
         if called.attr == "device" and any(keyword.arg == "type" for keyword in node.keywords):
             node.keywords = [keyword for keyword in node.keywords if keyword.arg != "index"]
         return node
+
+
+def on_cpu(script: ast.AST, arguments: list[str]) -> bool:
+    """Changes both in place, and tells whether either said cuda."""
+    mover = MoveToCpu(script)
+    mover.visit(script)
+    has_moved = mover.has_moved or any(map(says_cuda, arguments))
+    arguments[:] = ["cpu" if says_cuda(word) else word for word in arguments]
+    return has_moved

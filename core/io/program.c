@@ -1,0 +1,302 @@
+#include "io/program.h"
+
+#include "base/map.h"
+#include "io/formats.h"
+#include "target/python/bridge.h"
+#include <string.h>
+
+typedef struct Watch {
+    Arena arena;
+    Host *host;
+    const ProgramOptions *options;
+    Ruling *ruling;
+    Observer *observer;
+    Map numbers; /* of the cases, by their keys */
+    int number_count;
+    Case *saving;      /* the finding whose repro the program is saving, or NULL */
+    const char *error; /* that ended a script, or NULL */
+    bool has_named_compiler, has_finding;
+} Watch;
+
+bool program_is_script(const char *path) {
+    Text text = {0};
+    bool is_script = str_ends_with(path, ".py") && file_read(path, &text, &(Diag){0}) &&
+                     !strstr(text_str(&text), "run_repro(") &&
+                     !strstr(text_str(&text), "FusionDefinition");
+    text_free(&text);
+    return is_script;
+}
+
+static bool has_flag(const Reply *message, const char *key) {
+    return json_is_true(json_object_get(message->header, key));
+}
+
+/* Its data stays mapped after the program has removed the files. */
+static Graph *load_sent_graph(Watch *w, const Reply *message, Diag *d) {
+    const char *path = reply_text(message, "graph");
+    return path ? load_scratch_graph(w->host, path, w->options->command.words[0], &(LoadOptions){0},
+                                     d)
+                : NULL;
+}
+
+/* All the calls of one graph in one phase share a number. */
+static int number_for(Watch *w, const char *key) {
+    int *number = map_get(&w->numbers, key);
+    if (!number) {
+        number = arena_copy(&w->arena, &(int){++w->number_count}, 1, sizeof(int));
+        map_put(&w->numbers, &w->arena, key, number);
+    }
+    return *number;
+}
+
+static Case *case_for(Watch *w, const Reply *message, Graph *graph, Arena *arena) {
+    const json_t *site = json_object_get(message->header, "site"),
+                 *rank = json_object_get(site, "rank");
+    Case *one = case_new(
+        &(Case){graph, .options = w->options->diff, .layer = reply_text(message, "layer")});
+    one->site = (Site){json_text_at(site, "function"), (int)json_integer_at(site, "call"),
+                       json_text_at(site, "phase"), json_text_at(site, "source"),
+                       json_is_integer(rank) ? (int)json_integer_value(rank) : -1};
+    const char *label = reply_text(message, "label"), *key = reply_text(message, "key");
+    one->label =
+        arena_printf(arena, "%s%s", label ? label : one->site.function,
+                     str_equal(one->site.phase, "backward") ? ", with its backward pass" : "");
+    one->number = number_for(w, key ? key : one->label);
+    if (!one->options.on.kind || !target_variant(&one->options.on)) {
+        Target own;
+        target_find(graph && graph->target ? graph->target : "inductor", &own, &(Diag){0});
+        one->options.on =
+            !one->options.on.kind || own.kind == one->options.on.kind ? own : one->options.on;
+    }
+    return one;
+}
+
+static void add_case(Watch *w, Case *one) {
+    bool is_finding = verdict_status(one->diff.verdict, w->ruling->is_strict) == STATUS_FINDING;
+    w->has_finding |= is_finding;
+    if (ruling_add(w->ruling, one) && is_finding && w->options->saves && one == w->ruling->worst)
+        w->saving = one;
+}
+
+static void set_verdict(Case *one, Verdict verdict) {
+    diff_free(&one->diff);
+    one->diff = (Diff){verdict, one->options.on, one->options.against, one->diff.on.name};
+}
+
+static void hear_mismatch(Watch *w, const Reply *message, Arena *arena) {
+    Case *one = case_for(w, message, NULL, arena);
+    set_verdict(one, BUG);
+    text_puts(&one->diff.note, reply_text(message, "mismatch"));
+    add_case(w, one);
+}
+
+static void hear_crash(Watch *w, const Reply *message, Arena *arena) {
+    Graph *graph = load_sent_graph(w, message, &(Diag){0}), *none = graph_new();
+    Case *one = case_for(w, message, graph, arena);
+    Recording run = {0};
+    reply_has_crashed(message, none, &run);
+    set_verdict(one, CRASH);
+    one->diff.crash = run.crash;
+    one->diff.crash.is_exception = !has_flag(message, "has_died");
+    one->diff.kernel = *run.crash.kernel ? mem_strdup(run.crash.kernel) : NULL;
+    add_case(w, one);
+    w->saving = has_flag(message, "has_died") ? NULL : w->saving;
+    graph_release(graph);
+    graph_release(none);
+}
+
+/* The program sends an input that has changed, and a recording holds the input's whole storage. */
+static Tensor *with_new_contents(const Value *input, const Tensor *before, const Tensor *contents,
+                                 Diag *d) {
+    Tensor *storage = tensor_new(before->dtype, before->rank, before->shape, d);
+    Layout layout = value_layout(input);
+    if (storage) {
+        memcpy(storage->bytes, before->bytes, tensor_byte_count(before));
+        tensor_scatter(storage, &layout, contents);
+    }
+    return storage;
+}
+
+static bool add_finals(const Reply *message, Recording *run, Diag *d) {
+    const Graph *graph = run->graph;
+    const bool *is_mutated = graph_mutated_inputs(graph, &run->arena);
+    const json_t *names = json_object_get(message->header, "changed");
+    int first = message->count - (int)json_array_size(names);
+    for (int id = 0; id < graph->values.count; id++)
+        if (is_mutated[id] && !run->omits_finals)
+            run->finals[id] = tensor_share(graph->values.items[id]->node->input->data.tensor);
+    for (int i = first; i < message->count && !d->failure; i++) {
+        const Value *input =
+            graph_find(graph, json_string_value(json_array_get(names, (size_t)(i - first))));
+        if (!input || !tensor_has_type_of(message->tensors[i], input))
+            return diag_fail_as(d, FAIL_UNAVAILABLE, "the call changes the shape of an input");
+        Tensor **final = &run->finals[input->root->id], *old = *final;
+        *final = with_new_contents(input, old ? old : input->root->node->input->data.tensor,
+                                   message->tensors[i], d);
+        tensor_release(old);
+        if (!is_mutated[input->root->id] && !run->stray.has_happened)
+            run->stray = (StrayWrite){true, input->root->id, -1};
+    }
+    return !d->failure;
+}
+
+/* The program knows its values by name, and a recording knows them by id. */
+static void number_labels(const Reply *message, const Graph *graph) {
+    Arena arena = {0};
+    Map values = {0};
+    VEC_EACH(value, graph->values)
+        if ((*value)->name)
+            map_put(&values, &arena, (*value)->name, *value);
+    size_t place;
+    json_t *label;
+    json_array_foreach(json_object_get(message->header, "tensors"), place, label) {
+        const char *name = json_text_at(label, "value"), *owner = json_text_at(label, "owner");
+        const Value *value = name || owner ? map_get(&values, name ? name : owner) : NULL;
+        if (value)
+            json_object_set_new(label, name ? "value" : "owner",
+                                json_integer(name ? value->id : value->root->id));
+    }
+    arena_release(&arena);
+}
+
+static bool read_recording(const Reply *message, Graph *graph, Recording *run, Diag *d) {
+    Reply labelled = *message;
+    labelled.count = (int)json_array_size(json_object_get(message->header, "tensors"));
+    number_labels(message, graph);
+    if (!reply_to_recording(&labelled, graph, run, d))
+        return false;
+    run->graph = graph;
+    run->is_live = true;
+    run->omits_finals = !json_is_array(json_object_get(message->header, "changed"));
+    return add_finals(message, run, d);
+}
+
+static const char *users_line(const Reply *message, const Node *node) {
+    return node ? json_text_at(json_object_get(message->header, "lines"), node_name(node)) : NULL;
+}
+
+static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
+    const Target *on = &one->options.on;
+    Target own;
+    target_find(one->graph->target, &own, d);
+    bool is_own = own.kind == on->kind && target_device(&own) == target_device(on);
+    Recording run = {0};
+    one->options.skips_localising |=
+        one->layer != NULL; /* no compile of the graph has that fault */
+    if (is_own)
+        one->options.recorded = &run;
+    else
+        host_note(w->host, "the program's graphs are imported, and run on %s", on->name);
+    w->has_named_compiler |= !is_own || has_flag(message, "has_inductor");
+    bool ok = (!is_own || read_recording(message, one->graph, &run, d)) &&
+              diff_targets(w->host, one->graph, &one->options, &one->diff, d);
+    one->options.recorded = NULL;
+    recording_free(&run);
+    if (ok && is_own && one->diff.verdict < BUG && reply_text(message, "mismatch")) {
+        set_verdict(one, BUG);
+        text_puts(&one->diff.note, reply_text(message, "mismatch"));
+    }
+    return ok;
+}
+
+static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d) {
+    Diag own = {0};
+    Graph *graph = load_sent_graph(w, message, &own);
+    Case *one = case_for(w, message, graph, arena);
+    if (graph && judge_case(w, message, one, &own)) {
+        const char *line = users_line(message, one->diff.node);
+        one->nonfinite_source =
+            one->diff.nonfinite ? users_line(message, one->diff.nonfinite->node) : NULL;
+        one->nonfinite_source = one->nonfinite_source ? one->nonfinite_source : one->site.source;
+        one->site.source = line ? line : one->site.source;
+        w->ruling->checked.kernels +=
+            one->diff.verdict == UNSURE ? 0 : (int)json_integer_at(message->header, "kernels");
+        add_case(w, one);
+    } else {
+        if (own.failure > FAIL_UNAVAILABLE)
+            *d = own;
+        ruling_add_unchecked(w->ruling, one->label, own.message);
+        case_free(one);
+    }
+    graph_release(graph);
+}
+
+static void hear(Watch *w, const Reply *message, Diag *d) {
+    Arena arena = {0};
+    Case *saving = w->saving;
+    const char *event = reply_text(message, "event");
+    w->saving = NULL;
+    if (str_equal(event, "hello")) {
+        bridge_suggest_python(w->host, reply_text(message, "python"));
+    } else if (str_equal(event, "call")) {
+        w->ruling->checked.functions += has_flag(message, "is_first");
+        w->ruling->checked.calls++;
+    } else if (str_equal(event, "unchecked")) {
+        ruling_add_unchecked(w->ruling, reply_text(message, "what"), reply_text(message, "why"));
+    } else if (str_equal(event, "raised")) {
+        w->error = arena_strdup(&w->arena, reply_text(message, "error"));
+    } else if (str_equal(event, "recording")) {
+        hear_recording(w, message, &arena, d);
+    } else if (str_equal(event, "mismatch")) {
+        hear_mismatch(w, message, &arena);
+    } else if (str_equal(event, "crash")) {
+        hear_crash(w, message, &arena);
+    } else if (str_equal(event, "saved") && saving) {
+        saving->saved = json_incref(message->header);
+        saving->replay = load_sent_graph(w, message, &(Diag){0});
+    }
+    arena_release(&arena);
+}
+
+static bool fail_for_no_call(const Watch *w, const char *ending, Diag *d) {
+    const char *name = w->options->command.words[0];
+    if (ending)
+        return diag_fail(
+            d, "%s %s, before any compiled function had run. Make it work without tgdb first", name,
+            ending);
+    if (json_object_size(w->options->command.settings))
+        return diag_fail(d, "%s makes none of the calls that --calls and --every ask for", name);
+    return diag_fail(d,
+                     "%s never compiles anything. It must pass a function or a module to "
+                     "torch.compile, and then call that with tensors%s",
+                     name, w->options->command.is_script ? "; its arguments go after `--`" : "");
+}
+
+/* What did not run was not checked. */
+static bool judge_ending(Watch *w, Diag *d) {
+    const char *how = observer_ending(w->observer);
+    const char *ending = w->error ? arena_printf(&w->arena, "raises %s", w->error)
+                         : how    ? arena_printf(&w->arena, "ends with %s", how)
+                                  : NULL;
+    const Target *on = &w->options->diff.on;
+    if (w->ruling->checked.calls == 0 && (ending || w->ruling->unchecked.count == 0))
+        return fail_for_no_call(w, ending, d);
+    if (ending)
+        ruling_add_unchecked(w->ruling, "the rest of the program",
+                             arena_printf(&w->arena, "it %s", ending));
+    if (on->kind && !w->has_named_compiler && w->ruling->unchecked.count == 0)
+        ruling_add_unchecked(w->ruling, on->name,
+                             "the program compiles none of its graphs with that");
+    return true;
+}
+
+bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Diag *d) {
+    Watch w = {.host = host, .options = options, .ruling = ruling};
+    ruling->is_of_program = true;
+    w.observer = observer_start(host, &options->command, d);
+    bool stops = false;
+    for (Reply message = {0}; w.observer && !stops && observer_next(w.observer, &message, d);
+         reply_free(&message)) {
+        if (options->show_progress)
+            options->show_progress(ruling);
+        hear(&w, &message, d);
+        if (options->show_progress)
+            options->show_progress(NULL);
+        stops = d->failure || (w.has_finding && !w.saving && !options->keeps_going);
+        observer_answer(w.observer, w.saving != NULL && !stops, stops);
+    }
+    bool ok = !d->failure && (stops || judge_ending(&w, d));
+    observer_close(w.observer);
+    arena_release(&w.arena);
+    return ok;
+}

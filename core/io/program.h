@@ -1,0 +1,20 @@
+/* program.h: a running program as the source of recordings, each judged while the program waits. */
+#pragma once
+#include "judge/verdict.h"
+#include "target/python/observer.h"
+
+typedef struct ProgramOptions {
+    CommandLine command;
+    /* Without a kind in `on`, each call is judged as its own compiler ran it. So it is if `on`
+     * names that compiler; else the call's graph is run on `on`. */
+    DiffOptions diff;
+    bool keeps_going; /* after a finding */
+    bool saves;       /* asks the program for what a repro of a finding needs */
+    /* Is told when the judge starts on a call, and with NULL when the program goes on. May be NULL.
+     */
+    void (*show_progress)(const Ruling *ruling);
+} ProgramOptions;
+
+/* Is it a Python script that is to be run and observed, rather than a dump to be imported? */
+bool program_is_script(const char *path);
+bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Diag *d);

@@ -1,0 +1,315 @@
+#include "target/python/observer.h"
+
+#include "base/json.h"
+#include "target/python/bridge.h"
+#include "target/python/crash_log.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { POLL_MILLISECONDS = 50, LEAVING_SECONDS = 5 };
+
+static const char sitecustomize[] = "import os, tgdb.live.startup\n"
+                                    "tgdb.live.startup.start(os.path.dirname(__file__))\n";
+static const char script_line[] = "import sys; sys.path[:] = filter(None, sys.path); "
+                                  "import tgdb.live.script; tgdb.live.script.main()";
+
+typedef struct Process {
+    Wire wire;
+    pid_t pid;
+} Process;
+
+struct Observer {
+    Arena arena;
+    Host *host;
+    const char *folder;
+    int listener;
+    pid_t pid; /* of the command; 0 once it has ended */
+    int status;
+    const char *ending;
+    VEC(Process *) processes;
+    Process *sender; /* that waits for an answer, or NULL */
+    Process *saver;  /* whose next message is awaited, or NULL */
+};
+
+static bool write_file_in(Arena *arena, const char *folder, const char *name, const char *text,
+                          Diag *d) {
+    const char *path = arena_printf(arena, "%s/%s", folder, name);
+    if (!file_make_folders(path_folder(arena, path), d))
+        return false;
+    FILE *file = fopen(path, "w");
+    bool is_written = file && fputs(text, file) >= 0;
+    return (file && fclose(file) == 0 && is_written) || file_fail(d, "write", path);
+}
+
+static bool write_package(Observer *o, const CommandLine *line, Diag *d) {
+    const char *folder = arena_printf(&o->arena, "%s/python", o->folder);
+    char *settings = json_dumps(line->settings, 0);
+    bool ok = write_file_in(&o->arena, o->folder, "settings.json", settings ? settings : "{}", d) &&
+              write_file_in(&o->arena, folder, "sitecustomize.py", sitecustomize, d);
+    free(settings);
+    const char *path, *text;
+    for (int i = 0; ok && (text = bridge_module_at(i, &o->arena, &path)); i++)
+        ok = write_file_in(&o->arena, folder, path, text, d);
+    return ok;
+}
+
+/* A socket's own path may have only 107 bytes, so it is reached through its folder. */
+static bool listen_in_folder(Observer *o, Diag *d) {
+    struct sockaddr_un address = {AF_UNIX};
+    int folder = open(o->folder, O_PATH | O_CLOEXEC);
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/socket", folder);
+    o->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool ok = (bind(o->listener, (struct sockaddr *)&address, sizeof address) == 0 &&
+               listen(o->listener, SOMAXCONN) == 0) ||
+              file_fail(d, "listen in", o->folder);
+    close(folder);
+    return ok;
+}
+
+static char **command_of(Observer *o, const CommandLine *line) {
+    const char **words = ARENA_NEW(&o->arena, const char *, line->word_count + 4), **next = words;
+    if (line->is_script) {
+        *next++ = bridge_python(o->host);
+        *next++ = "-c";
+        *next++ = script_line;
+    }
+    memcpy(next, line->words, (size_t)line->word_count * sizeof *words);
+    return (char **)words;
+}
+
+/* A script's own output stays out of tgdb's. A command has the terminal, as it would under gdb. */
+static void become_program(Observer *o, const CommandLine *line, char **command, int errors) {
+    const char *path = getenv("PYTHONPATH");
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
+    setenv("TGDB_OBSERVER", o->folder, 1);
+    setenv("PYTHONPATH",
+           arena_printf(&o->arena, "%s/python%s%s", o->folder, path && *path ? ":" : "",
+                        path ? path : ""),
+           1);
+    if (line->is_script)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    execvp(command[0], command);
+    (void)!write(errors, &errno, sizeof errno);
+    _exit(127);
+}
+
+static bool start_program(Observer *o, const CommandLine *line, Diag *d) {
+    char **command = command_of(o, line);
+    int errors[2], error = 0;
+    if (pipe2(errors, O_CLOEXEC) != 0)
+        return process_fail_to_start(errno, d);
+    fflush(NULL);
+    o->pid = fork();
+    if (o->pid == 0)
+        become_program(o, line, command, errors[1]);
+    if (o->pid < 0)
+        process_fail_to_start(errno, d);
+    close(errors[1]);
+    if (read(errors[0], &error, sizeof error) > 0)
+        diag_fail_as(d, line->is_script ? FAIL_UNAVAILABLE : FAIL_INPUT, "%s cannot be run (%s)%s",
+                     command[0], strerror(error),
+                     line->is_script ? "; install Python 3, or name an interpreter in TGDB_PYTHON"
+                                     : "");
+    close(errors[0]);
+    return !d->failure;
+}
+
+Observer *observer_start(Host *host, const CommandLine *line, Diag *d) {
+    Observer *o = mem_alloc(sizeof *o);
+    *o = (Observer){.host = host, .listener = -1};
+    o->folder = file_make_scratch(&o->arena, d);
+    if (o->folder && write_package(o, line, d) && listen_in_folder(o, d) &&
+        start_program(o, line, d))
+        return o;
+    observer_close(o);
+    return NULL;
+}
+
+static void accept_process(Observer *o) {
+    struct ucred peer;
+    int fd = accept4(o->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0)
+        return;
+    Process *process = mem_alloc(sizeof *process);
+    process->wire.fd = fd;
+    process->pid = peer.pid;
+    VEC_PUSH(&o->arena, o->processes, process);
+}
+
+static void forget_process(Observer *o, Process **place) {
+    o->saver = o->saver == *place ? NULL : o->saver;
+    close((*place)->wire.fd);
+    free(*place);
+    *place = o->processes.items[--o->processes.count];
+}
+
+static void reap(Observer *o, int flags) {
+    if (o->pid <= 0 || waitpid(o->pid, &o->status, flags) != o->pid)
+        return;
+    o->pid = 0;
+    if (WIFSIGNALED(o->status))
+        o->ending = arena_printf(&o->arena, "SIG%s", sigabbrev_np(WTERMSIG(o->status)));
+    else if (WEXITSTATUS(o->status))
+        o->ending = arena_printf(&o->arena, "exit status %d", WEXITSTATUS(o->status));
+}
+
+/* What a compiler was doing in the process, and for how many seconds; NULL if none was at work. */
+static json_t *read_activity(const Observer *o, const Process *process, double *seconds) {
+    Arena arena = {0};
+    const char *path = arena_printf(&arena, "%s/%d/activity", o->folder, process->pid);
+    struct stat file;
+    json_t *activity =
+        stat(path, &file) == 0 ? json_load_file(path, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    *seconds = activity ? difftime(time(NULL), file.st_mtime) : 0;
+    arena_release(&arena);
+    return activity;
+}
+
+/* Takes over `activity`. */
+static json_t *as_crash(Observer *o, const Process *process, json_t *activity, const char *cause) {
+    Text detail = {0};
+    int log =
+        open(arena_printf(&o->arena, "%s/%d/log", o->folder, process->pid), O_RDONLY | O_CLOEXEC);
+    if (log >= 0) {
+        crash_log_quote(log, &detail);
+        close(log);
+    }
+    const char *kernel = json_text_at(activity, "kernel");
+    json_object_update_new(activity, json_pack("{s:s, s:b, s:{s:s, s:o, s:s, s:s}}", "event",
+                                               "crash", "has_died", true, "crash", "cause", cause,
+                                               "detail", json_text(text_str(&detail)), "stage",
+                                               kernel ? kernel : "", "node", ""));
+    text_free(&detail);
+    return activity;
+}
+
+/* Only the command's own status is known. Whoever ends a process from outside is not its compiler.
+ */
+static json_t *explain_end(Observer *o, const Process *process) {
+    json_t *activity = read_activity(o, process, &(double){0});
+    bool is_command = process->pid == o->pid;
+    if (activity && is_command)
+        reap(o, 0);
+    bool is_killed =
+        is_command && str_is_listed(" SIGKILL SIGTERM SIGINT SIGHUP ", o->ending ? o->ending : "");
+    if (activity && !is_killed)
+        return as_crash(o, process, activity,
+                        is_command && o->ending ? o->ending : "the death of its process");
+    json_decref(activity);
+    return NULL;
+}
+
+static json_t *explain_hang(Observer *o, const Process *process) {
+    double seconds;
+    json_t *activity = read_activity(o, process, &seconds);
+    if (seconds > bridge_timeout(o->host) && !process_is_traced(process->pid)) {
+        kill(process->pid, SIGKILL);
+        return as_crash(o, process, activity, "timeout");
+    }
+    json_decref(activity);
+    return NULL;
+}
+
+static bool hear(Observer *o, Process **place, Reply *message, Diag *d) {
+    struct pollfd ready = {(*place)->wire.fd, POLLIN};
+    bool has_input = poll(&ready, 1, 0) > 0;
+    if (has_input && message_receive(&(*place)->wire, message, d)) {
+        o->sender = *place;
+        o->saver = NULL;
+        return true;
+    }
+    reply_free(message);
+    message->header = has_input ? explain_end(o, *place) : explain_hang(o, *place);
+    if (has_input || message->header)
+        forget_process(o, place);
+    return message->header != NULL;
+}
+
+static void await_input(Observer *o) {
+    struct pollfd *all = mem_alloc((size_t)(o->processes.count + 1) * sizeof *all);
+    all[0] = (struct pollfd){o->listener, POLLIN};
+    for (int i = 0; i < o->processes.count; i++)
+        all[i + 1] = (struct pollfd){o->processes.items[i]->wire.fd, POLLIN};
+    if (poll(all, (nfds_t)o->processes.count + 1, POLL_MILLISECONDS) > 0 && all[0].revents)
+        accept_process(o);
+    free(all);
+}
+
+/* A process that outlives the command is still heard. */
+bool observer_next(Observer *o, Reply *message, Diag *d) {
+    o->sender = NULL;
+    while (interrupt_check(d) && !d->failure && (o->pid > 0 || o->processes.count > 0)) {
+        await_input(o);
+        bool has_command = false;
+        for (int i = o->processes.count - 1; i >= 0; i--) {
+            Process **place = &o->processes.items[i];
+            has_command |= (*place)->pid == o->pid;
+            if ((!o->saver || o->saver == *place) && hear(o, place, message, d))
+                return interrupt_check(d);
+        }
+        if (!has_command)
+            reap(o, WNOHANG);
+    }
+    return false;
+}
+
+void observer_answer(Observer *o, bool saves, bool stops) {
+    if (!o->sender)
+        return;
+    json_t *answer = json_pack("{s:b, s:b}", "saves", saves, "stops", stops);
+    message_send(&o->sender->wire, answer, NULL, 0);
+    json_decref(answer);
+    o->saver = saves ? o->sender : NULL;
+    if (stops) /* it first writes out what the program's files still hold */
+        poll(&(struct pollfd){o->sender->wire.fd, POLLIN}, 1, LEAVING_SECONDS * 1000);
+}
+
+const char *observer_ending(const Observer *o) {
+    return o->ending;
+}
+
+/* It is stopped first, so that it can neither start others nor act on their deaths. */
+static void kill_tree(Arena *arena, pid_t pid) {
+    glob_t lists = {0};
+    kill(pid, SIGSTOP);
+    glob(arena_printf(arena, "/proc/%d/task/*/children", pid), 0, NULL, &lists);
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        Text children = {0};
+        file_read(lists.gl_pathv[i], &children, &(Diag){0});
+        char *next = children.chars;
+        for (long child; next && (child = strtol(next, &next, 10)) > 0;)
+            kill_tree(arena, (pid_t)child);
+        text_free(&children);
+    }
+    globfree(&lists);
+    kill(pid, SIGKILL);
+}
+
+void observer_close(Observer *o) {
+    if (!o)
+        return;
+    if (o->pid > 0)
+        kill_tree(&o->arena, o->pid);
+    reap(o, 0);
+    while (o->processes.count) /* each ends by itself at its next message */
+        forget_process(o, o->processes.items);
+    close(o->listener);
+    if (o->folder)
+        file_remove_tree(o->folder);
+    arena_release(&o->arena);
+    free(o);
+}

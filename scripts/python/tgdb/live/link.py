@@ -1,0 +1,127 @@
+"""A process's connection to the tgdb that observes it. core/target/python/observer.c answers."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import faulthandler
+import functools
+import gc
+import io
+import itertools
+import json
+import os
+import shutil
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..bridge.channel import Channel, Codec
+
+Header = dict[str, Any]
+
+
+@dataclasses.dataclass
+class Settings:
+    """What the user asked of tgdb."""
+
+    first_call: int = 1
+    last_call: int | None = None
+    every: int = 1
+
+    def selects(self, call: int) -> bool:
+        is_in_range = self.first_call <= call <= (self.last_call or call)
+        return is_in_range and (call - self.first_call) % self.every == 0
+
+
+@functools.cache
+def settings() -> Settings:
+    return Settings(**json.loads((Path(os.environ["TGDB_OBSERVER"]) / "settings.json").read_text()))
+
+
+def _flush_files() -> None:
+    """What the program has written so far must not be lost when it is stopped."""
+    for stream in [x for x in gc.get_objects() if issubclass(type(x), io.IOBase)]:
+        with contextlib.suppress(Exception):
+            stream.flush()
+
+
+class Link:
+    def __init__(self) -> None:
+        home = Path(os.environ["TGDB_OBSERVER"])
+        self.folder = home / str(os.getpid())
+        self.folder.mkdir(exist_ok=True)
+        self.socket = socket.socket(socket.AF_UNIX)
+        near = os.open(home, os.O_PATH)  # a socket's own path may have only 107 bytes
+        self.socket.connect(f"/proc/self/fd/{near}/socket")
+        os.close(near)
+        self.channel = Channel(self.socket.makefile("rwb"))
+        self.lock, self.serials = threading.RLock(), itertools.count(1)
+        self.activity = os.open(self.folder / "activity", os.O_WRONLY | os.O_CREAT)
+        if not faulthandler.is_enabled():
+            log = os.open(self.folder / "log", os.O_WRONLY | os.O_CREAT)
+            faulthandler.enable(log, all_threads=False)
+        self.tell({"event": "hello", "python": sys.executable, "folder": str(self.folder)})
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for the files of one message. tgdb has read them when it answers."""
+        folder = self.folder / str(next(self.serials))
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def note_activity(self, site: Header | None, **details: Any) -> None:
+        """What tgdb reads if this process dies or hangs. None says that no compiler is at work."""
+        text = json.dumps({"site": site} | details) if site else ""
+        os.pwrite(self.activity, f"{text}\0".encode(), 0)
+
+    def tell(
+        self,
+        header: Header,
+        tensors: Sequence[Any] = (),
+        codec: Codec | None = None,
+        save: Callable[[Path], Header] | None = None,
+    ) -> None:
+        """Waits for the verdict, and ends the process if tgdb says so.
+
+        After a finding tgdb may ask for `save`, which puts what a repro needs into a folder.
+        """
+        with self.lock:
+            try:
+                self.channel.send(header, tensors, codec)
+                answer, _ = self.channel.receive_request()
+            except (OSError, EOFError):
+                self.leave()
+            if answer.get("saves"):
+                with self.scratch() as folder:
+                    self.tell({"event": "saved"} | (save(folder) if save else {}))
+            if answer.get("stops"):
+                self.leave()
+
+    def leave(self) -> NoReturn:
+        _flush_files()
+        os._exit(1)
+
+    def tell_unchecked(self, what: str, why: str) -> None:
+        self.tell({"event": "unchecked", "what": what, "why": why})
+
+
+@functools.cache
+def link() -> Link:
+    return Link()
+
+
+def _forget_parents_link() -> None:
+    """While a child held the socket, tgdb would not see its parent end."""
+    if link.cache_info().currsize:
+        os.close(link().socket.detach())
+        link.cache_clear()
+
+
+os.register_at_fork(after_in_child=_forget_parents_link)

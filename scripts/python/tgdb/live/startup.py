@@ -1,0 +1,65 @@
+"""Runs as the `sitecustomize` of every Python process of an observed program.
+
+It imports no framework. Each hook waits until the program imports the module that it belongs to.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+Hook = Callable[[Any], object]
+
+
+class _AfterImport:
+    """A finder that lets the others find a module, and calls a hook once that has been run."""
+
+    def __init__(self) -> None:
+        self.hooks: dict[str, list[Hook]] = {}
+
+    def add(self, name: str, hook: Hook) -> None:
+        if name in sys.modules:
+            hook(sys.modules[name])
+        else:
+            self.hooks.setdefault(name, []).append(hook)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name not in self.hooks:
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if spec and spec.loader:
+            run = spec.loader.exec_module
+
+            def run_and_hook(module: ModuleType) -> None:
+                run(module)
+                for hook in self.hooks.pop(module.__name__, []):
+                    hook(module)
+
+            spec.loader.exec_module = run_and_hook  # type: ignore[method-assign]
+        return spec
+
+
+_finder = _AfterImport()
+after_import = _finder.add
+
+
+def _run_hidden_sitecustomize(own_folder: str) -> None:
+    path = [entry for entry in sys.path if entry != own_folder]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", path)
+    if spec and spec.loader:
+        module = sys.modules["sitecustomize"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+def start(own_folder: str) -> None:
+    if "TGDB_OBSERVER" in os.environ:
+        sys.meta_path.insert(0, _finder)
+        importlib.import_module("tgdb.torch.live.hooks").install()
+    _run_hidden_sitecustomize(own_folder)

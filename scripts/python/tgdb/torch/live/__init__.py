@@ -1,0 +1,1 @@
+"""Recordings of the compiled calls that a running PyTorch program makes."""

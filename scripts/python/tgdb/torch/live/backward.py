@@ -1,0 +1,235 @@
+"""The backward pass of a compiled call, held against the derivative of the forward pass that ran.
+
+Hooks on the call's own nodes in autograd's graph copy the gradients that come in and go out. The
+program's graph stays as it is, so its gradients add up in the same order.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from ...errors import UnavailableError
+from ...live.link import link
+from ..read.capture import Capture
+from ..tensors import autograd_nodes
+from .context import Mode, aside, current, having
+from .crashes import tell_crash
+from .launches import Buffer, Launches
+from .recording import Results, as_result, record
+
+if TYPE_CHECKING:
+    from .graphs import GraphCall
+
+# A node of autograd's, by its sequence number or its variable, and which of its inputs.
+Edge = tuple[Any, int]
+
+_under_way: list[_Pass] = []  # those that the running backward passes have reached
+
+
+def _key(node: Any) -> Any:
+    """Holding the nodes themselves from their own hooks would keep them alive for ever."""
+    return id(node.variable) if hasattr(node, "variable") else (node.name(), node._sequence_nr())
+
+
+def _edge_of(tensor: torch.Tensor) -> Edge:
+    return (_key(tensor.grad_fn), tensor.output_nr) if tensor.grad_fn else (id(tensor), 0)
+
+
+def _is_wanted(node: Any) -> bool:
+    try:
+        return bool(torch._C._will_engine_execute_node(node))
+    except RuntimeError:  # which is its answer for a leaf that autograd.grad asks for
+        return True
+
+
+@dataclasses.dataclass(eq=False)
+class _Pass:
+    """One backward pass through one call."""
+
+    watcher: Watcher
+    launches: Launches
+    task: int
+    arrived: dict[Edge, torch.Tensor] = dataclasses.field(default_factory=dict)
+    sent: dict[Edge, Buffer | None] = dataclasses.field(default_factory=dict)
+    is_running: bool = False
+    files: contextlib.ExitStack = dataclasses.field(default_factory=contextlib.ExitStack)
+
+    def capture(self) -> Capture:
+        """What reached an output from inside the call is not part of the gradient given to it."""
+        gradients = {}
+        for edge, place in self.watcher.output_places.items():
+            if edge in self.arrived:
+                inner = self.sent.get(edge)
+                gradients[place] = (
+                    self.arrived[edge] - inner.tensor if inner else self.arrived[edge]
+                )
+        places = list(self.watcher.input_places.values())
+        forward = self.watcher.forward.capture
+        overwritten = self.watcher.overwritten
+        return dataclasses.replace(
+            forward, gradients=gradients, trainable=places, overwritten=overwritten
+        )
+
+    def save_before(self) -> None:
+        """If a kernel kills the process, this is all that tgdb has of the pass."""
+        folder = self.files.enter_context(link().scratch())
+        with contextlib.suppress(Exception):
+            truth = self.watcher.forward.truth(self.capture())
+            self.launches.graph_file = str(truth.write(folder, {}).path)
+
+    def _gradients(self, capture: Capture) -> list[Buffer | None]:
+        """A gradient that was asked for and did not come counts as zero."""
+        inputs = self.watcher.input_places
+        zeros = [Buffer("", torch.zeros_like(capture.inputs[place])) for place in inputs.values()]
+        return [
+            (self.sent[edge] or zero) if edge in self.sent else None
+            for edge, zero in zip(inputs, zeros)
+        ]
+
+    def _record(self, capture: Capture) -> Any:
+        forward, gradients = self.watcher.forward, self._gradients(capture)
+        wanted = [place for place, got in zip(capture.trainable, gradients) if got]
+        capture.differentiated = wanted
+        results = Results([*forward.outputs, *filter(None, gradients)])
+        buffers = [dataclasses.replace(x, has_passed=True) for x in forward.launches.buffers]
+        buffers += self.launches.buffers
+        truth = forward.truth(capture, self.launches)
+        return record(truth, buffers, results, self.files.enter_context(link().scratch()), None)
+
+    def judge(self) -> None:
+        forward = self.watcher.forward
+        try:
+            capture = aside(self.capture)
+            if not capture.gradients or not self.sent.keys() & self.watcher.input_places.keys():
+                return
+            message = aside(lambda: self._record(capture))
+        except Exception as error:
+            forward.call.tell_unchecked("the backward pass", error)
+        else:
+            forward.tell(message, self.launches, capture)
+
+    def blame(self, error: Exception) -> None:
+        """An error counts unless the uncompiled backward pass would have one too."""
+        forward = self.watcher.forward
+        if self.launches.has_inductor or _is_from_compiler(error):
+            capture = aside(self.capture)
+            with contextlib.suppress(UnavailableError):
+                aside(lambda: forward.truth(capture))
+                save = functools.partial(forward.graph.save, capture)
+                tell_crash(self.launches.site, error, save)
+
+
+def _is_from_compiler(error: Exception) -> bool:
+    return isinstance(error, torch._dynamo.exc.TorchDynamoException)
+
+
+class Watcher:
+    def __init__(self, forward: GraphCall) -> None:
+        self.forward = forward
+        self.outputs: list[Any] = []
+        trainable = {place: forward.inputs[place] for place in forward.capture.trainable}
+        self.versions = {place: x._version for place, x in trainable.items()}
+        self.input_places = {_edge_of(x): place for place, x in reversed(trainable.items())}
+        self.input_places = dict(sorted(self.input_places.items(), key=lambda item: item[1]))
+        self.output_places: dict[Edge, int] = {}
+        self.overwritten: list[int] = []
+        self.first_node = torch.autograd._get_sequence_nr()
+
+    def attach(self) -> None:
+        """An input that the call overwrote is one more result, with a place after the outputs."""
+        inputs = self.forward.inputs
+        self.overwritten = [k for k, old in self.versions.items() if inputs[k]._version != old]
+        results: list[Any] = [
+            *self.outputs,
+            *(x if k in self.overwritten else 0 for k, x in enumerate(inputs)),
+        ]
+        self.outputs, nodes = [], autograd_nodes(results, self.first_node)
+        for place, result in enumerate(results):
+            if torch.is_tensor(result) and any(result.grad_fn is node for node in nodes):
+                self.output_places.setdefault(_edge_of(result), place)
+        for node in nodes:
+            edges = [inner and (_key(inner), index) for inner, index in node.next_functions]
+            node.register_prehook(torch._dynamo.disable(functools.partial(self._enter, _key(node))))
+            node.register_hook(torch._dynamo.disable(functools.partial(self._leave, edges)))
+
+    def _pass(self) -> _Pass:
+        task = torch._C._current_graph_task_id()
+        own = next((x for x in _under_way if x.watcher is self and x.task == task), None)
+        if not own:
+            own = _Pass(self, Launches(self.forward.call.site("backward")), task)
+            _under_way.append(own)
+        return own
+
+    def _enter(self, key: Any, gradients: Sequence[Any]) -> None:
+        own = self._pass()
+        for index, gradient in enumerate(gradients):
+            if gradient is not None and (key, index) in self.output_places:
+                own.arrived[key, index] = gradient.detach().clone()
+        if "CompiledFunction" in key[0]:
+            aside(own.save_before)
+        own.is_running, current.launches = True, own.launches
+        own.launches.note_activity()
+
+    def _leave(self, edges: list[Edge | None], gradients: Sequence[Any], _: Any) -> None:
+        own = self._pass()
+        own.is_running, current.launches = False, None
+        link().note_activity(None)
+        nodes = [inner for inner, _ in torch._C._current_autograd_node().next_functions]
+        for edge, node, gradient in zip(edges, nodes, gradients):
+            if edge and _is_wanted(node):
+                new, old = as_result(gradient, own.launches.buffers), own.sent.get(edge)
+                own.sent[edge] = Buffer("", old.tensor + new.tensor) if old and new else new or old
+
+
+def _run_backward(original: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+    """Judges the calls that a backward pass went through, once it has ended."""
+    first = len(_under_way)
+    try:
+        result = original(*args, **keywords)
+    except Exception as error:
+        _finish(first, error)
+        raise
+    _finish(first, None)
+    return result
+
+
+@torch._dynamo.disable  # type: ignore[untyped-decorator,unused-ignore]
+def _finish(first: int, error: Exception | None) -> None:
+    passes, _under_way[first:] = _under_way[first:], []
+    if error and passes:
+        current.launches = None
+        link().note_activity(None)
+    for own in passes:
+        with own.files, having(mode=Mode.UNSEEN):
+            if error and own.is_running:
+                own.blame(error)
+            elif not error:
+                own.judge()
+
+
+@functools.cache
+def _watch_engine() -> None:
+    torch._dynamo.eval_frame.skip_code(_run_backward.__code__)
+    engine = torch.autograd._engine_run_backward
+    torch.autograd._engine_run_backward = functools.partial(_run_backward, engine)
+
+
+@contextlib.contextmanager
+def watch_backward(forward: GraphCall) -> Iterator[Watcher]:
+    """The block runs the forward pass, and gives the watcher its outputs."""
+    watcher = Watcher(forward)
+    yield watcher
+    if not forward.capture.trainable:
+        return
+    if torch._dynamo.config.compiled_autograd:
+        error = UnavailableError("tgdb cannot follow compiled autograd")
+        forward.call.tell_unchecked("the backward pass", error)
+        return
+    _watch_engine()
+    watcher.attach()

@@ -1,0 +1,129 @@
+"""The calls of the functions and modules that the program gives to torch.compile."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from ...live import sources
+from ...live.link import link, settings
+from .context import Call, Mode, current, having
+from .crashes import tell_crash
+from .tracer import TracerCheck, run_eagerly
+
+__all__ = ["as_a_call", "is_pytorchs_own", "observed_function", "run_eagerly"]
+
+# PyTorch runs torch.cond and its kin eagerly by compiling them.
+_OWN_ENDS = ("torch._higher_order_ops", "torch.nn.attention")
+
+
+@dataclasses.dataclass
+class _Function:
+    calls: int = 0
+    judged: int = 0
+
+
+_functions: weakref.WeakKeyDictionary[Any, _Function] = weakref.WeakKeyDictionary()
+
+
+def _as_written(function: Any) -> Any:
+    """The user's function or module, below the wrappers of PyTorch and of decorators."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    if not isinstance(function, torch.nn.Module):
+        function = inspect.unwrap(function, stop=lambda x: hasattr(x, "__self__"))
+    owner = getattr(function, "__self__", None)
+    is_call = isinstance(owner, torch.nn.Module) and "call" in function.__name__
+    return owner if is_call else function
+
+
+def _name_of(function: Any) -> str:
+    if isinstance(function, torch.nn.parallel.DistributedDataParallel):
+        function = function.module
+    name = getattr(function, "__qualname__", None) or type(function).__qualname__
+    return name.rpartition("<locals>.")[2]
+
+
+def _begin(function: Any, name: str) -> Call:
+    """A method's calls are counted by its object, and a function's by its code."""
+    key = getattr(function, "__self__", None)
+    key = key if isinstance(key, torch.nn.Module) else getattr(function, "__code__", function)
+    try:
+        own = _functions.setdefault(key, _Function())
+    except TypeError:
+        own = _functions.setdefault(type(key), _Function())
+    own.calls += 1
+    if settings().selects(own.calls):
+        own.judged += 1
+        link().tell({"event": "call", "is_first": own.judged == 1})
+    source = sources.definition_of(getattr(function, "forward", function))
+    return Call(name, own.calls, source or sources.calling_line())
+
+
+@contextlib.contextmanager
+def as_a_call(module: Any, name: str) -> Iterator[Call]:
+    """The call that is under way; or for a graph that the program calls itself, a new one."""
+    if current.call:
+        yield current.call
+        return
+    with having(call=_begin(module, name)):
+        assert current.call
+        yield current.call
+
+
+def is_pytorchs_own() -> bool:
+    return current.is_pytorchs_own
+
+
+@torch._dynamo.disable  # type: ignore[untyped-decorator,unused-ignore]
+def _observe(function: Any, compiled: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    written = _as_written(function)
+    call = _begin(written, _name_of(written))
+    if not settings().selects(call.number):
+        with having(call=call):
+            return compiled(*args, **keywords)
+    check = TracerCheck(call, function, compiled, args, keywords)
+    try:
+        with having(call=call):
+            result = compiled(*args, **keywords)
+    except Exception as error:
+        if check.is_compilers_fault(error):
+            tell_crash(call.site(), error, call.failing_graph)
+        raise
+    check.tell()
+    return result
+
+
+def observed_function(original: Callable[..., Any], context: Any, function: Any) -> Any:
+    compiled = original(context, function)
+    is_compiled = getattr(context, "callback", None) and not getattr(context, "export", False)
+    if not is_compiled or not inspect.isfunction(compiled):  # a module's comes through here later
+        return compiled
+    plain = compiled._torchdynamo_orig_callable  # type: ignore[attr-defined]
+    is_own = str(getattr(_as_written(plain), "__module__", "")).startswith(_OWN_ENDS)
+
+    @functools.wraps(compiled)
+    def observed(*args: Any, **keywords: Any) -> Any:
+        """Dynamo may be at work around this, and would compile any other function called here."""
+        if is_own:
+            before, current.is_pytorchs_own = current.is_pytorchs_own, True
+            try:
+                return compiled(*args, **keywords)
+            finally:
+                current.is_pytorchs_own = before
+        if current.mode is Mode.UNCOMPILED:
+            return plain(*args, **keywords)
+        if current.call or current.mode is not Mode.COMPILED:
+            return compiled(*args, **keywords)
+        return _observe(plain, compiled, args, keywords)
+
+    observed._torchdynamo_wrapper_id = id(observed)  # type: ignore[attr-defined]
+    torch._dynamo.eval_frame.skip_code(observed.__code__)  # type: ignore[attr-defined]
+    return observed

@@ -1,0 +1,277 @@
+"""Each call of a graph that a backend has compiled, held against that graph as Dynamo made it."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ...errors import UnavailableError, headline
+from ...live.link import Header, link, settings
+from .. import tensors
+from ..execute import owners
+from ..read.capture import Capture, active_autocast, capture_of, with_state_as_inputs
+from ..read.writer import traced, write_graph
+from ..tensors import leaves, same_bits, snapshot
+from . import draws, functions
+from .backward import watch_backward
+from .context import Call, Mode, aside, current, generator_states, having
+from .launches import Buffer, Launches
+from .recording import Results, as_result, record
+from .truth import Truth, Written
+
+_TRACES_KEPT = 8  # for each graph
+
+
+def _copy_of(module: Any) -> Any:
+    """A backend may change the graph that it gets, and those inside it."""
+    graph = torch.fx.Graph()
+    graph.output(graph.graph_copy(module.graph, {}))
+    copy = torch.fx.GraphModule(module, graph)
+    for name, child in list(copy.named_children()):
+        if isinstance(child, torch.fx.GraphModule):
+            setattr(copy, name, _copy_of(child))
+    return copy
+
+
+def _signature(capture: Capture) -> Any:
+    """All that a trace of it depends on, unless it reads numbers from tensors."""
+    inputs = [*capture.inputs, *capture.gradients.values()]
+    memory = [tensors.storage_key(x) if torch.is_tensor(x) else None for x in inputs]
+    layouts = [
+        (x.dtype, x.device, x.shape, x.stride(), x.storage_offset()) if torch.is_tensor(x) else x
+        for x in inputs
+    ]
+    sharing = list(map({key: place for place, key in enumerate(memory)}.get, memory))
+    modes = (capture.trainable, list(capture.gradients), capture.overwritten, capture.autocast)
+    return repr((layouts, sharing, modes, bool(capture.decompositions)))
+
+
+def _reads_data(module: Any) -> bool:
+    tags = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+    return any(tags & set(getattr(node.target, "tags", ())) for node in module.graph.nodes)
+
+
+def _check_is_plain(value: Any) -> None:
+    if isinstance(value, (list, tuple, torch.ScriptObject)):
+        raise UnavailableError(f"tgdb cannot hold an input that is a {type(value).__name__}")
+    if torch.is_tensor(value) and (
+        torch._C._dispatch_keys(value).has(torch._C.DispatchKey.Python)
+        or torch._C._functorch.is_functorch_wrapped_tensor(value)
+    ):
+        raise UnavailableError(f"tgdb cannot hold a {type(value).__name__} or a transformed tensor")
+
+
+class CompiledGraph:
+    def __init__(self, module: Any, keywords: Mapping[str, Any]) -> None:
+        self.module, self.state = with_state_as_inputs(_copy_of(module))
+        self.blank = capture_of(self.module, keywords)
+        self.traces: dict[Any, Any] = {}
+
+    def truth(self, capture: Capture, launches: Sequence[Launches] = ()) -> Truth:
+        seeds = [seed for one in launches for seed in one.seeds]
+        own = dataclasses.replace(capture, lost={}, decompositions=seeds and draws.decompositions())
+        if not own.finds_sizes:  # a trace for these sizes alone is far quicker
+            own.has_symbols, own.dynamic = False, [set() for _ in own.dynamic]
+        module = self.traces.get(key := _signature(own))
+        if not module:
+            module = traced(own)
+            if seeds:
+                draws.take_from_seeds(module.graph)
+            if not _reads_data(module) and not own.lost:
+                self.traces = dict(list(self.traces.items())[-_TRACES_KEPT:]) | {key: module}
+        return Truth(module, own, seeds, [state for one in launches for state in one.states])
+
+    def save(self, capture: Capture, folder: Path) -> Header:
+        """The call as a graph with its symbols and random ops, for a replay."""
+
+        def write() -> Header:
+            write_graph(capture, folder / "graph.tg")
+            return {"graph": str(folder / "graph.tg")}
+
+        with contextlib.suppress(UnavailableError):
+            return aside(write)
+        return {}
+
+    def wrap(self, compiled: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*inputs: Any) -> Any:
+            if current.mode in (Mode.EAGER_GRAPHS, Mode.UNCOMPILED):
+                return functions.run_eagerly(self.module, [*inputs, *self.state])
+            if current.mode is Mode.UNSEEN:
+                return compiled(*inputs)
+            with functions.as_a_call(self.module, self.blank.label) as own:
+                return GraphCall(self, own, [*inputs, *self.state]).run(lambda: compiled(*inputs))
+
+        vars(call).update((k, v) for k, v in vars(compiled).items() if "torchdynamo" not in k)
+        return call
+
+
+class GraphCall:
+    """The forward pass of one call, and what its backward pass will need."""
+
+    def __init__(self, graph: CompiledGraph, call: Call, inputs: list[Any]) -> None:
+        self.graph, self.call, self.inputs = graph, call, inputs
+        self.launches = Launches(call.site())
+        self.start = generator_states()
+        self.capture = dataclasses.replace(graph.blank, autocast=active_autocast())
+        self.capture.trainable = [
+            place
+            for place, value in enumerate(inputs)
+            if torch.is_tensor(value) and value.requires_grad and torch.is_grad_enabled()
+        ]
+        self.outputs: list[Buffer | None] = []
+
+    def truth(self, capture: Capture, *later: Launches) -> Truth:
+        launches = [self.launches, *later]
+        truth = self.graph.truth(capture, launches)
+        if truth.is_random and any(one.is_blind for one in launches):
+            raise UnavailableError("its code does not show which random numbers it draws")
+        truth.states = truth.states or [self.start]
+        return truth
+
+    def _forward_capture(self) -> Capture:
+        """Autograd refuses a write to a leaf, which each input of a trace is."""
+        leaves_only = [place for place in self.capture.trainable if self.inputs[place].is_leaf]
+        return dataclasses.replace(self.capture, trainable=leaves_only)
+
+    def _save_before(self, folder: Path) -> Written | None:
+        """If the call kills the process, this is all that tgdb has of it."""
+        for value in self.inputs:
+            _check_is_plain(value)
+        self.capture.inputs = snapshot(self.inputs)
+        try:
+            return self.truth(self._forward_capture()).write(folder, {})
+        except Exception:  # it fails again after the call, and is then reported
+            return None
+
+    def _judge(self, outputs: list[Any], folder: Path, written: Written | None) -> Any:
+        buffers, before = self.launches.buffers, self.capture.inputs
+        self.outputs = [as_result(output, buffers) for output in outputs]
+        changed = [
+            as_result(now, buffers) if torch.is_tensor(now) and not same_bits(now, old) else None
+            for now, old in zip(self.inputs, before)
+        ]
+        memory = {place: x for place, x in enumerate(self.inputs) if torch.is_tensor(x)}
+        results = Results(self.outputs, changed, owners(outputs, memory))
+        return record(self.truth(self._forward_capture()), buffers, results, folder, written)
+
+    def _wrong_requires_grad(self, outputs: list[Any]) -> str | None:
+        nodes = leaves(self.graph.module.graph.output_node().args[0])
+        for place, (node, output) in enumerate(zip(nodes, outputs)):
+            example: Any = getattr(node, "meta", {}).get("example_value")
+            if torch.is_tensor(example) and example.requires_grad != output.requires_grad:
+                return f"output {place} has requires_grad={output.requires_grad}, unlike in eager"
+        return None
+
+    def tell(self, message: Any, launches: Launches, capture: Capture) -> None:
+        header, data = message
+        header |= {"site": launches.site, "kernels": launches.count}
+        header |= {"has_inductor": launches.has_inductor, "label": self.graph.blank.label}
+        header["key"] = f"{os.getpid()} {id(self.graph)} {launches.site['phase']}"
+        link().tell(header, data, tensors, functools.partial(self.graph.save, capture))
+
+    def run(self, compiled: Callable[[], Any]) -> Any:
+        if not settings().selects(self.call.number):
+            with having(mode=Mode.UNSEEN):
+                return compiled()
+        with link().scratch() as folder:
+            try:
+                written = aside(lambda: self._save_before(folder))
+            except Exception as error:
+                self.call.tell_unchecked("a graph", error)
+                with having(mode=Mode.UNSEEN):
+                    return compiled()
+            self.launches.graph_file = str(written.path) if written else None
+            with watch_backward(self) as watcher:
+                result = self._launch(compiled)
+                watcher.outputs = outputs = leaves(result)
+            try:
+                message = aside(lambda: self._judge(outputs, folder, written))
+            except Exception as error:
+                self.call.tell_unchecked("a graph", error)
+            else:
+                message[0]["mismatch"] = self._wrong_requires_grad(outputs)
+                self.tell(message, self.launches, self._forward_capture())
+        self.inputs = []  # the backward pass must not keep the program's tensors alive
+        return result
+
+    def _launch(self, compiled: Callable[[], Any]) -> Any:
+        self.launches.note_activity()
+        try:
+            with having(launches=self.launches):
+                return compiled()
+        except Exception as error:
+            self.call.compiler_error = error
+            self.call.failing_graph = functools.partial(self.graph.save, self._forward_capture())
+            raise
+        finally:
+            link().note_activity(None)
+
+
+def _keywords_of(backend: Any) -> dict[str, Any]:
+    """As torch.compile would have been given them."""
+    while hasattr(backend, "_torchdynamo_orig_backend"):
+        backend = backend._torchdynamo_orig_backend
+    if isinstance(backend, torch._TorchCompileInductorWrapper):
+        return {"options": backend.config, "dynamic": backend.dynamic}
+    return {"backend": getattr(backend, "compiler_name", "another")}
+
+
+def _compile(
+    backend: Callable[[], Any], module: Any, examples: Sequence[Any], keywords: Mapping[str, Any]
+) -> Any:
+    if current.is_in_backend or functions.is_pytorchs_own():
+        return backend()
+    if current.skips_backends:
+        return lambda *inputs: functions.run_eagerly(module, inputs)
+    call = current.call
+    try:
+        graph = aside(lambda: CompiledGraph(module, keywords))
+    except Exception as error:
+        link().tell_unchecked("a graph", f"tgdb cannot copy it: {headline(error)}")
+        return backend()
+    link().note_activity(call.site() if call else None)
+    try:
+        with having(is_in_backend=True, mode=Mode.UNSEEN):
+            compiled = backend()
+    except Exception as error:
+        if call:
+            call.compiler_error = error
+            call.failing_graph = _saver_of_examples(graph, examples)
+        raise
+    finally:
+        link().note_activity(None)
+    is_eager = getattr(compiled, "__self__", None) is module  # then Dynamo is all there is to judge
+    return compiled if is_eager else graph.wrap(compiled)
+
+
+def _saver_of_examples(graph: CompiledGraph, examples: Sequence[Any]) -> Callable[[Path], Header]:
+    inputs = [x.node.hint if isinstance(x, torch.SymInt) else x for x in examples] + graph.state
+    capture = dataclasses.replace(graph.blank, inputs=inputs, autocast=active_autocast())
+    return functools.partial(graph.save, capture)
+
+
+def dynamo_backend(original: Callable[..., Any], output: Any, module: Any, examples: Any) -> Any:
+    keywords = _keywords_of(output.compiler_fn)
+    if output.export:
+        return original(output, module, examples)
+    return _compile(lambda: original(output, module, examples), module, examples, keywords)
+
+
+def direct_compile(original: Callable[..., Any], module: Any, *args: Any, **more: Any) -> Any:
+    """For a program that hands Inductor an FX graph itself."""
+    examples = args[0] if args else more["example_inputs_"]
+    if (more.get("config_patches") or {}).get("aot_inductor.output_path") or _is_ahead_of_time():
+        return original(module, *args, **more)
+    keywords = {"options": more.get("config_patches")}
+    return _compile(lambda: original(module, *args, **more), module, examples, keywords)
+
+
+def _is_ahead_of_time() -> bool:
+    return bool(torch._inductor.virtualized.V.aot_compilation)

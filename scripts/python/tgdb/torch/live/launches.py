@@ -1,0 +1,145 @@
+"""What the kernels of Inductor's generated code write, and which random numbers they draw.
+
+Nothing here depends on having seen the compile, so it works the same when that came from a cache.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import linecache
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from ...live.link import Header, link
+from ..inductor.kernels import BUFFER, CALL
+from ..tensors import leaves, snapshot, storage_key
+from .context import Mode, current, generator_states, having, set_generator_states
+
+_GENERATED = "torch._inductor.runtime.compile_tasks."  # starts the name of each such module
+_SEEDS = "randint.low_out(-9223372036854775808,"
+_PRODUCTS = ("extern_kernels.mm", "extern_kernels.bmm", "extern_kernels.convolution")
+
+
+@dataclasses.dataclass(eq=False)
+class Buffer:
+    kernel: str
+    tensor: torch.Tensor  # a copy, as the kernel left it
+    memory: Any = None  # the storage_key of the buffer itself
+    lacks_bias: bool = False  # a library's product, to which a later kernel may add one
+    has_passed: bool = False  # in the forward pass, so no fault of the backward pass starts in it
+
+
+def _is_unchanged(copy: torch.Tensor, buffer: torch.Tensor) -> bool:
+    return copy.shape == buffer.shape and not ((copy != buffer) & (copy == copy)).any()
+
+
+@dataclasses.dataclass
+class Launches:
+    """Of one pass, forward or backward, through one graph."""
+
+    site: Header
+    graph_file: str | None = None  # the graph and its inputs, for tgdb to read after a crash
+    buffers: list[Buffer] = dataclasses.field(default_factory=list)
+    count: int = 0
+    seeds: list[torch.Tensor] = dataclasses.field(default_factory=list)  # of Inductor's own draws
+    # The states of the generators before each library call that drew from them.
+    states: list[list[torch.Tensor]] = dataclasses.field(default_factory=list)
+    has_inductor: bool = False
+    is_blind: bool = False  # some of its code ran without Python, so nothing of that is known
+
+    def note_activity(self, kernel: str = "") -> None:
+        link().note_activity(self.site, graph=self.graph_file, kernel=kernel)
+
+    def _after_call(self, line: str, kernel: str, variables: Any, seen: dict[Any, Any]) -> None:
+        self.count += 1
+        lacks_bias = kernel in _PRODUCTS and ("bias=" not in line or "bias=None" in line)
+        for name in dict.fromkeys(BUFFER.findall(line)):
+            for buffer in leaves(variables.get(name)):
+                if not isinstance(buffer, torch.Tensor) or buffer.layout != torch.strided:
+                    continue
+                key = (storage_key(buffer), buffer.storage_offset(), buffer.shape, buffer.dtype)
+                if key not in seen or not _is_unchanged(seen[key], buffer):
+                    seen[key] = buffer.detach().clone()
+                    self.buffers.append(Buffer(kernel, seen[key], key[0], lacks_bias))
+                if _SEEDS in line:
+                    self.seeds.append(seen[key])
+
+    def _follow(self, frame: Any, *_: Any) -> Any:
+        """Steps through one function of the generated code."""
+        if not str(frame.f_globals.get("__name__")).startswith(_GENERATED):
+            return None
+        line, kernel, states = "", "", generator_states()
+        seen: dict[Any, Any] = {}
+
+        def step(frame: Any, event: str, _: Any) -> Any:
+            nonlocal line, kernel, states
+            if kernel and event != "exception":
+                self._after_call(line, kernel, frame.f_locals, seen)
+                before, states = states, generator_states()
+                if _SEEDS not in line and not all(map(torch.equal, before, states)):
+                    self.states.append(before)
+            line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+            call = CALL.match(line) if event == "line" else None
+            kernel = call[1] if call else ""
+            if kernel:
+                self.note_activity(kernel)
+            return step
+
+        return step
+
+    @contextlib.contextmanager
+    def tracing(self) -> Iterator[None]:
+        before = sys.gettrace()
+        sys.settrace(self._follow)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
+
+
+def traced_call(original: Callable[..., Any], graph: Any, inputs: Any) -> Any:
+    launches: Launches | None = current.launches
+    if not launches:
+        if current.mode is Mode.COMPILED:
+            link().tell_unchecked(
+                "some of Inductor's code", "it ran outside the calls that tgdb saw"
+            )
+        return original(graph, inputs)
+    was_blind, count = launches.is_blind, launches.count
+    with launches.tracing():
+        results = original(graph, inputs)
+    launches.has_inductor, launches.is_blind = True, was_blind or launches.count == count
+    return results
+
+
+def observed_cuda_graph(original: Callable[..., Any], code: Any, *args: Any, **more: Any) -> Any:
+    """A replay shows only its results, so the same kernels are also launched one by one."""
+    replay = original(code, *args, **more)
+
+    def call(inputs: list[Any]) -> Any:
+        if not current.launches:
+            return replay(inputs)
+        tracer, states = sys.gettrace(), generator_states()
+        sys.settrace(None)
+        try:
+            with current.launches.tracing():
+                code(snapshot(inputs))
+            set_generator_states(states)
+            for buffer in current.launches.buffers:
+                buffer.memory = None
+            current.launches.note_activity("the CUDA graph")
+            with having(launches=None):
+                return replay(inputs)
+        finally:
+            sys.settrace(tracer)
+
+    return call
+
+
+def packaged_call(original: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+    link().tell_unchecked("a model that AOTInductor has packaged", "tgdb cannot see inside it")
+    return original(*args, **keywords)

@@ -1,0 +1,189 @@
+"""Which value of the graph each kernel's buffer holds, found from the numbers alone.
+
+Eager runs the graph, and a buffer is paired with the value that it is nearest to. Nearness only
+says what to compare, and never that it is right: the judge holds each pair to the reference's
+bounds, and drops a pair that the values after it show to be a mistake.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from ..read.trace import all_inputs
+from ..tensors import leaves, same_bits, storage_key
+from .launches import Buffer
+from .truth import Place, Replay, Truth
+
+_NEAR = 0.1  # as a share of the value's typical size
+_SAMPLE, _SHORTLIST, _MOST_TRIALS = 128, 3, 24
+_WITH_BIAS = ("addmm", "baddbmm", "convolution")
+
+
+def _distances(value: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
+    """Of each row of `others` from a flat value. No element counts for more than a few typical."""
+    if not (value.is_floating_point() or value.is_complex()):
+        return (others != value).double().mean(-1).sqrt()
+    wide = torch.complex128 if value.is_complex() else torch.float64
+    value, others = value.to(wide), others.to(wide)
+    size = max(value.abs().nan_to_num(0, 0).square().mean().sqrt().item(), 1e-300)
+    is_same = (others == value) | (others.isnan() & value.isnan())
+    apart = ((others - value).abs() / size).nan_to_num(3, 3).clamp_max(3).masked_fill(is_same, 0)
+    return apart.square().mean(-1).sqrt()
+
+
+def _distance(value: torch.Tensor, other: torch.Tensor) -> float:
+    return float(_distances(value.reshape(-1), other.reshape(1, -1).to(value.device)))
+
+
+def _kind(tensor: torch.Tensor) -> Any:
+    return tensor.dtype, tensor.numel(), tensor.device
+
+
+def _is_dense(tensor: torch.Tensor) -> bool:
+    order = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
+    return bool(tensor.permute(order).is_contiguous())
+
+
+def _adds_bias(node: Any) -> bool:
+    name = node.target._opname
+    return name in _WITH_BIAS and (name != "convolution" or node.args[2] is not None)
+
+
+class _Group:
+    """The buffers of one dtype and size. A few elements of each spare most whole comparisons."""
+
+    def __init__(self, buffers: list[Buffer]) -> None:
+        self.buffers, first = buffers, buffers[0].tensor
+        self.places = torch.arange(_SAMPLE, device=first.device) * 2654435761 % first.numel()
+        self.samples = torch.stack([buffer.tensor.take(self.places) for buffer in buffers])
+
+    def near(self, value: torch.Tensor) -> Iterator[tuple[float, Buffer]]:
+        rough = _distances(value.take(self.places), self.samples).tolist()
+        for place in sorted(range(len(rough)), key=rough.__getitem__)[:_SHORTLIST]:
+            if rough[place] < 5 * _NEAR:
+                distance = _distance(value, self.buffers[place].tensor)
+                if distance < _NEAR * min(1, value.numel() / 8):  # few numbers agree by chance
+                    yield distance, self.buffers[place]
+
+
+@dataclasses.dataclass
+class Pairing:
+    """What one run of the graph has shown."""
+
+    guessed: dict[Place, Buffer] = dataclasses.field(default_factory=dict)
+    sure: dict[Place, Buffer] = dataclasses.field(default_factory=dict)  # those in the results
+    far_results: int = 0
+    kinds: dict[Place, Any] = dataclasses.field(default_factory=dict)  # of every value, in order
+    shapes: dict[Place, torch.Size] = dataclasses.field(default_factory=dict)
+
+    def score(self) -> int:
+        return len(self.guessed) - self.far_results
+
+    def tensors(self) -> dict[Place, torch.Tensor]:
+        return {place: buffer.tensor for place, buffer in (self.guessed | self.sure).items()}
+
+
+@dataclasses.dataclass
+class Matcher:
+    truth: Truth
+    buffers: list[Buffer]
+    results: Sequence[Buffer | None]  # the outputs, and then each input if the call changed it
+
+    def __post_init__(self) -> None:
+        alike: dict[Any, list[Buffer]] = {}
+        for buffer in self.buffers:
+            if buffer.tensor.numel() and buffer.tensor.dtype != torch.uint64:
+                alike.setdefault(_kind(buffer.tensor), []).append(buffer)
+        self.groups = {kind: _Group(buffers) for kind, buffers in alike.items()}
+
+    def _pin_results(self, eager: list[Any], writers: dict[Any, Any], found: Pairing) -> None:
+        """A result is the value that was last written to its memory, if it holds all of that."""
+        for own, got in zip(eager, self.results):
+            if not got or not isinstance(own, torch.Tensor) or own.numel() == 0:
+                continue
+            if (own.dtype, own.shape) != (got.tensor.dtype, got.tensor.shape):
+                continue
+            found.far_results += _distance(own, got.tensor) >= _NEAR
+            place, layout, kind = writers.get(storage_key(own), (None, None, None))
+            if kind == _kind(own) and layout[2] == own.storage_offset() and _is_dense(own):
+                laid_out = torch.empty_like(own).copy_(got.tensor).as_strided(*layout[:2])
+                found.sure[place] = Buffer(got.kernel, laid_out)
+
+    def _run(self, forced: Mapping[Place, torch.Tensor]) -> Pairing:
+        found, writers = Pairing(), {}
+        nearest: dict[Buffer, list[tuple[float, Place]]] = {}
+
+        def look_at(place: Place, value: torch.Tensor) -> None:
+            layout = (value.shape, value.stride(), value.storage_offset())
+            writers[storage_key(value)] = place, layout, _kind(value) if _is_dense(value) else None
+            if place[0] in self.truth.given or "empty" in place[0].target.name():
+                writers.pop(storage_key(value))
+                return
+            found.kinds[place], found.shapes[place] = _kind(value), value.shape
+            group = self.groups.get(_kind(value))
+            for distance, buffer in group.near(value) if group else []:
+                if not (buffer.lacks_bias and _adds_bias(place[0])):
+                    nearest.setdefault(buffer, []).append((distance, place))
+
+        replay, inputs = Replay(self.truth.module), all_inputs(self.truth.capture)
+        replay.prepare(self.truth, forced)
+        replay.on_result = look_at
+        self._pin_results([*leaves(replay.run(*inputs)), *inputs], writers, found)
+        pairs = [
+            (distance, place, buffer)
+            for buffer, places in nearest.items()
+            for distance, place in places
+            if distance == min(distance for distance, _ in places) and place not in found.sure
+        ]
+        for _, place, buffer in sorted(pairs, key=lambda pair: pair[0]):
+            found.guessed.setdefault(place, buffer)
+        return found
+
+    def _trials(self, found: Pairing) -> Iterator[tuple[Place, Buffer]]:
+        """Values after which nothing was paired, each with the free buffers that could be it."""
+        leads_to_pair = {place[0] for place in found.guessed}
+        for node in reversed(self.truth.module.graph.nodes):
+            if node in leads_to_pair:
+                leads_to_pair.update(node.all_input_nodes)
+        order = {buffer: number for number, buffer in enumerate(self.buffers)}
+        paired = {*found.guessed.values(), *(x for x in self.buffers if x.has_passed)}
+        latest = max(map(order.__getitem__, paired), default=0)
+        for result in found.sure.values():
+            paired |= {x for x in self.buffers if same_bits(x.tensor, result.tensor)}
+        for place, kind in found.kinds.items():
+            if place[0] not in leads_to_pair and place not in found.sure and kind in self.groups:
+                free = [buffer for buffer in self.groups[kind].buffers if buffer not in paired]
+                free.sort(key=lambda buffer: abs(order[buffer] - latest))
+                yield from ((place, buffer) for buffer in free[:_SHORTLIST])
+
+    def _going_on_from(self, pairs: dict[Place, Buffer]) -> Pairing:
+        found = self._run({place: buffer.tensor for place, buffer in pairs.items()})
+        found.guessed |= pairs
+        return found
+
+    def pair(self) -> Pairing:
+        """Where the results are far from eager's, the two runs part somewhere.
+
+        That may be a choice which noise has tipped, and going on from the compiled values passes
+        it. Or it is a buffer too wrong to be near its value, and going on from that explains the
+        buffers after it.
+        """
+        found = self._run({})
+        while found.far_results:
+            again = self._going_on_from(found.guessed)
+            if again.score() <= found.score():
+                break
+            found = again
+        trials = self._trials(found) if found.far_results else iter(())
+        for _, (place, buffer) in zip(range(_MOST_TRIALS), trials):
+            try:
+                tried = self._going_on_from(found.guessed | {place: buffer})
+            except (RuntimeError, IndexError):  # such as an index that is out of range
+                continue
+            if tried.score() > found.score() + 1:
+                return tried
+        return found

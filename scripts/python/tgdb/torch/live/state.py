@@ -1,0 +1,94 @@
+"""All that a call can reach from its function and its arguments, each with a path for the user."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import functools
+import logging
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from ...live.sources import is_users_class, is_users_file
+
+_MOST_OBJECTS = 200_000
+_OPAQUE = (str, bytes, type, types.ModuleType, logging.Logger, types.CodeType)
+PLAIN = (bool, int, float, complex, str, type(None), torch.dtype)
+
+
+@dataclasses.dataclass
+class Reached:
+    path: str
+    value: Any
+    # No library's object lies on the way. A library may keep other books when it is compiled.
+    is_users: bool
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names_in(constant)
+
+
+def _variables_of(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
+    code = function.__code__
+    yield from zip(code.co_freevars, function.__closure__ or ())
+    if is_users_file(code.co_filename):
+        names = (name for name in _names_in(code) if name in function.__globals__)
+        yield from ((name, function.__globals__[name]) for name in names)
+
+
+def _attributes_of(owner: Reached) -> Iterator[Reached]:
+    value, kind = owner.value, type(owner.value)
+    is_users = owner.is_users and is_users_class(kind)
+    for name, item in list(getattr(value, "__dict__", {}).items()):
+        if isinstance(value, torch.nn.Module) and name in ("_modules", "_parameters", "_buffers"):
+            yield from (Reached(f"{owner.path}.{k}", x, owner.is_users) for k, x in item.items())
+        yield Reached(f"{owner.path}.{name}", item, is_users and not name.startswith("_"))
+    for base in filter(is_users_class, kind.__mro__):
+        yield from (Reached(f"{base.__name__}.{k}", x, True) for k, x in vars(base).items())
+
+
+def _inside(owner: Reached) -> Iterator[Reached]:
+    path, value, is_users = owner.path, owner.value, owner.is_users
+    if isinstance(value, torch.Tensor):
+        if value.is_leaf and value.grad is not None:
+            yield Reached(f"{path}.grad", value.grad, is_users)
+    elif isinstance(value, types.FunctionType):
+        is_users = is_users_file(value.__code__.co_filename)
+        for name, item in _variables_of(value):
+            is_own = is_users or callable(getattr(item, "cell_contents", None))
+            yield Reached(name if is_users else f"{path}.{name}", item, is_own)
+    elif isinstance(value, types.CellType):
+        yield Reached(path, value.cell_contents, is_users)
+    elif isinstance(value, types.MethodType):
+        yield from (Reached("self", value.__self__, True), Reached(path, value.__func__, True))
+    elif isinstance(value, functools.partial):
+        yield Reached(path, [value.func, value.args, value.keywords], is_users)
+    elif isinstance(value, dict):
+        for place, (key, item) in enumerate(list(value.items())):
+            yield Reached(f"{path}[{key if isinstance(key, PLAIN) else place!r}]", item, is_users)
+    elif isinstance(value, (list, tuple, collections.deque)):
+        yield from (Reached(f"{path}[{k}]", item, is_users) for k, item in enumerate(value))
+    elif not isinstance(value, _OPAQUE):
+        yield from _attributes_of(owner)
+
+
+def reachable(roots: Mapping[str, Any]) -> Iterator[Reached]:
+    """The nearest first. An object comes once, but a tensor or a number with each of its paths."""
+    pending = collections.deque(Reached(path, value, True) for path, value in roots.items())
+    seen: dict[int, Any] = {}
+    while pending and len(seen) < _MOST_OBJECTS:
+        one = pending.popleft()
+        if isinstance(one.value, (*PLAIN, torch.Tensor)) or id(one.value) not in seen:
+            yield one
+        if not isinstance(one.value, PLAIN) and id(one.value) not in seen:
+            seen[id(one.value)] = one.value
+            try:
+                pending += list(_inside(one))
+            except ValueError:  # a cell that is still empty
+                continue

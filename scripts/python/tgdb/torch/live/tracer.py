@@ -1,0 +1,277 @@
+"""Dynamo is a suspect too: its graphs and guards, held against the uncompiled function.
+
+Before the real call, both are run where they can change nothing: the function as it is, and the
+function through Dynamo with its graphs run op by op. The two launch the same eager kernels, so they
+usually give the same bits. Where they do not, the function is traced, and the judge decides.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import inspect
+import sys
+import weakref
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from ...errors import UnavailableError, headline
+from ...live.link import Header, link
+from ...live.sources import is_users_file
+from .. import tensors
+from ..read.capture import Capture
+from ..read.writer import tidied
+from ..tensors import leaves, same_bits, snapshot, storage_key
+from .context import Call, Mode, aside, current, generator_states, having
+from .isolation import isolated
+from .launches import Buffer
+from .recording import Results, record
+from .state import PLAIN, reachable
+from .truth import Truth
+
+# Those that could not be run aside, with the reason. Finding that out may have taken seconds.
+_refused: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
+# Those in which a library computes in another way when it is compiled, as the optimizers do.
+_branching: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _libraries_as_if_compiled() -> contextlib.AbstractContextManager[Any]:
+    """A library's own branch for the compiler is no slip of Dynamo's. The user's code sees none."""
+
+    def is_compiling() -> bool:
+        return not is_users_file(sys._getframe(1).f_code.co_filename)
+
+    return mock.patch.object(torch.compiler, "is_compiling", is_compiling)
+
+
+class _Showing(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
+    def run_node(self, node: Any) -> Any:
+        value = super().run_node(node)
+        for tensor in leaves(value) if node.op.startswith("call") else []:
+            if isinstance(tensor, torch.Tensor) and not tensor._is_view():
+                current.shown.append(Buffer("", tensor.detach().clone()))
+        return value
+
+
+def run_eagerly(module: Any, inputs: Sequence[Any]) -> Any:
+    try:
+        return module(*inputs) if current.shown is None else _Showing(module).run(*inputs)
+    except Exception:
+        current.has_graph_raised = True
+        raise
+
+
+@dataclasses.dataclass
+class _Outcome:
+    """By path: its results, the state that it changed, and the gradients of its results."""
+
+    tensors: dict[str, torch.Tensor] = dataclasses.field(default_factory=dict)
+    facts: dict[str, str] = dataclasses.field(default_factory=dict)  # each completes "PATH is"
+    error: str | None = None
+    has_graph_raised: bool = False
+    shown: list[Buffer] | None = None
+
+
+def _version(tensor: torch.Tensor) -> Any:
+    return object() if tensor.is_inference() else (id(tensor), tensor._version)
+
+
+def _gradients(results: list[torch.Tensor], inputs: dict[str, Any]) -> dict[str, torch.Tensor]:
+    ends = [x for x in results if x.grad_fn and x.is_floating_point()]
+    if not ends or not inputs:
+        return {}
+    weights = [(torch.arange(x.numel(), device=x.device) % 7 - 2).view_as(x).to(x) for x in ends]
+    with contextlib.suppress(RuntimeError):  # the function may have run its backward pass itself
+        found = torch.autograd.grad(ends, [*inputs.values()], weights, True, allow_unused=True)
+        return {
+            f"the gradient of {path}": torch.zeros_like(x) if gradient is None else gradient
+            for (path, x), gradient in zip(inputs.items(), found)
+        }
+    return {}
+
+
+def _differing_facts(a: _Outcome, b: _Outcome) -> list[str]:
+    paths = [path for path in a.facts | b.facts if a.facts.get(path) != b.facts.get(path)]
+    return [p for p in paths if p.startswith("result") or (p in a.facts and p in b.facts)]
+
+
+class TracerCheck:
+    """Made before the real call. What it finds is told after that, unless the call raises."""
+
+    def __init__(
+        self, call: Call, plain: Any, compiled: Any, args: Sequence[Any], keywords: dict[str, Any]
+    ) -> None:
+        self.call, self.args, self.keywords = call, args, keywords
+        self.functions = {Mode.UNCOMPILED: plain, Mode.EAGER_GRAPHS: compiled}
+        self.roots = self._named_arguments(plain) | {call.function: plain}
+        self.files = contextlib.ExitStack()
+        self.uncompiled = self.traced = _Outcome()
+        self.message: tuple[Header, list[Any]] | None = None
+        self.failure: Exception | None = None
+        try:
+            if compiled in _refused:
+                raise UnavailableError(_refused[compiled])
+            self.before = {
+                x.path: x.value for x in reachable(self.roots) if torch.is_tensor(x.value)
+            }
+            self._compare()
+        except Exception as error:
+            self.failure = error
+            _refused[compiled] = (
+                str(error) if isinstance(error, UnavailableError) else headline(error)
+            )
+
+    def _named_arguments(self, function: Any) -> dict[str, Any]:
+        with contextlib.suppress(TypeError, ValueError):
+            return dict(inspect.signature(function).bind(*self.args, **self.keywords).arguments)
+        return {"args": self.args, "kwargs": self.keywords}
+
+    def _observe(self, mode: Mode) -> _Outcome:
+        versions = {path: _version(x) for path, x in self.before.items()}
+        memory = {storage_key(x): path for path, x in reversed(self.before.items())}
+        trainable = {id(x): (path, x) for path, x in self.before.items() if x.requires_grad}
+        pretends = mode is Mode.UNCOMPILED and self.functions[Mode.EAGER_GRAPHS] in _branching
+        setting = _libraries_as_if_compiled() if pretends else contextlib.nullcontext()
+        with having(mode=mode, call=self.call), setting:
+            result = self.functions[mode](*self.args, **self.keywords)
+        outcome = _Outcome()
+        for one in reachable({"result": result} | self.roots):
+            if torch.is_tensor(one.value):
+                if versions.get(one.path) != _version(one.value):
+                    outcome.tensors[one.path] = one.value
+                if one.is_users:
+                    outcome.facts[one.path] = self._describe(one.path, one.value, memory)
+            elif one.is_users and isinstance(one.value, PLAIN):
+                outcome.facts[one.path] = repr(one.value)
+            elif one.is_users and isinstance(one.value, (list, dict, set)):
+                outcome.facts[one.path] = f"a container of {len(one.value)}"
+        results = [x for path, x in outcome.tensors.items() if path.startswith("result")]
+        with having(mode=mode, call=self.call):
+            outcome.tensors |= _gradients(results, dict(trainable.values()))
+        return outcome
+
+    @staticmethod
+    def _describe(path: str, tensor: torch.Tensor, memory: dict[Any, str]) -> str:
+        text = f"a {tensor.dtype} tensor of shape {list(tensor.shape)}"
+        text += " that requires a gradient" * bool(tensor.requires_grad)
+        key = storage_key(tensor)
+        owner = memory.setdefault(key, path) if key else path
+        return text + f", in the memory of {owner}" if owner != path else text
+
+    def _runner(self, mode: Mode, shows: bool = False) -> Callable[[], _Outcome]:
+        def run() -> _Outcome:
+            with having(shown=[] if shows else None, has_graph_raised=False):
+                try:
+                    outcome = self._observe(mode)
+                except UnavailableError:
+                    raise
+                except Exception as error:
+                    return _Outcome(
+                        error=headline(error), has_graph_raised=current.has_graph_raised
+                    )
+                outcome.tensors = {path: x.detach().clone() for path, x in outcome.tensors.items()}
+                return dataclasses.replace(outcome, shown=current.shown)
+
+        return run
+
+    def _tensor(self, outcome: _Outcome, path: str) -> torch.Tensor | None:
+        return outcome.tensors.get(path, self.before.get(path))
+
+    def _differing_tensors(self, a: _Outcome, b: _Outcome) -> list[str]:
+        pairs = {p: (self._tensor(a, p), self._tensor(b, p)) for p in a.tensors | b.tensors}
+        return [
+            path
+            for path, (x, y) in pairs.items()
+            if x is not None and y is not None and x.shape == y.shape and not same_bits(x, y)
+        ]
+
+    def _agree(self, a: _Outcome, b: _Outcome) -> bool:
+        return not _differing_facts(a, b) and not self._differing_tensors(a, b)
+
+    def _with_libraries_branches(self) -> _Outcome:
+        """Keeps to those from now on, unless they cannot run without the compiler."""
+        compiled = self.functions[Mode.EAGER_GRAPHS]
+        if compiled not in _branching:
+            _branching.add(compiled)
+            outcome = isolated([self._runner(Mode.UNCOMPILED)], self.roots)[0]
+            if not outcome.error:
+                return outcome
+            _branching.remove(compiled)
+        return self.uncompiled
+
+    def _compare(self) -> None:
+        runners = [self._runner(Mode.UNCOMPILED), self._runner(Mode.EAGER_GRAPHS)]
+        self.uncompiled, self.traced = a, b = isolated(runners, self.roots)
+        if a.error or b.error or self._agree(a, b):
+            return
+        if self._agree(a := self._with_libraries_branches(), b):
+            return
+        facts, paths = _differing_facts(a, b), self._differing_tensors(a, b)
+        again, b = isolated([runners[0], self._runner(Mode.EAGER_GRAPHS, True)], self.roots)
+        if unsteady := self._differing_tensors(a, again):
+            raise UnavailableError(f"uncompiled, {unsteady[0]} is not the same in any two runs")
+        facts = [path for path in facts if path not in _differing_facts(a, again)]
+        if paths:  # then numbers in Python may differ by rounding too
+            facts = [path for path in facts if not isinstance(_number(a.facts.get(path)), float)]
+        if facts:
+            got, expected = (x.facts.get(facts[0], "missing") for x in (b, a))
+            self.message = self._finding(f"{facts[0]} is {got}, where uncompiled it is {expected}")
+        elif paths:
+            folder = self.files.enter_context(link().scratch())
+            self.message = isolated([lambda: self._record(paths, b, folder)], self.roots)[0]
+
+    def _record(self, paths: list[str], traced: _Outcome, folder: Path) -> Any:
+        """A trace knows its inputs by identity, however the function reaches them."""
+        named = {id(x): (path, x) for path, x in reversed(self.before.items())}
+        names, inputs = [path for path, _ in named.values()], [x for _, x in named.values()]
+        capture = Capture(id, snapshot(inputs), names, self.call.function, [set()] * len(names))
+        start = generator_states()
+
+        def uncompiled(*_: Any) -> list[Any]:
+            outcome = self._observe(Mode.UNCOMPILED)
+            return [self._tensor(outcome, path) for path in paths]
+
+        module = tidied(make_fx(uncompiled, _error_on_data_dependent_ops=False)(*inputs))
+        outputs: list[Buffer | None] = [Buffer("", self._tensor(traced, path)) for path in paths]
+        truth = Truth(module, capture, states=[start])
+        header, data = aside(
+            lambda: record(truth, traced.shown or [], Results(outputs), folder, None)
+        )
+        return header | {"layer": "dynamo"}, data
+
+    def _finding(self, note: str, layer: str | None = "dynamo") -> tuple[Header, list[Any]]:
+        return {"event": "mismatch", "mismatch": note, "layer": layer}, []
+
+    def is_compilers_fault(self, error: Exception) -> bool:
+        """Of an error that the real call has raised."""
+        self.files.close()
+        is_compilers = self.call.compiler_error is not None or isinstance(
+            error, torch._dynamo.exc.TorchDynamoException
+        )
+        return not self.uncompiled.error and (is_compilers or self.traced.error is not None)
+
+    def tell(self) -> None:
+        """Once the real call has returned."""
+        a, b = self.uncompiled, self.traced
+        if a.error and (not b.error or b.has_graph_raised):
+            note = f"it returns, where uncompiled it raises {a.error}"
+            self.message = self._finding(note, None if b.error else "dynamo")
+        elif a.error or b.error:
+            self.failure = UnavailableError(f"when it is run aside, it raises {a.error or b.error}")
+        with self.files:
+            if self.failure:
+                self.call.tell_unchecked("Dynamo's trace", self.failure)
+            elif self.message:
+                link().tell(self.message[0] | {"site": self.call.site()}, self.message[1], tensors)
+
+
+def _number(text: str | None) -> float | int | None:
+    for kind in (int, float):
+        with contextlib.suppress(TypeError, ValueError):
+            return kind(text)  # type: ignore[arg-type]
+    return None
