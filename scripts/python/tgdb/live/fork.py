@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import contextlib
 import ctypes
 import fcntl
@@ -21,14 +20,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import UnavailableError, headline
-from .sources import is_users_file
+from .effects import refusing_outward_effects
 
 T = TypeVar("T")
 
 _IDLE_SECONDS = 5  # a copy has none of the other threads, so it may wait for one for ever
 _MAP_FIXED = 0x10
-_OUTWARD = {"os.remove", "os.rename", "os.rmdir", "os.truncate", "os.system", "os.kill", "os.exec"}
-_OUTWARD |= {"os.fork", "os.posix_spawn", "subprocess.Popen", "socket.connect", "socket.sendto"}
 
 
 def _detach_files(kept: int) -> None:
@@ -64,37 +61,6 @@ def _detach_shared_memory() -> None:
             ctypes.memmove(start, contents, end - start)
 
 
-def _is_the_programs_doing() -> bool:
-    """The framework may start programs of its own while it traces."""
-    frame: Any = sys._getframe()
-    while frame and not is_users_file(frame.f_code.co_filename):
-        if frame.f_globals.get("__name__", "").startswith(("torch._", "importlib")):
-            return False
-        frame = frame.f_back
-    return True
-
-
-def _keep_from_writing() -> None:
-    real_open, harmless = io.open, (os.devnull, os.environ["TGDB_OBSERVER"])
-
-    def is_outside(file: Any) -> bool:
-        return not isinstance(file, int) and not os.fsdecode(file).startswith(harmless)
-
-    def harmless_open(file: Any, mode: str = "r", *args: Any, **keywords: Any) -> Any:
-        writes = set(mode) & set("wax+") and is_outside(file)
-        place = (os.devnull, mode.replace("x", "w")) if writes else (file, mode)
-        return real_open(*place, *args, **keywords)
-
-    def audit(event: str, args: tuple[Any, ...]) -> None:
-        writes = event == "open" and is_outside(args[0])
-        if (event in _OUTWARD or (writes and args[2] & os.O_ACCMODE)) and _is_the_programs_doing():
-            raise UnavailableError(f"it has an effect outside the process ({event})")
-
-    builtins.open = io.open = harmless_open
-    sys.dont_write_bytecode = True
-    sys.addaudithook(audit)
-
-
 def _start(work: Callable[[], Any], answer: int) -> int:
     state = random.getstate()  # which Python would seed anew in the child
     with warnings.catch_warnings():
@@ -107,9 +73,10 @@ def _start(work: Callable[[], Any], answer: int) -> int:
         _detach_shared_memory()
         _detach_files(answer)
         stream = os.fdopen(answer, "wb")
-        _keep_from_writing()
+        sys.dont_write_bytecode = True
         try:
-            outcome: tuple[Any, str | None] = work(), None
+            with refusing_outward_effects():
+                outcome: tuple[Any, str | None] = work(), None
         except BaseException as error:
             outcome = None, str(error) if isinstance(error, UnavailableError) else headline(error)
         pickle.dump(outcome, stream, pickle.HIGHEST_PROTOCOL)

@@ -2,31 +2,50 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
+from unittest import mock
 
 import torch
 
-from ...errors import UnavailableError
 from ...live.fork import in_forks
 from .context import current
+from .rollback import rolled_back
 
 T = TypeVar("T")
 
 
-def _alone(work: Callable[[], T]) -> T:
-    """In a fork, which has neither OpenMP's threads nor the other ranks."""
-    torch.set_num_threads(1)
+def can_fork() -> bool:
+    return not torch.cuda.is_initialized()
+
+
+def _without_other_ranks() -> contextlib.ExitStack:
+    """DistributedDataParallel keeps books with them around each forward pass."""
+    stack = contextlib.ExitStack()
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        for name in ("_rebuild_buckets", "prepare_for_forward", "prepare_for_backward"):
+            stack.enter_context(mock.patch.object(torch.distributed.Reducer, name, _do_nothing))
+        stack.enter_context(
+            mock.patch.object(torch.distributed, "_broadcast_coalesced", _do_nothing)
+        )
+    return stack
+
+
+def _do_nothing(*_: Any) -> None:
+    pass
+
+
+def _in_a_fork(work: Callable[[], T]) -> T:
+    torch.set_num_threads(1)  # OpenMP's threads are gone
     current.skips_backends = True
-    if torch.distributed.is_available():  # DistributedDataParallel's own books
-        torch.distributed.Reducer._rebuild_buckets = lambda self: False  # type: ignore[method-assign,unused-ignore]
-        torch.distributed._broadcast_coalesced = lambda *args: None
     return work()
 
 
 def isolated(works: Sequence[Callable[[], T]], roots: Mapping[str, Any]) -> list[T]:
     """Each starts from the present state, which `roots` lead to."""
-    if torch.cuda.is_initialized():
-        raise UnavailableError("a copy of the process cannot use the GPU")
-    return in_forks([functools.partial(_alone, work) for work in works])
+    with _without_other_ranks():
+        if can_fork():
+            return in_forks([functools.partial(_in_a_fork, work) for work in works])
+        return [rolled_back(work, roots, is_watched=work is works[0]) for work in works]

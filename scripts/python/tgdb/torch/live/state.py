@@ -34,12 +34,16 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
             yield from _names_in(constant)
 
 
-def _variables_of(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
+def global_names(function: types.FunctionType) -> list[str]:
+    """Those that a function of the user's may read or set. A library's are its own affair."""
     code = function.__code__
-    yield from zip(code.co_freevars, function.__closure__ or ())
-    if is_users_file(code.co_filename):
-        names = (name for name in _names_in(code) if name in function.__globals__)
-        yield from ((name, function.__globals__[name]) for name in names)
+    return list(_names_in(code)) if is_users_file(code.co_filename) else []
+
+
+def _variables_of(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
+    yield from zip(function.__code__.co_freevars, function.__closure__ or ())
+    known = function.__globals__
+    yield from ((name, known[name]) for name in global_names(function) if name in known)
 
 
 def _attributes_of(owner: Reached) -> Iterator[Reached]:

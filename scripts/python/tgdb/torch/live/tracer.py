@@ -12,7 +12,7 @@ import dataclasses
 import inspect
 import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -28,7 +28,7 @@ from ..read.capture import Capture
 from ..read.writer import tidied
 from ..tensors import leaves, same_bits, snapshot, storage_key
 from .context import Call, Mode, aside, current, generator_states, having
-from .isolation import isolated
+from .isolation import can_fork, isolated
 from .launches import Buffer
 from .recording import Results, record
 from .state import PLAIN, reachable
@@ -60,7 +60,8 @@ class _Showing(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
 
 def run_eagerly(module: Any, inputs: Sequence[Any]) -> Any:
     try:
-        return module(*inputs) if current.shown is None else _Showing(module).run(*inputs)
+        with _casting_anew():
+            return module(*inputs) if current.shown is None else _Showing(module).run(*inputs)
     except Exception:
         current.has_graph_raised = True
         raise
@@ -79,6 +80,28 @@ class _Outcome:
 
 def _version(tensor: torch.Tensor) -> Any:
     return object() if tensor.is_inference() else (id(tensor), tensor._version)
+
+
+def _without_history(value: Any) -> Any:
+    """A write to a tensor with a history could not be undone. To a leaf, autograd refuses it."""
+    if torch.is_tensor(value):
+        return value.detach().requires_grad_() if value.grad_fn else value
+    if type(value) in (list, tuple, dict) and any(getattr(x, "grad_fn", 0) for x in leaves(value)):
+        is_dict = isinstance(value, dict)
+        items = map(_without_history, value.values() if is_dict else value)
+        return type(value)(zip(value, items) if is_dict else items)
+    return value
+
+
+@contextlib.contextmanager
+def _casting_anew() -> Iterator[None]:
+    """What autocast keeps would outlive a run that is undone."""
+    before = torch.is_autocast_cache_enabled()
+    torch.set_autocast_cache_enabled(False)
+    try:
+        yield
+    finally:
+        torch.set_autocast_cache_enabled(before)
 
 
 def _gradients(results: list[torch.Tensor], inputs: dict[str, Any]) -> dict[str, torch.Tensor]:
@@ -106,13 +129,17 @@ class TracerCheck:
     def __init__(
         self, call: Call, plain: Any, compiled: Any, args: Sequence[Any], keywords: dict[str, Any]
     ) -> None:
-        self.call, self.args, self.keywords = call, args, keywords
+        self.call = dataclasses.replace(call)  # what a compiler does here is not the real call's
+        self.args, self.keywords = args, keywords
+        if not can_fork():
+            self.args, self.keywords = _without_history(args), _without_history(keywords)
         self.functions = {Mode.UNCOMPILED: plain, Mode.EAGER_GRAPHS: compiled}
         self.roots = self._named_arguments(plain) | {call.function: plain}
         self.files = contextlib.ExitStack()
         self.uncompiled = self.traced = _Outcome()
         self.message: tuple[Header, list[Any]] | None = None
         self.failure: Exception | None = None
+        self.stopped: _Outcome | None = None  # Dynamo must not compile on the way to an error
         try:
             if compiled in _refused:
                 raise UnavailableError(_refused[compiled])
@@ -137,7 +164,8 @@ class TracerCheck:
         trainable = {id(x): (path, x) for path, x in self.before.items() if x.requires_grad}
         pretends = mode is Mode.UNCOMPILED and self.functions[Mode.EAGER_GRAPHS] in _branching
         setting = _libraries_as_if_compiled() if pretends else contextlib.nullcontext()
-        with having(mode=mode, call=self.call), setting:
+        casts = _casting_anew() if mode is Mode.UNCOMPILED else contextlib.nullcontext()
+        with having(mode=mode, call=self.call), setting, casts:
             result = self.functions[mode](*self.args, **self.keywords)
         outcome = _Outcome()
         for one in reachable({"result": result} | self.roots):
@@ -165,12 +193,16 @@ class TracerCheck:
 
     def _runner(self, mode: Mode, shows: bool = False) -> Callable[[], _Outcome]:
         def run() -> _Outcome:
+            if self.stopped and mode is Mode.EAGER_GRAPHS:
+                return self.stopped
             with having(shown=[] if shows else None, has_graph_raised=False):
                 try:
                     outcome = self._observe(mode)
                 except UnavailableError:
                     raise
                 except Exception as error:
+                    if mode is Mode.UNCOMPILED:  # seen by the next run only if that is no fork
+                        self.stopped = _Outcome(error=headline(error))
                     return _Outcome(
                         error=headline(error), has_graph_raised=current.has_graph_raised
                     )
@@ -202,6 +234,7 @@ class TracerCheck:
             if not outcome.error:
                 return outcome
             _branching.remove(compiled)
+            self.stopped = None
         return self.uncompiled
 
     def _compare(self) -> None:
@@ -253,6 +286,8 @@ class TracerCheck:
         is_compilers = self.call.compiler_error is not None or isinstance(
             error, torch._dynamo.exc.TorchDynamoException
         )
+        if type(error).__name__ == "_StopRecomputationError":  # a checkpoint has all that it needs
+            return False
         return not self.uncompiled.error and (is_compilers or self.traced.error is not None)
 
     def tell(self) -> None:

@@ -1,0 +1,184 @@
+"""Running a function of the program's in its own process, and then undoing what it did.
+
+A fork cannot use the GPU, so a program that has one gets this instead. What cannot be undone is
+refused before it happens, and that call's trace is then unchecked.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import functools
+import io
+import logging
+import os
+import queue
+import random
+import re
+import socket
+import sys
+import types
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import torch
+
+from ...errors import UnavailableError
+from ...live.effects import is_the_programs_doing, refusing_outward_effects
+from ...live.sources import is_users_class
+from .context import generator_states, set_generator_states
+from .state import Reached, global_names, reachable
+
+T = TypeVar("T")
+Undo = Callable[[], object]
+
+_WITH_THREADS = ("queue", "threading", "multiprocessing")
+_COLLECTIVE = re.compile(r"all_|reduce|broadcast|gather|scatter|barrier|i?send$|i?recv$")
+_ABSENT = object()
+
+
+def _undo_of_tensor(tensor: torch.Tensor) -> Undo:
+    alias, copy = tensor.detach(), tensor.detach().clone()
+    version = None if tensor.is_inference() else tensor._version
+    gradient, requires_grad = tensor.grad if tensor.is_leaf else None, tensor.requires_grad
+
+    def undo() -> None:
+        with torch.inference_mode(tensor.is_inference()), torch.no_grad():
+            if not tensor.is_set_to(alias):
+                tensor.data = alias
+            if 0 not in alias.stride():  # nothing can be written through such a view
+                alias.data.copy_(copy)
+        if version is not None:
+            torch._C._autograd._unsafe_set_version_counter((tensor,), (version,))
+        if tensor.is_leaf and (
+            tensor.grad is not gradient or tensor.requires_grad != requires_grad
+        ):
+            tensor.requires_grad_(requires_grad).grad = gradient
+
+    return undo
+
+
+def _undo_of_mapping(mapping: Any, names: Any = None) -> Undo:
+    """With `names`, the others are left alone: Dynamo keeps its code among the globals."""
+    kind = collections.OrderedDict if isinstance(mapping, collections.OrderedDict) else dict
+    before = [(key, kind.get(mapping, key, _ABSENT)) for key in names or list(kind.keys(mapping))]
+
+    def undo() -> None:
+        is_same = all(kind.get(mapping, key, _ABSENT) is item for key, item in before)
+        if names is None and not (is_same and len(mapping) == len(before)):
+            kind.clear(mapping)
+        for key, item in before:
+            if item is _ABSENT:
+                kind.pop(mapping, key, None)
+            elif kind.get(mapping, key, _ABSENT) is not item:
+                kind.__setitem__(mapping, key, item)
+
+    return undo
+
+
+def _undo_of_attributes(owner: Any, names: list[str]) -> Undo:
+    before = [(name, getattr(owner, name)) for name in names if hasattr(owner, name)]
+    return lambda: [setattr(owner, k, old) for k, old in before if getattr(owner, k) is not old]
+
+
+def _refill(container: Any, items: list[Any]) -> None:
+    if len(container) != len(items) or any(a is not b for a, b in zip(container, items)):
+        container.clear()
+        (container.update if isinstance(container, set) else container.extend)(items)
+
+
+def _undos_of(one: Reached) -> Iterator[Undo]:
+    value, kind = one.value, type(one.value)
+    if isinstance(value, torch.Tensor):
+        yield _undo_of_tensor(value)
+    elif isinstance(value, types.FunctionType):
+        yield _undo_of_mapping(value.__globals__, global_names(value) or [""])
+    elif isinstance(value, types.CellType):
+        with contextlib.suppress(ValueError):
+            yield _undo_of_attributes(value, ["cell_contents"])
+    elif isinstance(value, (list, set, collections.deque)):
+        yield functools.partial(_refill, value, list(value))
+    elif isinstance(value, dict):
+        yield _undo_of_mapping(value)
+    elif isinstance(value, torch.Generator):
+        yield functools.partial(value.set_state, value.get_state())
+    elif isinstance(value, random.Random):
+        yield functools.partial(value.setstate, value.getstate())
+    elif kind.__name__ == "ndarray" and value.flags.writeable:
+        yield functools.partial(value.__setitem__, ..., value.copy())
+    elif hasattr(kind, "__next__") or kind.__module__.startswith("numpy.random"):
+        if one.is_users and not isinstance(value, io.IOBase):
+            raise UnavailableError(f"tgdb cannot rewind {one.path} on a GPU")
+    if isinstance(getattr(value, "__dict__", None), dict) and not isinstance(
+        value, types.ModuleType
+    ):
+        yield from [] if isinstance(value, torch.Tensor) else [_undo_of_mapping(vars(value))]
+    for base in filter(is_users_class, kind.__mro__):
+        yield _undo_of_attributes(value, list(getattr(base, "__slots__", ())))
+        plain = [k for k, x in vars(base).items() if not hasattr(x, "__get__") and k[:2] != "__"]
+        yield _undo_of_attributes(base, plain)
+
+
+def _undos_of_generators() -> Iterator[Undo]:
+    yield functools.partial(set_generator_states, generator_states())
+    yield functools.partial(random.setstate, random.getstate())
+    if numpy := sys.modules.get("numpy.random"):
+        yield functools.partial(numpy.set_state, numpy.get_state())
+
+
+def _is_shared_effect(frame: Any, event: str, function: Any) -> bool:
+    if event == "c_call":
+        owner = getattr(function, "__self__", None)
+        is_file = isinstance(owner, io.IOBase) and getattr(owner, "name", os.devnull) != os.devnull
+        return is_file or isinstance(owner, (socket.socket, queue.SimpleQueue))
+    module, name = str(frame.f_globals.get("__name__")), frame.f_code.co_name
+    if module.startswith("torch.distributed."):
+        return event == "call" and bool(_COLLECTIVE.match(name))
+    return event == "call" and module.startswith(_WITH_THREADS) and name in ("put", "get", "start")
+
+
+def _refuse_shared_effects(frame: Any, event: str, function: Any) -> None:
+    """A profiler's hook, for the effects that raise no audit event."""
+    if _is_shared_effect(frame, event, function) and is_the_programs_doing(frame):
+        raise UnavailableError("it uses an open file, another thread or another process")
+
+
+@contextlib.contextmanager
+def _silently() -> Iterator[None]:
+    level = logging.root.manager.disable
+    stdin, sys.stdin = sys.stdin, io.StringIO()
+    logging.disable()
+    try:
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.redirect_stderr(io.StringIO()),
+            warnings.catch_warnings(),
+        ):
+            yield
+    finally:
+        sys.stdin = stdin
+        logging.disable(level)
+
+
+def _without_checkpoints() -> contextlib.AbstractContextManager[Any]:
+    """An activation checkpoint around the call counts the tensors that are saved inside it."""
+    if not torch._C._autograd._top_saved_tensors_default_hooks(True):
+        return contextlib.nullcontext()
+    return torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda x: x)  # type: ignore[no-any-return,unused-ignore]
+
+
+def rolled_back(work: Callable[[], T], roots: Mapping[str, Any], is_watched: bool) -> T:
+    """Watching is slow, and is for the first of several runs that have the same effects."""
+    distinct = {id(one.value): one for one in reachable(roots)}
+    undos = [undo for one in distinct.values() for undo in _undos_of(one)]
+    with contextlib.ExitStack() as stack:
+        for undo in [*undos, *_undos_of_generators()]:
+            stack.callback(undo)
+        stack.enter_context(_silently())
+        stack.enter_context(_without_checkpoints())
+        stack.enter_context(refusing_outward_effects())
+        if is_watched:
+            stack.callback(sys.setprofile, sys.getprofile())
+            sys.setprofile(_refuse_shared_effects)
+        return work()
