@@ -6,6 +6,7 @@ as a new interpreter would is answered with `cold`, and the client then starts a
 
 import atexit
 import contextlib
+import ctypes
 import fcntl
 import gc
 import importlib
@@ -26,7 +27,13 @@ READ_AT_START = re.compile(
     r"(PY)?TORCH|TRITON|OMP_|MKL_|OPENBLAS|CUDA|ATEN_|LD_|PYTHON(?!PATH)|LC_|LANG|CXX$|TMPDIR|HOME"
 )
 LIMITS = [value for name, value in vars(resource).items() if name.startswith("RLIMIT_")]
+SYS_PIDFD_OPEN = 434
 CLIENT_DESCRIPTORS = 64  # the numbers below this are kept free for a client's
+
+
+def pidfd_open(pid):
+    """conda-forge's Python lacks os.pidfd_open."""
+    return ctypes.CDLL(None).syscall(SYS_PIDFD_OPEN, pid, 0)
 
 
 def import_pytorch():
@@ -76,7 +83,7 @@ def serve(address, owner):
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(address)
     listener.listen()
-    owner_ended = os.pidfd_open(owner)
+    owner_ended = pidfd_open(owner)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     print("ready", flush=True)
     while owner_ended not in select.select([listener, owner_ended], [], [])[0]:
@@ -95,7 +102,7 @@ def supervise(connection, worker):
     with contextlib.suppress(OSError):
         os.setpgid(worker, worker)
         connection.sendall(b"%d\n" % worker)
-    select.select([connection, os.pidfd_open(worker)], [], [])
+    select.select([connection, pidfd_open(worker)], [], [])
     with contextlib.suppress(OSError):
         os.killpg(worker, signal.SIGKILL)
         connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]))
