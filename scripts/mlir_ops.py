@@ -1,7 +1,5 @@
 """Prints core/format/mlir/ops.def: the ops of the installed torch-mlir, with PyTorch's schemas."""
 
-from __future__ import annotations
-
 import importlib.metadata
 import re
 from pathlib import Path

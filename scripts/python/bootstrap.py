@@ -1,7 +1,5 @@
 """What tgdb starts Python with: takes the package's source from the socket, and runs the worker."""
 
-from __future__ import annotations
-
 import importlib.util
 import json
 import linecache

@@ -3,8 +3,6 @@
 The same package is carried inside the tgdb binary, where `worker` serves it.
 """
 
-from __future__ import annotations
-
 import itertools
 import os
 import sys

@@ -1,7 +1,5 @@
 """NumPy arrays as the tensors that cross the bridge."""
 
-from __future__ import annotations
-
 import importlib
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A graph as a target gets it: ATen ops on values with no writes, or else PyTorch source."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """What a compiler implements to be a target of tgdb; docs/compilers.md has an example."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path

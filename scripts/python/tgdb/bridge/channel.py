@@ -1,7 +1,5 @@
 """The worker's end of its socket. A message is a JSON object, and then tensors as raw bytes."""
 
-from __future__ import annotations
-
 import io
 import json
 import math

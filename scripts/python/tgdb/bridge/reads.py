@@ -1,7 +1,5 @@
 """The user's files that this process has read, which tgdb must then not overwrite."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sys

@@ -1,7 +1,5 @@
 """The adapters of compilers and file formats, by the names that tgdb knows them by."""
 
-from __future__ import annotations
-
 import functools
 import gc
 import importlib

@@ -1,7 +1,5 @@
 """The process that tgdb talks to."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import faulthandler

@@ -1,7 +1,5 @@
 """Collects the statements of a graph, and spells them as .tg text."""
 
-from __future__ import annotations
-
 import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """IREE, from the torch dialect to the CPU of this machine."""
 
-from __future__ import annotations
-
 import functools
 import importlib.metadata
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Running passes and generated code in a fork, which they may abort or damage."""
 
-from __future__ import annotations
-
 import faulthandler
 import os
 import pickle

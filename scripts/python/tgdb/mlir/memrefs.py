@@ -1,7 +1,5 @@
 """Calling a function that MLIR has lowered to LLVM, through its C interface."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Running a compiler built on MLIR as a program, and reading its dumps and its last words."""
 
-from __future__ import annotations
-
 import ctypes
 import dataclasses
 import importlib.util

@@ -1,7 +1,5 @@
 """torch-mlir: its own pipelines down to linalg, and from there plain loops that LLVM compiles."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 import importlib.metadata

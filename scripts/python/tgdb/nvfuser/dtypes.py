@@ -1,7 +1,5 @@
 """nvFuser's dtypes under tgdb's names, and its type promotion. Needs no PyTorch."""
 
-from __future__ import annotations
-
 import enum
 import functools
 from collections.abc import Iterable

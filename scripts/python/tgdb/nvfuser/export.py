@@ -1,7 +1,5 @@
 """A graph as a script for nvFuser. Needs no PyTorch."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any

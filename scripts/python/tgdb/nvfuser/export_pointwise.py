@@ -1,7 +1,5 @@
 """ATen's elementwise ops as calls of fd.ops."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..graph import Node, Value

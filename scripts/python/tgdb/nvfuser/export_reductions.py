@@ -1,7 +1,5 @@
 """ATen's reductions, scans, sorts and products as calls of fd.ops."""
 
-from __future__ import annotations
-
 from ..graph import Node
 from .dtypes import INTEGER, REAL, kind_of, widened
 from .listing import Listing, Variable, call_like, dim_argument, first_argument, has_dims, rule

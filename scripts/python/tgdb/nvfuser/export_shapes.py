@@ -1,7 +1,5 @@
 """ATen's ops that make, view, join and index tensors, as calls of fd.ops."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..graph import Node

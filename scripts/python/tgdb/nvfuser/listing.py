@@ -3,8 +3,6 @@
 Names are numbered, so none from a graph becomes code.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Callable, Sequence

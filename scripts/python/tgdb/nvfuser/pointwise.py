@@ -1,7 +1,5 @@
 """The elementwise ops of fd.ops. nvFuser's promotions become casts in the graph."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The ops of fd.ops that reduce, scan, sort, multiply matrices and normalise."""
 
-from __future__ import annotations
-
 import functools
 import math
 from typing import Any

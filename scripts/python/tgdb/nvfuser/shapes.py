@@ -1,7 +1,5 @@
 """The ops of fd.ops that make, view, join and index tensors."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """From a definition and its inputs to a graph, and to the results that the script goes on with."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A model as text, with a line for each node. Small constants stand where they are used."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """ONNX Runtime's sessions, with parts of them switched off."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import dataclasses

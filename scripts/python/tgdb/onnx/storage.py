@@ -1,7 +1,5 @@
 """Models on disk: their dtypes, their external data, and the inputs that they keep."""
 
-from __future__ import annotations
-
 import base64
 import dataclasses
 import math

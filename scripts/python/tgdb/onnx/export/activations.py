@@ -1,7 +1,5 @@
 """Activations that have arguments."""
 
-from __future__ import annotations
-
 import math
 
 from ...graph import Value

@@ -1,7 +1,5 @@
 """Collects the nodes and initializers of an ONNX graph."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What the translation of one node works with, and the table of translations."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Union

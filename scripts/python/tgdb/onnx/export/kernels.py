@@ -1,7 +1,5 @@
 """In which dtype an ONNX op can be computed."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 from typing import Any

@@ -1,7 +1,5 @@
 """Products, convolutions, pooling, norms and resampling."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

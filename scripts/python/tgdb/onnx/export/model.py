@@ -1,7 +1,5 @@
 """Translates a graph node by node."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """New tensors, views, joins and indexing."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Arithmetic, functions and logic."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

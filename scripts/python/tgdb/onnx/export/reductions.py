@@ -1,7 +1,5 @@
 """Reductions, scans and orders. ONNX leaves open where a NaN goes in them, so it is guarded."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 

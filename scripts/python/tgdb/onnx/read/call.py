@@ -1,7 +1,5 @@
 """What the import of one node works with, and the table of ops."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Callable, Sequence

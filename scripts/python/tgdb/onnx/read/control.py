@@ -1,7 +1,5 @@
 """Branches and loops whose course is known before the model runs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

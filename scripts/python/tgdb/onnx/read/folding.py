@@ -1,7 +1,5 @@
 """The values of small tensors that follow from constants and shapes."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable

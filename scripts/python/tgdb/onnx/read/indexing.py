@@ -1,7 +1,5 @@
 """Gathers and scatters. ONNX's indices may be negative."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

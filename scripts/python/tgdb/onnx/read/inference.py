@@ -1,7 +1,5 @@
 """What the onnx package knows of a node: the types of its results, and its definition."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from typing import Any

@@ -1,7 +1,5 @@
 """Sizes and data for a model's inputs, which it does not come with."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Products, convolutions and pooling."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from typing import Any

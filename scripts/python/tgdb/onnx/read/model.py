@@ -1,7 +1,5 @@
 """Walks a model's nodes. Functions, branches and loops are spelt out."""
 
-from __future__ import annotations
-
 import collections
 import dataclasses
 import itertools

@@ -1,7 +1,5 @@
 """Shapes, new tensors, views and joins."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Arithmetic, logic, activations and quantisation."""
 
-from __future__ import annotations
-
 import functools
 import math
 from typing import Any

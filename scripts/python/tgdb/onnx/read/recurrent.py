@@ -1,7 +1,5 @@
 """RNN, GRU and LSTM, unrolled over time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...builder.terms import Word

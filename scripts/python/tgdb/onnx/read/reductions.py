@@ -1,7 +1,5 @@
 """Reductions, scans, orders and norms."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Resize, axis by axis, and sampling on grids."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
