@@ -227,7 +227,7 @@ static int rewrite_named(const Stepper *stepper, const char *name) {
 }
 
 static json_t *stages_as_json(Stepper *stepper, int number, Diag *d) {
-    Text changes = {0};
+    ScopedText changes = {0};
     json_t *report = json_pack("{s:o}", "kernels", kernels_as_json(&stepper->stages));
     if (number > 0 && number <= stepper->stages.log.count) {
         json_object_set_new(
@@ -239,7 +239,6 @@ static json_t *stages_as_json(Stepper *stepper, int number, Diag *d) {
                                json_pack("{s:o, s:o}", "rewrite", rewrite_as_json(stepper, number),
                                          "changes", json_text(text_str(&changes))));
     }
-    text_free(&changes);
     return report;
 }
 

@@ -99,10 +99,9 @@ static void push_origin(lua_State *L, const Node *node) {
 }
 
 static void push_line(lua_State *L, const Node *node) {
-    Text line = {0};
+    ScopedText line = {0};
     tg_print_node(&line, node);
     lua_pushstring(L, text_str(&line));
-    text_free(&line);
 }
 
 static int node_field(lua_State *L) {

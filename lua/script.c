@@ -162,7 +162,7 @@ static bool load_text(lua_State *L, const Text *text, const char *path, Diag *d)
 
 /* What is valid as it stands is left so, since a long string may hold anything. */
 bool script_load_file(lua_State *L, const char *path, Diag *d) {
-    Text text = {0};
+    ScopedText text = {0};
     inputs_add(path);
     bool ok = file_read(path, &text, d) && untidy_decode(&text, path, d);
     add_to_history(script_of(L), text_str(&text));
@@ -174,7 +174,6 @@ bool script_load_file(lua_State *L, const char *path, Diag *d) {
                  ? diag_fail(d, "%s has %d Markdown blocks; keep only the script", path, blocks)
                  : load_text(L, &text, path, d);
     }
-    text_free(&text);
     return ok;
 }
 

@@ -251,7 +251,7 @@ static int run_with_flags(Session *session, const Command *command, const char *
 }
 
 int command_run_line(Session *session, const char *line, Diag *d) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     line += strspn(line, " \t");
     size_t length = strlen(line), name_length = command_name_length(line);
     while (length > 0 && isspace((unsigned char)line[length - 1]))
@@ -267,7 +267,6 @@ int command_run_line(Session *session, const char *line, Diag *d) {
                          : STATUS_CLEAN;
     if (--session->depth == 0 && session->is_prompt)
         census_collect_sizes();
-    arena_release(&arena);
     return status;
 }
 
@@ -285,7 +284,7 @@ int command_obey(Session *session, const char *line) {
 bool command_run_file(Session *session, const char *path, int *status, Diag *d) {
     if (str_ends_with(path, ".lua"))
         return session_run_script(session, path, d);
-    Text text = {0};
+    ScopedText text = {0};
     inputs_add(path);
     char *rest = file_read(path, &text, d) && untidy_decode(&text, path, d) ? text.chars : NULL;
     for (int number = 1; rest && !d->failure && !session->wants_to_quit; number++) {
@@ -294,6 +293,5 @@ bool command_run_file(Session *session, const char *path, int *status, Diag *d) 
         if (d->failure)
             diag_prefix(d, "%s:%d: ", path, number);
     }
-    text_free(&text);
     return !d->failure;
 }

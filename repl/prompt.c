@@ -13,7 +13,7 @@ enum { HISTORY_LINES = 1000, MOST_LISTED = 200, LINE_WIDTH = 80 };
 
 /* An empty line repeats a command that moves. */
 static void obey(Session *session, const char *line, Text *repeated) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Diag ignored = {0};
     line += strspn(line, " \t\r\n");
     line = arena_strdup(&arena, *line ? line : text_str(repeated));
@@ -23,7 +23,6 @@ static void obey(Session *session, const char *line, Text *repeated) {
     if (*line && command && command->flags & REPEATS)
         text_puts(repeated, line);
     command_obey(session, line);
-    arena_release(&arena);
 }
 
 /* getline and libedit say only through errno that memory was refused. Clear it before the call. */
@@ -43,10 +42,9 @@ static bool read_line(char **line, size_t *capacity) {
 static void read_piped(Session *session) {
     char *line = NULL;
     size_t capacity = 0;
-    Text repeated = {0};
+    ScopedText repeated = {0};
     while (!session->wants_to_quit && !interrupt_pending() && read_line(&line, &capacity))
         obey(session, line, &repeated);
-    text_free(&repeated);
     free(line);
 }
 
@@ -69,7 +67,7 @@ static unsigned char complete_word(EditLine *editor, int key) {
     Session *session;
     el_get(editor, EL_CLIENTDATA, &session);
     const LineInfo *line = el_line(editor);
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Candidates c;
     complete(session, arena_strndup(&arena, line->buffer, (size_t)(line->cursor - line->buffer)),
              &c);
@@ -91,7 +89,6 @@ static unsigned char complete_word(EditLine *editor, int key) {
         result = *added ? CC_REFRESH : CC_REDISPLAY;
     }
     arena_release(&c.arena);
-    arena_release(&arena);
     return result;
 }
 
@@ -152,8 +149,8 @@ static void save_history(Session *session, History *past, const char *path) {
 }
 
 static void read_typed(Session *session) {
-    Arena arena = {0};
-    Text repeated = {0};
+    ScopedArena arena = {0};
+    ScopedText repeated = {0};
     HistEvent event;
     /* The editor drops what the locale cannot spell, which in the C locale is all but ASCII. */
     if (str_equal(setlocale(LC_CTYPE, NULL), "C"))
@@ -193,8 +190,6 @@ static void read_typed(Session *session) {
     }
     el_end(editor);
     history_end(past);
-    text_free(&repeated);
-    arena_release(&arena);
 }
 
 void prompt_run(Session *session) {

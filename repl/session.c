@@ -20,11 +20,10 @@ static void show_note(const char *text, void *context) {
     if (map_get(&session->notes, text))
         return;
     map_put(&session->notes, &session->arena, text, session);
-    Text line = {0};
+    ScopedText line = {0};
     text_puts_lines(&line, text);
     fflush(stdout);
     fprintf(stderr, "note: %s\n", text_str(&line));
-    text_free(&line);
 }
 
 void session_init(Session *session) {
@@ -229,12 +228,11 @@ int session_report(Session *session, Diag *d, bool as_json) {
                                    [FAIL_INTERRUPTED] = STATUS_INTERRUPTED};
     mishap_check(d);
     mishap_clear();
-    Text message = {0};
+    ScopedText message = {0};
     text_puts_lines(&message, d->message);
     fflush(stdout);
     fprintf(stderr, "%s: %s\n", session->is_prompt ? "error" : "tgdb", text_str(&message));
     if (as_json)
         session_print_json(session, json_pack("{s:o}", "error", json_text(d->message)));
-    text_free(&message);
     return statuses[d->failure];
 }

@@ -51,7 +51,7 @@ static void remove_if_abandoned(const char *path) {
 }
 
 static void sweep(const char *parent) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const char *prefix = scratch_prefix(&arena);
     DIR *listing = opendir(parent);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
@@ -59,7 +59,6 @@ static void sweep(const char *parent) {
             remove_if_abandoned(arena_printf(&arena, "%s/%s", parent, entry->d_name));
     if (listing)
         closedir(listing);
-    arena_release(&arena);
 }
 
 static char *make_scratch(Arena *arena, const char *parent, Diag *d) {
@@ -146,11 +145,9 @@ static void forget(NewFile *file) {
 }
 
 bool file_is_stream(const char *path) {
-    Arena arena = {0};
-    bool is_stream = str_equal(path, "-") || (file_exists(path) && !file_is_regular(path)) ||
-                     !destination_of(&arena, path);
-    arena_release(&arena);
-    return is_stream;
+    ScopedArena arena = {0};
+    return str_equal(path, "-") || (file_exists(path) && !file_is_regular(path)) ||
+           !destination_of(&arena, path);
 }
 
 bool file_check_writable(const char *path, Diag *d) {

@@ -7,6 +7,13 @@
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+/* A local variable of a type named Scoped... is released when its block ends. A longjmp does not
+ * release it, so it must not be held across an error of Lua's or one that a graph throws. */
+#define RELEASED_BY(release) __attribute__((cleanup(release)))
+#define DEFINE_POINTER_RELEASE(Type, release)                                                      \
+    static inline void release##_at(Type **pointer) {                                              \
+        release(*pointer);                                                                         \
+    }
 
 void mem_on_exhaustion(void (*handler)(void));
 _Noreturn void mem_exhausted(void); /* calls the handler */
@@ -31,6 +38,7 @@ char *arena_strndup(Arena *arena, const char *text, size_t length);
 char *arena_strdup(Arena *arena, const char *text); /* NULL gives NULL */
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 void arena_release(Arena *arena);
+#define ScopedArena RELEASED_BY(arena_release) Arena
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_alloc(arena, (size_t)(count), sizeof(Type)))
 
 /* A zeroed vector is empty. Growing moves the items, so do not keep pointers into it. */

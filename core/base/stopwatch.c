@@ -17,13 +17,11 @@ double clock_seconds(void) {
 bool process_is_traced(pid_t pid) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
-    Text status = {0};
+    ScopedText status = {0};
     Diag ignored = {0};
     file_read(path, &status, &ignored);
     const char *field = strstr(text_str(&status), "TracerPid:");
-    bool is_traced = field && strtol(field + strlen("TracerPid:"), NULL, 10) != 0;
-    text_free(&status);
-    return is_traced;
+    return field && strtol(field + strlen("TracerPid:"), NULL, 10) != 0;
 }
 
 Stopwatch stopwatch_start(void) {

@@ -22,6 +22,7 @@ const char *text_str(const Text *text);               /* never NULL; valid until
 void text_truncate(Text *text, size_t length);
 char *text_move_to(Text *text, Arena *arena); /* frees the Text */
 void text_free(Text *text);
+#define ScopedText RELEASED_BY(text_free) Text
 
 bool str_equal(const char *a, const char *b);             /* NULL equals only NULL */
 const char *str_from_line(const char *text, long number); /* from 1; NULL past the end */

@@ -103,12 +103,11 @@ char *wire_get_string(Wire *wire, Arena *arena) {
 }
 
 bool wire_get_diag(Wire *wire, Diag *d) {
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     Failure failure = (Failure)wire_get_int(wire);
     const char *message = wire_get_string(wire, &scratch);
     if (failure)
         diag_fail_as(d, failure, "%s", message ? message : "");
-    arena_release(&scratch);
     return failure == FAIL_NONE;
 }
 

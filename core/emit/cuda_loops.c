@@ -54,7 +54,7 @@ static void require_multiple(Writer *w, Text *condition, Size size) {
 static bool declare_chunks(Writer *w) {
     const Instr *last = VEC_LAST(*kernel_innermost(w->kernel));
     Block accesses = kernel_accesses(w->kernel, &w->scratch);
-    Text condition = {0};
+    ScopedText condition = {0};
     VEC_EACH(access, accesses) {
         Index index = (*access)->index;
         for (int i = 0; access_is_contiguous(w->kernel, *access) && i <= index.count; i++)
@@ -72,9 +72,7 @@ static bool declare_chunks(Writer *w) {
         write_line(w, "const %s chunks = tg_chunks<%d>(gap, %s);", index_type(w), vector, size);
     }
     require_multiple(w, &condition, last->size);
-    bool are_whole = condition.length == 0 && !w->kernel->transposed;
-    text_free(&condition);
-    return are_whole;
+    return condition.length == 0 && !w->kernel->transposed;
 }
 
 static bool is_read_once(const Writer *w, const Instr *load) {

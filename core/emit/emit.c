@@ -16,7 +16,7 @@ static const Rule emit_kernel = {"emit-kernel", true, "writes a kernel as C or C
 
 static bool apply_patch(Lowering *lowering, const UserRule *patch, Kernel *kernel) {
     const Hooks *hooks = lowering->options.hooks;
-    Text edited = {0};
+    ScopedText edited = {0};
     bool ok = hooks->patch(hooks->context, patch, lowering, kernel, &edited, lowering->diag);
     if (ok && edited.chars && !str_equal(edited.chars, kernel->source)) {
         lowering_decide(lowering, &patch->rule, kernel->name, VEC_LAST(kernel->sources));
@@ -24,7 +24,6 @@ static bool apply_patch(Lowering *lowering, const UserRule *patch, Kernel *kerne
         kernel->source = arena_strdup(&lowering->arena, edited.chars);
         kernel->is_patched = true;
     }
-    text_free(&edited);
     return ok ||
            diag_prefix(lowering->diag, "patch '%s' failed on %s: ", patch->rule.name, kernel->name);
 }

@@ -13,7 +13,7 @@ static void print_escaped(Text *out, const char *text) {
 }
 
 static void print_node(Text *out, const Node *node) {
-    Text lines = {0};
+    ScopedText lines = {0};
     text_printf(out, "  n%d [%slabel=\"", node->id, node->input ? "shape=ellipse, " : "");
     VEC_EACH(result, node->results) {
         text_printf(&lines, "%s%s: ", lines.length ? ", " : "", value_name(*result));
@@ -32,7 +32,6 @@ static void print_node(Text *out, const Node *node) {
     text_puts(out, "\"];\n");
     VEC_EACH(operand, node->operands)
         text_printf(out, "  n%d -> n%d;\n", (*operand)->node->id, node->id);
-    text_free(&lines);
 }
 
 void dot_print(Text *out, const Graph *graph) {

@@ -66,7 +66,7 @@ static bool write_kernels(const Export *e, const Recording *truth, const Results
 }
 
 bool export_program(const Export *e, Diag *d) {
-    Recording truth;
+    ScopedRecording truth = {0};
     Results results = {0};
     bool ok = reference_run(e->graph, &(Request){0}, &(RefOptions){.opaque = &e->host->opaque},
                             &truth, d) &&
@@ -74,7 +74,6 @@ bool export_program(const Export *e, Diag *d) {
               (str_ends_with(e->path, ".py") ? write_python(e, &truth, &results, d)
                                              : write_kernels(e, &truth, &results, d));
     results_free(&results);
-    recording_free(&truth);
     return ok;
 }
 

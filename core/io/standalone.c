@@ -233,9 +233,9 @@ static void print_program(Printer *p, const Program *program, const Recording *t
 bool standalone_print(Text *out, Host *host, Graph *graph, const Target *target,
                       const Recording *truth, const Results *results, Diag *d) {
     LowerOptions options;
-    Lowering *lowering = target_lower_options(host, target, &options, d)
-                             ? host_lower(host, graph, &options, d)
-                             : NULL;
+    ScopedLowering *lowering = target_lower_options(host, target, &options, d)
+                                   ? host_lower(host, graph, &options, d)
+                                   : NULL;
     if (!lowering)
         return false;
     Printer p = {out, graph, .device = options.device};
@@ -245,6 +245,5 @@ bool standalone_print(Text *out, Host *host, Graph *graph, const Target *target,
         print_program(&p, lowering->program, truth, results);
     plan_free(&p.plan);
     arena_release(&p.arena);
-    lowering_free(lowering);
     return !d->failure;
 }

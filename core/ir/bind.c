@@ -70,14 +70,13 @@ static bool fail_mismatch(const Param *param, Arg arg, Diag *why) {
     static const char *const wanted[] = {"tensor",  "scalar", "tensor or scalar",
                                          "integer", "float",  "bool",
                                          "string",  "dtype",  "memory format"};
-    Text got = {0};
+    ScopedText got = {0};
     arg_print(&got, arg);
     if (arg.kind == ARG_VALUE)
         text_printf(&got, ", a %s", arg.value->is_scalar ? "scalar" : "tensor");
     const char *article = param->is_list ? "a list of" : param->type == TYPE_INT ? "an" : "a";
     diag_fail(why, "'%s' must be %s %s%s, not %.200s", param->name, article, wanted[param->type],
               param->is_list ? "s" : "", got.chars);
-    text_free(&got);
     return false;
 }
 

@@ -172,8 +172,7 @@ Value *t_pad(Value *x, int dim, Size before, Size after, Value *fill) {
 }
 
 Value *t_addresses(const Value *x) {
-    Shape shape = value_shape(x);
-    return t_reshape(t_iota(x->graph, shape_count(&shape)), &shape);
+    return t_reshape_as(t_iota(x->graph, value_count(x)), x);
 }
 
 Value *t_take_along(Value *x, Value *index, int dim) {
@@ -224,8 +223,7 @@ Value *t_sum_away(Value *x, DimSet dims) {
 Value *t_mean(Value *x, DimSet dims) {
     if (dtype_is_complex(x->dtype))
         return t_complex(t_mean(t_real(x), dims), t_mean(t_imag(x), dims));
-    Shape shape = value_shape(x);
-    return t_div(t_reduce(x, P_ADD, dims), t_size(x, shape_count_in(&shape, dims)));
+    return t_div(t_reduce(x, P_ADD, dims), t_size(x, value_count_in(x, dims)));
 }
 
 Value *t_argmax(Value *x, int dim) {

@@ -102,6 +102,8 @@ Value *t_along_channels(Value *vector,
 Value *t_squeeze(Value *x, DimSet dims);
 Value *t_strided(Value *flat, const Shape *shape, const Size *strides, Size offset);
 Value *t_reshape(Value *x, const Shape *shape); /* copies where it must */
+Value *t_expand_as(Value *x, const Value *like);
+Value *t_reshape_as(Value *x, const Value *like);
 Value *t_flatten(Value *x);
 Value *t_storage(Value *x); /* all the memory under x, as rank 1 */
 Value *t_copy(Value *x);    /* new and row-major */

@@ -155,6 +155,16 @@ Value *t_reshape(Value *x, const Shape *shape) {
     return shape_same(&own, shape) ? x : add_reshape(x, shape);
 }
 
+Value *t_expand_as(Value *x, const Value *like) {
+    Shape shape = value_shape(like);
+    return t_expand(x, &shape);
+}
+
+Value *t_reshape_as(Value *x, const Value *like) {
+    Shape shape = value_shape(like);
+    return t_reshape(x, &shape);
+}
+
 Value *t_flatten(Value *x) {
     Shape flat = SHAPE(value_count(x));
     return t_reshape(x, &flat);

@@ -237,6 +237,11 @@ const Node *graph_node_named(const Graph *graph, const char *name) {
     return NULL;
 }
 
+Size value_count_in(const Value *value, DimSet dims) {
+    Shape shape = value_shape(value);
+    return shape_count_in(&shape, dims);
+}
+
 Size value_count(const Value *value) {
     Size count = size_of(1);
     for (int dim = 0; dim < value->rank; dim++)

@@ -181,6 +181,7 @@ static inline bool value_is_view(const Value *value) {
     return value->root != value;
 }
 Size value_count(const Value *value);
+Size value_count_in(const Value *value, DimSet dims);
 Layout value_layout(const Value *value); /* in present values */
 DimOrder value_order(const Value *value);
 /* Its strides rise in channels-last order, gaps allowed. Where both formats fit, it is not. */

@@ -223,7 +223,7 @@ bool op_is_opaque_write(const Op *op) {
 }
 
 const Op *op_opaque(const char *name, const char *const *keywords, int count) {
-    Text key = {0};
+    ScopedText key = {0};
     text_puts(&key, name);
     for (int i = 0; i < count; i++)
         text_printf(&key, ",%s", keywords[i] ? keywords[i] : "");
@@ -238,6 +238,5 @@ const Op *op_opaque(const char *name, const char *const *keywords, int count) {
                              .is_keyword = keywords[i] != NULL});
         map_put(&table.opaque, &table.arena, key.chars, op);
     }
-    text_free(&key);
     return op;
 }

@@ -206,7 +206,7 @@ static Size compound(AtomKind kind, Size a, Size b, int64_t value) {
     if (!a.expression && !b.expression)
         return size_of(value);
     bool is_call = kind == MIN || kind == MAX;
-    Text text = {0};
+    ScopedText text = {0};
     text_puts(&text, kind == MIN ? "min(" : kind == MAX ? "max(" : "(");
     (is_call ? size_print : print_operand)(&text, a);
     text_puts(&text, is_call ? ", " : kind == MOD ? " % " : " // ");
@@ -214,7 +214,6 @@ static Size compound(AtomKind kind, Size a, Size b, int64_t value) {
     text_puts(&text, ")");
     Size size = text.length > MAX_ATOM_TEXT ? without_expression(a, b, value)
                                             : size_of_atom((Atom){kind, value, text.chars, a, b});
-    text_free(&text);
     return size;
 }
 

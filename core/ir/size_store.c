@@ -30,7 +30,7 @@ static void enter(Entry entry) {
 }
 
 const Atom *store_atom(Atom atom) {
-    Text key = {0};
+    ScopedText key = {0};
     text_printf(&key, "%s=%" PRId64 " %p %p", atom.text, atom.value, (void *)atom.a.expression,
                 (void *)atom.b.expression);
     Atom *unique = map_get(&store.atoms, key.chars);
@@ -42,7 +42,6 @@ const Atom *store_atom(Atom atom) {
         unique->text = memcpy(text, atom.text, text_bytes);
         enter((Entry){unique, memcpy(text + text_bytes, key.chars, key.length)});
     }
-    text_free(&key);
     return unique;
 }
 

@@ -128,12 +128,10 @@ static void record_updates(Sweep *sweep) {
 }
 
 static bool run(Lowering *lowering) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     int count = lowering->graph->values.count;
     State state = {ARENA_NEW(&arena, Memory, count), ARENA_NEW(&arena, Use, count)};
-    bool ok = sweep_run(lowering, &(SweepPlan){visit, record_updates, use, &state});
-    arena_release(&arena);
-    return ok;
+    return sweep_run(lowering, &(SweepPlan){visit, record_updates, use, &state});
 }
 
 static const Rule *rule_at(int index) {

@@ -119,6 +119,8 @@ void lowering_begin_pass(Lowering *lowering, Pass pass);
 
 Lowering *lowering_new(Graph *source, const LowerOptions *options);
 void lowering_free(Lowering *lowering); /* accepts NULL */
+DEFINE_POINTER_RELEASE(Lowering, lowering_free)
+#define ScopedLowering RELEASED_BY(lowering_free_at) Lowering
 /* Runs the passes up to the last one asked for, or up to `buffers`, verifying after each. */
 bool lowering_run(Lowering *lowering, Diag *d);
 void lowering_print(Text *out, const Lowering *lowering);

@@ -44,19 +44,17 @@ static Text key_of(Tag tag, Index index) {
 }
 
 Instr *nest_recall(NestBuilder *b, Tag tag, Index index) {
-    Text key = key_of(tag, index);
+    ScopedText key = key_of(tag, index);
     Instr *known = map_get_bytes(&b->known, key.chars, key.length);
     if (!known)
         known = map_get_bytes(&b->known_inner, key.chars, key.length);
-    text_free(&key);
     return known;
 }
 
 Instr *nest_remember(NestBuilder *b, Tag tag, Index index, Instr *instr) {
-    Text key = key_of(tag, index);
+    ScopedText key = key_of(tag, index);
     map_put_bytes(instr->is_inner ? &b->known_inner : &b->known, &b->scratch, key.chars, key.length,
                   instr);
-    text_free(&key);
     return instr;
 }
 

@@ -157,7 +157,7 @@ static void list_writes(Program *program, Kernel *kernel) {
 
 void program_connect(Lowering *lowering) {
     Program *program = lowering->program;
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     Tracer tracer = {program, NULL, ARENA_NEW(&scratch, int, program->graph->nodes.count)};
     VEC_EACH(kernel, program->kernels) {
         tracer.kernel = *kernel;
@@ -170,7 +170,6 @@ void program_connect(Lowering *lowering) {
     VEC_EACH(kernel, program->kernels)
         list_writes(program, *kernel);
     program_list_launches(program);
-    arena_release(&scratch);
 }
 
 static bool verify_reads(const Program *program, const Kernel *kernel, const int *holder, Diag *d) {
@@ -206,7 +205,7 @@ static bool verify_order(const Block *block, bool *is_defined, Diag *d) {
 }
 
 bool program_verify(const Program *program, Diag *d) {
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     int *holder = ARENA_NEW(&scratch, int, program->buffers.count);
     bool ok = true;
     for (int id = 0; ok && id < program->kernels.count; id++) {
@@ -217,6 +216,5 @@ bool program_verify(const Program *program, Diag *d) {
              (!kernel->nest || verify_order(&kernel->nest->body,
                                             ARENA_NEW(&scratch, bool, kernel->nest->all.count), d));
     }
-    arena_release(&scratch);
     return ok;
 }

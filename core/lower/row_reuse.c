@@ -68,7 +68,7 @@ int keep_across_loops(Kernel *kernel, bool keeps_loads, bool apply) {
     int all = kernel->nest->all.count, kept = 0;
     if (all > MOST_INSTRUCTIONS)
         return 0;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Keeper k = {ARENA_NEW(&arena, Instr *, all), ARENA_NEW(&arena, bool, all),
                 ARENA_NEW(&arena, bool, all), keeps_loads, apply};
     Block earlier = {0};
@@ -84,6 +84,5 @@ int keep_across_loops(Kernel *kernel, bool keeps_loads, bool apply) {
     }
     for (int id = 0; id < all; id++)
         kept += k.is_kept[id];
-    arena_release(&arena);
     return kept;
 }

@@ -258,7 +258,7 @@ static const struct {
 };
 
 static void schedule(Lowering *lowering, Kernel *kernel) {
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     const Block *variables = kernel_innermost(kernel);
     Subject s = {kernel,
                  lowering->options.device == DEVICE_CUDA,
@@ -270,7 +270,6 @@ static void schedule(Lowering *lowering, Kernel *kernel) {
         if (choices[i].choose(&s, false) &&
             lowering_decide(lowering, &choices[i].rule, kernel->name, VEC_LAST(kernel->sources)))
             choices[i].choose(&s, true);
-    arena_release(&scratch);
 }
 
 static bool run(Lowering *lowering) {

@@ -191,13 +191,12 @@ static void keep_if_live(Sweep *sweep, const Node *node) {
 }
 
 static bool remove_unused(Lowering *lowering) {
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     bool *is_live = lowering_live_nodes(lowering, &scratch), has_unused = false, ok = true;
     for (int id = 0; id < lowering->graph->nodes.count; id++)
         has_unused |= !is_live[id];
     if (has_unused && lowering_decide(lowering, &other_rules[REMOVE_UNUSED], "the graph", NULL))
         ok = sweep_run(lowering, &(SweepPlan){keep_if_live, .state = is_live});
-    arena_release(&scratch);
     return ok;
 }
 

@@ -242,7 +242,7 @@ static Size cropped_symbol(const Graph *graph, const Shrink *shrink) {
 }
 
 Graph *graph_shrink(Host *host, const Graph *graph, const Shrink *shrink, Diag *d) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Shrinker r = {graph, shrink, ARENA_NEW(&arena, bool, graph->values.count),
                   ARENA_NEW(&arena, Value *, graph->values.count)};
     r.symbol = cropped_symbol(graph, shrink);
@@ -260,6 +260,5 @@ Graph *graph_shrink(Host *host, const Graph *graph, const Shrink *shrink, Diag *
     Graph *tidied = ok ? graph_edit(host, changed, &(Edit){0}, d) : NULL;
     graph_release(changed);
     recording_free(&r.recorded);
-    arena_release(&arena);
     return tidied;
 }

@@ -204,7 +204,7 @@ bool evaluate_matmul(const Evaluation *e) {
     int rank = batches[0].rank;
     Product p = {
         e, {batches[0].shape[rank - 2], batches[0].shape[rank - 1], batches[1].shape[rank - 1]}};
-    Arena arena = {0};
+    ScopedArena arena = {0};
     make_workspaces(&p, &arena);
     for (int k = 0; k < 3; k++)
         batches[k].rank -= 2;
@@ -216,6 +216,5 @@ bool evaluate_matmul(const Evaluation *e) {
         else
             parallel_for(p.shares, p.shares, multiply_share, &p);
     }
-    arena_release(&arena);
     return interrupt_check(e->diag);
 }

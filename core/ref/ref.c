@@ -420,7 +420,7 @@ static Ref *run_outer_graph(const Graph *body, const OpaqueRunner *opaque, Arena
 
 static bool read_integer(const Value *integer, int64_t *result, void *context, Diag *d) {
     const Graph *graph = integer->graph;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Value *only = (Value *)integer;
     ValueList kept = {&only, 1};
     bool *wanted = ARENA_NEW(&arena, bool, graph->values.count);
@@ -428,14 +428,12 @@ static bool read_integer(const Value *integer, int64_t *result, void *context, D
     Ref *ref = begin(
         graph, &(RefOptions){.wanted = wanted, .skips_outputs = true, .opaque = context}, &kept);
     ref->outer = graph->outer ? run_outer_graph(graph, context, &arena, d) : NULL;
-    Tensor *tensor = !d->failure && run_to_end(ref, d) ? ref_read(ref, integer, d) : NULL;
+    ScopedTensor *tensor = !d->failure && run_to_end(ref, d) ? ref_read(ref, integer, d) : NULL;
     if (tensor)
         *result = tensor_get(tensor, 0).integer;
     if (ref->outer)
         ref_end(ref->outer);
     ref_end(ref);
-    tensor_release(tensor);
-    arena_release(&arena);
     return !d->failure;
 }
 

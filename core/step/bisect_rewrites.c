@@ -43,9 +43,8 @@ static bool permits(const Rule *rule, const Node *source, void *context) {
     const Search *s = context;
     if (!is_in_scope(s, rule, source))
         return true;
-    Text key = {0};
+    ScopedText key = {0};
     const Candidate *known = map_get(&s->by_key, key_of(&key, rule->name, source));
-    text_free(&key);
     if (known)
         return known->is_enabled;
     VEC_EACH(other, s->candidates)
@@ -59,14 +58,13 @@ static void list_candidates(Search *s) {
     s->candidates.count = 0;
     s->by_key = (Map){0};
     VEC_EACH(rewrite, s->whole->log) {
-        Text key = {0};
+        ScopedText key = {0};
         key_of(&key, rewrite->rule, rewrite->source);
         if (is_in_scope(s, rewrite->by, rewrite->source) && !map_get(&s->by_key, key.chars)) {
             VEC_PUSH(&s->arena, s->candidates,
                      arena_copy(&s->arena, &(Candidate){rewrite}, 1, sizeof(Candidate)));
             map_put(&s->by_key, &s->arena, key.chars, VEC_LAST(s->candidates));
         }
-        text_free(&key);
     }
 }
 

@@ -39,14 +39,13 @@ static bool check_expectation(Host *host, const Graph *graph, const Recording *r
     Moment moment = place >= 0 ? AS_OUTPUT : AT_ITS_LINE;
     if (!finding_compare(finding, expectation->value, moment, got, expectation->data.tensor, NULL))
         return true;
-    Tensor *tolerance = NULL;
+    ScopedTensor *tolerance = NULL;
     bool ok = spread_tolerance(host, graph, expectation->value, place >= 0, &tolerance, d);
     for (int64_t i = 0; ok && i < tolerance->count; i++)
         ((double *)tolerance->bytes)[i] *= 2; /* both have their own errors */
     if (ok)
         finding_compare(finding, expectation->value, moment, got, expectation->data.tensor,
                         tolerance);
-    tensor_release(tolerance);
     return ok;
 }
 
@@ -87,20 +86,18 @@ static Tensor *fetch_captured(const Fetcher *f, const Value *value, Diag *d) {
         return known;
     if (!f->target->kind->hides_values || !request_shows(&(Request){.captures = true}, value))
         return NULL;
-    Recording run;
+    ScopedRecording run = {0};
     bool has_run =
         target_run(f->host, f->target, f->graph, &(Request){.captures = true}, &run, d) &&
         run.crash.kind == NO_CRASH;
-    Tensor *tensor = has_run ? tensor_share(run.values[value->id].tensor) : NULL;
-    recording_free(&run);
-    return tensor;
+    return has_run ? tensor_share(run.values[value->id].tensor) : NULL;
 }
 
 /* A crash may come only after the value, so the graph is run again without what follows that. */
 static Tensor *fetch_before_crash(const Fetcher *f, const Value *value, const Crash *crash,
                                   Diag *d) {
     Diag ignored = {0};
-    Recording run = {0};
+    ScopedRecording run = {0};
     Graph *start = graph_edit(f->host, f->graph,
                               &(Edit){&(ValueList){(Value *[]){(Value *)value}, 1}}, &ignored);
     bool has_run = start && target_run(f->host, f->target, start, &(Request){0}, &run, &ignored) &&
@@ -112,7 +109,6 @@ static Tensor *fetch_before_crash(const Fetcher *f, const Value *value, const Cr
     else if (interrupt_check(d))
         diag_fail_as(d, FAIL_UNAVAILABLE, "%s crashed: %s%s%s", f->target->name, crash->cause,
                      *crash->kernel ? " in " : "", crash->kernel);
-    recording_free(&run);
     graph_release(start);
     return tensor;
 }
@@ -137,20 +133,17 @@ static Tensor *fetch(const Fetcher *f, const Value *value, Diag *d) {
     Tensor *captured = fetch_captured(f, value, d);
     if (captured || d->failure)
         return captured;
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     bool *probed = ARENA_NEW(&scratch, bool, f->graph->values.count);
     probed[value->id] = true;
     Request request = {.probed = probed};
-    Recording run;
+    ScopedRecording run = {0};
     bool ok = target_is_reference(f->target)
                   ? reference_run(f->graph, &request,
                                   &(RefOptions){.skips_outputs = true, .opaque = &f->host->opaque},
                                   &run, d)
                   : run_checked(f->host, f->target, f->graph, &request, &run, d);
-    Tensor *tensor = ok ? value_in(f, &run, value, d) : NULL;
-    recording_free(&run);
-    arena_release(&scratch);
-    return tensor;
+    return ok ? value_in(f, &run, value, d) : NULL;
 }
 
 static Value *find_name(Graph *expression, const char *name, void *context) {

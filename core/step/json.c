@@ -10,10 +10,9 @@ static json_t *mutations_as_json(const Graph *graph, const Recording *run) {
             continue;
         Diag ignored = {0};
         Layout layout = value_layout(value);
-        Tensor *contents = tensor_gather(storage, &layout, &ignored);
+        ScopedTensor *contents = tensor_gather(storage, &layout, &ignored);
         if (contents)
             json_array_append_new(list, tensor_as_json(value->name, contents));
-        tensor_release(contents);
     }
     return list;
 }
@@ -91,10 +90,9 @@ json_t *kernels_as_json(const Stages *stages) {
 static json_t *guards_as_json(const Guards *guards) {
     json_t *list = json_array();
     VEC_EACH(guard, *guards) {
-        Text text = {0};
+        ScopedText text = {0};
         guard_print(&text, guard);
         json_array_append_new(list, json_text(text.chars));
-        text_free(&text);
     }
     return list;
 }
@@ -103,43 +101,36 @@ static json_t *lowering_as_json(const Lowering *lowering) {
     json_t *kernels = json_array(), *rewrites = json_array();
     for (int i = 0; lowering->program && i < lowering->program->kernels.count; i++) {
         const Kernel *kernel = lowering->program->kernels.items[i];
-        Text code = {0};
+        ScopedText code = {0};
         kernel_print(&code, lowering->program, kernel);
         json_array_append_new(kernels, kernel_as_json(kernel->name, kernel->sources.items,
                                                       kernel->sources.count, code.chars));
-        text_free(&code);
     }
     VEC_EACH(rewrite, lowering->log)
         json_array_append_new(
             rewrites, json_pack("{s:s, s:o, s:s, s:o}", "pass", pass_names[rewrite->pass], "rule",
                                 json_text(rewrite->rule), "subject", rewrite->subject, "node",
                                 json_text(rewrite->source ? node_name(rewrite->source) : NULL)));
-    Text text = {0};
+    ScopedText text = {0};
     lowering_print(&text, lowering);
-    json_t *json = json_pack("{s:s, s:o, s:o, s:o, s:o}", "pass", pass_names[lowering->pass],
-                             "text", json_text(text.chars), "kernels", kernels, "rewrites",
-                             rewrites, "guards", guards_as_json(&lowering->guards));
-    text_free(&text);
-    return json;
+    return json_pack("{s:s, s:o, s:o, s:o, s:o}", "pass", pass_names[lowering->pass], "text",
+                     json_text(text.chars), "kernels", kernels, "rewrites", rewrites, "guards",
+                     guards_as_json(&lowering->guards));
 }
 
 json_t *lower_as_json(Host *host, const Target *target, Graph *graph, const char *last, Diag *d) {
     if (target->kind->generate && !last) {
-        Text code = {0};
+        ScopedText code = {0};
         bool ok = target->kind->generate(host, target, graph, &code, d);
-        json_t *json = ok ? json_pack("{s:o}", "text", json_text(text_str(&code))) : NULL;
-        text_free(&code);
-        return json;
+        return ok ? json_pack("{s:o}", "text", json_text(text_str(&code))) : NULL;
     }
     LowerOptions options;
     last = last ? last : target_variant(target);
     if (!target_lower_options(host, target, &options, d) ||
         (last && !pass_from_name(last, &options.last_pass, d)))
         return NULL;
-    Lowering *lowering = host_lower(host, graph, &options, d);
-    json_t *json = lowering ? lowering_as_json(lowering) : NULL;
-    lowering_free(lowering);
-    return json;
+    ScopedLowering *lowering = host_lower(host, graph, &options, d);
+    return lowering ? lowering_as_json(lowering) : NULL;
 }
 
 json_t *ops_as_json(const char *name) {

@@ -48,7 +48,7 @@ static bool tells_the_same(Host *host, const Snapshot *s) {
 }
 
 static void fill(Snapshot *s, Host *host, const Target *target) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     bool *all = ARENA_NEW(&arena, bool, s->graph->values.count);
     for (int id = 0; id < s->graph->values.count; id++)
         all[id] = true;
@@ -58,7 +58,6 @@ static void fill(Snapshot *s, Host *host, const Target *target) {
         run_or_empty(host, target, s->graph, (Request){.probed = all}, &s->opened);
     if (s->opened.value_count && !tells_the_same(host, s))
         recording_free(&s->opened);
-    arena_release(&arena);
 }
 
 static Snapshot *place_for(Snapshots *all, const Target *target) {

@@ -93,7 +93,7 @@ static void print_gap(Text *out, const Lines sides[2], const int from[2], const 
 /* Names make most lines unique, and passes keep the order of lines, so anchoring on lines that
  * occur once on each side finds the difference in linear time. */
 static void print_changes(Text *out, const char *before, const char *after) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Map sightings = {0};
     Lines sides[2];
     sides[0] = split_lines(&arena, before, &sightings, 0);
@@ -108,17 +108,14 @@ static void print_changes(Text *out, const char *before, const char *after) {
         from[1] = seen->place[1] + 1;
     }
     print_gap(out, sides, from, (const int[]){sides[0].count, sides[1].count});
-    arena_release(&arena);
 }
 
 bool stepper_changes(const Stepper *stepper, Text *out, Diag *d) {
-    Text before = {0}, after = {0};
+    ScopedText before = {0}, after = {0};
     bool ok = stages_list(&stepper->stages, stepper->previous, NULL, &before, d) &&
               stages_list(&stepper->stages, stepper->place, NULL, &after, d);
     if (ok)
         print_changes(out, text_str(&before), text_str(&after));
-    text_free(&before);
-    text_free(&after);
     return ok;
 }
 

@@ -92,7 +92,7 @@ bool watch_changes(const Stages *stages, Value *value, Changes *changes, Diag *d
     Stages kept = {host, stages->target, stages->source, probed};
     Watcher w = {stages->lowering && is_fused_away(stages->lowering, value) ? &kept : stages,
                  value};
-    Recording truth;
+    ScopedRecording truth = {0};
     if (reference_run(stages->source, &(Request){.probed = probed},
                       &(RefOptions){.opaque = &host->opaque}, &truth, d) &&
         spread_tolerance(host, stages->source, value, false, &w.tolerance, d) &&
@@ -100,7 +100,6 @@ bool watch_changes(const Stages *stages, Value *value, Changes *changes, Diag *d
         w.before = tensor_share(truth.values[value->id].tensor);
         find_changes(&w, stages, changes, d);
     }
-    recording_free(&truth);
     stages_free(&kept);
     tensor_release(w.tolerance);
     tensor_release(w.before);

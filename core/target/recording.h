@@ -68,6 +68,7 @@ bool value_is_drawn(const Value *value);
 
 void recording_init(Recording *run, int output_count, int value_count);
 void recording_free(Recording *run); /* accepts a zeroed one */
+#define ScopedRecording RELEASED_BY(recording_free) Recording
 void recording_crash(Recording *run, int node, const char *kernel, const char *cause,
                      const char *detail);
 void crash_print_signature(Text *out, const Crash *crash);

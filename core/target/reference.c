@@ -47,7 +47,7 @@ bool evaluate_into_run(const Graph *source, const Graph *graph, Value *const *of
                        const Request *request, const RefOptions *options, Recording *run, Diag *d) {
     recording_init(run, source->outputs.count, source->values.count);
     run->graph = (Graph *)source;
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     Shown **shown = ARENA_NEW(&scratch, Shown *, graph->values.count);
     bool *wanted = ARENA_NEW(&scratch, bool, graph->values.count);
     for (int id = 0; id < source->values.count; id++) {
@@ -66,7 +66,6 @@ bool evaluate_into_run(const Graph *source, const Graph *graph, Value *const *of
     bool ok = !d->failure &&
               (options->skips_outputs || read_results(ref, source, graph, of_source, run, d));
     ref_end(ref);
-    arena_release(&scratch);
     return ok;
 }
 

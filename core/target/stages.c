@@ -87,14 +87,13 @@ Tensor *stages_value_on(const Stages *stages, const Target *target, const Value 
                         Crash *crash) {
     bool *probed = mem_alloc((size_t)stages->source->values.count * sizeof(bool));
     probed[value->id] = true;
-    Recording run;
+    ScopedRecording run = {0};
     Tensor *tensor = NULL;
     if (target_run(stages->host, target, stages->source, &(Request){.probed = probed}, &run,
                    &(Diag){0})) {
         *crash = run.crash;
         tensor = crash->kind == NO_CRASH ? tensor_share(run.values[value->id].tensor) : NULL;
     }
-    recording_free(&run);
     free(probed);
     return tensor;
 }

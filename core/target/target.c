@@ -34,14 +34,13 @@ void host_set_timeout(Host *host, double seconds) {
 }
 
 void host_note(const Host *host, const char *format, ...) {
-    Text text = {0};
+    ScopedText text = {0};
     va_list args;
     va_start(args, format);
     text_vprintf(&text, format, args);
     va_end(args);
     if (host->note)
         host->note(text.chars, host->note_context);
-    text_free(&text);
 }
 
 /* Workers end by themselves once their socket does, which lets profilers write their reports. */

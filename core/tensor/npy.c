@@ -56,13 +56,11 @@ static bool read_header(const Mapping *file, Header *header, size_t *data_offset
     if (length > file->length - start)
         return diag_fail(d, "the file is truncated within its header");
     *data_offset = start + length;
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     const char *dict = arena_strndup(&scratch, (const char *)file->bytes + start, length);
     header->is_column_major = str_starts_with(find_value(dict, "fortran_order"), "True");
-    bool ok = parse_dtype(find_value(dict, "descr"), header, d) &&
-              parse_shape(find_value(dict, "shape"), header, d);
-    arena_release(&scratch);
-    return ok;
+    return parse_dtype(find_value(dict, "descr"), header, d) &&
+           parse_shape(find_value(dict, "shape"), header, d);
 }
 
 static Tensor *swap_bytes(const Tensor *stored, Diag *d) {

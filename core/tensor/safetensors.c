@@ -109,7 +109,7 @@ static void mark_c128(json_t *header, const char *key) {
 }
 
 static char *header_text(const NamedTensor *tensors, int count) {
-    json_t *header = json_object();
+    json_auto_t *header = json_object();
     json_int_t offset = 0;
     for (int i = 0; i < count; i++) {
         const Tensor *tensor = tensors[i].tensor;
@@ -128,9 +128,7 @@ static char *header_text(const NamedTensor *tensors, int count) {
                                       "data_offsets", offset, end));
         offset = end;
     }
-    char *text = json_dumps(header, JSON_COMPACT);
-    json_decref(header);
-    return text;
+    return json_dumps(header, JSON_COMPACT);
 }
 
 bool safetensors_write(const char *path, const NamedTensor *tensors, int count, Diag *d) {

@@ -23,6 +23,8 @@ Tensor *tensor_in_file(DType dtype, int rank, const int64_t *shape, Mapping *fil
                        Diag *d);
 Tensor *tensor_share(Tensor *tensor); /* accepts NULL */
 void tensor_release(Tensor *tensor);  /* accepts NULL */
+DEFINE_POINTER_RELEASE(Tensor, tensor_release)
+#define ScopedTensor RELEASED_BY(tensor_release_at) Tensor
 
 /* If its bytes lie in a file, gives their memory back until they are next read. */
 void tensor_page_out(const Tensor *tensor);

@@ -9,12 +9,11 @@
 enum { MOST_KERNEL_LINES = 40 };
 
 static const Node *node_in_remark(const Graph *graph, const char *line) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const char *remark = strstr(line, "; // ");
     const Value *value =
         remark ? graph_find(graph, arena_strndup(&arena, remark + 5, strcspn(remark + 5, ":\n")))
                : NULL;
-    arena_release(&arena);
     return value ? value->node : NULL;
 }
 
@@ -36,7 +35,7 @@ static const Node *node_at_line(Invocation *call, const char *place, Arena *aren
 /* A name that a pass made is its source's with a number: gelu.17. */
 const Node *node_named(Invocation *call, const char *word) {
     const Graph *graph = call->session->graph;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const Value *value = graph_find(graph, word);
     const char *dot = strrchr(word, '.');
     if (!value && dot)
@@ -47,7 +46,6 @@ const Node *node_named(Invocation *call, const char *word) {
         node = node_at_line(call, word, &arena);
     else if (!node)
         graph_suggest(graph, word, call->diag);
-    arena_release(&arena);
     return node;
 }
 
@@ -118,7 +116,7 @@ static const char *python_line(const Graph *graph, Origin origin, Arena *arena) 
 
 static bool backtrace_command(Invocation *call) {
     const Stepper *stepper = &call->session->stepper;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const Node *source =
         expect_words(call, 0, 1) && session_prepare_steps(call->session, call->diag)
             ? node_wanted(call)
@@ -142,7 +140,6 @@ static bool backtrace_command(Invocation *call) {
         answer(call, json_pack("{s:o, s:o, s:s, s:o}", "lines", lines, "rewrites", rewrites, "node",
                                node_name(source), "python", json_text(python)));
     }
-    arena_release(&arena);
     return source != NULL;
 }
 

@@ -56,14 +56,12 @@ static bool matches(Invocation *call, Breakpoint *breakpoint, int number) {
 /* For rewrite 0, only its syntax is checked. */
 static bool holds(Invocation *call, const char *condition, int number) {
     Session *session = call->session;
-    json_t *request = json_pack("{s:o, s:o*}", "code", json_string_nocheck(condition), "rewrite",
-                                number ? rewrite_as_json(&session->stepper, number) : NULL);
-    json_t *outcome = script_call(session_script(session), "tg.commands.condition", session->graph,
-                                  request, call->diag);
-    bool is_true = json_is_true(json_object_get(outcome, "holds"));
-    json_decref(request);
-    json_decref(outcome);
-    return is_true;
+    json_auto_t *request =
+        json_pack("{s:o, s:o*}", "code", json_string_nocheck(condition), "rewrite",
+                  number ? rewrite_as_json(&session->stepper, number) : NULL);
+    json_auto_t *outcome = script_call(session_script(session), "tg.commands.condition",
+                                       session->graph, request, call->diag);
+    return json_is_true(json_object_get(outcome, "holds"));
 }
 
 /* A condition is Lua, and may run commands that spoil the record or the breakpoints. */

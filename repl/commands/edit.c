@@ -20,11 +20,11 @@ static bool edit_command(Invocation *call) {
         found ? stages->lowering->program->kernels.items[found - stages->kernels.items] : NULL;
     if (!kernel || !kernel->source)
         return diag_fail(call->diag, "%s is an opaque op, and has no code", word_at(call, 0));
-    json_t *request = json_pack("{s:s, s:o, s:s}", "name", kernel->name, "source",
-                                json_string_nocheck(kernel->source), "target", target.name);
-    json_t *outcome =
+    json_auto_t *request = json_pack("{s:s, s:o, s:s}", "name", kernel->name, "source",
+                                     json_string_nocheck(kernel->source), "target", target.name);
+    json_auto_t *outcome =
         script_call(session_script(session), "tg.commands.edit", NULL, request, call->diag);
-    const char *patch = json_string_value(json_object_get(outcome, "patch"));
+    const char *patch = json_text_at(outcome, "patch");
     if (patch) {
         text_printf(&call->out, "The edit is the rule %s, which `disable` takes back.\n", patch);
         session_print(session, &call->out);
@@ -32,8 +32,6 @@ static bool edit_command(Invocation *call) {
     } else if (outcome) {
         text_puts(&call->out, "No changes.\n");
     }
-    json_decref(request);
-    json_decref(outcome);
     return !call->diag->failure;
 }
 

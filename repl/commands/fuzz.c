@@ -44,10 +44,9 @@ static void mix(uint64_t *sum, const char *part) {
 }
 
 static void mix_file(uint64_t *sum, const char *path) {
-    Text contents = {0};
+    ScopedText contents = {0};
     file_read(path, &contents, &(Diag){0});
     *sum += hash_bytes(text_str(&contents), contents.length, 0);
-    text_free(&contents);
 }
 
 /* Of all that a verdict depends on besides its seed: tgdb, the compilers, scripts and settings. */
@@ -73,7 +72,7 @@ static json_t *identity_of(Invocation *call, const DiffOptions *sides, Text *ver
 
 static bool read_campaign(Invocation *call, json_t *flags, const DiffOptions *sides) {
     const Options *options = call->options;
-    Text versions = {0}, other = {0};
+    ScopedText versions = {0}, other = {0};
     json_object_update_new(
         flags, json_pack("{s:I, s:I}", "seed", (json_int_t)options->seed, "count",
                          (json_int_t)(options->count < 0 ? USUAL_COUNT : options->count)));
@@ -85,8 +84,6 @@ static bool read_campaign(Invocation *call, json_t *flags, const DiffOptions *si
         json_object_update_new(flags, json_pack("{s:o, s:o}", "folder",
                                                 json_string_nocheck(options->output), "identity",
                                                 identity_of(call, sides, &versions)));
-    text_free(&versions);
-    text_free(&other);
     return ok;
 }
 
@@ -133,8 +130,8 @@ static void display_campaign(Text *out, const json_t *summary, const Target *tar
     display_rules(out, json_object_get(summary, "rules"), target);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
-        const char *file = json_string_value(json_object_get(finding, "file"));
-        text_puts_lines(out, json_string_value(json_object_get(finding, "group")));
+        const char *file = json_text_at(finding, "file");
+        text_puts_lines(out, json_text_at(finding, "group"));
         text_printf(out, "\n  %lld found, the first with seed %lld%s%s\n",
                     json_integer_at(finding, "count"), json_integer_at(finding, "seed"),
                     file ? ": " : "", file ? file : "");

@@ -63,11 +63,10 @@ static bool apropos_command(Invocation *call) {
     if (!*call->text)
         return expect_words(call, 1, 1);
     for (int i = 0; command_at(i); i++) {
-        Text help = {0};
+        ScopedText help = {0};
         describe_command(&help, command_at(i));
         if (strcasestr(help.chars, call->text))
             list_command_line(&call->out, command_at(i), true);
-        text_free(&help);
     }
     text_puts(&call->out, call->out.length ? "" : "No command mentions that.\n");
     return true;
@@ -116,7 +115,7 @@ static void add_check(Invocation *call, json_t *checks, const char *name, bool i
 
 static void check_target(Invocation *call, json_t *checks, const TargetKind *kind) {
     Target target;
-    Text found = {0};
+    ScopedText found = {0};
     Diag d = {0};
     if (target_find(kind->name, &target, &d) && kind->check)
         kind->check(&call->session->host, &target, &found, &d);
@@ -124,7 +123,6 @@ static void check_target(Invocation *call, json_t *checks, const TargetKind *kin
               d.failure     ? d.message
               : kind->check ? text_str(&found)
                             : "built in");
-    text_free(&found);
 }
 
 static bool doctor_command(Invocation *call) {
@@ -138,15 +136,13 @@ static bool doctor_command(Invocation *call) {
     bool has_nvrtc = host_compile_ptx(&call->session->host, "", &ptx, &d);
     add_check(call, tools, "nvrtc", has_nvrtc, has_nvrtc ? "`kernel K ptx` works" : d.message);
     text_free(&ptx);
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const char *cache = cache_folder(&arena);
     add_check(call, tools, "cache", cache != NULL,
               cache ? cache : "set HOME or XDG_CACHE_HOME to keep built kernels");
-    arena_release(&arena);
-    json_t *report = json_pack("{s:o, s:o}", "targets", targets, "tools", tools);
+    json_auto_t *report = json_pack("{s:o, s:o}", "targets", targets, "tools", tools);
     if (call->wants_json)
         session_print_json(call->session, json_incref(report));
-    json_decref(report);
     return interrupt_check(call->diag);
 }
 

@@ -66,7 +66,7 @@ static void show_kernels(Text *out, json_t *rows, Session *session) {
     json_t *kernels = kernels_as_json(stages);
     json_array_extend(rows, kernels);
     json_decref(kernels);
-    Recording timed = {0};
+    ScopedRecording timed = {0};
     Target target;
     if (session_compiler(session, session->graph, NULL, &target, &(Diag){0}) &&
         target.kind->runs_patches)
@@ -87,7 +87,6 @@ static void show_kernels(Text *out, json_t *rows, Session *session) {
             text_printf(out, " %s", node_name(*source));
         text_puts(out, "\n");
     }
-    recording_free(&timed);
 }
 
 static void show_buffers(Text *out, json_t *rows, Session *session) {

@@ -22,7 +22,7 @@ static bool list_command(Invocation *call) {
 
 static bool changes_command(Invocation *call) {
     Session *session = call->session;
-    Text changes = {0};
+    ScopedText changes = {0};
     if (!expect_words(call, 0, 0) || !session_prepare_steps(session, call->diag) ||
         !stepper_changes(&session->stepper, &changes, call->diag))
         return false;
@@ -35,7 +35,6 @@ static bool changes_command(Invocation *call) {
                     colour(PLAIN));
     }
     answer(call, json_pack("{s:o, s:o}", "removed", sides[0], "added", sides[1]));
-    text_free(&changes);
     return true;
 }
 
@@ -46,11 +45,10 @@ static bool show_kernels(Invocation *call, const Stages *stages, const char *nam
     if (name && !kernel)
         return false;
     if (as_ptx && program) {
-        Text source = {0};
+        ScopedText source = {0};
         emit_file(&source, stages->lowering,
                   kernel ? program->kernels.items[kernel - stages->kernels.items] : NULL);
         host_compile_ptx(stages->host, source.chars, &call->out, call->diag);
-        text_free(&source);
     } else if (kernel) {
         if (!stages->marks_lines)
             text_printf(&call->out, "// %s\n", kernel->name);

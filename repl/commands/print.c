@@ -72,7 +72,7 @@ static bool read_query(Invocation *call, Query *query) {
 /* A name that only the lowered graph has is evaluated there, by the reference. */
 static Lowering *state_that_names(Session *session, const char *text, Diag *d) {
     const Stepper *stepper = &session->stepper;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const char *name = arena_strndup(&arena, text, strcspn(text, "[ "));
     Lowering *state = NULL;
     if (stepper->place.pass != BEFORE_ALL_PASSES && strchr(name, '.') &&
@@ -83,7 +83,6 @@ static Lowering *state_that_names(Session *session, const char *text, Diag *d) {
         lowering_free(state);
         state = NULL;
     }
-    arena_release(&arena);
     return state;
 }
 
@@ -91,7 +90,7 @@ static Lowering *state_that_names(Session *session, const char *text, Diag *d) {
 static bool evaluate(Invocation *call, const Query *query, const char *on, Reading *reading) {
     Session *session = call->session;
     const Stepper *stepper = &session->stepper;
-    Lowering *state = on ? NULL : state_that_names(session, query->text, call->diag);
+    ScopedLowering *state = on ? NULL : state_that_names(session, query->text, call->diag);
     Target target;
     Scope scope = {&target, state ? state->graph : session->graph,
                    .snapshots = state ? NULL : &session->snapshots};
@@ -107,7 +106,6 @@ static bool evaluate(Invocation *call, const Query *query, const char *on, Readi
                                  &reading->results, call->diag);
     if (ok && !state)
         session_note_default(session, on, &target);
-    lowering_free(state);
     return ok;
 }
 
@@ -128,11 +126,10 @@ static bool show_each(Invocation *call, Show *show) {
             arena_printf(&query.arena, "the error of %s against %s", query.text, query.against);
     for (int i = 0; ok && i < sides[0].results.output_count; i++) {
         Tensor *own = sides[0].results.outputs[i];
-        Tensor *shown = query.against ? error_between(call, own, sides[1].results.outputs[i])
-                                      : tensor_share(own);
+        ScopedTensor *shown = query.against ? error_between(call, own, sides[1].results.outputs[i])
+                                            : tensor_share(own);
         if ((ok = shown != NULL))
             show(call, &query, shown, sides[0].expression->outputs.items[i]->is_scalar);
-        tensor_release(shown);
     }
     for (int i = 0; i < COUNT_OF(sides); i++) {
         recording_free(&sides[i].results);
@@ -170,7 +167,7 @@ static void print_stats(Invocation *call, const Query *query, const Tensor *tens
 
 static void print_plot(Invocation *call, const Query *query, const Tensor *tensor, bool is_scalar) {
     (void)is_scalar;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     int columns = terminal_columns(call->session->results);
     columns = columns > 2 * PLOT_MARGIN ? columns - PLOT_MARGIN : PLOT_MARGIN;
     Heat heat = heat_of(tensor, colour_is_on() ? 2 * PLOT_LINES : PLOT_LINES, columns, &arena);
@@ -180,7 +177,6 @@ static void print_plot(Invocation *call, const Query *query, const Tensor *tenso
         print_title(call, query, tensor);
         chart_heat(&call->out, &heat, columns);
     }
-    arena_release(&arena);
 }
 
 static bool print_command(Invocation *call) {

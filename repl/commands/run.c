@@ -49,15 +49,14 @@ static bool lower(Invocation *call, const Subject *subject) {
     Session *session = call->session;
     Graph *graph = subject_graph(call, subject);
     Target target;
-    json_t *lowered =
+    json_auto_t *lowered =
         session_compiler(session, graph, subject->on, &target, call->diag)
             ? lower_as_json(&session->host, &target, graph, call->options->to, call->diag)
             : NULL;
     if (lowered && call->wants_json)
         session_print_json(session, json_incref(lowered));
     else if (lowered)
-        text_puts(&call->out, json_string_value(json_object_get(lowered, "text")));
-    json_decref(lowered);
+        text_puts(&call->out, json_text_at(lowered, "text"));
     return !call->diag->failure;
 }
 
@@ -73,10 +72,10 @@ static void count_opaque(const Host *host, const Graph *graph, json_t *names) {
 static bool write_graph(Invocation *call, Graph *graph, const char *path, const char *on) {
     Session *session = call->session;
     Target target;
-    Text data_file = {0};
+    ScopedText data_file = {0};
     bool ok = session_target(session, graph, on, "cpu", &target, call->diag) &&
               export_graph(&session->host, graph, &target, path, &data_file, call->diag);
-    json_t *opaque = json_array();
+    json_auto_t *opaque = json_array();
     count_opaque(&session->host, graph, opaque);
     if (ok && call->wants_json)
         session_print_json(session, json_pack("{s:o, s:o, s:i, s:O}", "output", json_text(path),
@@ -85,8 +84,6 @@ static bool write_graph(Invocation *call, Graph *graph, const char *path, const 
     else if (ok && !file_is_stream(path))
         text_printf(&call->out, "Saved %s%s%s.\n", path,
                     data_file.length ? ", with its data in " : "", text_str(&data_file));
-    json_decref(opaque);
-    text_free(&data_file);
     return ok;
 }
 

@@ -66,7 +66,7 @@ static bool change_setting(Invocation *call, const char *name, const char *value
 
 static bool set_command(Invocation *call) {
     Session *session = call->session;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     size_t length = strcspn(call->text, " =");
     const char *name = arena_strndup(&arena, call->text, length);
     const char *value = call->text + length + strspn(call->text + length, " =");
@@ -88,7 +88,6 @@ static bool set_command(Invocation *call) {
               diag_fail(call->diag, "this graph has no file to be read again")) &&
              load_and_say(call, session->graph->path, &options);
     }
-    arena_release(&arena);
     return ok;
 }
 
@@ -99,7 +98,7 @@ static bool source_command(Invocation *call) {
 
 static bool lua_command(Invocation *call) {
     Script *script = session_script(call->session);
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Words words = {0};
     Diag ignored = {0};
     if (call->text)
@@ -115,26 +114,23 @@ static bool lua_command(Invocation *call) {
         ok = call->text && *call->text ? script_run_line(script, call->text, call->diag)
                                        : expect_words(call, 1, 1);
     fflush(stdout);
-    arena_release(&arena);
     return ok;
 }
 
 bool defined_command(Invocation *call) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Words words = {0};
     json_t *list = json_array();
     words_split(&arena, call->text, &words, &(Diag){0});
     VEC_EACH(word, words)
         json_array_append_new(list, json_string_nocheck(*word));
-    json_t *request = json_pack("{s:s, s:o, s:o}", "name", call->command->name, "text",
-                                json_string_nocheck(call->text), "words", list);
+    json_auto_t *request = json_pack("{s:s, s:o, s:o}", "name", call->command->name, "text",
+                                     json_string_nocheck(call->text), "words", list);
     json_t *result = script_call(session_script(call->session), "tg.commands.defined", NULL,
                                  request, call->diag);
-    call->status = (int)json_integer_value(json_object_get(result, "status"));
+    call->status = (int)json_integer_at(result, "status");
     fflush(stdout);
     answer(call, result);
-    json_decref(request);
-    arena_release(&arena);
     return !call->diag->failure;
 }
 

@@ -68,31 +68,28 @@ static void print_record(Text *out, const Value *value, const Tensor *data) {
 static void print_data(Printer *p, const ValueList *parameters, Text *records) {
     VEC_EACH(parameter, *parameters) {
         bool is_given = is_argument(p, *parameter);
-        Tensor *data =
+        ScopedTensor *data =
             is_given && p->purpose == MLIR_TO_RUN ? NULL : parameter_data(*parameter, p->diag);
         if (data && (is_given || is_elided(p, *parameter)))
             print_record(records, *parameter, data);
         if (data && !is_given)
             print_constant(p, *parameter, data);
-        tensor_release(data);
     }
 }
 
 static void print_return(Printer *p) {
-    Text names = {0}, types = {0};
+    ScopedText names = {0}, types = {0};
     VEC_EACH(output, p->graph->outputs) {
         Operand operand = printer_operand(p, arg_value(*output), NULL);
         text_printf(&names, "%s %s", names.length ? "," : "", operand.name);
         text_printf(&types, "%s %s", types.length ? "," : " :", operand.type);
     }
     text_printf(p->out, "  return%s%s\n}\n", text_str(&names), text_str(&types));
-    text_free(&names);
-    text_free(&types);
 }
 
 bool mlir_print(Text *out, const Graph *graph, MlirPurpose purpose, Diag *d) {
     Printer p = {out, graph, purpose, d};
-    Text records = {0};
+    ScopedText records = {0};
     ValueList parameters = graph_parameters(graph, &p.arena);
     print_header(&p, &parameters);
     print_data(&p, &parameters, &records);
@@ -105,7 +102,6 @@ bool mlir_print(Text *out, const Graph *graph, MlirPurpose purpose, Diag *d) {
     }
     print_return(&p);
     text_puts(out, text_str(&records));
-    text_free(&records);
     arena_release(&p.arena);
     return !d->failure;
 }

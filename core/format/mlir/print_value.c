@@ -56,12 +56,11 @@ static void print_real(Text *out, double real, DType dtype) {
         text_printf(out, "0x%" PRIX64, bits);
         return;
     }
-    Text digits = {0};
+    ScopedText digits = {0};
     real_print(&digits, real, dtype == F32 ? F32 : F64);
     size_t whole = strcspn(digits.chars, ".e");
     text_printf(out, "%.*s%s%s", (int)whole, digits.chars, digits.chars[whole] == '.' ? "" : ".0",
                 digits.chars + whole);
-    text_free(&digits);
 }
 
 void printer_number(Text *out, Number number, DType dtype) {

@@ -18,7 +18,7 @@ void reader_fail(Reader *r, const Word *at, const char *format, ...) {
 }
 
 void reader_note(Reader *r, const char *format, ...) {
-    Text note = {0};
+    ScopedText note = {0};
     va_list args;
     va_start(args, format);
     text_vprintf(&note, format, args);
@@ -27,7 +27,6 @@ void reader_note(Reader *r, const char *format, ...) {
         text_puts_printable(&r->guess->notes, note.chars, note.length);
         text_puts(&r->guess->notes, "\n");
     }
-    text_free(&note);
 }
 
 const char *reader_new_name(Reader *r, const char *wanted) {

@@ -7,7 +7,7 @@
 /* A size prints as Python already, but for the names of its symbols. */
 static void print_size(Writer *w, Size size, Need *need) {
     size_each_symbol(size, python_define_symbol, need);
-    Text text = {0};
+    ScopedText text = {0};
     size_print(&text, size);
     for (const char *c = text.chars; *c;) {
         size_t length = 1;
@@ -19,7 +19,6 @@ static void print_size(Writer *w, Size size, Need *need) {
         text_puts(&w->line, is_name && c[length] != '(' ? python_identifier(w, piece) : piece);
         c += length;
     }
-    text_free(&text);
 }
 
 void python_print_arg(Writer *w, Arg arg, Need *need) {

@@ -21,10 +21,9 @@ static const char load_text[] =
     "    return torch.frombuffer(data, dtype=dtype).reshape(shape).clone()\n\n\n";
 
 static void print_shape(Text *out, const Tensor *tensor) {
-    Text type = {0};
+    ScopedText type = {0};
     tensor_print_type(&type, tensor);
     text_puts(out, strchr(type.chars, '['));
-    text_free(&type);
 }
 
 static void print_data(Text *out, const Value *storage, void *large) {
@@ -83,7 +82,7 @@ static bool print_setting(Text *out, const Option *option, Diag *d) {
 
 /* With fullgraph, item and nonzero stay in the graph, and nothing falls back on eager unseen. */
 static bool print_options(Text *out, const Graph *graph, Diag *d) {
-    Text keywords = {0};
+    ScopedText keywords = {0};
     bool ok = true;
     VEC_EACH(option, graph->options) {
         if (!is_compile_argument(option->name)) {
@@ -96,7 +95,6 @@ static bool print_options(Text *out, const Graph *graph, Diag *d) {
     if (graph_is_random(graph))
         text_puts(out, "torch._inductor.config.fallback_random = True  # draws what eager draws\n");
     text_printf(out, "COMPILE = dict(fullgraph=True%s)\n", text_str(&keywords));
-    text_free(&keywords);
     return ok;
 }
 
@@ -114,13 +112,12 @@ static void print_results(Text *out, const Graph *graph, const Tolerance *tolera
         "# The rtol and atol that rounding can explain; 0 demands the same bits.\nRESULTS = [\n");
     VEC_EACH(output, graph->outputs)
         print_result(out, "output", *output, tolerances);
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const bool *is_parameter = python_parameters(graph, &arena);
     VEC_EACH(value, graph->values)
         if (is_parameter[(*value)->id])
             print_result(out, "input", *value, tolerances);
     text_puts(out, "]\n\n\n");
-    arena_release(&arena);
 }
 
 static void name_data(Text *out, const char *path, const Text *large, Text *data_file) {
@@ -143,7 +140,7 @@ static bool write_with_data(const char *path, const Text *out, const char *data_
 
 bool repro_write(const Graph *graph, const char *path, const char *device,
                  const Tolerance *tolerances, Text *data_file, Diag *d) {
-    Text code = {0}, large = {0}, out = {0};
+    ScopedText code = {0}, large = {0}, out = {0};
     bool ok = python_print(&code, graph, &(PythonOptions){NULL, print_data, &large}, d);
     text_printf(&out,
                 "\"\"\"Fails while torch.compile and eager disagree on `program`.\"\"\"\n\n%s"
@@ -160,9 +157,5 @@ bool repro_write(const Graph *graph, const char *path, const char *device,
     text_printf(&out, "\n\n%s%s\n\n", large.length ? load_text : "", text_str(&code));
     print_results(&out, graph, tolerances);
     text_puts(&out, check_text);
-    ok = ok && write_with_data(path, &out, large.length ? data_file->chars : NULL, &large, d);
-    text_free(&code);
-    text_free(&large);
-    text_free(&out);
-    return ok;
+    return ok && write_with_data(path, &out, large.length ? data_file->chars : NULL, &large, d);
 }

@@ -233,8 +233,7 @@ void lexer_locate(const Lexer *lexer, const char *path, Diag *d) {
     if (path)
         diag_prefix(d, "%s:%d:%d: ", path, number, count_characters(line, at) + 1);
     const char *shown = at - line > SHOWN_COLUMNS ? at - SHOWN_COLUMNS / 2 : line;
-    Text text = {0};
+    ScopedText text = {0};
     text_puts_printable(&text, shown, (size_t)(stop - shown));
     diag_append(d, "\n  %s\n  %*s^", text_str(&text), count_characters(shown, at), "");
-    text_free(&text);
 }

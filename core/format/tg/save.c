@@ -45,7 +45,7 @@ static bool refer_to_data_file(Text *out, const Data *data, const char *name, vo
 
 bool tg_save(const Graph *graph, const char *path, Text *data_file, Diag *d) {
     Saver saver = {0};
-    Text text = {0};
+    ScopedText text = {0};
     tg_print_placing(&text, graph, TG_WHOLE, survey, &saver);
     bool ok = true;
     const char *added = NULL;
@@ -66,7 +66,6 @@ bool tg_save(const Graph *graph, const char *path, Text *data_file, Diag *d) {
     ok = ok && file_write(path, text.chars, text.length, d);
     if (!ok && added)
         remove(added);
-    text_free(&text);
     arena_release(&saver.scratch);
     return ok;
 }

@@ -45,9 +45,8 @@ static Value *rolled(Value *x, int dim, Size shift) {
 static Value *roll(const Call *c) {
     Value *x = c->x[0];
     Arg shifts = c->arg[1], dims = c->arg[2];
-    Shape shape = value_shape(x);
     if (dims.count == 0 && shifts.count == 1)
-        return t_reshape(rolled(t_flatten(x), 0, shifts.items[0].size), &shape);
+        return t_reshape_as(rolled(t_flatten(x), 0, shifts.items[0].size), x);
     require(c, shifts.count == dims.count && dims.count && x->rank, "needs one shift for each dim");
     for (int i = 0; i < dims.count; i++)
         x = rolled(x, wrap_dim(c, dims.items[i].size.value, x->rank), shifts.items[i].size);

@@ -75,8 +75,7 @@ Value *attention_scores(const Attention *a) {
     Value *scores = t_matmul(a->query, t_transposed(a->key));
     if (a->query->shape[a->columns].value > 0) /* or else the scale is infinite */
         scores = t_mul(scores, a->scale);
-    Shape shape = value_shape(scores);
-    return a->mask ? t_add(scores, t_expand(a->mask, &shape)) : scores;
+    return a->mask ? t_add(scores, t_expand_as(a->mask, scores)) : scores;
 }
 
 Value *without_future(const Attention *a, Value *scores) {

@@ -30,13 +30,12 @@ static Batch batch_of(const Call *c) {
     require(c, x->rank >= 2, "needs a batch and channels, got %s", value_type_text(x));
     Value *given[] = {tensor_named(c, "weight"), tensor_named(c, "bias"),
                       tensor_named(c, "running_mean"), tensor_named(c, "running_var")};
-    Shape shape = value_shape(x);
     Batch b = {t_widen(x), per_channel(c, x, "weight"), per_channel(c, x, "bias"),
                per_channel(c, x, "running_mean"), per_channel(c, x, "running_var")};
     require(c, !b.running_mean == !b.running_var, "needs both running statistics, or neither");
     b.of_statistics = dtype_of_parameters(c, given, COUNT_OF(given));
     b.dims = dims_below(x->rank) & ~2U;
-    b.count = shape_count_in(&shape, b.dims);
+    b.count = value_count_in(x, b.dims);
     return b;
 }
 

@@ -140,12 +140,11 @@ static Value *margin_loss(const Call *c, Value *terms, bool is_batch) {
 }
 
 static Value *margin_gradient(const Call *c, Value *slopes) {
-    Shape shape = value_shape(c->x[1]);
     Shape samples =
         SHAPE(loss_reduction(c) == UNREDUCED ? slopes->shape[0] : size_of(1), size_of(1));
     Value *share = t_div(loss_share(c, slopes, slopes->shape[0]), t_size(slopes, slopes->shape[1]));
     Value *scaled = t_mul(t_mul(slopes, share), t_reshape(t_widen(c->x[0]), &samples));
-    return t_cast(t_reshape(t_any_zero(scaled), &shape), c->dtype);
+    return t_cast(t_reshape_as(t_any_zero(scaled), c->x[1]), c->dtype);
 }
 
 /* By how much each class comes too close to the right one. */
@@ -217,9 +216,8 @@ static Labels labels_of(const Call *c) {
 /* The variant is true when the mask of the listed classes is a result too. */
 static Value *multilabel_margin(const Call *c) {
     Labels l = labels_of(c);
-    Shape shape = value_shape(c->x[1]);
     yield(c, margin_loss(c, t_or_zero(l.is_violated, l.excess), c->x[0]->rank == 2));
-    return c->variant ? t_cast(t_reshape(l.is_target, &shape), c->dtype) : NULL;
+    return c->variant ? t_cast(t_reshape_as(l.is_target, c->x[1]), c->dtype) : NULL;
 }
 
 static Value *multilabel_margin_backward(const Call *c) {

@@ -165,8 +165,7 @@ static Value *trilinear(const Call *c) {
     DimSet early = summed & dims_among(c, 5, rank) & ~unrolled;
     Value *pair = t_may_round(summed_product(c, factors[0], factors[1], early), c->dtype);
     Value *steps = summed_product(c, pair, factors[2], summed & ~early & ~unrolled);
-    Shape shape = value_shape(steps);
-    steps = as_summands(steps, c->dtype, shape_count_in(&shape, unrolled).value);
+    steps = as_summands(steps, c->dtype, value_count_in(steps, unrolled).value);
     return t_cast(t_squeeze(t_reduce(steps, P_ADD, unrolled), summed), c->dtype);
 }
 

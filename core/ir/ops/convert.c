@@ -74,8 +74,7 @@ static Value *same_bits(const Call *c) {
 }
 
 static Value *copy(const Call *c) {
-    Shape shape = value_shape(c->x[0]);
-    return t_expand(operand_in(c, c->arg[1], c->dtype), &shape);
+    return t_expand_as(operand_in(c, c->arg[1], c->dtype), c->x[0]);
 }
 
 static Value *item(const Call *c) {

@@ -35,8 +35,7 @@ static Convolution convolution_of(const Call *c, const Value *input, const Value
 }
 
 static Size product_from(const Value *x, int first) {
-    Shape shape = value_shape(x);
-    return shape_count_in(&shape, ~dims_below(first));
+    return value_count_in(x, ~dims_below(first));
 }
 
 /* [batch, groups, channels of a group * places in a window, windows] */

@@ -58,10 +58,9 @@ static Value *empty(const Call *c) {
 }
 
 static Value *fill(const Call *c) {
-    Shape shape = value_shape(c->x[0]);
     require(c, !c->x[1] || c->x[1]->rank == 0, "the value must have rank 0");
     Arg number = c->variant == FILL_ARGUMENT ? c->arg[1] : arg_int(c->variant);
-    return t_expand(scalar_in(c, number, c->dtype), &shape);
+    return t_expand_as(scalar_in(c, number, c->dtype), c->x[0]);
 }
 
 static Value *scalar_tensor(const Call *c) {

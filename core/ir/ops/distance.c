@@ -214,14 +214,13 @@ static Value *weight_norm(const Call *c) {
 
 static Value *weight_norm_backward(const Call *c) {
     Shape shape = value_shape(c->x[1]), slices = one_per_slice(c, c->x[1]);
-    Shape given = value_shape(c->x[2]);
     Value *gradient = tensor_of_shape(c, "grad_w", &shape), *direction = t_widen(c->x[1]);
     Value *norm = t_reshape(t_widen(c->x[3]), &slices);
     Value *factor = t_div(t_reshape(t_widen(c->x[2]), &slices), norm);
     Value *dot = t_reduce(t_mul(gradient, direction), P_ADD, all_dims_but(c, direction));
     Value *of_length = t_div(dot, norm), *along = t_div(t_mul(factor, of_length), norm);
     yield(c, t_cast(t_sub(t_mul(factor, gradient), t_mul(along, direction)), c->dtype));
-    return t_cast(t_reshape(of_length, &given), c->dtype);
+    return t_cast(t_reshape_as(of_length, c->x[2]), c->dtype);
 }
 
 #define TWO "Tensor x1, Tensor x2"

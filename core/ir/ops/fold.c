@@ -75,8 +75,7 @@ Value *fold_along(Value *x, Prim combine, int dim) {
 /* Sorting by address brings the factors of each element together. The last of each run then holds
  * their product, and the others are written to spare slots behind the tensor. */
 static Value *multiply_into(Value *x, const Indexing *at, Value *source) {
-    Shape shape = value_shape(x);
-    Size count = shape_count(&at->shape), own = shape_count(&shape), one = size_of(1);
+    Size count = shape_count(&at->shape), own = value_count(x), one = size_of(1);
     Value *addresses = t_flatten(t_expand(t_gather(t_addresses(x), at->index), &at->shape));
     Value *order = t_argsort(addresses, 0, false), *keys = t_gather(addresses, &order);
     Value *factors = t_gather(t_flatten(t_expand(source, &at->shape)), &order);
@@ -86,7 +85,7 @@ static Value *multiply_into(Value *x, const Indexing *at, Value *source) {
     Value *spares = t_add(t_addresses(keys), t_size(keys, own));
     Value *slots = t_where(t_eq(keys, next_keys), spares, keys);
     Value *room = t_pad(flat, 0, size_of(0), count, t_number(x, 0));
-    return t_reshape(first_of(t_scatter(room, &slots, products, P_COPY, 0), 0, own), &shape);
+    return t_reshape_as(first_of(t_scatter(room, &slots, products, P_COPY, 0), 0, own), x);
 }
 
 static Value *scattered(Value *x, const Indexing *at, Value *source, Prim combine) {

@@ -105,11 +105,10 @@ static Value *saved_logsumexp(const Call *c, const Attention *a) {
 }
 
 static Value *summed_to(Value *x, const Value *like) {
-    Shape shape = value_shape(like);
     DimSet dims = dims_below(x->rank - like->rank);
     for (int dim = 0; dim < like->rank; dim++)
         dims |= (DimSet)(like->shape[dim].value == 1) << (x->rank - like->rank + dim);
-    return t_cast(t_reshape(t_reduce(x, P_ADD, dims), &shape), like->dtype);
+    return t_cast(t_reshape_as(t_reduce(x, P_ADD, dims), like), like->dtype);
 }
 
 static Value *attention_backward(const Call *c) {

@@ -65,9 +65,8 @@ static Value *rrelu(const Call *c) {
 static Value *prelu(const Call *c) {
     Value *gradient = c->x[0], *x = c->x[1], *is_positive = t_gtn(x, 0);
     Value *of_input = t_where(is_positive, gradient, t_mul(gradient, c->x[2]));
-    Shape shape = value_shape(of_input);
     yield(c, of_input);
-    return t_expand(t_or_zero(t_not(is_positive), t_mul(gradient, x)), &shape);
+    return t_expand_as(t_or_zero(t_not(is_positive), t_mul(gradient, x)), of_input);
 }
 
 static Value *shrink(const Call *c) {
@@ -124,8 +123,7 @@ static Value *glu(const Call *c) {
     Value *gate = t_step(c, logistic(t_narrow(x, dim, half, half)));
     Value *slope = t_step(c, t_mul(t_step(c, t_one_minus(gate)), gate));
     Value *of_gate = t_step(c, t_mul(slope, t_narrow(x, dim, size_of(0), half)));
-    Shape shape = value_shape(gate);
-    Value *gradient = t_expand(c->x[0], &shape);
+    Value *gradient = t_expand_as(c->x[0], gate);
     return t_cat((Value *[]){t_mul(gate, gradient), t_mul(of_gate, gradient)}, 2, dim);
 }
 

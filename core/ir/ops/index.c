@@ -15,11 +15,10 @@ static Value *index_select(const Call *c) {
 
 static Value *gather(const Call *c) {
     Value *x = with_a_dim(c->x[0]);
-    Shape shape = value_shape(c->x[2]);
     int dim = dim_arg(c, 1, x);
-    if (shape_count(&shape).value == 0)
-        return t_expand(t_number(x, 0), &shape);
-    return t_reshape(t_gather(x, at_own_positions(c, x, dim, c->x[2]).index), &shape);
+    if (value_count(c->x[2]).value == 0)
+        return t_expand_as(t_number(x, 0), c->x[2]);
+    return t_reshape_as(t_gather(x, at_own_positions(c, x, dim, c->x[2]).index), c->x[2]);
 }
 
 static Value *take(const Call *c) {

@@ -38,8 +38,7 @@ static Value *is_real(const Call *c) {
     Value *x = c->x[0];
     if (dtype_is_complex(x->dtype))
         return t_eqn(t_imag(x), 0);
-    Shape shape = value_shape(x);
-    return t_expand(t_const(c->graph, arg_bool(true), BOOL), &shape);
+    return t_expand_as(t_const(c->graph, arg_bool(true), BOOL), x);
 }
 
 static Value *tolerance(const Call *c, int index, DType dtype) {

@@ -84,8 +84,7 @@ static Value *huber_backward(const Call *c) {
 
 /* An operand that may not enlarge the losses. */
 static Value *fitted_to(Value *losses, Value *operand) {
-    Shape shape = value_shape(losses);
-    return t_expand(operand, &shape);
+    return t_expand_as(operand, losses);
 }
 
 static Value *weighted(const Call *c, Value *losses) {
@@ -99,9 +98,8 @@ static Value *probability(Value *x) {
 
 static Value *binary_cross_entropy(const Call *c) {
     const double lowest_log = -100;
-    Shape shape = value_shape(c->x[0]);
     require_same_dtypes(c, c->arg[0].value, c->arg[1].value);
-    Value *x = probability(c->x[0]), *target = probability(t_reshape(c->x[1], &shape));
+    Value *x = probability(c->x[0]), *target = probability(t_reshape_as(c->x[1], c->x[0]));
     Value *if_false = t_step(c, t_maxn(t_log1p(t_neg(x)), lowest_log));
     Value *if_true = t_step(c, t_maxn(t_log(x), lowest_log));
     Value *losses = t_sub(t_step(c, t_mul(t_step(c, t_subn(target, 1)), if_false)),
@@ -111,8 +109,7 @@ static Value *binary_cross_entropy(const Call *c) {
 
 static Value *binary_cross_entropy_backward(const Call *c) {
     const double least_variance = 1e-12F;
-    Shape shape = value_shape(c->x[1]);
-    Value *x = c->x[1], *error = t_step(c, t_sub(x, t_reshape(c->x[2], &shape)));
+    Value *x = c->x[1], *error = t_step(c, t_sub(x, t_reshape_as(c->x[2], c->x[1])));
     Value *variance = t_step(c, t_mul(t_step(c, t_one_minus(x)), x));
     Value *slope = t_div(error, t_maxn(variance, least_variance));
     return times_gradient(c, weighted(c, slope));

@@ -29,8 +29,7 @@ static Value *vector_norm(const Call *c) {
     Reduction r = reduction_of(c, c->dtype);
     require(c, dtype_kind(r.dtype) == dtype_kind(c->dtype) && dtype_holds(r.dtype, c->dtype),
             "cannot compute a norm of %s in %s", dtype_name(c->dtype), dtype_name(r.dtype));
-    Shape shape = value_shape(c->x[0]);
-    int64_t count = shape_count_in(&shape, r.dims).value;
+    int64_t count = value_count_in(c->x[0], r.dims).value;
     require(c, given.kind != ARG_COMPLEX, "the order must be real");
     double order = arg_number(given).re;
     require(c, order >= 0 || count > 0, "a norm of negative order needs at least one element");
@@ -55,9 +54,8 @@ static Value *correction_of(const Call *c) {
 /* In f64, as eager: the squares of an f32 can overflow where their deviation does not. */
 static Value *spread(const Call *c) {
     Reduction r = reduction_of(c, dtype_part(c->dtype));
-    Shape shape = value_shape(c->x[0]);
     Value *x = t_cast(c->x[0], dtype_promote(c->dtype, F64));
-    Size count = shape_count_in(&shape, r.dims);
+    Size count = value_count_in(c->x[0], r.dims);
     /* Eager keeps a running mean, which is not exact even where the sum is. */
     Value *centre = t_mean(count.value > 1 ? t_may_err(x, 1) : x, r.dims);
     Value *squares = t_reduce(squared_length(t_sub(x, centre)), P_ADD, r.dims);

@@ -140,8 +140,7 @@ static Value *normalize_groups(const Call *c, const Shape *grouped) {
     Value *scale = inverse_deviation(variance, scalar_arg(c, param_place(c, "eps")));
     Value *weight = per_member(c, "weight", grouped), *bias = per_member(c, "bias", grouped);
     Value *y = t_cast(standardized(x, mean, scale, weight, bias, x->dtype), c->dtype);
-    Shape shape = value_shape(c->x[0]);
-    yield(c, in_format_of(c->x[0], t_reshape(y, &shape)));
+    yield(c, in_format_of(c->x[0], t_reshape_as(y, c->x[0])));
     if (!c->variant)
         return NULL;
     yield(c, t_cast(t_squeeze(saved_mean(x, mean), MEMBERS | PLACES), of_statistics));

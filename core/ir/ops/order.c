@@ -27,9 +27,8 @@ Value *starts_of_runs(Value *x, int dim) {
 /* Probes the very places that eager does, so it agrees even where NaN or disorder misleads it. */
 Value *insertion_places(Value *boundaries, Value *values, bool is_right) {
     int last = boundaries->rank - 1;
-    Shape shape = value_shape(values);
     Size length = boundaries->shape[last];
-    Value *start = t_expand(t_const(values->graph, arg_int(0), I64), &shape);
+    Value *start = t_expand_as(t_const(values->graph, arg_int(0), I64), values);
     Value *end = t_size(start, length), *highest = t_size(start, size_offset(length, -1));
     for (Size reach = size_of(1); !size_less(length, reach); reach = size_add(reach, reach)) {
         Value *middle = t_binary(P_SHR, t_add(start, end), t_number(start, 1));

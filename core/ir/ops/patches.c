@@ -90,10 +90,9 @@ static Value *pixel_unshuffle(const Call *c) {
 static Value *channel_shuffle(const Call *c) {
     Value *x = c->x[0];
     Size groups = shuffle_factor(c);
-    Shape shape = value_shape(x);
     Shape split = SHAPE(x->shape[0], groups, divided(c, x->shape[1], groups, "channels"),
-                        shape_count_in(&shape, ~dims_below(2)));
-    return t_reshape(t_transpose(t_reshape(x, &split), 1, 2), &shape);
+                        value_count_in(x, ~dims_below(2)));
+    return t_reshape_as(t_transpose(t_reshape(x, &split), 1, 2), x);
 }
 
 #define PATCHES "int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride)"

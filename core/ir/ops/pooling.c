@@ -24,8 +24,7 @@ static Value *flat_windows(const Sliding *s, Value *x, Value *fill) {
 /* Eager takes the first largest element, but the last NaN. */
 Largest largest_in_windows(Value *values, Value *places) {
     int last = values->rank - 1;
-    Shape shape = value_shape(values);
-    places = t_expand(places, &shape);
+    places = t_expand_as(places, values);
     Value *largest = t_reduce(values, P_MAX, 1U << last);
     Value *chosen = t_take_along(places, t_argmax(values, last), last);
     Value *nans = t_where(t_is_nan(values), places, t_number(places, -1));

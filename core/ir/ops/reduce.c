@@ -26,10 +26,9 @@ DType total_dtype(const Call *c) {
 }
 
 static Value *total_of(Value *x, Prim combine, const Reduction *r) {
-    Shape shape = value_shape(x);
     Value *reduced = fold_dims(t_widen(t_cast(x, r->dtype)), combine, r->dims);
     if (combine == P_MUL && dtype_is_half(r->dtype)) /* eager rounds after every factor */
-        reduced->leeway = (Leeway){shape_count_in(&shape, r->dims).value - 1, r->dtype};
+        reduced->leeway = (Leeway){value_count_in(x, r->dims).value - 1, r->dtype};
     return reduction_finish(r, reduced);
 }
 

@@ -2,9 +2,8 @@
 #include "ir/ops/fold.h"
 
 static Value *divided_by_counts(const Call *c, Value *sums, const Indexing *all, bool counts_self) {
-    Shape shape = value_shape(sums);
     Value *wide = t_widen(sums), *one = t_number(wide, 1);
-    Value *counts = t_expand(t_number(wide, counts_self), &shape);
+    Value *counts = t_expand_as(t_number(wide, counts_self), sums);
     counts = fold_into(counts, all, t_expand(one, &all->shape), P_ADD);
     counts = t_where(t_eqn(counts, 0), one, counts);
     if (dtype_is_integral(c->dtype))
@@ -99,13 +98,12 @@ static Value *scatter_combining(const Call *c) {
 
 static Value *put(const Call *c) {
     Value *flat = t_flatten(c->x[0]), *index = t_flatten(c->x[1]), *source = t_flatten(c->x[2]);
-    Shape shape = value_shape(c->x[0]);
     require(c, index->dtype == I64, "needs i64 indices, got %s", dtype_name(index->dtype));
     require_same_dtypes(c, flat, source);
     require(c, index->shape[0].value == source->shape[0].value,
             "needs as many indices as the source has elements");
     Indexing all = along_dim(c, flat, 0, wrapped_index(c, index, flat->shape[0]));
-    return t_reshape(fold_into(flat, &all, source, c->arg[3].flag ? P_ADD : P_COPY), &shape);
+    return t_reshape_as(fold_into(flat, &all, source, c->arg[3].flag ? P_ADD : P_COPY), c->x[0]);
 }
 
 /* x[:, mask] = number needs no count of the mask, and so no data-dependent size. */

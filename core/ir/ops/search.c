@@ -39,9 +39,8 @@ static Value *bucketize(const Call *c) {
 }
 
 static Value *is_among(Value *elements, Value *tests) {
-    Shape shape = value_shape(elements);
     if (tests->shape[0].value == 0)
-        return t_expand(t_const(tests->graph, arg_bool(false), BOOL), &shape);
+        return t_expand_as(t_const(tests->graph, arg_bool(false), BOOL), elements);
     Value *in_order = sorted(tests, 0, false, true).values, *keys = in_order;
     if (dtype_is_float(keys->dtype)) /* NaN comes last, and would mislead the search */
         keys = t_where(t_is_nan(keys), t_number(keys, INFINITY), keys);
@@ -115,7 +114,6 @@ static bool is_asked(const Call *c, const char *name) {
 
 /* As on the CPU, the result is always sorted, and what is not asked for is empty. */
 static Value *unique_elements(const Call *c) {
-    Shape shape = value_shape(c->x[0]);
     Value *flat = t_flatten(c->x[0]), *nothing = t_iota(c->graph, size_of(0));
     Groups groups = c->variant == CONSECUTIVE ? consecutive_groups(c, starts_of_runs(flat, 0))
                                               : sorted_groups(c, flat);
@@ -125,7 +123,7 @@ static Value *unique_elements(const Call *c) {
         groups.inverse = t_open_where(t_is_nan(flat), groups.inverse); /* NaNs come in any order */
     }
     yield(c, values);
-    yield(c, is_asked(c, "return_inverse") ? t_reshape(groups.inverse, &shape) : nothing);
+    yield(c, is_asked(c, "return_inverse") ? t_reshape_as(groups.inverse, c->x[0]) : nothing);
     if (param_place(c, "return_counts") < 0)
         return NULL;
     return is_asked(c, "return_counts") ? groups.counts : nothing;

@@ -34,8 +34,7 @@ static Value *masked(const Call *c, Value *scores) {
         return scores;
     if (mask->rank == 2 && is_given(c, type) && int_arg(c, type) == 1)
         mask = t_unsqueeze(t_unsqueeze(mask, 1), 1);
-    Shape shape = value_shape(scores);
-    return t_where(t_expand(t_cast(mask, BOOL), &shape), t_number(scores, -INFINITY), scores);
+    return t_where(t_expand_as(t_cast(mask, BOOL), scores), t_number(scores, -INFINITY), scores);
 }
 
 static Value *attend(const Call *c, Value *const sequences[3], Size heads, Value **weights) {

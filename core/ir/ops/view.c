@@ -51,8 +51,7 @@ static Value *respan(const Call *c, int first, int last, const Shape *middle) {
 static Value *flatten(const Call *c) {
     int first = dim_arg(c, 1, c->x[0]), last = dim_arg(c, 2, c->x[0]);
     require(c, first <= last, "start_dim comes after end_dim");
-    Shape shape = value_shape(c->x[0]);
-    Shape joined = SHAPE(shape_count_in(&shape, dims_below(last + 1) & ~dims_below(first)));
+    Shape joined = SHAPE(value_count_in(c->x[0], dims_below(last + 1) & ~dims_below(first)));
     return respan(c, first, last, &joined);
 }
 

@@ -37,7 +37,7 @@ static void interpret_graph(const Job *job, const Lowering *lowering, Peer *peer
 
 /* Lowers, and either interprets the result or leaves a plan for a device. */
 static bool lower_job(const Job *job, Peer *peer, Plan *plan, Recording *run, Diag *d) {
-    Lowering *lowering = pipeline_run(job->graph, &job->options, d);
+    ScopedLowering *lowering = pipeline_run(job->graph, &job->options, d);
     if (lowering && lowering->program)
         plan_make(plan, lowering, job->request);
     if (lowering && job->is_interpreted && lowering->program)
@@ -46,7 +46,6 @@ static bool lower_job(const Job *job, Peer *peer, Plan *plan, Recording *run, Di
                 &interp_backend, peer);
     else if (lowering && job->is_interpreted)
         interpret_graph(job, lowering, peer, run, d);
-    lowering_free(lowering);
     return !d->failure;
 }
 
@@ -166,21 +165,18 @@ static bool try_lowering(const void *argument, Text *unused, Diag *d) {
 }
 
 Lowering *host_lower(Host *host, Graph *graph, const LowerOptions *options, Diag *d) {
-    Text unused = {0};
+    ScopedText unused = {0};
     bool is_safe = host->hooks.rules.count == 0 || host->is_in_process ||
                    options->limit != NO_LIMIT ||
                    worker_isolate(host, try_lowering, &(Trial){graph, options}, &unused, d);
-    text_free(&unused);
     return is_safe ? pipeline_run(graph, options, d) : NULL;
 }
 
 static bool compile_ptx(const void *source, Text *ptx, Diag *d) {
-    Text log = {0};
+    ScopedText log = {0};
     activity_set(-1, true, "NVRTC");
-    bool ok = nvrtc_compile(source, "kernel.cu", 0, false, ptx, &log, d) &&
-              (ptx->length || diag_fail(d, "NVRTC cannot compile it:\n%s", text_str(&log)));
-    text_free(&log);
-    return ok;
+    return nvrtc_compile(source, "kernel.cu", 0, false, ptx, &log, d) &&
+           (ptx->length || diag_fail(d, "NVRTC cannot compile it:\n%s", text_str(&log)));
 }
 
 bool host_compile_ptx(Host *host, const char *source, Text *ptx, Diag *d) {

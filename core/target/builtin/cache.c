@@ -17,11 +17,9 @@ char *cache_folder(Arena *arena) {
 }
 
 static bool holds(const char *path, const char *text) {
-    Text found = {0};
-    bool is_same = file_read(path, &found, &(Diag){0}) && found.length == strlen(text) &&
-                   str_equal(text_str(&found), text);
-    text_free(&found);
-    return is_same;
+    ScopedText found = {0};
+    return file_read(path, &found, &(Diag){0}) && found.length == strlen(text) &&
+           str_equal(text_str(&found), text);
 }
 
 static bool store(const char *path, const char *bytes, size_t length, const Digest *digest,
@@ -102,7 +100,7 @@ static void evict_oldest(const char *folder) {
     DIR *listing = opendir(folder);
     if (!listing)
         return;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     VEC(Stored) files = {0};
     struct stat status;
     for (const struct dirent *file; (file = readdir(listing));)
@@ -116,7 +114,6 @@ static void evict_oldest(const char *folder) {
         if ((kept += file->bytes) > most_bytes)
             unlinkat(dirfd(listing), file->name, 0);
     closedir(listing);
-    arena_release(&arena);
 }
 
 bool cache_write(const CacheEntry *entry, const Text *contents, Diag *d) {

@@ -80,13 +80,12 @@ static bool compile_in(const char *folder, CacheEntry *entry, const Order *order
         VEC_PUSH(arena, command,
                  i < order->command.count ? order->command.items[i]
                                           : rest[i - order->command.count]);
-    Text library = {0};
+    ScopedText library = {0};
     int status = 0;
     bool ok = program_run_with(command.items, settings, 0, order->complaints, &status, d) &&
               status == 0 && file_read(built, &library, d) && cache_write(entry, &library, d);
     if (status > 128)
         text_printf(order->complaints, "%s: %s\n", command.items[0], strsignal(status - 128));
-    text_free(&library);
     return ok;
 }
 
@@ -107,13 +106,11 @@ static bool fill(CacheEntry *entry, const Order *order, Diag *d) {
 
 /* What -march=native stands for here: a cache may be shared by many machines. */
 static const char *processor_features(Arena *arena) {
-    Text all = {0};
+    ScopedText all = {0};
     file_read("/proc/cpuinfo", &all, &(Diag){0});
     const char *line = strstr(text_str(&all), "\nflags");
     line = line ? line : strstr(text_str(&all), "\nFeatures");
-    const char *features = line ? arena_strndup(arena, line, strcspn(line + 1, "\n")) : "";
-    text_free(&all);
-    return features;
+    return line ? arena_strndup(arena, line, strcspn(line + 1, "\n")) : "";
 }
 
 static bool make_order(Order *order, Arena *arena, const char *flags, Diag *d) {
@@ -128,13 +125,11 @@ static bool make_order(Order *order, Arena *arena, const char *flags, Diag *d) {
 }
 
 bool cc_build(const char *source, const char *flags, CacheEntry *entry, Text *complaints, Diag *d) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Order order = {.source = source, .complaints = complaints};
     *entry = (CacheEntry){0};
-    bool ok = make_order(&order, &arena, flags, d) &&
-              cache_open(entry, order.recipe, source, ".c", ".so", d) && fill(entry, &order, d);
-    arena_release(&arena);
-    return ok;
+    return make_order(&order, &arena, flags, d) &&
+           cache_open(entry, order.recipe, source, ".c", ".so", d) && fill(entry, &order, d);
 }
 
 /* The source is only to blame if it is still there, and the machine has given all that was asked.
@@ -164,7 +159,7 @@ static bool is_worth_another_try(const Diag *d) {
 }
 
 void *cc_load(const char *source, const char *flags, Text *complaints, Diag *d) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Order order = {.source = source, .complaints = complaints};
     void *library = make_order(&order, &arena, flags, d) ? try_loading(&order, false, d) : NULL;
     if (is_worth_another_try(d)) {
@@ -173,12 +168,11 @@ void *cc_load(const char *source, const char *flags, Text *complaints, Diag *d) 
     }
     if (is_worth_another_try(d))
         d->failure = FAIL_INTERNAL;
-    arena_release(&arena);
     return library;
 }
 
 bool cc_check(Diag *d) {
-    Text complaints = {0};
+    ScopedText complaints = {0};
     void *library = cc_load("#include <math.h>\ndouble probe(double x) { return exp(x); }\n", "",
                             &complaints, d);
     if (library)
@@ -188,12 +182,11 @@ bool cc_check(Diag *d) {
                      "the C compiler '%s' cannot build even a line of C; mend it, or name another "
                      "in TGDB_CC\n%s",
                      compiler_command(), text_str(&complaints));
-    text_free(&complaints);
     return library != NULL;
 }
 
 bool cc_describe(Text *found, Diag *d) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Words command = {0};
     int status = 0;
     bool ok = compiler_identity(&arena, &command, d) && cc_check(d);
@@ -203,6 +196,5 @@ bool cc_describe(Text *found, Diag *d) {
     VEC_PUSH(&arena, command, NULL);
     ok = ok && program_run(command.items, 0, found, &status, d);
     text_truncate(found, strcspn(text_str(found), "\n"));
-    arena_release(&arena);
     return ok;
 }

@@ -41,12 +41,11 @@ static void build_unit(int64_t number, void *builds) {
     bool may_tune = (unit->is_heavy || unit->uses_openmp) && !build->is_debugged;
     bool is_optimised = unit->is_heavy && !build->is_debugged;
     for (int is_tuned = may_tune; is_tuned >= 0 && !build->library; is_tuned--) {
-        Arena arena = {0};
+        ScopedArena arena = {0};
         diag_clear(&build->diag);
         build->library =
             cc_load(unit->source, flags_for(build->x, unit, &arena, is_optimised, is_tuned),
                     &build->complaints, &build->diag);
-        arena_release(&arena);
     }
 }
 

@@ -119,7 +119,7 @@ static long line_of_function(const char *source, const char *name, Arena *arena)
  * of an equal kernel, so the text and the node come from the same line of this one's own. */
 static void locate_in(const Activity *activity, const Plan *plan, const Step *step,
                       const Graph *graph, Crash *crash) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     long first = line_of_function(plan->units.items[step->unit].source, step->function, &arena);
     for (char *rest = look_up_frames(&arena, activity); rest && !crash->line;) {
         const char *place = strsep(&rest, "\n"), *colon = strrchr(place, ':');
@@ -136,7 +136,6 @@ static void locate_in(const Activity *activity, const Plan *plan, const Step *st
         crash->line = (int)number;
         crash->node = value ? value->node->id : crash->node;
     }
-    arena_release(&arena);
 }
 
 void fault_locate(const Activity *activity, const Plan *plan, const Graph *graph, Crash *crash) {

@@ -238,7 +238,7 @@ static void forget_old_contents(const Machine *m) {
 static bool launch(Execution *x, Word *arguments, int count) {
     const Kernel *kernel = x->program->kernels.items[x->step->kernel_id];
     const Block *all = &kernel->nest->all;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Machine m = {x,
                  kernel,
                  arguments,
@@ -250,9 +250,7 @@ static bool launch(Execution *x, Word *arguments, int count) {
             m.kept[(*instr)->id] =
                 ARENA_NEW(&arena, Cell, block_trip_count(&kernel->nest->inner).value);
     forget_old_contents(&m);
-    bool ok = run_loops(&m, &kernel->nest->rows, 0, &kernel->nest->body);
-    arena_release(&arena);
-    return ok;
+    return run_loops(&m, &kernel->nest->rows, 0, &kernel->nest->body);
 }
 
 const Backend interp_backend = {load, unload, allocate, release, upload, download, launch};

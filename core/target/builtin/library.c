@@ -7,7 +7,7 @@
 static void *open_first(const char *const *names) {
     const char *const toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
     const char *const folders[] = {"lib64", "lib"}; /* NVIDIA's installer; conda and pip */
-    Arena arena = {0};
+    ScopedArena arena = {0};
     void *library = NULL;
     for (const char *const *name = names; *name && !library; name++)
         library = dlopen(*name, RTLD_NOW | RTLD_LOCAL);
@@ -16,7 +16,6 @@ static void *open_first(const char *const *names) {
             for (const char *const *name = names; *name && !library; name++)
                 library = dlopen(arena_printf(&arena, "%s/%s/%s", toolkits[i], folders[k], *name),
                                  RTLD_NOW | RTLD_LOCAL);
-    arena_release(&arena);
     return library;
 }
 

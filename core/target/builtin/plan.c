@@ -132,7 +132,7 @@ static Span add_results(Planner *p) {
 void plan_make(Plan *plan, Lowering *lowering, const Request *request) {
     const Program *program = lowering->program;
     *plan = (Plan){.facts = {lowering->source->outputs.count, lowering->source->values.count}};
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     Planner p = {plan, lowering, program};
     VEC_EACH(rewrite, lowering->log)
         p.has_script_rewrites |= rewrite->by->is_from_script && rewrite->pass < PASS_FUSE;
@@ -162,7 +162,6 @@ void plan_make(Plan *plan, Lowering *lowering, const Request *request) {
         plan->source = text_move_to(&file, &plan->arena);
         plan_add_units(plan, lowering, !request->keeps_names);
     }
-    arena_release(&scratch);
 }
 
 void plan_free(Plan *plan) {

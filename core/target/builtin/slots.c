@@ -95,15 +95,14 @@ Tensor *slots_read(Slots *slots, const PlanView *view) {
     Diag *d = slots->x->diag;
     bool is_whole = view->layout.offset == 0 && layout_is_row_major(&view->layout) &&
                     layout_count(&view->layout) == buffer->count;
-    Tensor *whole = is_whole ? tensor_new(buffer->dtype, view->layout.rank, view->layout.shape, d)
-                             : tensor_new(buffer->dtype, 1, &buffer->count, d);
+    ScopedTensor *whole = is_whole
+                              ? tensor_new(buffer->dtype, view->layout.rank, view->layout.shape, d)
+                              : tensor_new(buffer->dtype, 1, &buffer->count, d);
     bool ok = whole && provide(slots, slot_of(slots, view->buffer)) &&
               (buffer->count == 0 ||
                slots->backend->download(slots->x, whole->bytes, slots_address(slots, view->buffer),
                                         bytes_of(buffer)));
-    Tensor *picked = ok ? tensor_gather(whole, &view->layout, d) : NULL;
-    tensor_release(whole);
-    return picked;
+    return ok ? tensor_gather(whole, &view->layout, d) : NULL;
 }
 
 bool slots_before_step(Slots *slots, const Step *step) {

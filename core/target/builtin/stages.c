@@ -27,12 +27,11 @@ static void list_node(Text *out, const Graph *graph, const Program *program, con
 }
 
 static bool list(const Stages *stages, Place place, const Node *node, Text *out, Diag *d) {
-    Lowering *state = lowering_at(stages, place, d);
+    ScopedLowering *state = lowering_at(stages, place, d);
     if (state && node)
         list_node(out, state->graph, state->program, node);
     else if (state)
         lowering_print(out, state);
-    lowering_free(state);
     return !d->failure;
 }
 

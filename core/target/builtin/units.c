@@ -41,7 +41,7 @@ static Text bare_text(const Kernel *kernel) {
 }
 
 static Function *function_for(const Kernel *kernel, Map *by_text, Functions *class, Arena *arena) {
-    Text text = bare_text(kernel);
+    ScopedText text = bare_text(kernel);
     Function *function = by_text && !kernel->is_patched ? map_get(by_text, text_str(&text)) : NULL;
     if (!function) {
         function = arena_copy(arena, &(Function){kernel, hash_bytes(text.chars, text.length, 0)}, 1,
@@ -50,7 +50,6 @@ static Function *function_for(const Kernel *kernel, Map *by_text, Functions *cla
         if (by_text && !kernel->is_patched)
             map_put(by_text, arena, text_str(&text), function);
     }
-    text_free(&text);
     return function;
 }
 
@@ -95,7 +94,7 @@ static void add_units(Plan *plan, Device device, Functions classes[CLASS_COUNT],
 
 void plan_add_units(Plan *plan, const Lowering *lowering, bool shares) {
     const Program *program = lowering->program;
-    Arena arena = {0};
+    ScopedArena arena = {0};
     Map by_text = {0};
     Functions classes[CLASS_COUNT] = {0};
     Function **functions = ARENA_NEW(&arena, Function *, program->kernels.count);
@@ -113,5 +112,4 @@ void plan_add_units(Plan *plan, const Lowering *lowering, bool shares) {
         snprintf(step->function, sizeof step->function, "%s",
                  function ? function->kernel->name : "");
     }
-    arena_release(&arena);
 }

@@ -155,7 +155,7 @@ static void serve_plans(Wire *parent, void *context) {
     Peer peer = peer_remote(parent);
     while (!parent->broken) {
         Plan plan;
-        Recording run = {0};
+        ScopedRecording run = {0};
         Diag d = {0};
         assignment->host->threads = (int)wire_get_int(parent);
         plan_receive(parent, &plan);
@@ -164,7 +164,6 @@ static void serve_plans(Wire *parent, void *context) {
                     backend_for(assignment->device), &peer);
             worker_answer_run(parent, &run, &d);
         }
-        recording_free(&run);
         plan_free(&plan);
     }
 }
@@ -192,12 +191,11 @@ typedef struct Isolated {
 
 static void run_isolated(Wire *parent, void *context) {
     const Isolated *isolated = context;
-    Text result = {0};
+    ScopedText result = {0};
     Diag d = {0};
     isolated->job(isolated->argument, &result, &d);
     wire_put_diag(parent, &d);
     wire_put_string(parent, text_str(&result));
-    text_free(&result);
 }
 
 bool worker_isolate(Host *host, TextJob *job, const void *argument, Text *result, Diag *d) {
@@ -207,12 +205,11 @@ bool worker_isolate(Host *host, TextJob *job, const void *argument, Text *result
     if (!child_start(&child, run_isolated, &(Isolated){job, argument}, d))
         return false;
     ChildState state = child_wait(&child, host->timeout);
-    Arena scratch = {0};
+    ScopedArena scratch = {0};
     const char *text = NULL;
     if (state == CHILD_ANSWERED && wire_get_diag(&child.wire, d))
         text = wire_get_string(&child.wire, &scratch);
     text_puts(result, text ? text : "");
-    arena_release(&scratch);
     ChildEnd end = child_stop(&child, state);
     char rewrite[128] = "";
     describe_rewrite(&end.activity, rewrite, sizeof rewrite);

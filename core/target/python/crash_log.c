@@ -20,12 +20,11 @@ static const char library_text[] = {
 
 void crash_log_prepare(void) {
     CacheEntry entry;
-    Text complaints = {0};
+    ScopedText complaints = {0};
     Diag ignored = {0};
     if (cc_build(library_text, "", &entry, &complaints, &ignored) && !entry.is_temporary)
         setenv("TGDB_NATIVE_STACK", entry.path, 1);
     cache_close(&entry);
-    text_free(&complaints);
 }
 
 static void quote_line(Text *out, const char *line) {
@@ -81,7 +80,7 @@ static void quote_last_lines(Text *out, char *text, char *end) {
 }
 
 void crash_log_quote(int log, Text *out) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     char *text = arena_alloc(&arena, READ_BYTES + 1, 1);
     off_t start = lseek(log, 0, SEEK_END) - READ_BYTES;
     (void)!pread(log, text, READ_BYTES, start > 0 ? start : 0);
@@ -95,5 +94,4 @@ void crash_log_quote(int log, Text *out) {
     quote_python_stack(out, python_lines);
     if (native_lines)
         quote_native_stack(out, &arena, native_lines);
-    arena_release(&arena);
 }

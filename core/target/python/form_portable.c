@@ -42,10 +42,9 @@ static bool respell_declined(Host *host, Job *job, Lowering *portable, bool read
 }
 
 static bool add_mlir(const Graph *graph, json_t *request, Diag *d) {
-    Text text = {0};
+    ScopedText text = {0};
     bool ok = mlir_print(&text, graph, MLIR_TO_RUN, d);
     json_object_set_new(request, "mlir", json_string_nocheck(text_str(&text)));
-    text_free(&text);
     return ok;
 }
 
@@ -106,7 +105,7 @@ static bool add_nodes(const Host *host, Job *job, const Graph *graph, Diag *d) {
 }
 
 bool job_add_portable(Host *host, Job *job, bool with_mlir, Diag *d) {
-    Lowering *portable = portable_begin((Graph *)job->graph, job->request.probed, d);
+    ScopedLowering *portable = portable_begin((Graph *)job->graph, job->request.probed, d);
     bool ok = portable && respell_declined(host, job, portable, with_mlir, d) &&
               add_nodes(host, job, portable->graph, d) &&
               (!with_mlir || add_mlir(portable->graph, job->header, d));
@@ -114,6 +113,5 @@ bool job_add_portable(Host *host, Job *job, bool with_mlir, Diag *d) {
         expect_results(job);
         name_values(job, portable);
     }
-    lowering_free(portable);
     return ok;
 }

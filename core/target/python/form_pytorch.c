@@ -99,18 +99,17 @@ static bool list_opaque_ops(const Host *host, const Graph *graph, json_t *ops, D
             return diag_fail_as(
                 d, FAIL_UNAVAILABLE,
                 "the custom op %s needs --load-python FILE, with a file that defines it", op->name);
-        Text path = {0};
+        ScopedText path = {0};
         op_print_python_path(&path, op);
         if (op->prim == P_OPAQUE)
             json_array_append_new(ops, json_string(path.chars));
-        text_free(&path);
     }
     return true;
 }
 
 bool job_add_pytorch(Host *host, Job *job, Diag *d) {
     const bool *shown = shown_values(job);
-    Text source = {0};
+    ScopedText source = {0};
     json_t *ops = json_array();
     json_object_set_new(job->header, "storage_ids", json_array());
     text_puts(&source, "import torch\naten = torch.ops.aten\n");
@@ -122,6 +121,5 @@ bool job_add_pytorch(Host *host, Job *job, Diag *d) {
                                   json_string_nocheck(source.chars), "options", options_of(job),
                                   "opaque_ops", ops, "written", expect_results(job, shown), "nodes",
                                   describe_nodes(job)));
-    text_free(&source);
     return ok;
 }

@@ -64,7 +64,7 @@ bool job_send(Host *host, Job *job, const char *name, json_t *extra, Diag *d) {
         add_graph(host, job, d) && bridge_call(host, json_incref(job->header), job->data.items,
                                                job->data.count, &job->reply, d);
     const json_t *crash = json_object_get(job->reply.header, "crash");
-    const char *detail = json_string_value(json_object_get(crash, "detail"));
+    const char *detail = json_text_at(crash, "detail");
     if (detail && strstr(detail, "CUDA")) /* an error of CUDA's spoils the process for good */
         bridge_restart(host);
     return ok;

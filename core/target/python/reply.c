@@ -13,10 +13,9 @@ void message_send(Wire *wire, const json_t *header, Tensor *const *tensors, int 
 }
 
 bool message_receive(Wire *wire, Reply *reply, Diag *d) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const char *text = wire_get_string(wire, &arena);
     reply->header = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
-    arena_release(&arena);
     int64_t count = wire_get_int(wire);
     wire->broken |= !reply->header || count < 0 || count > INT32_MAX / 8;
     reply->count = wire->broken ? 0 : (int)count;
@@ -35,11 +34,11 @@ void reply_free(Reply *reply) {
 }
 
 const char *reply_text(const Reply *reply, const char *key) {
-    return json_string_value(json_object_get(reply->header, key));
+    return json_text_at(reply->header, key);
 }
 
 const char *json_copy_text(Arena *arena, const json_t *object, const char *key) {
-    return arena_strdup(arena, json_string_value(json_object_get(object, key)));
+    return arena_strdup(arena, json_text_at(object, key));
 }
 
 bool reply_has_crashed(const Reply *reply, const Graph *graph, Recording *run) {
@@ -77,7 +76,7 @@ static bool add_output(Recording *run, int place, const json_t *label, Tensor *t
 }
 
 static void add_value(Recording *run, Observation *seen, const json_t *label, Tensor *tensor) {
-    const char *kernel = json_string_value(json_object_get(label, "kernel"));
+    const char *kernel = json_text_at(label, "kernel");
     if (kernel)
         seen->kernel = arena_strdup(&run->arena, kernel);
     if (!seen->tensor) {

@@ -1,8 +1,8 @@
 /* reply.h: the messages between tgdb and Python. Each is a JSON object, and then tensors.
  * scripts/python/tgdb/bridge/channel.py is the other end. */
 #pragma once
+#include "base/json.h"
 #include "target/recording.h"
-#include <jansson.h>
 
 typedef struct Reply {
     json_t *header; /* NULL when the process died or hung; `crash` then says how */

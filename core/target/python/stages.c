@@ -6,14 +6,13 @@
 #include <string.h>
 
 static void print_lines_of(Text *out, const char *text, const Node *node) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const char *mark = node ? arena_printf(&arena, "  # %s", node_name(node)) : "";
     for (char *rest = arena_strdup(&arena, text); rest && *rest;) {
         const char *line = strsep(&rest, "\n");
         if (str_ends_with(line, mark))
             text_puts_lines(out, arena_printf(&arena, "%s\n", line));
     }
-    arena_release(&arena);
 }
 
 static bool list(const Stages *stages, Place place, const Node *node, Text *out, Diag *d) {
@@ -38,12 +37,11 @@ static Tensor *value_after(const Stages *stages, int rewrites, const Value *valu
     const Target *target = &stages->target;
     if (rewrites == stages->log.count)
         return stages_value_on(stages, target, value, crash);
-    Arena arena = {0};
+    ScopedArena arena = {0};
     const char *name = staged_name(&arena, stages->texts.items[rewrites - 1], value);
     Tensor *tensor = name ? target->kind->stage_value(stages->host, target, stages->source,
                                                       rewrites, name, &(Diag){0})
                           : NULL;
-    arena_release(&arena);
     if (tensor && tensor_has_type_of(tensor, value))
         return tensor;
     tensor_release(tensor);

@@ -12,7 +12,7 @@ from .call import Call, Tensor, reads, support
 
 _SAME_NAME = """Abs Neg Floor Ceil Round Sqrt Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh
     Cosh Tanh Asinh Acosh Atanh Erf Reciprocal Relu Sigmoid HardSwish Mish IsNaN
-    Add Sub Mul Where"""
+    Sign Add Sub Mul Where"""
 _OPS = {kind: kind.lower() for kind in _SAME_NAME.split()}
 _OPS |= {"Equal": "eq", "Less": "lt", "LessOrEqual": "le", "Greater": "gt", "GreaterOrEqual": "ge"}
 _OPS |= {kind: f"logical_{kind.lower()}" for kind in ("And", "Or", "Xor", "Not")}
@@ -49,11 +49,6 @@ def power(c: Call) -> Any:
     if c.x.is_float or not c[1].is_float:
         return c.op("pow", c.x, c.cast(c[1], c.dtype))
     return c.cast(c.op("pow", c.cast(c.x, "f64"), c.cast(c[1], "f64")), c.dtype)
-
-
-@reads("Sign")
-def sign(c: Call) -> Any:
-    return c.op("sign", c.x)
 
 
 @reads("BitShift")
