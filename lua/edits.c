@@ -2,7 +2,6 @@
  * other copies of graphs that reduction and reports need. */
 #include "lua/binding.h"
 
-#include "ir/call.h"
 #include "reduce/edit.h"
 #include "reduce/merge.h"
 #include "reduce/shrink.h"

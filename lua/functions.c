@@ -2,7 +2,6 @@
 #include "lua/binding.h"
 
 #include "base/inputs.h"
-#include "emit/emit.h"
 #include "io/export.h"
 #include "io/load.h"
 #include "reduce/random_graph.h"

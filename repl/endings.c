@@ -1,7 +1,6 @@
 #include "repl/endings.h"
 
 #include "base/leftovers.h"
-#include "base/mishap.h"
 #include "repl/session.h"
 #include <signal.h>
 #include <stdatomic.h>

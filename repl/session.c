@@ -5,7 +5,6 @@
 #include "repl/display/display.h"
 #include "repl/display/pager.h"
 #include "repl/endings.h"
-#include "step/json.h"
 #include "target/python/bridge.h"
 #include <stdlib.h>
 

@@ -2,7 +2,6 @@
 
 #include "base/mishap.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdint.h>
 #include <stdlib.h>

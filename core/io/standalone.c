@@ -1,6 +1,5 @@
 #include "io/standalone.h"
 
-#include "lower/program.h"
 #include "target/builtin/plan.h"
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,5 @@
 #include "lower/geometry.h"
 
-#include "lower/access.h"
-
 enum {
     MOST_BLOCKS = 1 << 20,    /* kernels stride over the rest */
     ENOUGH_THREADS = 1 << 17, /* to fill a GPU */

@@ -1,7 +1,6 @@
 /* program.c: what follows from a division into kernels: their buffers, nodes and names. */
 #include "lower/program.h"
 
-#include "ir/prim.h"
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,6 @@
 #include "ir/analysis.h"
 #include "reduce/random_args.h"
 #include "target/reference.h"
-#include <string.h>
 
 enum { MOST_ELEMENTS = 4096, MOST_RESULTS = 8, MOST_OPS_TRIED = 100 };
 enum { FREE_TRIES = 6, SNUG_TRIES = 20 }; /* for one op */

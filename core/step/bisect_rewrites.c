@@ -6,7 +6,6 @@
 #include "step/bisect.h"
 
 #include "base/map.h"
-#include "emit/emit.h"
 #include "lower/program.h"
 
 enum { MOST_CULPRITS = 4 };

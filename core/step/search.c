@@ -1,6 +1,5 @@
 #include "step/search.h"
 
-#include "base/mem.h"
 #include <stdlib.h>
 
 /* Prefixes that cannot be run mostly lie together, so the search closes in on such a stretch from

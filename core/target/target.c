@@ -1,10 +1,8 @@
 #include "target/target.h"
 
 #include "base/inputs.h"
-#include "target/builtin/builtin.h"
 #include "target/python/bridge.h"
 #include "target/python/targets.h"
-#include "target/reference.h"
 #include <string.h>
 #include <unistd.h>
 

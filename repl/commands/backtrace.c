@@ -1,5 +1,4 @@
 /* backtrace.c: from a kernel's lines, through the rewrites, to the source node and its Python. */
-#include "format/tg/tg.h"
 #include "repl/commands.h"
 #include "step/json.h"
 

@@ -1,7 +1,6 @@
 #include "format/python/graph_json.h"
 
 #include "ir/parameters.h"
-#include <string.h>
 
 static json_t *size_as_json(Size size) {
     static const char *const operators[] = {

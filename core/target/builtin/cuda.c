@@ -6,7 +6,6 @@
 #include "target/builtin/nvrtc.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef int Result;
 typedef void *Handle;
