@@ -3,7 +3,6 @@
 #include "lua/binding.h"
 
 #include "reduce/edit.h"
-#include "reduce/merge.h"
 #include "reduce/shrink.h"
 
 static Value *own_value(lua_State *L, int index, const Graph *graph) {

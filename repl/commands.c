@@ -2,7 +2,6 @@
 
 #include "base/inputs.h"
 #include "format/untidy.h"
-#include "ir/census.h"
 #include "repl/display/colour.h"
 #include <ctype.h>
 #include <stdlib.h>

@@ -2,7 +2,6 @@
  * It has its own process group, so Ctrl-C reaches only the parent, and it dies with the parent. */
 #pragma once
 #include "base/mishap.h"
-#include "base/stopwatch.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include <sys/types.h>
@@ -74,3 +73,15 @@ bool process_fail_to_start(int error, Diag *d);
 void process_await_end(pid_t pid, double seconds); /* of a child, which stays to be reaped */
 int process_kill_and_reap(pid_t pid);              /* with its group; gives the status of waitpid */
 int process_core_count(void);                      /* that it may use */
+
+/* The time that counts toward a timeout. None passes while a debugger holds this process, or traces
+ * the one that is waited for. */
+typedef struct Stopwatch {
+    double last_read, seconds;
+} Stopwatch;
+
+Stopwatch stopwatch_start(void);
+double stopwatch_read(Stopwatch *watch, pid_t awaited); /* to be called many times a second */
+
+bool process_is_traced(pid_t pid);
+double clock_seconds(void); /* monotonic */

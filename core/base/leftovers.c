@@ -1,6 +1,6 @@
 #include "base/leftovers.h"
 
-#include "base/stopwatch.h"
+#include "base/child.h"
 #include "base/text.h"
 #include <dirent.h>
 #include <errno.h>

@@ -1,4 +1,5 @@
-#include "base/stopwatch.h"
+/* stopwatch.c: the time that counts toward a timeout. */
+#include "base/child.h"
 
 #include "base/file.h"
 #include <stdlib.h>

@@ -99,6 +99,8 @@ Value *t_select(Value *x, int dim, Size index);
 Value *t_unsqueeze(Value *x, int dim);
 Value *t_along_channels(Value *vector,
                         int rank); /* so that it broadcasts along dim 1 of that rank */
+/* Appends dims of size 1, so that x broadcasts against a tensor with `count` more dims behind. */
+Value *t_append_dims(Value *x, int count);
 Value *t_squeeze(Value *x, DimSet dims);
 Value *t_strided(Value *flat, const Shape *shape, const Size *strides, Size offset);
 Value *t_reshape(Value *x, const Shape *shape); /* copies where it must */

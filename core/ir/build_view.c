@@ -132,10 +132,14 @@ Value *t_unsqueeze(Value *x, int dim) {
     return t_view(x, &map);
 }
 
+Value *t_append_dims(Value *x, int count) {
+    while (count-- > 0)
+        x = t_unsqueeze(x, x->rank);
+    return x;
+}
+
 Value *t_along_channels(Value *vector, int rank) {
-    while (vector->rank < rank - 1)
-        vector = t_unsqueeze(vector, vector->rank);
-    return vector;
+    return t_append_dims(vector, rank - 1 - vector->rank);
 }
 
 Value *t_strided(Value *flat, const Shape *shape, const Size *strides, Size offset) {

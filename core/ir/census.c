@@ -1,4 +1,5 @@
-#include "ir/census.h"
+/* census.c: the graphs that are alive, and so the sizes that are still needed. */
+#include "ir/graph.h"
 
 /* Addresses are kept negated, or a leak checker would take every graph to be in use. */
 static struct {

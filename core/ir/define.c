@@ -217,6 +217,20 @@ int param_place(const Call *c, const char *name) {
     return -1;
 }
 
+Value *tensor_named(const Call *c, const char *name) {
+    int place = param_place(c, name);
+    return place < 0 ? NULL : c->x[place];
+}
+
+Arg arg_named_or(const Call *c, const char *name, Arg otherwise) {
+    int place = param_place(c, name);
+    return place < 0 ? otherwise : c->arg[place];
+}
+
+Arg list_arg(const Call *c, int index) {
+    return c->arg[index].kind == ARG_INT ? arg_list(&c->arg[index], 1) : c->arg[index];
+}
+
 bool is_result_wanted(const Call *c, int result) {
     Arg mask = c->arg[param_place(c, "output_mask")];
     require(c, result < mask.count, "output_mask needs a flag for each result");

@@ -47,7 +47,14 @@ Value *scalar_as_tensor(const Call *c, Arg scalar, DType dtype); /* only halves 
 bool operand_is_size(Arg operand, Size *size);
 
 int param_place(const Call *c, const char *name); /* -1 when this overload has no such one */
-bool is_result_wanted(const Call *c, int result); /* by the argument output_mask */
+/* For definitions that serve several signatures. NULL when it is none, or there is no such one. */
+Value *tensor_named(const Call *c, const char *name);
+static inline Arg arg_named(const Call *c, const char *name) {
+    return c->arg[param_place(c, name)];
+}
+Arg arg_named_or(const Call *c, const char *name, Arg otherwise); /* if there is no such one */
+Arg list_arg(const Call *c, int index);                           /* one integer is a list of one */
+bool is_result_wanted(const Call *c, int result);                 /* by the argument output_mask */
 static inline bool is_given(const Call *c, int index) {
     return c->arg[index].kind != ARG_NONE;
 }
@@ -69,3 +76,6 @@ DimOrder format_arg(const Call *c, int index, const Value *x, MemoryFormat other
 void require_fits(const Call *c, Arg scalar, DType dtype);               /* checks literals only */
 void require_same_dtypes(const Call *c, const Value *a, const Value *b); /* b may be NULL */
 void require_rank(const Call *c, int index, int rank);
+
+/* Arithmetic on two sizes stays symbolic. NULL when the operands are anything else. */
+Value *on_sizes(const Call *c, Size (*operation)(Size, Size));

@@ -1,6 +1,5 @@
 #include "ir/graph.h"
 
-#include "ir/census.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>

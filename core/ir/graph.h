@@ -194,3 +194,9 @@ void value_print_type(Text *out, const Value *value); /* f32[n, 3]; a scalar is 
 /* For messages; lives as long as the graph. */
 const char *value_type_text(const Value *value);
 const char *shape_text(Graph *graph, const Shape *shape);
+
+/* census.c */
+void census_add(Graph *graph);
+void census_remove(Graph *graph);
+/* Frees the sizes whose symbols no graph has. Call it only while nothing is being built. */
+void census_collect_sizes(void);

@@ -1,4 +1,6 @@
-#include "lower/basic_ops.h"
+/* basic_ops.c: the primitives, spelt in the few ATen ops that a foreign compiler must have.
+ * docs/compilers.md lists them. */
+#include "lower/portable.h"
 
 #include "ir/prim.h"
 

@@ -1,7 +1,6 @@
 #include "lower/portable.h"
 
 #include "ir/analysis.h"
-#include "lower/basic_ops.h"
 #include "lower/sweep.h"
 
 typedef struct State {

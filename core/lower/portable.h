@@ -8,3 +8,8 @@
 Lowering *portable_begin(Graph *source, const bool *shown, Diag *d);
 /* Spells the declined nodes (by id) in the basic ops, and makes each output a tensor. */
 bool portable_expand(Lowering *portable, const bool *is_declined, Diag *d);
+
+/* basic_ops.c. Both functions throw. */
+/* Adds to `graph` what the primitive `node` computes from `operands`, which are tensors there. */
+Value *basics_spell(Graph *graph, const Node *node, Value *const *operands);
+Value *basics_tensor_of(Value *value); /* of a scalar; a tensor stays as it is */

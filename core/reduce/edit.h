@@ -15,3 +15,9 @@ typedef struct Edit {
 /* What no output needs any more is dropped, and so are expectations. NULL, with the reason, when
  * the result would not be valid. A cut value behind an opaque op that cannot run is seeded. */
 Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d);
+
+/* merge.c */
+/* Is it small, free of symbols, and compiled with the options of `model`? */
+bool graph_can_merge(const Graph *graph, const Graph *model);
+/* The names of the Nth graph, from 1, get the prefix partN_. */
+Graph *graph_merge(Graph *const *graphs, int count, Diag *d);

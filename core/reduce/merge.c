@@ -1,4 +1,5 @@
-#include "reduce/merge.h"
+/* merge.c: several small graphs as one, so that a slow compiler takes them in one go. */
+#include "reduce/edit.h"
 
 #include "ir/call.h"
 

@@ -1,6 +1,5 @@
 #include "ref/scalar.h"
 
-#include "ref/special.h"
 #include <math.h>
 
 static int64_t wrapping_add(int64_t a, int64_t b) {

@@ -24,3 +24,12 @@ RealFunction *scalar_real_function(Prim prim); /* a truth is 0 or 1 */
 Cell scalar_apply(Prim prim, DType dtype, Cell a, Cell b);
 /* Where a reduction with this combiner starts. */
 Cell scalar_identity(Prim combiner, DType dtype);
+
+/* special.c */
+double inverse_erf(double x);
+double inverse_erfc(double x);
+
+/* Orthogonal polynomials of a whole degree. One below 0 or above 65536 counts as 0. */
+double hermite(double x, double degree); /* the physicists' H */
+double laguerre(double x, double degree);
+double legendre(double x, double degree);

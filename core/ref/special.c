@@ -1,4 +1,5 @@
-#include "ref/special.h"
+/* special.c: the functions of pointwise.def that libm lacks. */
+#include "ref/scalar.h"
 
 #include <math.h>
 

@@ -1,4 +1,5 @@
-#include "format/tg/print.h"
+/* print.c: a graph as .tg text. */
+#include "format/tg/tg.h"
 
 #include "base/map.h"
 #include <inttypes.h>

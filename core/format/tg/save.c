@@ -1,6 +1,6 @@
 /* save.c: a graph as one file where its data is small, else as two. */
 #include "base/hash.h"
-#include "format/tg/print.h"
+#include "format/tg/tg.h"
 #include "tensor/safetensors.h"
 
 #include "base/inputs.h"

@@ -32,3 +32,10 @@ void tg_print_node(Text *out, const Node *node); /* one line of a listing, witho
 /* Large data goes to a safetensors file beside `path`, named after its contents so that it never
  * replaces other data. `data_file`, if given, receives that file's path, or nothing. */
 bool tg_save(const Graph *graph, const char *path, Text *data_file, Diag *d);
+
+/* For those who decide where stored data goes. Prints a reference to the data and returns true, or
+ * returns false to have it inline. */
+typedef bool DataPlacer(Text *out, const Data *data, const char *name, void *context);
+
+void tg_print_placing(Text *out, const Graph *graph, TgStyle style, DataPlacer *place,
+                      void *context);

@@ -1,6 +1,5 @@
 /* adaptive.c: pooling to a given size, with windows placed to fit, and unpooling. The variant is
  * the number of spatial dims. */
-#include "ir/ops/pooling.h"
 #include "ir/ops/sliding.h"
 
 /* The windows along one dim. Short ones repeat their last place. */
@@ -42,17 +41,16 @@ static void require_spatial_dims(const Call *c, const Value *x) {
 }
 
 static void read_sizes(const Call *c, const char *name, int64_t least, Size *sizes) {
-    require(c, c->arg[param_place(c, name)].count == c->variant, "%s needs %d numbers", name,
-            c->variant);
+    require(c, arg_named(c, name).count == c->variant, "%s needs %d numbers", name, c->variant);
     sliding_arg(c, name, c->variant, least, NULL, sizes);
 }
 
 static Value *only_inside(const Spans *spans, Value *terms, int later_dims) {
-    return t_where(with_trailing_dims(spans->is_inside, later_dims), terms, t_number(terms, 0));
+    return t_where(t_append_dims(spans->is_inside, later_dims), terms, t_number(terms, 0));
 }
 
 static Value *per_element(const Spans *spans, Value *x, int later_dims) {
-    return t_div(x, with_trailing_dims(t_cast(spans->lengths, x->dtype), later_dims));
+    return t_div(x, t_append_dims(t_cast(spans->lengths, x->dtype), later_dims));
 }
 
 /* For volumes, eager on a CPU sums and then divides by each length in the tensor's dtype. */
@@ -164,7 +162,7 @@ static Value *fractional_spans(Value *sample, Size size, Size kernel, Size count
                          t_cast(t_may_round(t_mul(shift, step), dtype), I64));
     start = t_where(t_eq(k, t_size(k, steps)), t_size(k, room),
                     clamp_place(start, size_offset(room, 1)));
-    return t_add(with_trailing_dims(start, 1), t_iota(sample->graph, kernel));
+    return t_add(t_append_dims(start, 1), t_iota(sample->graph, kernel));
 }
 
 /* [the leading dims of the input, spatial dims] */

@@ -1,5 +1,5 @@
 /* arithmetic.c: the four operations, division's roundings, and powers. */
-#include "ir/ops/arithmetic.h"
+#include "ir/define.h"
 
 #include "ir/pointwise.h"
 

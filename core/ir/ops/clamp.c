@@ -1,5 +1,5 @@
 /* clamp.c: the larger or smaller of two values, clamps, and signs. */
-#include "ir/ops/arithmetic.h"
+#include "ir/define.h"
 
 static Value *extreme(const Call *c) {
     Value *size = on_sizes(c, c->variant == P_MAX ? size_max : size_min);

@@ -1,5 +1,5 @@
 /* class_loss.c: the losses that take a score for each class, and their gradients. */
-#include "ir/ops/loss.h"
+#include "ir/ops/layer.h"
 
 /* The classes lie along dim 1 of the scores, or along their only dim. */
 static int class_dim(const Call *c, const Value *scores) {

@@ -8,9 +8,8 @@ typedef struct Convolution {
 } Convolution;
 
 static Convolution convolution_of(const Call *c, const Value *input, const Value *weight) {
-    Convolution conv = {{weight->rank - 2},
-                        c->arg[param_place(c, "groups")].size,
-                        c->arg[param_place(c, "transposed")].flag};
+    Convolution conv = {
+        {weight->rank - 2}, arg_named(c, "groups").size, arg_named(c, "transposed").flag};
     require(c, weight->rank >= 3 && conv.sliding.rank <= MAX_SPATIAL && input->rank == weight->rank,
             "needs a batch and a weight of one rank, from 3 to 5");
     require_same_dtypes(c, input, weight);

@@ -2,17 +2,12 @@
  * dims. */
 #include "ir/ops/sliding.h"
 
-static Arg named_or(const Call *c, const char *name, Arg otherwise) {
-    int place = param_place(c, name);
-    return place < 0 ? otherwise : c->arg[place];
-}
-
 static Value *convolve_real(const Call *c, Value *x, Value *weight, Value *bias, Arg padding) {
-    Arg zero = arg_int(0), output_padding = named_or(c, "output_padding", arg_list(&zero, 1));
+    Arg zero = arg_int(0), output_padding = arg_named_or(c, "output_padding", arg_list(&zero, 1));
     return T_CALL(c, "convolution", arg_value(x), arg_value(weight), arg_value(bias),
-                  c->arg[param_place(c, "stride")], padding, c->arg[param_place(c, "dilation")],
+                  arg_named(c, "stride"), padding, arg_named(c, "dilation"),
                   arg_bool(param_place(c, "output_padding") >= 0), output_padding,
-                  c->arg[param_place(c, "groups")]);
+                  arg_named(c, "groups"));
 }
 
 static Value *sum_of_parts(Value *z) {
@@ -54,7 +49,7 @@ static Value *convolve_batch_or_sample(const Call *c) {
     require(c, is_sample || x->rank == c->variant + 2, "needs rank %d or %d", c->variant + 1,
             c->variant + 2);
     require_rank(c, 1, c->variant + 2);
-    Arg padding = c->arg[param_place(c, "padding")];
+    Arg padding = arg_named(c, "padding");
     Value *batch = is_sample ? t_unsqueeze(x, 0) : x;
     Value *result = padding.kind == ARG_STRING ? convolve_padded_by_name(c, batch)
                                                : convolve(c, batch, padding);
@@ -62,7 +57,7 @@ static Value *convolve_batch_or_sample(const Call *c) {
 }
 
 static Value *cudnn_convolution(const Call *c) {
-    return convolve_real(c, c->x[0], c->x[1], NULL, c->arg[param_place(c, "padding")]);
+    return convolve_real(c, c->x[0], c->x[1], NULL, arg_named(c, "padding"));
 }
 
 #define START(n) "(Tensor input, Tensor weight, Tensor? bias=none, int[" #n "] stride=[1], "

@@ -1,6 +1,6 @@
 /* ctc.c: connectionist temporal classification. A path visits states, which are the labels of the
  * target with a blank before, between and after them. The recursion over time is unrolled. */
-#include "ir/ops/loss.h"
+#include "ir/ops/layer.h"
 
 #include <math.h>
 

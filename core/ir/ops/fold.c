@@ -139,6 +139,10 @@ Value *last_place_where(Value *holds, int dim) {
     return t_scan(t_where(holds, places, t_number(places, 0)), P_MAX, dim);
 }
 
+Value *ranks_of_true(Value *mask) {
+    return t_subn(t_scan(t_cast(mask, I64), P_ADD, 0), 1);
+}
+
 Value *previous(Value *x, int dim, Value *before_first) {
     if (x->shape[dim].value == 0)
         return x;

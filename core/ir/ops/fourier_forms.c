@@ -9,14 +9,10 @@ typedef struct Signal {
     Size last_length;
 } Signal;
 
-static Arg as_list(const Call *c, int index) {
-    return c->arg[index].kind == ARG_INT ? arg_list(&c->arg[index], 1) : c->arg[index];
-}
-
 /* By default the last dims, as many as there are lengths, or else all. */
 static Arg dims_of(const Call *c) {
     if (is_given(c, 2))
-        return as_list(c, 2);
+        return list_arg(c, 2);
     int rank = c->x[0]->rank;
     Shape dims = {is_given(c, 1) ? c->arg[1].count : rank};
     require(c, dims.rank <= rank, "there are more lengths than dims");
@@ -28,7 +24,7 @@ static Arg dims_of(const Call *c) {
 /* Of a real result, the input holds only half of the last dim. In a list, -1 is the default. */
 static Signal signal_of(const Call *c, Value *x) {
     Signal s = {x, dims_of(c)};
-    Arg lengths = as_list(c, 1);
+    Arg lengths = list_arg(c, 1);
     require(c, x->rank > 0, "needs at least one dim");
     require(c, !is_given(c, 1) || lengths.count == s.dims.count, "needs a length for each dim");
     for (int i = 0; i < s.dims.count; i++) {

@@ -139,9 +139,8 @@ static Value *zeros_of_input(const Call *c) {
 }
 
 static Value *placed_in(const Call *c, Value *zeros, Value *places) {
-    Shape shape = value_shape(zeros), part = value_shape(places);
-    return t_reshape(t_scatter(t_flatten(zeros), &places, t_expand(c->x[0], &part), P_COPY, 0),
-                     &shape);
+    return t_reshape_as(
+        t_scatter(t_flatten(zeros), &places, t_expand_as(c->x[0], places), P_COPY, 0), zeros);
 }
 
 static Value *slice(const Call *c) {

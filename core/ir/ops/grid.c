@@ -100,7 +100,7 @@ static Value *moved_inside(const Sampling *s, Value *place, Size size) {
 static Taps taps_at(const Sampling *s, Value *coordinate, Value *anchor) {
     Taps taps = taps_around(s->filter, coordinate, anchor, NULL, size_of(1));
     if (s->filter == NEAREST) {
-        Value *nearest = with_trailing_dims(t_unary(P_ROUND, coordinate), 1);
+        Value *nearest = t_append_dims(t_unary(P_ROUND, coordinate), 1);
         taps.is_read = t_eq(nearest, t_cast(taps.places, nearest->dtype));
     }
     return taps;
@@ -108,7 +108,7 @@ static Taps taps_at(const Sampling *s, Value *coordinate, Value *anchor) {
 
 /* From [batch, points, taps], with the taps as those of `dim`. */
 static Value *in_stencil(const Sampling *s, Value *x, int dim) {
-    x = with_trailing_dims(t_unsqueeze(x, 1), s->dims - 1);
+    x = t_append_dims(t_unsqueeze(x, 1), s->dims - 1);
     return t_move_dim(x, 3, 3 + dim);
 }
 
@@ -133,7 +133,7 @@ static void add_dim(const Sampling *s, Stencil *stencil, int dim) {
         return;
     stencil->weights[dim] = in_stencil(s, filter_weight(s->filter, taps.distances, s->dtype), dim);
     Value *slopes = filter_slope(s->filter, taps.distances, s->dtype);
-    stencil->slopes[dim] = in_stencil(s, t_mul(slopes, with_trailing_dims(p.slope, 1)), dim);
+    stencil->slopes[dim] = in_stencil(s, t_mul(slopes, t_append_dims(p.slope, 1)), dim);
 }
 
 static Stencil stencil_of(const Sampling *s) {
@@ -142,7 +142,7 @@ static Stencil stencil_of(const Sampling *s) {
     Stencil stencil = {.is_read = yes, .is_inside = yes, .is_lost = t_not(yes)};
     for (int dim = 0; dim < 2; dim++)
         stencil.indices[dim] =
-            with_trailing_dims(t_iota(graph, s->input->shape[dim]), s->dims + 2 - dim);
+            t_append_dims(t_iota(graph, s->input->shape[dim]), s->dims + 2 - dim);
     for (int dim = 0; dim < s->dims; dim++)
         add_dim(s, &stencil, dim);
     return stencil;
@@ -184,7 +184,7 @@ static Value *input_gradient(const Sampling *s, const Stencil *stencil, Value *g
     shares = t_where(stencil->is_inside, shares, t_number(shares, 0));
     Value *sums = t_scatter(zeros_of(shares, &shape), stencil->indices,
                             as_summands(shares, s->dtype, uses + s->dims), P_ADD, tap_dims(s) | 4);
-    Value *is_lost = with_trailing_dims(t_reduce(stencil->is_lost, P_ADD, 4), s->dims - 1);
+    Value *is_lost = t_append_dims(t_reduce(stencil->is_lost, P_ADD, 4), s->dims - 1);
     return t_cast(t_open_where(is_lost, sums), s->dtype);
 }
 
@@ -209,7 +209,7 @@ static Value *grid_sample_backward(const Call *c) {
     Sampling s = sampling_of(c, 1);
     require_gradient(c, c->x[0], &s.result);
     Stencil stencil = stencil_of(&s);
-    Value *gradient = with_trailing_dims(merge_last_dims(t_widen(c->x[0]), s.dims), s.dims);
+    Value *gradient = t_append_dims(merge_last_dims(t_widen(c->x[0]), s.dims), s.dims);
     if (is_result_wanted(c, 0))
         yield(c, input_gradient(&s, &stencil, gradient));
     return grid_gradient(&s, &stencil, gradient);

@@ -1,5 +1,5 @@
 /* histogram.c: counting the values that fall into each of some bins. */
-#include "ir/ops/sorting.h"
+#include "ir/ops/fold.h"
 
 #include <math.h>
 
@@ -92,7 +92,7 @@ typedef struct Grid {
 } Grid;
 
 static Value *even_edges(const Call *c, const Grid *grid, int dim, Size count) {
-    Arg range = c->arg[param_place(c, "range")];
+    Arg range = arg_named(c, "range");
     require(c, count.value > 0, "bins must be positive");
     require(c, range.kind == ARG_NONE || range.count == 2 * grid->rank,
             "the range needs two numbers for each dim");
@@ -148,7 +148,7 @@ static Value *densities(Value *totals, const Grid *grid) {
     for (int dim = 0; dim < grid->rank; dim++) {
         Value *lows = t_narrow(grid->edges[dim], 0, size_of(0), totals->shape[dim]);
         Value *widths = t_sub(t_narrow(grid->edges[dim], 0, size_of(1), totals->shape[dim]), lows);
-        totals = t_div(totals, followed_by(widths, grid->rank - 1 - dim));
+        totals = t_div(totals, t_append_dims(widths, grid->rank - 1 - dim));
     }
     return totals;
 }
@@ -169,7 +169,7 @@ static Value *totals_in(const Call *c, const Grid *grid) {
     }
     Value *totals = tally(bins, is_inside, weights_of_points(c, grid), shape_count(&shape));
     totals = t_reshape(totals, &shape);
-    return c->arg[param_place(c, "density")].flag ? densities(totals, grid) : totals;
+    return arg_named(c, "density").flag ? densities(totals, grid) : totals;
 }
 
 enum { GIVES_TOTALS = 1, GIVES_EDGES = 2 };

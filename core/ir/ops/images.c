@@ -59,16 +59,10 @@ Value *zero_with_error(const Value *like, DType dtype, int ulps) {
     return t_sub(as_summands(t_may_err(one, ulps), dtype, 2 * (int64_t)ulps + 1), one);
 }
 
-Value *with_trailing_dims(Value *x, int count) {
-    while (count-- > 0)
-        x = t_unsqueeze(x, x->rank);
-    return x;
-}
-
 /* `picked` is the shape of a tensor of that rank once `places` has indexed its `dim`. */
 static void indices_along(const Shape *picked, int rank, int dim, Value *places, Value **indices) {
     for (int other = 0; other < rank; other++)
-        indices[other] = other == dim ? with_trailing_dims(places, rank - 1 - dim)
+        indices[other] = other == dim ? t_append_dims(places, rank - 1 - dim)
                                       : t_positions(places->graph, picked,
                                                     other < dim ? other : other + places->rank - 1);
 }

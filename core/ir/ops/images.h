@@ -27,8 +27,6 @@ Value *add_along(Value *x, int dim, Value *places, Size size);
 /* Zeros of the given shape, with each value combined in at its row-major place in its plane. */
 Value *scatter_in_planes(const Shape *shape, int spatial, Value *values, Value *places,
                          Prim combine);
-/* Appends dims of size 1, so that x broadcasts against a tensor with `count` more dims behind. */
-Value *with_trailing_dims(Value *x, int count);
 Value *clamp_place(Value *place, Size size); /* to [0, size - 1] */
 Value *is_place_inside(Value *place, Size size);
 Value *has_non_finite(Value *x, DimSet dims); /* keeps the dims */
@@ -36,3 +34,15 @@ Value *has_non_finite(Value *x, DimSet dims); /* keeps the dims */
 static inline Size size_ceildiv(Size a, Size b) {
     return size_floordiv(size_add(a, size_offset(b, -1)), b);
 }
+
+/* pooling.c: what all kinds of max pooling share. */
+typedef struct Largest {
+    Value *value, *place;
+} Largest;
+
+/* The last dim runs over a window; `places` broadcasts to the values, and rises along it. */
+Largest largest_in_windows(Value *values, Value *places);
+/* For a call (grad_output, self, ..., indices) whose variant is the number of spatial dims. At most
+ * `overlap` windows share an element. */
+Value *largest_backward(const Call *c, const Size *counts, int64_t overlap);
+void require_indices_of(const Call *c, const Value *indices, const Value *values);

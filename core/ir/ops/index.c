@@ -93,7 +93,7 @@ static Value *one_hot(const Call *c) {
         classes = found_size(c, &count);
     }
     x = t_check(x, t_and(t_gen(x, 0), t_lt(x, count)), "a class is out of range");
-    return t_cast(t_eq(followed_by(x, 1), t_iota(c->graph, classes)), I64);
+    return t_cast(t_eq(t_append_dims(x, 1), t_iota(c->graph, classes)), I64);
 }
 
 const OpRow index_ops[] = {

@@ -23,12 +23,6 @@ Value *shaped_like_self(const Call *c, Value *result) {
     return c->x[0]->rank ? result : t_reshape(result, &(Shape){0});
 }
 
-Value *followed_by(Value *x, int dims) {
-    for (int i = 0; i < dims; i++)
-        x = t_unsqueeze(x, x->rank);
-    return x;
-}
-
 void unravel(Value *places, const Shape *shape, Value **coordinates) {
     for (int dim = shape->rank - 1; dim >= 0; dim--) {
         Value *size = t_size(places, shape->dim[dim]);
@@ -60,12 +54,12 @@ static Indexing complete_indices(const Call *c, const Value *x, Value *const *pi
     for (int dim = 0; dim < x->rank; dim++) {
         if (picks[dim]) {
             all.picked |= 1U << dim;
-            all.index[dim] = followed_by(picks[dim], all.shape.rank - place - common.rank);
+            all.index[dim] = t_append_dims(picks[dim], all.shape.rank - place - common.rank);
             continue;
         }
         to += to == place ? common.rank : 0;
         all.shape.dim[to] = x->shape[dim];
-        all.index[dim] = followed_by(t_iota(c->graph, x->shape[dim]), all.shape.rank - ++to);
+        all.index[dim] = t_append_dims(t_iota(c->graph, x->shape[dim]), all.shape.rank - ++to);
     }
     return all;
 }

@@ -16,7 +16,6 @@ bool is_mask(const Value *index);
 Value *with_a_dim(Value *x);                           /* rank 0 becomes rank 1 */
 Value *shaped_like_self(const Call *c, Value *result); /* and back */
 /* Adds dims of size 1 at the end, so that `x` broadcasts against that many more dims. */
-Value *followed_by(Value *x, int dims);
 /* The coordinates of places in row-major order, one tensor for each dim of `shape`. */
 void unravel(Value *places, const Shape *shape, Value **coordinates);
 

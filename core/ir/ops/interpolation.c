@@ -17,9 +17,9 @@ Taps taps_around(Filter filter, Value *coordinate, Value *anchor, Value *stretch
                  Size most_stretch) {
     Size reach = size_mul(size_of(filter_radius(filter)), most_stretch);
     Value *steps = t_iota(anchor->graph, size_offset(size_add(reach, reach), 1));
-    Value *middle = with_trailing_dims(t_cast(anchor, I64), 1);
+    Value *middle = t_append_dims(t_cast(anchor, I64), 1);
     Value *places = t_add(middle, t_sub(steps, t_size(steps, reach)));
-    Value *distances = t_sub(with_trailing_dims(coordinate, 1), t_cast(places, coordinate->dtype));
+    Value *distances = t_sub(t_append_dims(coordinate, 1), t_cast(places, coordinate->dtype));
     if (stretch)
         distances = t_div(distances, stretch);
     double radius = filter_radius(filter);

@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-Value *tensor_named(const Call *c, const char *name) {
-    int place = param_place(c, name);
-    return place < 0 ? NULL : c->x[place];
-}
-
 Value *tensor_of_shape(const Call *c, const char *name, const Shape *shape) {
     Value *x = tensor_named(c, name);
     if (!x)

@@ -2,12 +2,7 @@
 #pragma once
 #include "ir/define.h"
 
-/* For definitions that serve several signatures. NULL when it is none, or there is no such one. */
-Value *tensor_named(const Call *c, const char *name);
-static inline Arg arg_named(const Call *c, const char *name) {
-    return c->arg[param_place(c, name)];
-}
-/* The same, widened for arithmetic, after checking its shape. */
+/* As tensor_named, but widened for arithmetic, after checking its shape. */
 Value *tensor_of_shape(const Call *c, const char *name, const Shape *shape);
 
 /* The dtype that the parameters of a norm share; some may be NULL. It is the input's, or f32 beside
@@ -39,3 +34,12 @@ Value *t_narrow_terms(Value *terms, DType dtype, Size count);
 static inline Value *t_step(const Call *c, Value *x) {
     return t_may_round(x, c->dtype);
 }
+
+/* loss.c: the argument `reduction`, which every loss has. */
+typedef enum { UNREDUCED, MEAN, SUM } LossReduction;
+
+LossReduction loss_reduction(const Call *c);
+Value *loss_total(Value *x);
+Value *loss_reduced(const Call *c, Value *losses); /* before the last rounding */
+/* What the gradient of each of `count` losses is multiplied by: 1, or for a mean 1 / count. */
+Value *loss_share(const Call *c, const Value *like, Size count);

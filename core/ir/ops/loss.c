@@ -1,5 +1,5 @@
 /* loss.c: the losses that go element by element, and their gradients. */
-#include "ir/ops/loss.h"
+#include "ir/ops/layer.h"
 
 LossReduction loss_reduction(const Call *c) {
     int64_t reduction = int_arg(c, param_place(c, "reduction"));
@@ -82,14 +82,9 @@ static Value *huber_backward(const Call *c) {
     return times_gradient(c, t_min(t_max(difference(c, 1), t_neg(delta)), delta));
 }
 
-/* An operand that may not enlarge the losses. */
-static Value *fitted_to(Value *losses, Value *operand) {
-    return t_expand_as(operand, losses);
-}
-
 static Value *weighted(const Call *c, Value *losses) {
     Value *weight = tensor_named(c, "weight");
-    return weight ? t_mul(t_step(c, losses), fitted_to(losses, weight)) : losses;
+    return weight ? t_mul(t_step(c, losses), t_expand_as(weight, losses)) : losses;
 }
 
 static Value *probability(Value *x) {
@@ -120,14 +115,14 @@ static Value *binary_cross_entropy_of_logits(const Call *c) {
     Value *log_chance = t_step(c, T_CALL(c, "log_sigmoid", arg_value(x)));
     if (boost) {
         Value *extra = t_step(c, t_mul(t_step(c, t_subn(boost, 1)), target));
-        log_chance = t_step(c, t_mul(log_chance, fitted_to(x, t_step(c, t_addn(extra, 1)))));
+        log_chance = t_step(c, t_mul(log_chance, t_expand_as(t_step(c, t_addn(extra, 1)), x)));
     }
-    Value *linear = t_step(c, t_mul(t_step(c, t_one_minus(target)), fitted_to(target, x)));
+    Value *linear = t_step(c, t_mul(t_step(c, t_one_minus(target)), t_expand_as(x, target)));
     return loss_reduced(c, weighted(c, t_sub(linear, log_chance)));
 }
 
 static Value *odds_against(const Call *c, Value *x, Value *target) {
-    return t_step(c, t_exp(t_step(c, t_mul(t_neg(x), fitted_to(x, target)))));
+    return t_step(c, t_exp(t_step(c, t_mul(t_neg(x), t_expand_as(target, x)))));
 }
 
 static Value *soft_margin(const Call *c) {

@@ -1,5 +1,5 @@
 /* mask.c: finding, reading and writing the places where a mask is true. */
-#include "ir/ops/indexing.h"
+#include "ir/ops/fold.h"
 
 /* A row for each place, and a column for each dim of x. Column-major, as in eager's nonzero. */
 static Value *coordinate_table(Value *places, const Value *x) {
@@ -12,11 +12,6 @@ static Value *coordinate_table(Value *places, const Value *x) {
 
 static Value *nonzero(const Call *c) {
     return coordinate_table(places_of_true(c, t_flatten(t_cast(c->x[0], BOOL))), c->x[0]);
-}
-
-/* Of a bool vector: for each true element, how many others come before it. */
-static Value *ranks_of_true(Value *mask) {
-    return t_subn(t_scan(t_cast(mask, I64), P_ADD, 0), 1);
 }
 
 /* A vector of `length`: those of `values` that are under the mask, and then `fill`. Each of the
@@ -34,7 +29,7 @@ static Value *nonzero_static(const Call *c) {
     require(c, c->arg[1].size.value >= 0, "the size cannot be negative");
     Value *mask = t_flatten(t_cast(c->x[0], BOOL)), *all = t_addresses(mask);
     Value *places = packed(all, mask, c->arg[1].size, t_number(all, -1));
-    Value *is_missing = followed_by(t_ltn(places, 0), 1);
+    Value *is_missing = t_append_dims(t_ltn(places, 0), 1);
     return t_where(is_missing, t_size(all, c->arg[2].size), coordinate_table(places, c->x[0]));
 }
 

@@ -1,5 +1,5 @@
 /* norm.c: how far values lie from zero or from their mean: norms and variances. */
-#include "ir/ops/reduction.h"
+#include "ir/ops/fold.h"
 
 #include <math.h>
 

@@ -1,6 +1,5 @@
 /* order.c: sorting, and picking elements by their rank. */
-#include "ir/ops/reduction.h"
-#include "ir/ops/sorting.h"
+#include "ir/ops/fold.h"
 
 #include <math.h>
 
@@ -44,7 +43,7 @@ static Sorted sorted_by_args(const Call *c) {
     int dim = dim_arg(c, param_place(c, "dim"), c->x[0]);
     int stable = param_place(c, "stable");
     bool is_stable = stable >= 0 && is_given(c, stable) && c->arg[stable].flag;
-    return sorted(c->x[0], dim, c->arg[param_place(c, "descending")].flag, is_stable);
+    return sorted(c->x[0], dim, arg_named(c, "descending").flag, is_stable);
 }
 
 static Value *sort(const Call *c) {
@@ -151,7 +150,7 @@ static Value *fractional_ranks(const Call *c, const Rows *rows, Value *fractions
     Value *is_valid = t_and(t_gen(fractions, 0), t_len(fractions, 1));
     fractions = t_check(fractions, is_valid, "q must lie between 0 and 1");
     Value *last = t_cast(last_number(rows), c->dtype);
-    Value *ranks = t_mul(followed_by(with_a_dim(fractions), last->rank), last);
+    Value *ranks = t_mul(t_append_dims(with_a_dim(fractions), last->rank), last);
     Value *end = t_size(last, size_offset(rows->length, -1));
     return c->variant == SKIPS_NAN ? ranks : t_where(t_eq(last, end), ranks, end);
 }

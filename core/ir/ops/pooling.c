@@ -1,5 +1,4 @@
 /* pooling.c: maxima and means over windows. The variant is the number of dims pooled. */
-#include "ir/ops/pooling.h"
 
 #include "ir/ops/sliding.h"
 #include <math.h>
@@ -12,7 +11,7 @@ static Sliding pooling_of(const Call *c, const Value *x, int spatial) {
     for (int dim = 0; dim < s.rank; dim++)
         require(c, s.padding[dim].value <= s.kernel[dim].value / 2,
                 "the padding may be at most half the kernel");
-    sliding_count(c, &s, x, c->arg[param_place(c, "ceil_mode")].flag);
+    sliding_count(c, &s, x, arg_named(c, "ceil_mode").flag);
     return s;
 }
 
@@ -144,7 +143,7 @@ static Value *window_sizes(const Call *c, Sliding s, const Value *x) {
         return t_size(x, c->arg[divisor].size);
     }
     Shape counted = shape_from(x->shape + x->rank - s.rank, s.rank);
-    for (int dim = 0; c->arg[param_place(c, "count_include_pad")].flag && dim < s.rank; dim++) {
+    for (int dim = 0; arg_named(c, "count_include_pad").flag && dim < s.rank; dim++) {
         counted.dim[dim] = size_add(counted.dim[dim], size_mul(s.padding[dim], size_of(2)));
         s.padding[dim] = size_of(0);
     }
@@ -177,7 +176,7 @@ static Value *average_pool_backward(const Call *c) {
     shares = as_summands(shares, c->dtype, sliding_overlap(&s));
     for (int dim = 0; dim < s.rank; dim++)
         shape.dim[shape.rank++] = s.kernel[dim];
-    Value *windows = t_expand(with_trailing_dims(shares, s.rank), &shape);
+    Value *windows = t_expand(t_append_dims(shares, s.rank), &shape);
     Value *sums = sliding_fold(&s, windows, input->shape + input->rank - s.rank);
     return in_format(t_cast(sums, c->dtype), s.rank == 2 && is_channels_last_batch(input, 2));
 }

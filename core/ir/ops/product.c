@@ -73,7 +73,7 @@ static Value *scaled_by(const Call *c, Value *x, const char *name) {
 /* With beta 0 the bias is not read at all, so a NaN in it does not spread. */
 static Value *plus_scaled_bias(const Call *c, Value *sum, Value *bias) {
     Value *biased = with_bias(c, sum, bias);
-    Arg beta = c->arg[param_place(c, "beta")];
+    Arg beta = arg_named(c, "beta");
     if (beta.kind == ARG_VALUE)
         return t_where(t_eqn(operand_in(c, beta, sum->dtype), 0), sum, biased);
     Number held = number_cast(arg_number(beta), dtype_is_integral(sum->dtype) ? F64 : sum->dtype);
@@ -87,7 +87,7 @@ static Value *scaled_bias(const Call *c) {
 /* With alpha 0, some kernels do not multiply at all. */
 static Value *scaled_product(const Call *c) {
     Value *scaled = scaled_by(c, product_of_ranks(c, 1), "alpha");
-    Arg alpha = c->arg[param_place(c, "alpha")];
+    Arg alpha = arg_named(c, "alpha");
     if (!arg_is(alpha, 0) && !arg_is(alpha, -0.0))
         return scaled;
     return t_open_where(t_is_nan(scaled), t_any_zero(scaled));

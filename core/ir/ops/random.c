@@ -34,8 +34,7 @@ static Value *finished(const Call *c, const Wanted *w, Value *drawn) {
 }
 
 static Value *parameter(const Call *c, const char *name, double otherwise, DType dtype) {
-    int place = param_place(c, name);
-    return operand_in(c, place < 0 ? arg_float(otherwise) : c->arg[place], dtype);
+    return operand_in(c, arg_named_or(c, name, arg_float(otherwise)), dtype);
 }
 
 /* Only a literal can be checked here. */
@@ -129,7 +128,7 @@ static Value *bernoulli(const Call *c) {
 static Value *integers(const Call *c) {
     Wanted w = wanted_of(c, I64);
     int low = param_place(c, "low");
-    Size start = low < 0 ? size_of(0) : c->arg[low].size, end = c->arg[param_place(c, "high")].size;
+    Size start = low < 0 ? size_of(0) : c->arg[low].size, end = arg_named(c, "high").size;
     require(c, !dtype_is_complex(w.dtype), "cannot draw %s", dtype_name(w.dtype));
     require_fits(c, arg_size(start), w.dtype);
     require_fits(c, arg_size(size_offset(end, -1)), w.dtype);

@@ -1,6 +1,5 @@
 /* reduce.c: sums, products, means, extremes and truth over dims. */
 #include "ir/ops/fold.h"
-#include "ir/ops/reduction.h"
 
 #include <math.h>
 

@@ -74,8 +74,8 @@ static Value *kept(Value *x, int dim) {
 }
 
 static Value *weighted(const Weights *w, Value *x, int later_dims) {
-    Value *terms = t_mul(x, with_trailing_dims(w->weights, later_dims));
-    return t_where(with_trailing_dims(w->is_read, later_dims), terms, t_number(x, 0));
+    Value *terms = t_mul(x, t_append_dims(w->weights, later_dims));
+    return t_where(t_append_dims(w->is_read, later_dims), terms, t_number(x, 0));
 }
 
 static Value *interpolate(const Axis *axis, Value *x, int dim, DType dtype) {
@@ -87,7 +87,7 @@ static Value *interpolate(const Axis *axis, Value *x, int dim, DType dtype) {
 static Value *interpolate_bytes(const Axis *axis, Value *x, int dim) {
     Value *precision;
     Weights w = axis_fixed_weights(axis, &precision);
-    Value *weights = with_trailing_dims(w.weights, x->rank - 1 - dim);
+    Value *weights = t_append_dims(w.weights, x->rank - 1 - dim);
     Value *sum = t_sum_away(t_mul(t_cast(pick_along(x, dim, w.places), I64), weights), 2U << dim);
     Value *unit = t_cast(t_binary(P_SHL, t_number(sum, 1), precision), F64);
     Value *rounded = t_floor(t_addn(t_div(t_cast(sum, F64), unit), 0.5));

@@ -1,6 +1,5 @@
 /* scan.c: running totals and extremes along a dim, and the differences that undo a running sum. */
 #include "ir/ops/fold.h"
-#include "ir/ops/reduction.h"
 
 #include <math.h>
 

@@ -120,7 +120,7 @@ static Value *filled_under_mask(const Call *c) {
     Shape masked = shape_from(x->shape + first, mask->rank), own = value_shape(mask);
     if (!shape_equal(&masked, &own))
         return NULL;
-    Value *condition = followed_by(t_cast(mask, BOOL), x->rank - first - mask->rank);
+    Value *condition = t_append_dims(t_cast(mask, BOOL), x->rank - first - mask->rank);
     return t_where(condition, t_reshape(c->x[2], &(Shape){0}), x);
 }
 

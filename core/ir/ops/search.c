@@ -1,5 +1,5 @@
 /* search.c: looking values up among others, and finding the distinct ones. */
-#include "ir/ops/sorting.h"
+#include "ir/ops/fold.h"
 
 #include <math.h>
 
@@ -56,11 +56,6 @@ static Value *isin(const Call *c) {
     return c->arg[3].flag ? t_not(found) : found;
 }
 
-/* Numbers the runs that start where `is_start` is true. */
-static Value *run_numbers(Value *is_start) {
-    return t_subn(t_scan(t_cast(is_start, I64), P_ADD, 0), 1);
-}
-
 /* Equal elements of a vector, in groups. */
 typedef struct Groups {
     Value *firsts;  /* the place of the first element of each */
@@ -72,7 +67,7 @@ static Groups consecutive_groups(const Call *c, Value *is_start) {
     Value *starts = places_of_true(c, is_start);
     Value *ends = t_pad(starts, 0, size_of(0), size_of(1), t_size(starts, is_start->shape[0]));
     Value *counts = t_sub(t_narrow(ends, 0, size_of(1), starts->shape[0]), starts);
-    return (Groups){starts, run_numbers(is_start), counts};
+    return (Groups){starts, ranks_of_true(is_start), counts};
 }
 
 static Groups sorted_groups(const Call *c, Value *vector) {
@@ -87,7 +82,7 @@ static Groups sorted_groups(const Call *c, Value *vector) {
 static Value *ranks_in_columns(Value *x) {
     Shape shape = value_shape(x);
     Sorted s = sorted(x, 0, false, true);
-    Value *ranks = run_numbers(starts_of_runs(s.values, 0));
+    Value *ranks = ranks_of_true(starts_of_runs(s.values, 0));
     Value *indices[] = {s.places, t_positions(x->graph, &shape, 1)};
     return t_scatter(ranks, indices, ranks, P_COPY, 0);
 }
@@ -108,10 +103,6 @@ static Value *keys_of_rows(Value *x) {
 
 enum { ANYWHERE, CONSECUTIVE };
 
-static bool is_asked(const Call *c, const char *name) {
-    return c->arg[param_place(c, name)].flag;
-}
-
 /* As on the CPU, the result is always sorted, and what is not asked for is empty. */
 static Value *unique_elements(const Call *c) {
     Value *flat = t_flatten(c->x[0]), *nothing = t_iota(c->graph, size_of(0));
@@ -123,10 +114,10 @@ static Value *unique_elements(const Call *c) {
         groups.inverse = t_open_where(t_is_nan(flat), groups.inverse); /* NaNs come in any order */
     }
     yield(c, values);
-    yield(c, is_asked(c, "return_inverse") ? t_reshape_as(groups.inverse, c->x[0]) : nothing);
+    yield(c, arg_named(c, "return_inverse").flag ? t_reshape_as(groups.inverse, c->x[0]) : nothing);
     if (param_place(c, "return_counts") < 0)
         return NULL;
-    return is_asked(c, "return_counts") ? groups.counts : nothing;
+    return arg_named(c, "return_counts").flag ? groups.counts : nothing;
 }
 
 static Value *starts_of_equal_rows(Value *rows) {

@@ -1,5 +1,5 @@
 /* segment.c: reductions over stretches of one dim, whose lengths come from data. */
-#include "ir/ops/sorting.h"
+#include "ir/ops/fold.h"
 
 #include <math.h>
 
@@ -14,13 +14,10 @@ typedef struct Segments {
     Indexing slots;    /* of each element */
 } Segments;
 
-static Value *named(const Call *c, const char *name) {
-    return c->x[param_place(c, name)];
-}
-
 /* Where each segment starts, and where the last one ends. */
 static Value *boundaries_of(const Call *c, const Value *data, int axis) {
-    Value *offsets = named(c, "offsets"), *given = offsets ? offsets : named(c, "lengths");
+    Value *offsets = tensor_named(c, "offsets"),
+          *given = offsets ? offsets : tensor_named(c, "lengths");
     require(c, given, "needs lengths or offsets");
     require(c, given->rank == axis + 1, "the axis must be the last dim of the lengths or offsets");
     Shape rows = shape_from(data->shape, axis), own = shape_from(given->shape, axis);
@@ -51,11 +48,11 @@ static Segments segments_of(const Call *c, const Value *data) {
     Size count = s.shape.dim[axis] = size_offset(s.room.dim[axis], -1);
     Value *starts = t_narrow(boundaries, axis, size_of(0), count);
     s.lengths =
-        followed_by(t_sub(t_narrow(boundaries, axis, size_of(1), count), starts), later_dims);
+        t_append_dims(t_sub(t_narrow(boundaries, axis, size_of(1), count), starts), later_dims);
     Shape rows = shape_from(data->shape, axis + 1), whole = value_shape(data);
     Value *places = t_expand(t_iota(c->graph, data->shape[axis]), &rows);
     Value *owners = t_subn(insertion_places(boundaries, places, true), 1);
-    owners = followed_by(t_where(t_ltn(owners, 0), t_size(owners, count), owners), later_dims);
+    owners = t_append_dims(t_where(t_ltn(owners, 0), t_size(owners, count), owners), later_dims);
     s.slots = at_own_positions(c, data, axis, t_expand(owners, &whole));
     return s;
 }
@@ -76,7 +73,7 @@ static Value *lengths_as_floats(const Call *c, const Segments *s) {
 
 static Value *segment_reduce(const Call *c) {
     static const Prim combiners[] = {P_ADD, P_ADD, P_MUL, P_MAX, P_MIN};
-    require(c, !named(c, "indices"), "PyTorch itself lacks the argument 'indices'");
+    require(c, !tensor_named(c, "indices"), "PyTorch itself lacks the argument 'indices'");
     Segments s = segments_of(c, c->x[0]);
     Prim combine = combiners[s.way];
     Value *totals = totals_of(&s, c->x[0], combine, start_of(c, combine));

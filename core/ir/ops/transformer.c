@@ -3,10 +3,6 @@
 
 #include <math.h>
 
-static Value *tensor_named(const Call *c, const char *name) {
-    return c->x[param_place(c, name)];
-}
-
 /* The result is kept wide, since eager may or may not round it before the next step. */
 static Value *linear(const Call *c, Value *x, Value *weight, Value *bias) {
     require(c, weight->rank == 2 && bias->rank == 1, "needs matrices and vectors of weights");
@@ -52,9 +48,9 @@ static Value *attend(const Call *c, Value *const sequences[3], Size heads, Value
 static Value *multi_head_attention(const Call *c) {
     Value *sequences[] = {t_widen(c->x[0]), t_widen(c->x[1]), t_widen(c->x[2])}, *weights;
     yield(c, t_cast(attend(c, sequences, c->arg[4].size, &weights), c->dtype));
-    if (!c->arg[param_place(c, "need_weights")].flag)
+    if (!arg_named(c, "need_weights").flag)
         return NULL;
-    if (c->arg[param_place(c, "average_attn_weights")].flag)
+    if (arg_named(c, "average_attn_weights").flag)
         weights = t_squeeze(t_mean(weights, 2), 2);
     return t_cast(weights, c->dtype);
 }
@@ -64,19 +60,19 @@ static Value *normalized(const Call *c, Value *x, const char *first) {
     int place = param_place(c, first);
     Value *normal = T_CALL(c, "layer_norm", arg_value(x), arg_list(&c->arg[1], 1),
                            arg_value(t_widen(c->x[place])), arg_value(t_widen(c->x[place + 1])),
-                           c->arg[param_place(c, "eps")]);
+                           arg_named(c, "eps"));
     return t_may_round(normal, c->dtype);
 }
 
 static Value *feed_forward(const Call *c, Value *x) {
     int place = param_place(c, "ffn_weight_1");
-    const char *activation = c->arg[param_place(c, "use_gelu")].flag ? "gelu" : "relu";
+    const char *activation = arg_named(c, "use_gelu").flag ? "gelu" : "relu";
     Value *hidden = T_CALL(c, activation, arg_value(linear(c, x, c->x[place], c->x[place + 1])));
     return linear(c, t_may_round(hidden, c->dtype), c->x[place + 2], c->x[place + 3]);
 }
 
 static Value *encoder_layer(const Call *c) {
-    bool norms_first = c->arg[param_place(c, "norm_first")].flag;
+    bool norms_first = arg_named(c, "norm_first").flag;
     Value *x = t_widen(c->x[0]), *weights;
     Value *seen = norms_first ? normalized(c, x, "norm_weight_1") : x;
     Value *attended = attend(c, (Value *[]){seen, seen, seen}, c->arg[2].size, &weights);

@@ -110,13 +110,9 @@ static Value *reverse_dims(const Call *c) {
     return t_permute(c->x[0], &order);
 }
 
-static Arg as_list(const Call *c, int index) {
-    return c->arg[index].kind == ARG_LIST ? c->arg[index] : arg_list(&c->arg[index], 1);
-}
-
 static Value *movedim(const Call *c) {
     Value *x = c->x[0];
-    Arg sources = as_list(c, 1), targets = as_list(c, 2);
+    Arg sources = list_arg(c, 1), targets = list_arg(c, 2);
     require(c, sources.count == targets.count, "needs as many destinations as sources");
     if (sources.count == 0)
         return x;

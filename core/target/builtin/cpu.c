@@ -1,7 +1,6 @@
 /* cpu.c: the backend that builds generated C with the system's compiler, and calls it. */
 #include "base/parallel.h"
 #include "target/builtin/cc.h"
-#include "target/builtin/fault.h"
 #include "target/builtin/product.h"
 
 #include <dlfcn.h>

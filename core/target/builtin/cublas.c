@@ -1,4 +1,5 @@
-#include "target/builtin/cublas.h"
+/* cublas.c: matrix products on the GPU, in full precision. cuBLAS is opened on first need. */
+#include "target/builtin/product.h"
 
 #include "target/builtin/library.h"
 

@@ -1,9 +1,9 @@
 /* cuda.c: the backend that runs generated CUDA on the first GPU, through the Driver API. */
 #include "base/parallel.h"
 #include "target/builtin/cache.h"
-#include "target/builtin/cublas.h"
 #include "target/builtin/library.h"
 #include "target/builtin/nvrtc.h"
+#include "target/builtin/product.h"
 
 #include <stdlib.h>
 

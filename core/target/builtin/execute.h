@@ -60,3 +60,11 @@ bool execute(Execution *x, const Backend *backend, const Peer *peer);
 /* For backends whose memory is the host's. */
 bool host_upload(Execution *x, void *address, const void *from, size_t bytes);
 bool host_download(Execution *x, void *to, const void *address, size_t bytes);
+
+/* fault.c */
+/* In a worker: OpenMP exits when it gets no memory or no thread, and this makes that a mishap. */
+void fault_watch_exits(void);
+/* In a worker: calls the kernel, and leaves in its Activity where a fatal signal found it. */
+void fault_watch(const Execution *x, void (*kernel)(const Word *));
+/* In the parent: gives the crash its line, and that line's node. Needs addr2line. */
+void fault_locate(const Activity *activity, const Plan *plan, const Graph *graph, Crash *crash);

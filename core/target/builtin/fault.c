@@ -1,4 +1,5 @@
-#include "target/builtin/fault.h"
+/* fault.c: where in generated C a kernel died, or was when its time ran out. */
+#include "target/builtin/execute.h"
 
 #include <dlfcn.h>
 #include <errno.h>

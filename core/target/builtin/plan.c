@@ -1,6 +1,5 @@
 #include "target/builtin/plan.h"
 
-#include "target/builtin/units.h"
 #include "target/reference.h"
 
 typedef struct Planner {

@@ -90,3 +90,7 @@ void plan_make(Plan *plan, Lowering *lowering, const Request *request);
 void plan_free(Plan *plan);
 void plan_send(Wire *wire, const Plan *plan);
 void plan_receive(Wire *wire, Plan *plan);
+
+/* units.c */
+/* Sets each step's unit and function. Unless `shares`, every kernel keeps a function of its own. */
+void plan_add_units(Plan *plan, const Lowering *lowering, bool shares);

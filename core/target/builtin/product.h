@@ -14,3 +14,7 @@ typedef struct Batch {
 bool product_is_for_library(const Execution *x);
 bool product_each(Execution *x, bool (*multiply)(Execution *x, const Batch *batch));
 bool product_on_cpu(Execution *x, const Batch *batch);
+
+/* cublas.c: the same on the GPU, in full precision. */
+bool cublas_is_there(void); /* needs a current context */
+bool cublas_multiply(Execution *x, const Batch *batch);

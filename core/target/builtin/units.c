@@ -1,4 +1,8 @@
-#include "target/builtin/units.h"
+/* units.c: divides a plan's kernels into files that are built apart.
+ *
+ * Kernels that differ only in their names and remarks are built once. Which file one goes to
+ * follows from its own text, so after a change most files are still in the cache. */
+#include "target/builtin/plan.h"
 
 #include "base/hash.h"
 #include "base/map.h"

@@ -1,6 +1,5 @@
 #include "target/builtin/worker.h"
 
-#include "target/builtin/fault.h"
 #include <stdlib.h>
 
 enum { WANTS_INPUT = 1, WANTS_OPAQUE, GIVES_PLAN, GIVES_RUN };
