@@ -84,11 +84,10 @@ static unsigned kinds_wanted(const Words *before) {
     for (int i = 0; before->count > 1 && i < COUNT_OF(cues); i++)
         if (str_equal(VEC_LAST(*before), cues[i].word))
             return cues[i].kinds;
-    Diag ignored = {0};
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)command_name_length(before->items[0]),
              before->items[0]);
-    const Command *command = command_find(name, AT_PROMPT, &ignored);
+    const Command *command = command_find(name, AT_PROMPT, &(Diag){0});
     if (command && command->completions & BREAK_KINDS)
         return before->count == 1 ? BREAK_KINDS : KERNELS;
     return command ? command->completions : 0;
@@ -114,9 +113,8 @@ void complete(Session *session, const char *line, Candidates *c) {
         word--;
     *c = (Candidates){.word = word};
     Words before = {0};
-    Diag ignored = {0};
     words_split(&c->arena, arena_strndup(&c->arena, line, (size_t)(word - line)), &before,
-                &ignored);
+                &(Diag){0});
     unsigned kinds = kinds_wanted(&before);
     offer_fixed_names(c, kinds);
     offer_session_names(c, session, kinds);

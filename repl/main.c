@@ -102,9 +102,8 @@ static int run_prompt(Session *session, const Options *options, Diag *d) {
 }
 
 static int run(Session *session, Options *options, Diag *d) {
-    Diag ignored = {0};
     const Command *command =
-        options->words.count ? command_find(options->words.items[0], IN_SHELL, &ignored) : NULL;
+        options->words.count ? command_find(options->words.items[0], IN_SHELL, &(Diag){0}) : NULL;
     if (!options->help && !options->version)
         return command ? run_shell_command(session, command, options, d)
                        : run_prompt(session, options, d);

@@ -14,11 +14,10 @@ enum { HISTORY_LINES = 1000, MOST_LISTED = 200, LINE_WIDTH = 80 };
 /* An empty line repeats a command that moves. */
 static void obey(Session *session, const char *line, Text *repeated) {
     ScopedArena arena = {0};
-    Diag ignored = {0};
     line += strspn(line, " \t\r\n");
     line = arena_strdup(&arena, *line ? line : text_str(repeated));
     const Command *command =
-        command_find(arena_strndup(&arena, line, command_name_length(line)), AT_PROMPT, &ignored);
+        command_find(arena_strndup(&arena, line, command_name_length(line)), AT_PROMPT, &(Diag){0});
     text_truncate(repeated, 0);
     if (*line && command && command->flags & REPEATS)
         text_puts(repeated, line);
@@ -129,9 +128,9 @@ static EditLine *open_editor(Session *session, History *past) {
 
 static const char *history_path(Arena *arena) {
     const char *folder = path_user_folder(arena, "XDG_STATE_HOME", ".local/state");
-    Diag ignored = {0};
-    return folder && file_make_folders(folder, &ignored) ? arena_printf(arena, "%s/history", folder)
-                                                         : NULL;
+    return folder && file_make_folders(folder, &(Diag){0})
+               ? arena_printf(arena, "%s/history", folder)
+               : NULL;
 }
 
 static void save_history(Session *session, History *past, const char *path) {

@@ -19,8 +19,7 @@ bool process_is_traced(pid_t pid) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
     ScopedText status = {0};
-    Diag ignored = {0};
-    file_read(path, &status, &ignored);
+    file_read(path, &status, &(Diag){0});
     const char *field = strstr(text_str(&status), "TracerPid:");
     return field && strtol(field + strlen("TracerPid:"), NULL, 10) != 0;
 }

@@ -45,7 +45,7 @@ void open_loops(Writer *w, const Block *variables, int count) {
         open_loop(w, variables->items[i]);
 }
 
-void write_instr(Writer *w, const Instr *instr) {
+static void write_instr(Writer *w, const Instr *instr) {
     const char *node = node_name(instr->node->source);
     if (instr->kind == I_CONSTANT)
         return;

@@ -40,7 +40,6 @@ const char *name_of(Writer *w, const Instr *instr);
 const char *index_type(const Writer *w);
 void open_loop(Writer *w, const Instr *variable);
 void open_loops(Writer *w, const Block *variables, int count); /* over the first so many */
-void write_instr(Writer *w, const Instr *instr);
 void write_block(Writer *w, const Block *block);
 /* What comes before the kernel's one loop, with the sum so far taken from `sums[slot]`. */
 void resume_row(Writer *w);

@@ -131,9 +131,8 @@ const Op *op_find(const char *name); /* the first overload, or NULL */
 const Op *op_of_prim(Prim prim);
 const Op *op_at(int index); /* every overload of every op in turn, then NULL */
 bool op_has_overload(const Op *op, const char *overload);
-const Op *
-op_of_signature(const char *signature);     /* one that is in no table, and has no definition */
-bool op_suggest(const char *name, Diag *d); /* fails: no such op */
+const Op *op_of_signature(const char *signature); /* in no table, and with no definition */
+bool op_suggest(const char *name, Diag *d);       /* fails: no such op */
 /* Is it opaque, and by its name in-place? It writes to a copy of its first operand. */
 bool op_is_opaque_write(const Op *op);
 /* An op that only PyTorch can run, taking exactly these arguments. NULL keywords are positions. */

@@ -212,9 +212,8 @@ static Size compound(AtomKind kind, Size a, Size b, int64_t value) {
     text_puts(&text, is_call ? ", " : kind == MOD ? " % " : " // ");
     (is_call ? size_print : print_operand)(&text, b);
     text_puts(&text, ")");
-    Size size = text.length > MAX_ATOM_TEXT ? without_expression(a, b, value)
-                                            : size_of_atom((Atom){kind, value, text.chars, a, b});
-    return size;
+    return text.length > MAX_ATOM_TEXT ? without_expression(a, b, value)
+                                       : size_of_atom((Atom){kind, value, text.chars, a, b});
 }
 
 Size size_floordiv(Size a, Size b) {

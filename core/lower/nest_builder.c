@@ -46,9 +46,7 @@ static Text key_of(Tag tag, Index index) {
 Instr *nest_recall(NestBuilder *b, Tag tag, Index index) {
     ScopedText key = key_of(tag, index);
     Instr *known = map_get_bytes(&b->known, key.chars, key.length);
-    if (!known)
-        known = map_get_bytes(&b->known_inner, key.chars, key.length);
-    return known;
+    return known ? known : map_get_bytes(&b->known_inner, key.chars, key.length);
 }
 
 Instr *nest_remember(NestBuilder *b, Tag tag, Index index, Instr *instr) {

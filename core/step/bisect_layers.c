@@ -69,9 +69,8 @@ static Graph *suspect_alone(Bisection *b, Diag *d) {
     if (!diff->is_outside_kernel || graph_op_count(b->graph) < least_ops_to_cut)
         return NULL;
     Value *wrong = (Value *)diff->kernel_result;
-    Diag ignored = {0};
     Graph *cut = graph_edit(b->host, b->graph,
-                            &(Edit){&(ValueList){&wrong, 1}, diff->is_outside_kernel}, &ignored);
+                            &(Edit){&(ValueList){&wrong, 1}, diff->is_outside_kernel}, &(Diag){0});
     if (cut && bisection_try(b, cut, &b->options.on, d) == TRIAL_FAILS)
         return cut;
     graph_release(cut);

@@ -8,9 +8,8 @@ static json_t *mutations_as_json(const Graph *graph, const Recording *run) {
         Tensor *storage = run->finals[value->root->id];
         if (!storage || !value->node->input || value->node->input->is_implicit)
             continue;
-        Diag ignored = {0};
         Layout layout = value_layout(value);
-        ScopedTensor *contents = tensor_gather(storage, &layout, &ignored);
+        ScopedTensor *contents = tensor_gather(storage, &layout, &(Diag){0});
         if (contents)
             json_array_append_new(list, tensor_as_json(value->name, contents));
     }

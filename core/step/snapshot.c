@@ -33,8 +33,7 @@ static void run_or_empty(Host *host, const Target *target, Graph *graph, Request
 
 static bool is_right(Host *host, const Recording *run) {
     Judgement judgement = {0};
-    Diag ignored = {0};
-    return check_bounds(host, run, &judgement, &ignored) && !judgement.finding.value;
+    return check_bounds(host, run, &judgement, &(Diag){0}) && !judgement.finding.value;
 }
 
 /* Without its fusions a program may lose a bug, or get one. */

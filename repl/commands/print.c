@@ -194,8 +194,7 @@ static bool plot_command(Invocation *call) {
 const Command print_commands[] = {
     {"print", " p ", print_command, LOOKING, AT_PROMPT | TAKES_TEXT, NODES, "print EXPR [on T]",
      "show a value on a target, ref by default; print/x gives hex floats, /t bits, /z bits in hex, "
-     "/f every "
-     "element",
+     "/f every element",
      "print/x amax(abs(y[0, 2:5])) on cuda"},
     {"stats", NULL, stats_command, LOOKING, AT_PROMPT | TAKES_TEXT, NODES,
      "stats EXPR [on T] [against T]",

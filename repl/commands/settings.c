@@ -100,9 +100,8 @@ static bool lua_command(Invocation *call) {
     Script *script = session_script(call->session);
     ScopedArena arena = {0};
     Words words = {0};
-    Diag ignored = {0};
     if (call->text)
-        words_split(&arena, call->text, &words, &ignored);
+        words_split(&arena, call->text, &words, &(Diag){0});
     VEC_EACH(word, call->options->words)
         VEC_PUSH(&arena, words, *word);
     VEC_EACH(word, call->options->rest)

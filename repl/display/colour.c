@@ -24,7 +24,3 @@ const char *colour(Colour wanted) {
                                         "\033[32m", "\033[33m", "\033[36m"};
     return has_colour ? codes[wanted] : "";
 }
-
-void colour_puts(Text *out, Colour wanted, const char *string) {
-    text_printf(out, "%s%s%s", colour(wanted), string, colour(PLAIN));
-}

@@ -10,4 +10,3 @@ void colour_follow(FILE *stream);
 void colour_switch(bool is_on);
 bool colour_is_on(void);
 const char *colour(Colour wanted);
-void colour_puts(Text *out, Colour wanted, const char *string);

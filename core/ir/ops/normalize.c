@@ -121,7 +121,7 @@ static Shape grouped_shape(const Call *c, Size samples, Size channels, Size plac
 }
 
 static Shape grouped_shape_by_args(const Call *c) {
-    const Arg *sizes = &arg_named(c, "N");
+    const Arg *sizes = &c->arg[param_place(c, "N")];
     return grouped_shape(c, sizes[0].size, sizes[1].size, sizes[2].size, sizes[3].size);
 }
 

@@ -74,8 +74,8 @@ void cache_close(CacheEntry *entry) {
 }
 
 bool cache_read(const CacheEntry *entry, Text *contents) {
-    Diag ignored = {0};
-    bool is_sound = file_read(entry->path, contents, &ignored) && contents->length > sizeof(Digest);
+    bool is_sound =
+        file_read(entry->path, contents, &(Diag){0}) && contents->length > sizeof(Digest);
     size_t length = is_sound ? contents->length - sizeof(Digest) : 0;
     if (is_sound) {
         Digest digest = hash_digest(contents->chars, length);

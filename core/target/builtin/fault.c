@@ -102,9 +102,8 @@ static char *look_up_frames(Arena *arena, const Activity *activity) {
     for (int i = 0; i < activity->frame_count; i++)
         argv[4 + i] = arena_printf(arena, "%zx", (size_t)activity->frames[i]);
     Text places = {0};
-    Diag ignored = {0};
     int status = 0;
-    program_run(argv, LOOKUP_SECONDS, &places, &status, &ignored);
+    program_run(argv, LOOKUP_SECONDS, &places, &status, &(Diag){0});
     return text_move_to(&places, arena);
 }
 

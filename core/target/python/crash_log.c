@@ -21,8 +21,7 @@ static const char library_text[] = {
 void crash_log_prepare(void) {
     CacheEntry entry;
     ScopedText complaints = {0};
-    Diag ignored = {0};
-    if (cc_build(library_text, "", &entry, &complaints, &ignored) && !entry.is_temporary)
+    if (cc_build(library_text, "", &entry, &complaints, &(Diag){0}) && !entry.is_temporary)
         setenv("TGDB_NATIVE_STACK", entry.path, 1);
     cache_close(&entry);
 }

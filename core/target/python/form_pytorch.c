@@ -8,10 +8,9 @@
 /* A graph's options are for its own target, on either device. */
 static bool options_apply(const Graph *graph, const Target *target) {
     Target own;
-    Diag ignored = {0};
     return target->kind->takes_options &&
            (!graph->target ||
-            (target_find(graph->target, &own, &ignored) && own.kind == target->kind));
+            (target_find(graph->target, &own, &(Diag){0}) && own.kind == target->kind));
 }
 
 static void add_storage(Text *out, const Value *storage, void *context) {

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
 
@@ -84,7 +84,7 @@ class Call:
         return list(items * count if len(items) == 1 else items)
 
 
-Translation = Callable[[Call], Union[Tensor, Sequence[Tensor]]]
+Translation = Callable[[Call], Tensor | Sequence[Tensor]]
 TRANSLATIONS: dict[str, Translation] = {}
 
 
