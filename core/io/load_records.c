@@ -57,9 +57,9 @@ Graph *without_custom_ops(Host *host, Graph *graph, Diag *d) {
     if (!first || bridge_has_custom_ops(host))
         return graph;
     Graph *copy = graph_new_like(graph);
-    graph_leave_out(copy, (Unchecked){first->op->name,
-                                      "without --load-python, its recorded results serve as inputs",
-                                      true});
+    graph_leave_out(copy,
+                    (Unchecked){first->op->name,
+                                "without --load-python, its recorded results serve as inputs"});
     bool ok = graph_try(copy, copy_with_records, graph, d);
     graph_release(graph);
     if (!ok)

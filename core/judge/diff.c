@@ -152,12 +152,10 @@ static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Asses
         return blame(host, graph, options, sides, diff, d);
     bool has_other_aliasing =
         (sides[0].finding.moment == AS_ALIAS) != (sides[1].finding.moment == AS_ALIAS);
-    if (recording_same_results(runs[0], runs[1]) && !has_other_aliasing) {
-        if (sides[0].verdict == BUG)
-            text_printf(&diff->note, "both differ from the reference, at '%s'",
-                        node_name(finding_node(&sides[0].finding)));
+    bool are_both_wrong =
+        sides[0].verdict == BUG && sides[1].verdict == BUG && !options->has_tolerance;
+    if (recording_same_results(runs[0], runs[1]) && !has_other_aliasing && !are_both_wrong)
         return true;
-    }
     if (runs[0]->draws || runs[1]->draws)
         return is_suspect ? blame(host, graph, options, sides, diff, d)
                           : excuse_draws(options, diff);
@@ -192,6 +190,13 @@ static void add_profile(Host *host, const Graph *graph, const Assessment *a, Dif
     Judgement judgement = {a->verdict == BUG && graph_has_halves(graph), .profile = &diff->profile};
     if (a->run.value_count && a->run.crash.kind == NO_CRASH)
         check_bounds(host, &a->run, &judgement, &(Diag){0});
+}
+
+static void keep_unchecked(Diff *diff, const Recording *run) {
+    Arena *arena = &diff->profile.arena;
+    VEC_EACH(part, run->unchecked)
+        VEC_PUSH(arena, diff->unchecked,
+                 (Unchecked){arena_strdup(arena, part->what), arena_strdup(arena, part->why)});
 }
 
 static int count_kernels(const Recording *run) {
@@ -230,8 +235,10 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
         add_profile(host, graph, &sides[sides[1].verdict > sides[0].verdict], diff);
     ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
          (options->skips_localising || add_remarks(host, graph, options, sides, runs[0], diff, d));
-    for (int i = 0; i < COUNT_OF(sides); i++)
+    for (int i = 0; i < COUNT_OF(sides); i++) {
+        keep_unchecked(diff, &sides[i].run);
         assessment_free(&sides[i]);
+    }
     recording_free(&truth);
     return mishap_check(d) && ok;
 }

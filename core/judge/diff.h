@@ -30,8 +30,9 @@ typedef struct Diff {
     /* The wrong value that a kernel stored, and by value id, all else that the run showed. */
     const Value *kernel_result;
     bool *is_outside_kernel;
-    int kernel_count; /* whose results the `on` side showed */
-    Profile profile;  /* of the worse side */
+    int kernel_count;         /* whose results the `on` side showed */
+    Profile profile;          /* of the worse side */
+    VEC(Unchecked) unchecked; /* by either side; in the profile's arena */
     Text note;
     Text rules; /* of the `on` side; see Recording */
 } Diff;

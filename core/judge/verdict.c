@@ -45,6 +45,8 @@ bool ruling_judge(Ruling *ruling, Host *host, const Case *subject, Diag *d) {
     VEC_PUSH(&ruling->arena, ruling->cases, one);
     if (!ruling->worst || rank_of(ruling, one) > rank_of(ruling, ruling->worst))
         ruling->worst = one;
+    VEC_EACH(part, one->diff.unchecked)
+        ruling_add_unchecked(ruling, part->what, part->why);
     if (one->diff.verdict == UNSURE) {
         ruling_add_unchecked(ruling, one->label, text_str(&one->diff.note));
         return true;

@@ -59,6 +59,7 @@ typedef struct Recording {
      * writes. */
     VEC(double) seconds;
     double copy_rate;
+    VEC(Unchecked) unchecked; /* what the target did not run as it is written */
     StrayWrite stray;
     Crash crash;
 } Recording;

@@ -118,8 +118,13 @@ static void describe_run(const Reply *reply, const Graph *graph, Recording *run)
     run->shows_all_stored = has_flag(header, "shows_all_stored");
     for (int id = 0; id < run->value_count; id++)
         run->values[id].is_read_as_stored = has_flag(header, "is_read_as_stored");
+    const char *what;
+    json_t *id, *why;
+    json_object_foreach(json_object_get(header, "unchecked"), what, why)
+        VEC_PUSH(&run->arena, run->unchecked,
+                 (Unchecked){arena_strdup(&run->arena, what),
+                             arena_strdup(&run->arena, json_string_value(why))});
     size_t place;
-    json_t *id;
     json_array_foreach(json_object_get(header, "nearly_stored"), place, id) {
         if (index_below(id, run->value_count) >= 0)
             run->values[json_integer_value(id)].is_nearly_stored = true;

@@ -68,6 +68,8 @@ class Graph:
     pytorch: PyTorchSource | None = None  # for a target that reads it
     wants_values: bool = False  # if not, a run need not keep its inner values
     notes: list[str] = dataclasses.field(default_factory=list)  # a target adds any for the user
+    # A target adds each part that it did not run as written, and why. That rules out a pass.
+    unchecked: dict[str, str] = dataclasses.field(default_factory=dict)
 
     @property
     def mlir_arguments(self) -> list[Any]:

@@ -138,7 +138,7 @@ class Format(Adapter):
         settings = dict(setting.partition("=")[::2] for setting in request["settings"])
         notes = self.read(path, settings, destination)
         graphs = [{"path": str(destination), "label": path.name}]
-        return {"graphs": graphs, "notes": notes, "is_whole": True, "ran": True}
+        return {"graphs": graphs, "notes": notes}
 
     def read(self, path: Path, settings: Mapping[str, str], destination: Path) -> list[str]:
         """Writes a .tg file, and gives notes for the user."""

@@ -211,4 +211,6 @@ JOBS: dict[str, Callable[[Job], Reply]] = {
 
 def answer(job: Job) -> Reply:
     header, tensors = JOBS[job.request["job"]](job)
-    return header | ({"notes": job.graph.notes} if "results" in job.request else {}), tensors
+    if "results" in job.request:
+        header |= {"notes": job.graph.notes, "unchecked": job.graph.unchecked}
+    return header, tensors

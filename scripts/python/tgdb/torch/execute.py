@@ -163,7 +163,7 @@ def call_compiled(
     call: Callable[[Any], Any],
     function: Any,
     options: Mapping[str, Any],
-    notes: list[str],
+    unchecked: dict[str, str],
     switch: contextlib.AbstractContextManager[None] | None = None,
 ) -> Any:
     """Gives `call` the compiled function. Whatever would fall back on eager raises instead.
@@ -176,10 +176,10 @@ def call_compiled(
         )
     torch.compiler.reset()
     if not margins.install():
-        notes.append("with this PyTorch, a write past the end of a buffer can go unseen")
+        unchecked["writes past the end of a buffer"] = "this PyTorch allocates in another way"
     before = _graphs_compiled()
     with (
-        settings.applied(options, notes) as keywords,
+        settings.applied(options, unchecked) as keywords,
         torch._dynamo.config.patch(_WHOLE_GRAPH),
         torch._inductor.config.patch(fx_graph_cache=False),
         switch or contextlib.nullcontext(),
@@ -188,9 +188,7 @@ def call_compiled(
     if buffer := margins.overrun():
         raise CrashError("a write past the end of a buffer", f"the buffer is a {buffer}")
     if before is None:
-        notes.append(
-            "this PyTorch does not count its graphs, so a fall-back to eager would go unseen"
-        )
+        unchecked["a fall-back to eager"] = "this PyTorch does not count its graphs"
     elif before == _graphs_compiled() and not switch and "aten" in function.__code__.co_names:
         raise UnavailableError("torch.compile ran the graph eagerly, without compiling it")
     return result

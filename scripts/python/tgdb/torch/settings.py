@@ -182,7 +182,7 @@ def restored() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def applied(options: Mapping[str, Any], notes: list[str]) -> Iterator[dict[str, Any]]:
+def applied(options: Mapping[str, Any], unchecked: dict[str, str]) -> Iterator[dict[str, Any]]:
     """Puts a graph's options into effect, and gives the keywords for torch.compile."""
     known, keywords = current() | {CUDNN_TF32: False}, {}
     changed = [name for name in options if name in known]
@@ -192,7 +192,7 @@ def applied(options: Mapping[str, Any], notes: list[str]) -> Iterator[dict[str, 
         if name in COMPILE_ARGUMENTS:
             keywords[name] = value
         elif name not in known:
-            notes.append(f"PyTorch {torch.__version__} has no setting {name}, so it is left out")
+            unchecked[f"the setting {name}"] = f"PyTorch {torch.__version__} has no such setting"
     with backends.restored():
         try:
             for name in changed:

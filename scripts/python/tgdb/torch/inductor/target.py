@@ -20,7 +20,7 @@ from .stages import SUFFIX, Recorder
 
 class _Compile:
     def __init__(self, graph: Graph, device: str) -> None:
-        self.notes = graph.notes
+        self.unchecked = graph.unchecked
         self.program = execute.Program(graph, device)
         self.options = self.program.source.options
         self.origins = Provenance(self.program.source.text, self.program.source.nodes)
@@ -35,7 +35,11 @@ class _Compile:
         switch = layers.switched_off(off) if off is not None and off.layer else None
         with observer.watching():
             return execute.call_compiled(
-                call or self.program.call, self.program.function, self.options, self.notes, switch
+                call or self.program.call,
+                self.program.function,
+                self.options,
+                self.unchecked,
+                switch,
             )
 
     def traced(self, function: Any, observer: Observer) -> Result:
