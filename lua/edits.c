@@ -2,9 +2,7 @@
  * other copies of graphs that reduction and reports need. */
 #include "lua/binding.h"
 
-#include "ir/call.h"
 #include "reduce/edit.h"
-#include "reduce/merge.h"
 #include "reduce/shrink.h"
 
 static Value *own_value(lua_State *L, int index, const Graph *graph) {

@@ -3,10 +3,8 @@
 #include "format/dot.h"
 #include "format/mlir/mlir.h"
 #include "format/python/repro.h"
-#include "format/tg/tg.h"
 #include "io/formats.h"
 #include "io/standalone.h"
-#include "judge/compare.h"
 #include "lower/portable.h"
 #include "target/python/targets.h"
 #include "target/reference.h"
@@ -66,7 +64,7 @@ static bool write_kernels(const Export *e, const Recording *truth, const Results
 }
 
 bool export_program(const Export *e, Diag *d) {
-    Recording truth;
+    ScopedRecording truth = {0};
     Results results = {0};
     bool ok = reference_run(e->graph, &(Request){0}, &(RefOptions){.opaque = &e->host->opaque},
                             &truth, d) &&
@@ -74,7 +72,6 @@ bool export_program(const Export *e, Diag *d) {
               (str_ends_with(e->path, ".py") ? write_python(e, &truth, &results, d)
                                              : write_kernels(e, &truth, &results, d));
     results_free(&results);
-    recording_free(&truth);
     return ok;
 }
 

@@ -1,6 +1,5 @@
 #include "ir/graph.h"
 
-#include "ir/census.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -235,6 +234,11 @@ const Node *graph_node_named(const Graph *graph, const char *name) {
         if (str_equal(node_name(*node), name))
             return *node;
     return NULL;
+}
+
+Size value_count_in(const Value *value, DimSet dims) {
+    Shape shape = value_shape(value);
+    return shape_count_in(&shape, dims);
 }
 
 Size value_count(const Value *value) {

@@ -181,6 +181,7 @@ static inline bool value_is_view(const Value *value) {
     return value->root != value;
 }
 Size value_count(const Value *value);
+Size value_count_in(const Value *value, DimSet dims);
 Layout value_layout(const Value *value); /* in present values */
 DimOrder value_order(const Value *value);
 /* Its strides rise in channels-last order, gaps allowed. Where both formats fit, it is not. */
@@ -193,3 +194,9 @@ void value_print_type(Text *out, const Value *value); /* f32[n, 3]; a scalar is 
 /* For messages; lives as long as the graph. */
 const char *value_type_text(const Value *value);
 const char *shape_text(Graph *graph, const Shape *shape);
+
+/* census.c */
+void census_add(Graph *graph);
+void census_remove(Graph *graph);
+/* Frees the sizes whose symbols no graph has. Call it only while nothing is being built. */
+void census_collect_sizes(void);

@@ -83,6 +83,8 @@ static Case **place_for(Ruling *ruling, int number) {
 bool ruling_add(Ruling *ruling, Case *one) {
     if (one->diff.verdict == UNSURE)
         ruling_add_unchecked(ruling, one->label, text_str(&one->diff.note));
+    VEC_EACH(part, one->diff.unchecked)
+        ruling_add_unchecked(ruling, part->what, part->why);
     note_nonfinite(ruling, one);
     Case **place = place_for(ruling, one->number);
     if (*place && rank_of(ruling, *place) >= rank_of(ruling, one)) {

@@ -33,8 +33,7 @@ static void run_or_empty(Host *host, const Target *target, Graph *graph, Request
 
 static bool is_right(Host *host, const Recording *run) {
     Judgement judgement = {0};
-    Diag ignored = {0};
-    return check_bounds(host, run, &judgement, &ignored) && !judgement.finding.value;
+    return check_bounds(host, run, &judgement, &(Diag){0}) && !judgement.finding.value;
 }
 
 /* Without its fusions a program may lose a bug, or get one. */
@@ -48,7 +47,7 @@ static bool tells_the_same(Host *host, const Snapshot *s) {
 }
 
 static void fill(Snapshot *s, Host *host, const Target *target) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     bool *all = ARENA_NEW(&arena, bool, s->graph->values.count);
     for (int id = 0; id < s->graph->values.count; id++)
         all[id] = true;
@@ -58,7 +57,6 @@ static void fill(Snapshot *s, Host *host, const Target *target) {
         run_or_empty(host, target, s->graph, (Request){.probed = all}, &s->opened);
     if (s->opened.value_count && !tells_the_same(host, s))
         recording_free(&s->opened);
-    arena_release(&arena);
 }
 
 static Snapshot *place_for(Snapshots *all, const Target *target) {

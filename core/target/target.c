@@ -1,10 +1,8 @@
 #include "target/target.h"
 
 #include "base/inputs.h"
-#include "target/builtin/builtin.h"
 #include "target/python/bridge.h"
 #include "target/python/targets.h"
-#include "target/reference.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -34,14 +32,13 @@ void host_set_timeout(Host *host, double seconds) {
 }
 
 void host_note(const Host *host, const char *format, ...) {
-    Text text = {0};
+    ScopedText text = {0};
     va_list args;
     va_start(args, format);
     text_vprintf(&text, format, args);
     va_end(args);
     if (host->note)
         host->note(text.chars, host->note_context);
-    text_free(&text);
 }
 
 /* Workers end by themselves once their socket does, which lets profilers write their reports. */

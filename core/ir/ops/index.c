@@ -15,11 +15,10 @@ static Value *index_select(const Call *c) {
 
 static Value *gather(const Call *c) {
     Value *x = with_a_dim(c->x[0]);
-    Shape shape = value_shape(c->x[2]);
     int dim = dim_arg(c, 1, x);
-    if (shape_count(&shape).value == 0)
-        return t_expand(t_number(x, 0), &shape);
-    return t_reshape(t_gather(x, at_own_positions(c, x, dim, c->x[2]).index), &shape);
+    if (value_count(c->x[2]).value == 0)
+        return t_expand_as(t_number(x, 0), c->x[2]);
+    return t_reshape_as(t_gather(x, at_own_positions(c, x, dim, c->x[2]).index), c->x[2]);
 }
 
 static Value *take(const Call *c) {
@@ -94,7 +93,7 @@ static Value *one_hot(const Call *c) {
         classes = found_size(c, &count);
     }
     x = t_check(x, t_and(t_gen(x, 0), t_lt(x, count)), "a class is out of range");
-    return t_cast(t_eq(followed_by(x, 1), t_iota(c->graph, classes)), I64);
+    return t_cast(t_eq(t_append_dims(x, 1), t_iota(c->graph, classes)), I64);
 }
 
 const OpRow index_ops[] = {

@@ -1,12 +1,11 @@
 /* cuda.c: the backend that runs generated CUDA on the first GPU, through the Driver API. */
 #include "base/parallel.h"
 #include "target/builtin/cache.h"
-#include "target/builtin/cublas.h"
 #include "target/builtin/library.h"
 #include "target/builtin/nvrtc.h"
+#include "target/builtin/product.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef int Result;
 typedef void *Handle;

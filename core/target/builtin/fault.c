@@ -1,4 +1,5 @@
-#include "target/builtin/fault.h"
+/* fault.c: where in generated C a kernel died, or was when its time ran out. */
+#include "target/builtin/execute.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -101,9 +102,8 @@ static char *look_up_frames(Arena *arena, const Activity *activity) {
     for (int i = 0; i < activity->frame_count; i++)
         argv[4 + i] = arena_printf(arena, "%zx", (size_t)activity->frames[i]);
     Text places = {0};
-    Diag ignored = {0};
     int status = 0;
-    program_run(argv, LOOKUP_SECONDS, &places, &status, &ignored);
+    program_run(argv, LOOKUP_SECONDS, &places, &status, &(Diag){0});
     return text_move_to(&places, arena);
 }
 
@@ -119,7 +119,7 @@ static long line_of_function(const char *source, const char *name, Arena *arena)
  * of an equal kernel, so the text and the node come from the same line of this one's own. */
 static void locate_in(const Activity *activity, const Plan *plan, const Step *step,
                       const Graph *graph, Crash *crash) {
-    Arena arena = {0};
+    ScopedArena arena = {0};
     long first = line_of_function(plan->units.items[step->unit].source, step->function, &arena);
     for (char *rest = look_up_frames(&arena, activity); rest && !crash->line;) {
         const char *place = strsep(&rest, "\n"), *colon = strrchr(place, ':');
@@ -136,7 +136,6 @@ static void locate_in(const Activity *activity, const Plan *plan, const Step *st
         crash->line = (int)number;
         crash->node = value ? value->node->id : crash->node;
     }
-    arena_release(&arena);
 }
 
 void fault_locate(const Activity *activity, const Plan *plan, const Graph *graph, Crash *crash) {

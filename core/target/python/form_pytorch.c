@@ -8,10 +8,9 @@
 /* A graph's options are for its own target, on either device. */
 static bool options_apply(const Graph *graph, const Target *target) {
     Target own;
-    Diag ignored = {0};
     return target->kind->takes_options &&
            (!graph->target ||
-            (target_find(graph->target, &own, &ignored) && own.kind == target->kind));
+            (target_find(graph->target, &own, &(Diag){0}) && own.kind == target->kind));
 }
 
 static void add_storage(Text *out, const Value *storage, void *context) {
@@ -99,18 +98,17 @@ static bool list_opaque_ops(const Host *host, const Graph *graph, json_t *ops, D
             return diag_fail_as(
                 d, FAIL_UNAVAILABLE,
                 "the custom op %s needs --load-python FILE, with a file that defines it", op->name);
-        Text path = {0};
+        ScopedText path = {0};
         op_print_python_path(&path, op);
         if (op->prim == P_OPAQUE)
             json_array_append_new(ops, json_string(path.chars));
-        text_free(&path);
     }
     return true;
 }
 
 bool job_add_pytorch(Host *host, Job *job, Diag *d) {
     const bool *shown = shown_values(job);
-    Text source = {0};
+    ScopedText source = {0};
     json_t *ops = json_array();
     json_object_set_new(job->header, "storage_ids", json_array());
     text_puts(&source, "import torch\naten = torch.ops.aten\n");
@@ -122,6 +120,5 @@ bool job_add_pytorch(Host *host, Job *job, Diag *d) {
                                   json_string_nocheck(source.chars), "options", options_of(job),
                                   "opaque_ops", ops, "written", expect_results(job, shown), "nodes",
                                   describe_nodes(job)));
-    text_free(&source);
     return ok;
 }
