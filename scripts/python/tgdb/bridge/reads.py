@@ -25,6 +25,8 @@ sys.addaudithook(_note_opening)
 
 @contextlib.contextmanager
 def watching() -> Iterator[None]:
+    """For one job. A later command may well replace a file that an earlier one has read."""
+    _opened.clear()
     _is_watching.set()
     try:
         yield

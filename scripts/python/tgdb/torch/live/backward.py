@@ -20,7 +20,7 @@ from ..read.capture import Capture
 from ..tensors import autograd_nodes
 from .context import Mode, aside, current, having
 from .crashes import tell_crash
-from .launches import Buffer, Launches
+from .launches import Buffer, Launches, fingerprint
 from .recording import Results, as_result, record
 
 if TYPE_CHECKING:
@@ -92,12 +92,17 @@ class _Pass:
             for edge, zero in zip(inputs, zeros)
         ]
 
+    def _from_forward_pass(self, buffer: Buffer) -> Buffer:
+        """What was not saved may be computed again, with other roundings."""
+        is_saved = fingerprint(buffer.tensor) in self.launches.given
+        return dataclasses.replace(buffer, has_passed=True, is_shown=is_saved)
+
     def _record(self, capture: Capture) -> Any:
         forward, gradients = self.watcher.forward, self._gradients(capture)
         wanted = [place for place, got in zip(capture.trainable, gradients) if got]
         capture.differentiated = wanted
-        results = Results([*forward.outputs, *filter(None, gradients)])
-        buffers = [dataclasses.replace(x, has_passed=True) for x in forward.launches.buffers]
+        results = Results([*filter(None, gradients)])
+        buffers = [*map(self._from_forward_pass, forward.launches.buffers)]
         buffers += self.launches.buffers
         truth = forward.truth(capture, self.launches)
         return record(truth, buffers, results, self.files.enter_context(link().scratch()), None)

@@ -22,7 +22,7 @@ from ..tensors import leaves, same_bits, snapshot
 from . import draws, functions
 from .backward import watch_backward
 from .context import Call, Mode, aside, current, generator_states, having
-from .launches import Buffer, Launches
+from .launches import Launches
 from .recording import Results, as_result, record
 from .truth import Truth, Written
 
@@ -49,8 +49,8 @@ def _signature(capture: Capture) -> Any:
         for x in inputs
     ]
     sharing = list(map({key: place for place, key in enumerate(memory)}.get, memory))
-    modes = (capture.trainable, list(capture.gradients), capture.overwritten, capture.autocast)
-    return repr((layouts, sharing, modes, bool(capture.decompositions)))
+    modes = (capture.trainable, [*capture.gradients], capture.overwritten, capture.differentiated)
+    return repr((layouts, sharing, modes, capture.autocast, bool(capture.decompositions)))
 
 
 def _reads_data(module: Any) -> bool:
@@ -125,7 +125,6 @@ class GraphCall:
             for place, value in enumerate(inputs)
             if torch.is_tensor(value) and value.requires_grad and torch.is_grad_enabled()
         ]
-        self.outputs: list[Buffer | None] = []
 
     def truth(self, capture: Capture, *later: Launches) -> Truth:
         launches = [self.launches, *later]
@@ -152,13 +151,13 @@ class GraphCall:
 
     def _judge(self, outputs: list[Any], folder: Path, written: Written | None) -> Any:
         buffers, before = self.launches.buffers, self.capture.inputs
-        self.outputs = [as_result(output, buffers) for output in outputs]
+        copies = [as_result(output, buffers) for output in outputs]
         changed = [
             as_result(now, buffers) if torch.is_tensor(now) and not same_bits(now, old) else None
             for now, old in zip(self.inputs, before)
         ]
         memory = {place: x for place, x in enumerate(self.inputs) if torch.is_tensor(x)}
-        results = Results(self.outputs, changed, owners(outputs, memory))
+        results = Results(copies, changed, owners(outputs, memory))
         return record(self.truth(self._forward_capture()), buffers, results, folder, written)
 
     def _wrong_requires_grad(self, outputs: list[Any]) -> str | None:

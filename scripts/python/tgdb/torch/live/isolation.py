@@ -43,9 +43,9 @@ def _in_a_fork(work: Callable[[], T]) -> T:
     return work()
 
 
-def isolated(works: Sequence[Callable[[], T]], roots: Mapping[str, Any]) -> list[T]:
+def isolated(works: Sequence[Callable[[], T]], roots: Mapping[str, Any], forks: bool) -> list[T]:
     """Each starts from the present state, which `roots` lead to."""
     with _without_other_ranks():
-        if can_fork():
+        if forks:
             return in_forks([functools.partial(_in_a_fork, work) for work in works])
         return [rolled_back(work, roots, is_watched=work is works[0]) for work in works]

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import linecache
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -20,7 +21,7 @@ from ..tensors import leaves, snapshot, storage_key
 from .context import Mode, current, generator_states, having, set_generator_states
 
 _GENERATED = "torch._inductor.runtime.compile_tasks."  # starts the name of each such module
-_SEEDS = "randint.low_out(-9223372036854775808,"
+_SEEDS = re.compile(r"randint\.low_out\(-9223372036854775808,|prims\.inductor_seeds")
 _PRODUCTS = ("extern_kernels.mm", "extern_kernels.bmm", "extern_kernels.convolution")
 
 
@@ -31,6 +32,18 @@ class Buffer:
     memory: Any = None  # the storage_key of the buffer itself
     lacks_bias: bool = False  # a library's product, to which a later kernel may add one
     has_passed: bool = False  # in the forward pass, so no fault of the backward pass starts in it
+    is_shown: bool = True  # to the judge
+
+
+def fingerprint(tensor: torch.Tensor) -> Any:
+    """The same for a tensor and for any rearrangement of it."""
+    data = tensor.detach().contiguous().view(-1)
+    words = {1: torch.uint8, 2: torch.int16}.get(data.element_size(), torch.int32)
+    return (
+        data.dtype,
+        data.numel(),
+        int(data.view(words).sum(dtype=torch.int64)) if len(data) else 0,
+    )
 
 
 def _is_unchanged(copy: torch.Tensor, buffer: torch.Tensor) -> bool:
@@ -48,6 +61,7 @@ class Launches:
     seeds: list[torch.Tensor] = dataclasses.field(default_factory=list)  # of Inductor's own draws
     # The states of the generators before each library call that drew from them.
     states: list[list[torch.Tensor]] = dataclasses.field(default_factory=list)
+    given: set[Any] = dataclasses.field(default_factory=set)  # the fingerprints of its inputs
     has_inductor: bool = False
     is_blind: bool = False  # some of its code ran without Python, so nothing of that is known
 
@@ -65,7 +79,7 @@ class Launches:
                 if key not in seen or not _is_unchanged(seen[key], buffer):
                     seen[key] = buffer.detach().clone()
                     self.buffers.append(Buffer(kernel, seen[key], key[0], lacks_bias))
-                if _SEEDS in line:
+                if _SEEDS.search(line) and buffer.dtype == torch.int64:
                     self.seeds.append(seen[key])
 
     def _follow(self, frame: Any, *_: Any) -> Any:
@@ -80,7 +94,7 @@ class Launches:
             if kernel and event != "exception":
                 self._after_call(line, kernel, frame.f_locals, seen)
                 before, states = states, generator_states()
-                if _SEEDS not in line and not all(map(torch.equal, before, states)):
+                if not _SEEDS.search(line) and not all(map(torch.equal, before, states)):
                     self.states.append(before)
             line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
             call = CALL.match(line) if event == "line" else None
@@ -109,6 +123,8 @@ def traced_call(original: Callable[..., Any], graph: Any, inputs: Any) -> Any:
                 "some of Inductor's code", "it ran outside the calls that tgdb saw"
             )
         return original(graph, inputs)
+    if launches.site["phase"] == "backward":
+        launches.given |= {fingerprint(x) for x in inputs if torch.is_tensor(x)}
     was_blind, count = launches.is_blind, launches.count
     with launches.tracing():
         results = original(graph, inputs)

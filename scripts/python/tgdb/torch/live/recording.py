@@ -76,7 +76,7 @@ def record(
             label["owner"] = inputs[owner] if owner >= 0 else owner
         shown += [(label, output.tensor)] if output else []
     for place, buffer in (pairing.guessed | pairing.sure).items():
-        if name := written.name_of(place):
+        if buffer.is_shown and (name := written.name_of(place)):
             label = {"value": name, "kernel": buffer.kernel or None}
             label["is_guessed"] = place not in pairing.sure
             shown.append((label, buffer.tensor.reshape(pairing.shapes[place])))

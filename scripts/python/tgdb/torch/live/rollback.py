@@ -88,6 +88,12 @@ def _refill(container: Any, items: list[Any]) -> None:
         (container.update if isinstance(container, set) else container.extend)(items)
 
 
+def _has_hidden_state(value: Any) -> bool:
+    """A file is refused only once it is used."""
+    is_iterator = hasattr(type(value), "__next__") and not isinstance(value, io.IOBase)
+    return is_iterator or type(value).__module__.startswith("numpy.random")
+
+
 def _undos_of(one: Reached) -> Iterator[Undo]:
     value, kind = one.value, type(one.value)
     if isinstance(value, torch.Tensor):
@@ -107,9 +113,8 @@ def _undos_of(one: Reached) -> Iterator[Undo]:
         yield functools.partial(value.setstate, value.getstate())
     elif kind.__name__ == "ndarray" and value.flags.writeable:
         yield functools.partial(value.__setitem__, ..., value.copy())
-    elif hasattr(kind, "__next__") or kind.__module__.startswith("numpy.random"):
-        if one.is_users and not isinstance(value, io.IOBase):
-            raise UnavailableError(f"tgdb cannot rewind {one.path} on a GPU")
+    elif one.is_users and _has_hidden_state(value):
+        raise UnavailableError(f"tgdb cannot rewind {one.path}")
     if isinstance(getattr(value, "__dict__", None), dict) and not isinstance(
         value, types.ModuleType
     ):

@@ -7,6 +7,7 @@ usually give the same bits. Where they do not, the function is traced, and the j
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 import inspect
@@ -26,7 +27,7 @@ from ...live.sources import is_users_file
 from .. import tensors
 from ..read.capture import Capture
 from ..read.writer import tidied
-from ..tensors import leaves, same_bits, snapshot, storage_key
+from ..tensors import autograd_nodes, leaves, same_bits, snapshot, storage_key
 from .context import Call, Mode, aside, current, generator_states, having
 from .isolation import can_fork, isolated
 from .launches import Buffer
@@ -34,10 +35,20 @@ from .recording import Results, record
 from .state import PLAIN, reachable
 from .truth import Truth
 
-# Those that could not be run aside, with the reason. Finding that out may have taken seconds.
-_refused: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
-# Those in which a library computes in another way when it is compiled, as the optimizers do.
-_branching: weakref.WeakSet[Any] = weakref.WeakSet()
+_NO_AUTOGRAD_IN_FORKS = "fork-based multiprocessing"  # once the parent's autograd has threads
+
+
+@dataclasses.dataclass
+class _Way:
+    """How a function has to be run aside, as its earlier calls have shown."""
+
+    refusal: str | None = None  # why it cannot be; finding that out may have taken seconds
+    forks: bool = True
+    follows_libraries: bool = False  # one computes in another way when compiled, as optimizers do
+    differentiates: bool = False  # the two runs leave different graphs in autograd
+
+
+_ways: weakref.WeakKeyDictionary[Any, _Way] = weakref.WeakKeyDictionary()
 
 
 def _libraries_as_if_compiled() -> contextlib.AbstractContextManager[Any]:
@@ -73,6 +84,7 @@ class _Outcome:
 
     tensors: dict[str, torch.Tensor] = dataclasses.field(default_factory=dict)
     facts: dict[str, str] = dataclasses.field(default_factory=dict)  # each completes "PATH is"
+    history: Any = None  # the kinds of node that autograd has for the results, with their counts
     error: str | None = None
     has_graph_raised: bool = False
     shown: list[Buffer] | None = None
@@ -104,18 +116,36 @@ def _casting_anew() -> Iterator[None]:
         torch.set_autocast_cache_enabled(before)
 
 
+@contextlib.contextmanager
+def _counting_hooks(mode: Mode) -> Iterator[list[str]]:
+    """Dynamo has its own ways with the hooks that a function puts on tensors."""
+    hooks: list[str] = []
+    real = torch.Tensor.register_hook
+
+    def register(tensor: torch.Tensor, hook: Any) -> Any:
+        hooks.append("hook")
+        return real(tensor, hook)
+
+    counting = mock.patch.object(torch.Tensor, "register_hook", register)
+    with counting if mode is Mode.UNCOMPILED else contextlib.nullcontext():
+        yield hooks
+
+
 def _gradients(results: list[torch.Tensor], inputs: dict[str, Any]) -> dict[str, torch.Tensor]:
     ends = [x for x in results if x.grad_fn and x.is_floating_point()]
     if not ends or not inputs:
         return {}
     weights = [(torch.arange(x.numel(), device=x.device) % 7 - 2).view_as(x).to(x) for x in ends]
-    with contextlib.suppress(RuntimeError):  # the function may have run its backward pass itself
+    try:
         found = torch.autograd.grad(ends, [*inputs.values()], weights, True, allow_unused=True)
-        return {
-            f"the gradient of {path}": torch.zeros_like(x) if gradient is None else gradient
-            for (path, x), gradient in zip(inputs.items(), found)
-        }
-    return {}
+    except RuntimeError as error:  # the function may have run its backward pass itself
+        if _NO_AUTOGRAD_IN_FORKS in str(error):
+            raise
+        return {}
+    return {
+        f"the gradient of {path}": torch.zeros_like(x) if gradient is None else gradient
+        for (path, x), gradient in zip(inputs.items(), found)
+    }
 
 
 def _differing_facts(a: _Outcome, b: _Outcome) -> list[str]:
@@ -130,28 +160,36 @@ class TracerCheck:
         self, call: Call, plain: Any, compiled: Any, args: Sequence[Any], keywords: dict[str, Any]
     ) -> None:
         self.call = dataclasses.replace(call)  # what a compiler does here is not the real call's
-        self.args, self.keywords = args, keywords
-        if not can_fork():
-            self.args, self.keywords = _without_history(args), _without_history(keywords)
+        self.way = _ways.setdefault(compiled, _Way())
+        self.real_arguments = args, keywords
         self.functions = {Mode.UNCOMPILED: plain, Mode.EAGER_GRAPHS: compiled}
-        self.roots = self._named_arguments(plain) | {call.function: plain}
         self.files = contextlib.ExitStack()
         self.uncompiled = self.traced = _Outcome()
         self.message: tuple[Header, list[Any]] | None = None
         self.failure: Exception | None = None
         self.stopped: _Outcome | None = None  # Dynamo must not compile on the way to an error
         try:
-            if compiled in _refused:
-                raise UnavailableError(_refused[compiled])
-            self.before = {
-                x.path: x.value for x in reachable(self.roots) if torch.is_tensor(x.value)
-            }
+            if self.way.refusal:
+                raise UnavailableError(self.way.refusal)
             self._compare()
         except Exception as error:
             self.failure = error
-            _refused[compiled] = (
+            self.way.refusal = (
                 str(error) if isinstance(error, UnavailableError) else headline(error)
             )
+
+    def _find_state(self) -> None:
+        self.way.forks &= can_fork()
+        self.args, self.keywords = self.real_arguments
+        if not self.way.forks:
+            self.args, self.keywords = map(_without_history, self.real_arguments)
+        plain = self.functions[Mode.UNCOMPILED]
+        self.roots = self._named_arguments(plain) | {self.call.function: plain}
+        self.before = {x.path: x.value for x in reachable(self.roots) if torch.is_tensor(x.value)}
+
+    def _aside(self, *works: Callable[[], Any]) -> list[Any]:
+        self.stopped = None
+        return isolated(works, self.roots, self.way.forks)
 
     def _named_arguments(self, function: Any) -> dict[str, Any]:
         with contextlib.suppress(TypeError, ValueError):
@@ -162,10 +200,11 @@ class TracerCheck:
         versions = {path: _version(x) for path, x in self.before.items()}
         memory = {storage_key(x): path for path, x in reversed(self.before.items())}
         trainable = {id(x): (path, x) for path, x in self.before.items() if x.requires_grad}
-        pretends = mode is Mode.UNCOMPILED and self.functions[Mode.EAGER_GRAPHS] in _branching
+        pretends = mode is Mode.UNCOMPILED and self.way.follows_libraries
         setting = _libraries_as_if_compiled() if pretends else contextlib.nullcontext()
         casts = _casting_anew() if mode is Mode.UNCOMPILED else contextlib.nullcontext()
-        with having(mode=mode, call=self.call), setting, casts:
+        first = torch.autograd._get_sequence_nr()
+        with having(mode=mode, call=self.call), setting, casts, _counting_hooks(mode) as hooks:
             result = self.functions[mode](*self.args, **self.keywords)
         outcome = _Outcome()
         for one in reachable({"result": result} | self.roots):
@@ -179,8 +218,11 @@ class TracerCheck:
             elif one.is_users and isinstance(one.value, (list, dict, set)):
                 outcome.facts[one.path] = f"a container of {len(one.value)}"
         results = [x for path, x in outcome.tensors.items() if path.startswith("result")]
-        with having(mode=mode, call=self.call):
-            outcome.tensors |= _gradients(results, dict(trainable.values()))
+        nodes = [node.name() for node in autograd_nodes(results, first)]
+        outcome.history = collections.Counter(nodes + hooks)
+        if self.way.differentiates:
+            with having(mode=mode, call=self.call):
+                outcome.tensors |= _gradients(results, dict(trainable.values()))
         return outcome
 
     @staticmethod
@@ -225,27 +267,35 @@ class TracerCheck:
     def _agree(self, a: _Outcome, b: _Outcome) -> bool:
         return not _differing_facts(a, b) and not self._differing_tensors(a, b)
 
+    def _run_both(self) -> tuple[_Outcome, _Outcome]:
+        """Learns on the way whether it needs gradients, and whether a fork can give them."""
+        self._find_state()
+        a, b = self._aside(self._runner(Mode.UNCOMPILED), self._runner(Mode.EAGER_GRAPHS))
+        if self.way.forks and _NO_AUTOGRAD_IN_FORKS in f"{a.error} {b.error}":
+            self.way.forks = False
+        elif not (a.error or b.error or self.way.differentiates) and a.history != b.history:
+            self.way.differentiates = True
+        else:
+            return a, b
+        return self._run_both()
+
     def _with_libraries_branches(self) -> _Outcome:
         """Keeps to those from now on, unless they cannot run without the compiler."""
-        compiled = self.functions[Mode.EAGER_GRAPHS]
-        if compiled not in _branching:
-            _branching.add(compiled)
-            outcome = isolated([self._runner(Mode.UNCOMPILED)], self.roots)[0]
-            if not outcome.error:
-                return outcome
-            _branching.remove(compiled)
-            self.stopped = None
-        return self.uncompiled
+        if self.way.follows_libraries:
+            return self.uncompiled
+        self.way.follows_libraries = True
+        [outcome] = self._aside(self._runner(Mode.UNCOMPILED))
+        self.way.follows_libraries = not outcome.error
+        return self.uncompiled if outcome.error else outcome  # type: ignore[no-any-return]
 
     def _compare(self) -> None:
-        runners = [self._runner(Mode.UNCOMPILED), self._runner(Mode.EAGER_GRAPHS)]
-        self.uncompiled, self.traced = a, b = isolated(runners, self.roots)
+        self.uncompiled, self.traced = a, b = self._run_both()
         if a.error or b.error or self._agree(a, b):
             return
         if self._agree(a := self._with_libraries_branches(), b):
             return
         facts, paths = _differing_facts(a, b), self._differing_tensors(a, b)
-        again, b = isolated([runners[0], self._runner(Mode.EAGER_GRAPHS, True)], self.roots)
+        again, b = self._aside(self._runner(Mode.UNCOMPILED), self._runner(Mode.EAGER_GRAPHS, True))
         if unsteady := self._differing_tensors(a, again):
             raise UnavailableError(f"uncompiled, {unsteady[0]} is not the same in any two runs")
         facts = [path for path in facts if path not in _differing_facts(a, again)]
@@ -256,7 +306,7 @@ class TracerCheck:
             self.message = self._finding(f"{facts[0]} is {got}, where uncompiled it is {expected}")
         elif paths:
             folder = self.files.enter_context(link().scratch())
-            self.message = isolated([lambda: self._record(paths, b, folder)], self.roots)[0]
+            [self.message] = self._aside(lambda: self._record(paths, b, folder))
 
     def _record(self, paths: list[str], traced: _Outcome, folder: Path) -> Any:
         """A trace knows its inputs by identity, however the function reaches them."""

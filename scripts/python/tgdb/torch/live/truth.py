@@ -78,7 +78,10 @@ class _TruthWriter(Writer, Replay):
     def _as_input(self, node: Any, value: Any) -> Any:
         if not isinstance(value, torch.Tensor):
             return value
-        return self.declared.tensor("input", node.name, as_signed(value).clone())
+        given = self.declared.tensor("input", f"{node.name}_given", as_signed(value).clone())
+        return self.builder.add(Call([Name(node.name)], "clone", [given], origin=origin_of(node)))[
+            0
+        ]
 
     def _call(self, node: Any, value: Any) -> Any:
         if node not in self.truth.given:

@@ -38,7 +38,7 @@ class Capture:
     # The places after the outputs are those of the inputs, as the call leaves them.
     trainable: list[int] = dataclasses.field(default_factory=list)
     gradients: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)
-    differentiated: list[int] | None = None  # if not all of the trainable
+    differentiated: list[int] | None = None  # unless None, the results are just their gradients
     overwritten: list[int] = dataclasses.field(default_factory=list)  # among the trainable
     # The inputs that Inductor's `freezing` turns into constants.
     frozen: list[int] = dataclasses.field(default_factory=list)

@@ -49,7 +49,7 @@ def _traceable(capture: Capture, flattened: set[str]) -> Callable[..., Any]:
         with torch.autograd.set_multithreading_enabled(False):
             found = torch.autograd.grad(reached, trained, values[count:], allow_unused=True)
         if capture.differentiated:
-            found = tuple(torch.zeros_like(x) if g is None else g for x, g in zip(trained, found))
+            return [torch.zeros_like(x) if g is None else g for x, g in zip(trained, found)]
         return [*outputs, *found]
 
     return function

@@ -1,4 +1,4 @@
-"""Twenty tokens from SmolLM2-135M, compiled. With `fault`, the last few go to the wrong cache slot."""
+"""Twenty tokens from SmolLM2-135M. With `fault`, the last few go to the wrong cache slot."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Ordinary right programs, a function for each. The arguments are a device, and the names to run."""
+"""Ordinary right programs. The arguments are a device, and the names of those to run."""
 
 import sys
 
@@ -36,7 +36,9 @@ def draws():
 @program
 def library_draws():
     def sampled(x):
-        kept = torch.empty_like(x).bernoulli_(0.6) * x.bernoulli(0.5) + torch.empty_like(x).uniform_()
+        kept = (
+            torch.empty_like(x).bernoulli_(0.6) * x.bernoulli(0.5) + torch.empty_like(x).uniform_()
+        )
         return kept, torch.multinomial(x.softmax(-1), 1), torch.randperm(9, device=device)
 
     torch.compile(sampled)(data(4, 16))
