@@ -28,7 +28,7 @@ CORE := $(sort $(shell find core -name '*.c'))
 SOURCES := $(CORE) $(sort $(shell find lua repl -name '*.c'))
 BRIDGE := $(sort $(shell find scripts/python/tgdb -name '*.py'))
 LUA_LIBRARY := $(sort $(shell find lua/tg -name '*.lua'))
-EMBEDDED := $(wildcard core/emit/runtime/*) core/format/python/repro_check.py \
+EMBEDDED := $(wildcard core/emit/runtime/*) $(wildcard core/format/python/*.py) \
 	lua/tg/report/page.css scripts/python/bootstrap.py $(BRIDGE) $(LUA_LIBRARY)
 MODULE_TABLES := $(BUILD)/python_modules.inc $(BUILD)/lua_modules.inc
 FOUND_TABLES := $(BUILD)/commands.inc $(BUILD)/targets.inc

@@ -223,17 +223,27 @@ bool script_run_line(Script *script, const char *code, Diag *d) {
     return ok;
 }
 
-json_t *script_call(Script *script, const char *module, Graph *graph, const json_t *options,
-                    Diag *d) {
-    lua_State *L = script->L;
-    if (!push_module(L, module, d))
-        return NULL;
+static void push_optional_graph(lua_State *L, Graph *graph) {
     if (graph)
         push_graph(L, graph);
     else
         lua_pushnil(L);
+}
+
+json_t *script_call(Script *script, const char *module, Graph *graph, const json_t *options,
+                    Diag *d) {
+    return script_call_with(script, module, graph, options, NULL, d);
+}
+
+json_t *script_call_with(Script *script, const char *module, Graph *graph, const json_t *options,
+                         Graph *other, Diag *d) {
+    lua_State *L = script->L;
+    if (!push_module(L, module, d))
+        return NULL;
+    push_optional_graph(L, graph);
     push_json(L, options);
-    if (!script_pcall(L, 2, 1, d))
+    push_optional_graph(L, other);
+    if (!script_pcall(L, 3, 1, d))
         return NULL;
     json_t *result = to_json(L, -1);
     lua_pop(L, 1);

@@ -31,3 +31,6 @@ bool script_run_line(Script *script, const char *code, Diag *d);
 /* Calls `require(module)(graph, options)`, and returns the table that it gives as JSON, or NULL. */
 json_t *script_call(Script *script, const char *module, Graph *graph, const json_t *options,
                     Diag *d);
+/* The same with another graph, or nil, as a third argument. */
+json_t *script_call_with(Script *script, const char *module, Graph *graph, const json_t *options,
+                         Graph *other, Diag *d);

@@ -57,6 +57,7 @@ static Case *case_for(Watch *w, const Reply *message, Graph *graph, Arena *arena
     one->site = (Site){json_text_at(site, "function"), (int)json_integer_at(site, "call"),
                        json_text_at(site, "phase"), json_text_at(site, "source"),
                        json_is_integer(rank) ? (int)json_integer_value(rank) : -1};
+    one->message = json_incref(message->header);
     const char *label = reply_text(message, "label"), *key = reply_text(message, "key");
     one->label =
         arena_printf(arena, "%s%s", label ? label : one->site.function,
@@ -221,13 +222,23 @@ static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d
     graph_release(graph);
 }
 
+static void hear_greeting(Watch *w, const Reply *message) {
+    bridge_suggest_python(w->host, reply_text(message, "python"));
+    if (w->options->saves)
+        bridge_warm_up(w->host);
+    if (!w->has_finding) {
+        json_decref(w->ruling->process);
+        w->ruling->process = json_incref(message->header);
+    }
+}
+
 static void hear(Watch *w, const Reply *message, Diag *d) {
     Arena arena = {0};
     Case *saving = w->saving;
     const char *event = reply_text(message, "event");
     w->saving = NULL;
     if (str_equal(event, "hello")) {
-        bridge_suggest_python(w->host, reply_text(message, "python"));
+        hear_greeting(w, message);
     } else if (str_equal(event, "call")) {
         w->ruling->checked.functions += has_flag(message, "is_first");
         w->ruling->checked.calls++;
@@ -284,6 +295,8 @@ bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Di
     Watch w = {.host = host, .options = options, .ruling = ruling};
     ruling->is_of_program = true;
     w.observer = observer_start(host, &options->command, d);
+    if (w.observer && options->saves && options->command.is_script)
+        bridge_warm_up(host);
     bool stops = false;
     for (Reply message = {0}; w.observer && !stops && observer_next(w.observer, &message, d);
          reply_free(&message)) {
@@ -293,6 +306,7 @@ bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Di
         if (options->show_progress)
             options->show_progress(NULL);
         stops = d->failure || (w.has_finding && !w.saving && !options->keeps_going);
+        stops |= options->most_calls && ruling->checked.calls > options->most_calls;
         observer_answer(w.observer, w.saving != NULL && !stops, stops);
     }
     bool ok = !d->failure && (stops || judge_ending(&w, d));

@@ -9,6 +9,7 @@ typedef struct ProgramOptions {
      * names that compiler; else the call's graph is run on `on`. */
     DiffOptions diff;
     bool keeps_going; /* after a finding */
+    int most_calls;   /* unless 0, the program is stopped when it starts one more */
     bool saves;       /* asks the program for what a repro of a finding needs */
     /* Is told when the judge starts on a call, and with NULL when the program goes on. May be NULL.
      */

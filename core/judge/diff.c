@@ -253,7 +253,7 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
     diff->kernel_count = count_kernels(runs[0]);
     text_puts(&diff->rules, runs[0]->rules ? runs[0]->rules : "");
     diff->leniency = sides[sides[1].leniency.share > sides[0].leniency.share].leniency;
-    if (ok && options->profiles)
+    if (ok && options->profiles && (!runs[0]->is_live || sides[0].verdict >= PRECISION))
         add_profile(host, graph, &sides[sides[1].verdict > sides[0].verdict], diff);
     ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
          (options->skips_localising || repeat_runs(host, graph, options, sides, diff, d));

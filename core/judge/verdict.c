@@ -48,6 +48,9 @@ void case_free(Case *one) {
     graph_release(one->graph);
     graph_release(one->replay);
     json_decref(one->saved);
+    json_decref(one->message);
+    if (one->replayed)
+        case_free(one->replayed);
     free(one);
 }
 
@@ -135,5 +138,6 @@ int ruling_status(const Ruling *ruling) {
 void ruling_free(Ruling *ruling) {
     VEC_EACH(one, ruling->cases)
         case_free(*one);
+    json_decref(ruling->process);
     arena_release(&ruling->arena);
 }

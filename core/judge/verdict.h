@@ -26,7 +26,8 @@ typedef struct Case {
     const char *nonfinite_source; /* of the diff's first NaN; borrowed until ruling_add */
     json_t *saved;                /* what the program has left for a repro, or NULL */
     Graph *replay;                /* the call with its symbols and random ops, or NULL */
-    bool is_replayed;             /* the graph and the diff are now those of a replay */
+    json_t *message;              /* the header of the program's message about a finding, or NULL */
+    struct Case *replayed;        /* a graph that shows the same failure when compiled, or NULL */
     Diff diff;
 } Case;
 
@@ -41,6 +42,7 @@ typedef struct Ruling {
         int functions, calls, kernels;
     } checked;
     bool is_of_program;
+    json_t *process; /* the greeting of the program's last Python process before a finding */
     /* The program's first NaN, or without one its first infinity. `node` is NULL if it had none. */
     struct {
         Site site;

@@ -12,7 +12,7 @@ static Trial trial_of(const Diff *wanted, const Diff *found) {
     return found->verdict == BUG || found->verdict == wanted->verdict ? TRIAL_FAILS : TRIAL_PASSES;
 }
 
-Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
+static Trial try_graph(Bisection *b, Graph *graph, const Target *target) {
     DiffOptions options = b->options;
     options.on = *target;
     options.skips_localising = true;
@@ -22,6 +22,11 @@ Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
     Trial trial = diff_targets(b->host, graph, &options, &diff, &own) ? trial_of(b->diff, &diff)
                                                                       : TRIAL_CANNOT_RUN;
     diff_free(&diff);
+    return trial;
+}
+
+Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
+    Trial trial = b->try_program ? b->try_program(b, target) : try_graph(b, graph, target);
     interrupt_check(d);
     b->trials++;
     b->skipped += trial == TRIAL_CANNOT_RUN;

@@ -22,6 +22,9 @@ typedef struct Bisection {
     const char *setting; /* Python that makes the failure go away, as tried; or NULL */
     int trials, skipped;
     Text note;
+    /* Unless NULL, a trial is no compile of `graph`, which then only tells the layers. */
+    Trial (*try_program)(struct Bisection *b, const Target *target);
+    const void *program;
 } Bisection;
 
 /* Holds the side that `failing` blames against the reference. Without a failure there, it does

@@ -4,6 +4,9 @@
 #pragma once
 #include "judge/verdict.h"
 
-/* Gives the case the graph and the diff of such a replay, and sets `is_replayed`, if there is one.
- */
+/* Sets the case's `replayed`, if some graph shows its failure. The case keeps its own graph, and
+ * learns from the replay at which node of a kernel the failure starts. */
 bool replay_case(Host *host, Case *failing, Diag *d);
+/* What reduction and bisection start from: the worst case or its replay. NULL for a finding in a
+ * program that no graph shows. */
+const Case *replay_of(const Ruling *ruling);

@@ -2,6 +2,8 @@
 #include "repl/commands/diff.h"
 #include "repl/display/display.h"
 #include "step/json.h"
+#include "step/replay.h"
+#include "step/rerun.h"
 
 static void display_bisection(Text *out, const Bisection *b) {
     if (b->culprits.count) {
@@ -17,16 +19,29 @@ static void display_bisection(Text *out, const Bisection *b) {
     }
     if (b->note.length)
         text_printf(out, "  note: %s\n", b->note.chars);
-    if (b->trials == 1)
+    if (b->trials == 1 && !b->culprits.count)
         text_puts(out, "nothing to bisect\n");
-    else
+    else if (b->trials > 1)
         text_printf(out, "  %d runs, %d skipped\n", b->trials, b->skipped);
 }
 
+bool bisect_ruling(Invocation *call, const Subject *subject, const Ruling *ruling, Bisection *b) {
+    Host *host = &call->session->host;
+    *b = (Bisection){.trials = 1};
+    if (ruling->is_of_program && !ruling_has_finding(ruling))
+        return true;
+    if (replay_of(ruling))
+        return bisect(host, replay_of(ruling), b, call->diag);
+    ProgramOptions options;
+    bool ok = program_options(call, subject, WITH_REPLAY, &options) &&
+              rerun_to_bisect(host, &options, ruling, b, call->diag);
+    json_decref(options.command.settings);
+    return ok;
+}
+
 static bool bisect_worst(Invocation *call, const Subject *subject, const Ruling *ruling) {
-    (void)subject;
     Bisection b;
-    bool ok = bisect(&call->session->host, ruling->worst, &b, call->diag);
+    bool ok = bisect_ruling(call, subject, ruling, &b);
     if (ok && call->wants_json) {
         session_print_json(call->session, bisection_as_json(ruling, &b));
     } else if (ok) {

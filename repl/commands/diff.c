@@ -76,22 +76,29 @@ static void show_progress(const Ruling *ruling) {
                 ruling->checked.kernels, plural(ruling->checked.kernels));
 }
 
+bool program_options(Invocation *call, const Subject *subject, unsigned how,
+                     ProgramOptions *options) {
+    *options = (ProgramOptions){subject->program, .keeps_going = call->options->keeps_going,
+                                .saves = how & WITH_REPLAY,
+                                .show_progress = shows_progress(call) ? show_progress : NULL};
+    options->command.settings = json_object();
+    bool ok = diff_options(call, subject, NULL, &options->diff) &&
+              choose_calls(call, options->command.settings);
+    if (!subject->on && !call->session->has_target)
+        options->diff.on = (Target){0};
+    options->diff.skips_localising = how & WITH_REPLAY;
+    options->diff.profiles = how & WITH_PROFILE;
+    return ok;
+}
+
 static bool judge_program(Invocation *call, const Subject *subject, unsigned how, Ruling *ruling) {
     Session *session = call->session;
-    ProgramOptions options = {subject->program, .keeps_going = call->options->keeps_going,
-                              .saves = how & WITH_REPLAY,
-                              .show_progress = shows_progress(call) ? show_progress : NULL};
-    options.command.settings = json_object();
-    bool ok = diff_options(call, subject, NULL, &options.diff) &&
-              choose_calls(call, options.command.settings);
-    if (!subject->on && !session->has_target)
-        options.diff.on = (Target){0};
-    options.diff.skips_localising = how & WITH_REPLAY;
-    ok = ok && program_judge(&session->host, &options, ruling, call->diag);
+    ProgramOptions options;
+    bool ok = program_options(call, subject, how, &options) &&
+              program_judge(&session->host, &options, ruling, call->diag);
     json_decref(options.command.settings);
     if (!ok || !(how & WITH_REPLAY) || !ruling_has_finding(ruling))
         return ok;
-    ruling->worst->options.profiles = how & WITH_PROFILE;
     return replay_case(&session->host, ruling->worst, call->diag);
 }
 

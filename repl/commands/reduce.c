@@ -5,6 +5,10 @@
 #include "io/export.h"
 #include "judge/json.h"
 #include "repl/display/display.h"
+#include "step/json.h"
+#include "step/replay.h"
+#include "step/rerun.h"
+#include "target/python/bridge.h"
 #include <string.h>
 
 enum { MOST_OTHER_FAILURES = 3 };
@@ -14,7 +18,8 @@ static void set_path(json_t *flags, const char *key, const char *path) {
         json_object_set_new(flags, key, json_string_nocheck(path));
 }
 
-/* small.tg gets small.passing.tg and small.other-1.tg beside it, unless that is an input. */
+/* small.tg gets small.passing.tg and small.other-1.tg beside it, unless that is an input. A
+ * program's own code goes to small.repro.py. */
 static void add_result_paths(json_t *flags, const char *output, const Graph *graph) {
     Arena arena = {0};
     const char *suffix = export_graph_suffix(output);
@@ -29,8 +34,10 @@ static void add_result_paths(json_t *flags, const char *output, const Graph *gra
     }
     set_path(flags, "output", output);
     set_path(flags, "candidate_suffix",
-             str_equal(suffix, ".tg") ? export_graph_suffix(graph->path ? graph->path : "")
+             str_equal(suffix, ".tg") ? export_graph_suffix(graph && graph->path ? graph->path : "")
                                       : suffix);
+    set_path(flags, "excerpt_output",
+             has_neighbours ? arena_printf(&arena, "%.*s.repro.py", stem, output) : output);
     set_path(flags, "passing", has_neighbours && !inputs_contain(passing) ? passing : NULL);
     json_object_update_new(flags,
                            json_pack("{s:o, s:b}", "others", others, "is_stream", !has_neighbours));
@@ -59,7 +66,19 @@ static void display_field(Text *out, const char *title, const json_t *field) {
     }
 }
 
-static void display_reduction(Text *out, const json_t *summary) {
+/* For a failure that no graph shows. */
+static void display_excerpt(Text *out, const json_t *summary) {
+    if (json_object_get(summary, "repro"))
+        text_printf(out,
+                    "reduced from %lld to %lld lines of the program in %lld trials; wrote %s\n",
+                    json_integer_at(summary, "lines_before"), json_integer_at(summary, "lines"),
+                    json_integer_at(summary, "trials"), json_text_at(summary, "repro"));
+    else
+        text_puts(out, "it could not be reduced\n");
+    display_field(out, "  the graph of the call is in ", json_object_get(summary, "saved_call"));
+}
+
+static void display_shrinking(Text *out, const json_t *summary) {
     json_int_t ops = json_integer_at(summary, "ops");
     json_int_t trials = json_integer_at(summary, "trials");
     text_printf(out, "reduced from %lld to %lld op%s in %lld trial%s and %.1f s; wrote %s\n",
@@ -75,11 +94,22 @@ static void display_reduction(Text *out, const json_t *summary) {
     display_field(out, "  another failure is in ", json_object_get(summary, "others"));
 }
 
+static void display_result(Text *out, const json_t *summary) {
+    (json_object_get(summary, "ops") ? display_shrinking : display_excerpt)(out, summary);
+}
+
+static void display_reduction(Text *out, const json_t *summary) {
+    display_result(out, summary);
+    display_field(out, "  it is ", json_object_get(summary, "site"));
+    display_field(out, "", json_object_get(summary, "check"));
+}
+
 static void display_diagnosis(Text *out, const json_t *summary) {
     static const char *const fields[][2] = {
         {"", "listing"},
         {"", "failure"},
         {"  from ", "origin"},
+        {"  ", "site"},
         {"guilty: ", "guilty"},
         {"  note: ", "bisect_note"},
         {"it goes away with:\n", "workaround"},
@@ -89,7 +119,7 @@ static void display_diagnosis(Text *out, const json_t *summary) {
         {"To see it in a browser, open ", "page"},
         {"", "privacy"},
     };
-    display_reduction(out, summary);
+    display_result(out, summary);
     for (int i = 0; i < COUNT_OF(fields); i++)
         display_field(out, fields[i][0], json_object_get(summary, fields[i][1]));
 }
@@ -117,11 +147,15 @@ static bool show(Invocation *call, const Ruling *ruling, json_t *summary,
     return true;
 }
 
-/* Releases `flags`. NULL if the call has failed, now or before. */
-static json_t *call_lua(Invocation *call, const char *module, Graph *graph, json_t *flags) {
-    json_t *summary = call->diag->failure ? NULL
-                                          : script_call(session_script(call->session), module,
-                                                        graph, flags, call->diag);
+/* The module gets the whole graph, the flags, and the graph that shows the failure; a program may
+ * have neither graph. Releases `flags`. NULL if the call has failed, now or before. */
+static json_t *call_lua(Invocation *call, const char *module, const Ruling *ruling, Graph *graph,
+                        json_t *flags) {
+    const Case *shown = ruling ? replay_of(ruling) : &(Case){graph};
+    json_t *summary = call->diag->failure
+                          ? NULL
+                          : script_call_with(session_script(call->session), module, graph, flags,
+                                             shown ? shown->graph : NULL, call->diag);
     json_decref(flags);
     return summary;
 }
@@ -129,31 +163,68 @@ static json_t *call_lua(Invocation *call, const char *module, Graph *graph, json
 static bool reduce_graph(Invocation *call, const Ruling *ruling, Graph *graph, json_t *flags) {
     add_result_paths(flags, call->options->output, graph);
     call->status = STATUS_CLEAN;
-    return show(call, ruling, call_lua(call, "tg.commands.reduce", graph, flags),
+    return show(call, ruling, call_lua(call, "tg.commands.reduce", ruling, graph, flags),
                 display_reduction);
+}
+
+static void add_program_flags(json_t *flags, const Ruling *ruling) {
+    Text site = {0};
+    display_site(&site, &ruling->worst->site);
+    set_path(flags, "site", site.chars);
+    if (ruling->worst->replayed)
+        json_object_set_new(flags, "replayed", diff_as_json(&ruling->worst->replayed->diff));
+    text_free(&site);
+}
+
+static void add_excerpt(Invocation *call, json_t *flags, const Ruling *ruling) {
+    if (!replay_of(ruling) && !call->diag->failure)
+        json_object_set_new(flags, "excerpt",
+                            rerun_for_excerpt(&call->session->host, ruling, call->diag));
+}
+
+/* Lua bisects graphs, and cannot run the program. */
+static void add_blame(Invocation *call, const Subject *subject, json_t *flags,
+                      const Ruling *ruling) {
+    Bisection b = {0};
+    if (!replay_of(ruling) && !call->diag->failure && bisect_ruling(call, subject, ruling, &b)) {
+        json_t *blame = bisection_as_json(ruling, &b);
+        display_add_wording(blame, &ruling->worst->diff, &b);
+        json_object_set_new(flags, "blame", blame);
+    }
+    bisection_free(&b);
 }
 
 /* The flags for the worst case, with the ruling as `first`. */
 static json_t *finding_flags(const Invocation *call, const Subject *subject, const Ruling *ruling) {
     json_t *flags = reduce_flags(call, &ruling->worst->options);
     json_object_set_new(flags, "first", ruling_as_json(ruling));
+    if (ruling->is_of_program && ruling_has_finding(ruling))
+        add_program_flags(flags, ruling);
     for (int place = 0; place < subject->loaded.graphs.count; place++)
         if (subject->loaded.graphs.items[place].graph == ruling->worst->graph)
             loaded_note_choice(&call->session->host, &subject->loaded, place);
     return flags;
 }
 
-static bool reduce_finding(Invocation *call, const Subject *subject, const Ruling *ruling) {
-    const Diff *diff = &ruling->worst->diff;
-    if (ruling_has_finding(ruling))
-        return reduce_graph(call, ruling, ruling->worst->graph,
-                            finding_flags(call, subject, ruling));
+static bool fail_for_nothing(Invocation *call, const Ruling *ruling, const char *verb) {
     diag_fail_as(call->diag, ruling_status(ruling) ? FAIL_UNAVAILABLE : FAIL_INPUT,
-                 "nothing to reduce: %s against %s is %s", diff->on.name, diff->against.name,
-                 verdict_names[ruling_verdict(ruling)]);
+                 "nothing to %s: ", verb);
+    if (ruling->worst)
+        diag_append(call->diag, "%s against %s", ruling->worst->diff.on.name,
+                    ruling->worst->diff.against.name);
+    diag_append(call->diag, "%s is %s", ruling->worst ? "" : "the program",
+                verdict_names[ruling_verdict(ruling)]);
     VEC_EACH(part, ruling->unchecked)
         diag_append(call->diag, "\n  not checked: %s: %s", part->what, part->why);
     return false;
+}
+
+static bool reduce_finding(Invocation *call, const Subject *subject, const Ruling *ruling) {
+    if (!ruling_has_finding(ruling))
+        return fail_for_nothing(call, ruling, "reduce");
+    json_t *flags = finding_flags(call, subject, ruling);
+    add_excerpt(call, flags, ruling);
+    return reduce_graph(call, ruling, ruling->worst->graph, flags);
 }
 
 static bool reduce(Invocation *call, const Subject *subject) {
@@ -193,7 +264,10 @@ static json_t *report_flags(Invocation *call, const Subject *subject, const Ruli
     if (!target_is_reference(&diff->against))
         add_version(call, &versions, &diff->against);
     set_path(flags, "versions", versions.chars);
-    set_path(flags, "input", ruling->worst->graph->path);
+    set_path(flags, "input",
+             ruling->is_of_program ? subject->program.words[0] : ruling->worst->graph->path);
+    set_path(flags, "python", bridge_python(&call->session->host));
+    add_blame(call, subject, flags, ruling);
     text_free(&versions);
     return flags;
 }
@@ -209,9 +283,10 @@ static json_t *write_diagnosis(Invocation *call, const Subject *subject, const R
     json_t *flags = report_flags(call, subject, ruling);
     add_result_paths(flags, arena_printf(&arena, "%s/repro.tg", folder), graph);
     set_path(flags, "folder", folder);
+    add_excerpt(call, flags, ruling);
     json_object_set_new(flags, "timeout", json_real(call->session->host.timeout));
     arena_release(&arena);
-    return call_lua(call, "tg.commands.diagnose", graph, flags);
+    return call_lua(call, "tg.commands.diagnose", ruling, graph, flags);
 }
 
 static void display_no_diagnosis(Text *out, const json_t *summary) {
@@ -245,14 +320,19 @@ static bool diagnose(Invocation *call, const Subject *subject) {
 
 static void display_page(Text *out, const json_t *summary) {
     display_field(out, "wrote ", json_object_get(summary, "page"));
+    display_field(out, "  it is ", json_object_get(summary, "site"));
     display_field(out, "The earlier report is now ", json_object_get(summary, "earlier"));
     display_field(out, "", json_object_get(summary, "privacy"));
 }
 
 static bool write_page(Invocation *call, const Subject *subject, const Ruling *ruling) {
+    if (!ruling->worst)
+        return fail_for_nothing(call, ruling, "draw");
     json_t *flags = report_flags(call, subject, ruling);
     set_path(flags, "page", call->options->output);
-    return show(call, ruling, call_lua(call, "tg.commands.report", ruling->worst->graph, flags),
+    json_object_set_new(flags, "is_of_program", json_boolean(ruling->is_of_program));
+    return show(call, ruling,
+                call_lua(call, "tg.commands.report", ruling, ruling->worst->graph, flags),
                 display_page);
 }
 

@@ -194,6 +194,14 @@ static bool start_if_needed(Host *host, Diag *d) {
     return ok;
 }
 
+void bridge_warm_up(Host *host) {
+    if (bridge_pid(host) || !start_if_needed(host, &(Diag){0}))
+        return;
+    json_t *request = json_pack("{s:s}", "job", "warm_up");
+    message_send(&host->bridge->child.wire, request, NULL, 0);
+    json_decref(request);
+}
+
 /* A NULL adapter is that of PyTorch's files. An import takes its time, so no job's timeout covers
  * it. */
 static bool load_if_needed(Host *host, const char *adapter, Diag *d) {

@@ -12,6 +12,8 @@ bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count,
 /* The same where a death is a failure too. `doing` completes "Python died while ...". */
 bool bridge_ask(Host *host, json_t *request, const char *doing, Reply *reply, Diag *d);
 
+/* Starts the process, which imports torch.compile while the caller goes on. */
+void bridge_warm_up(Host *host);
 const char *bridge_python(Host *host);
 void bridge_suggest_python(Host *host, const char *path); /* it serves unless TGDB_PYTHON is set */
 double bridge_timeout(const Host *host);                  /* in seconds, for one compile or run */

@@ -53,16 +53,23 @@ static bool write_file_in(Arena *arena, const char *folder, const char *name, co
     return (file && fclose(file) == 0 && is_written) || file_fail(d, "write", path);
 }
 
+bool observer_write_package(const char *folder, Diag *d) {
+    Arena arena = {0};
+    const char *path, *text;
+    bool ok = true;
+    for (int i = 0; ok && (text = bridge_module_at(i, &arena, &path)); i++)
+        ok = write_file_in(&arena, folder, path, text, d);
+    arena_release(&arena);
+    return ok;
+}
+
 static bool write_package(Observer *o, const CommandLine *line, Diag *d) {
     const char *folder = arena_printf(&o->arena, "%s/python", o->folder);
     char *settings = json_dumps(line->settings, 0);
     bool ok = write_file_in(&o->arena, o->folder, "settings.json", settings ? settings : "{}", d) &&
               write_file_in(&o->arena, folder, "sitecustomize.py", sitecustomize, d);
     free(settings);
-    const char *path, *text;
-    for (int i = 0; ok && (text = bridge_module_at(i, &o->arena, &path)); i++)
-        ok = write_file_in(&o->arena, folder, path, text, d);
-    return ok;
+    return ok && observer_write_package(folder, d);
 }
 
 /* A socket's own path may have only 107 bytes, so it is reached through its folder. */
@@ -102,6 +109,8 @@ static void become_program(Observer *o, const CommandLine *line, char **command,
            1);
     if (line->is_script)
         dup2(STDERR_FILENO, STDOUT_FILENO);
+    for (int fd = 0; line->is_muted && fd <= STDERR_FILENO; fd++)
+        dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
     execvp(command[0], command);
     (void)!write(errors, &errno, sizeof errno);
     _exit(127);
@@ -208,7 +217,7 @@ static json_t *explain_end(Observer *o, const Process *process) {
         is_command && str_is_listed(" SIGKILL SIGTERM SIGINT SIGHUP ", o->ending ? o->ending : "");
     if (activity && !is_killed)
         return as_crash(o, process, activity,
-                        is_command && o->ending ? o->ending : "the death of its process");
+                        is_command && o->ending ? o->ending : OBSERVER_UNKNOWN_DEATH);
     json_decref(activity);
     return NULL;
 }

@@ -9,10 +9,15 @@ typedef struct CommandLine {
     const char *const *words; /* the command; or a script and its arguments */
     int word_count;
     bool is_script;
+    bool is_muted;    /* it has no input, and its output goes nowhere */
     json_t *settings; /* borrowed; the fields of Settings in link.py */
 } CommandLine;
 
+#define OBSERVER_UNKNOWN_DEATH "the death of its process"
+
 typedef struct Observer Observer;
+
+bool observer_write_package(const char *folder, Diag *d); /* Python's `tgdb`, into that folder */
 
 Observer *observer_start(Host *host, const CommandLine *line, Diag *d);
 /* Fills a zeroed `message`. False once the program has ended, or on a failure. A process that dies

@@ -1,5 +1,6 @@
 -- The `diagnose` command: judges, reduces and bisects, and writes what a bug report needs.
 local core = require "tg.core"
+local excerpt = require "tg.report.excerpt"
 local failure = require "tg.reduce.failure"
 local files = require "tg.files"
 local folder = require "tg.report.folder"
@@ -12,9 +13,12 @@ local tg = require "tg"
 local wording = require "tg.report.wording"
 
 local DATA_WARNING = "Before you post it: the repro holds %d number%s from your data, or computed from it."
+local CALL_NOTE = "call.tg is the graph of the failing call, with zeros for its data; `reduce` saves it with them."
 
 ---@class tg.DiagnoseFlags: tg.ReduceFlags
 ---@field folder string
+---@field blame table? the bisection of a program whose failure no graph shows
+---@field python string
 ---@field input string?
 ---@field timeout number
 ---@field versions string
@@ -56,7 +60,7 @@ end
 
 ---The summary has all that `reduce`, `diff` and `bisect` give, in that order of precedence.
 ---@param summary table
----@param graph tg.Graph as the user gave it
+---@param graph tg.Graph? as the user gave it
 ---@param case tg.Case
 local function add_findings(summary, graph, case)
     for _, result in ipairs { case.first, case.blame } do
@@ -65,8 +69,8 @@ local function add_findings(summary, graph, case)
         end
     end
     summary.profile, summary.heat = nil, nil
-    local node = case.first.node and graph:node(case.first.node)
-    summary.origin, summary.listing = node and node.origin, tostring(case.repro)
+    local node = graph and case.first.node and graph:node(case.first.node)
+    summary.origin, summary.listing = node and node.origin, case.repro and tostring(case.repro) or case.code
     summary.title, summary.workaround = wording.title(case.first), case.workaround
 end
 
@@ -81,21 +85,22 @@ local function examine(whole, small, flags)
     blame.failure = failure.is_one(blame, flags) and blame.failure or nil
     case.heat = (core.count_own_data(whole) > 0 and blame or flags.first).heat
     case.workaround = wording.workaround(small, blame, failure.sides_of(flags))
-    case.input, case.versions = flags.input, flags.versions
     return case
 end
 
 ---@param graph tg.Graph
 ---@param flags tg.DiagnoseFlags
+---@param shown tg.Graph that shows the failure
 ---@return table summary
-return function(graph, flags)
-    local started, guilty, whole = tg.clock(), failure.guilty_side(flags.first), privacy.graph(graph)
+---@return tg.Case
+local function diagnose_graph(graph, flags, shown)
+    local guilty, whole = failure.guilty_side(flags.first), privacy.graph(graph)
     local has_own_data = core.count_own_data(whole) > 0
     local earlier = folder.claim(flags.folder, (standalone.file(guilty) or "") .. " " .. (kernels_file(guilty) or ""))
     function flags.may_keep(other) -- which is not reduced
         return not has_own_data or core.count_own_data(other) == 0
     end
-    local summary, small = reduce_command(whole, flags)
+    local summary, small = reduce_command(whole, flags, shown == graph and whole or privacy.graph(shown))
     local repro, finish_repro = standalone.start(small, guilty, flags)
     local case = examine(whole, small, flags)
     add_findings(summary, graph, case)
@@ -106,7 +111,42 @@ return function(graph, flags)
     end
     local count = has_own_data and core.count_own_data(small) or 0
     summary.own_data, summary.privacy = count, count > 0 and DATA_WARNING:format(count, count > 1 and "s" or "") or nil
-    case.check, case.needs, case.flaky = summary.check, summary.needs, summary.flaky
+    return summary, case
+end
+
+---The report shows no value that comes from the user's data, and the repro's check tells the symptom.
+---@param graph tg.Graph? of the failing call
+---@param flags tg.DiagnoseFlags
+---@return table summary
+---@return tg.Case
+local function diagnose_excerpt(graph, flags)
+    local earlier, blame = folder.claim(flags.folder, "repro.py call.tg"), flags.blame
+    local summary = excerpt.write(flags.excerpt, flags.folder .. "/repro.py", graph)
+    local case = { graph = graph and privacy.graph(graph), first = flags.first, blame = blame }
+    case.code, case.workaround = flags.excerpt.code, blame.setting
+    add_findings(summary, graph, case)
+    summary.earlier, summary.site, summary.own_data = earlier, flags.site, 0
+    if graph and core.count_own_data(graph) > 0 and blame.worst then
+        blame.failure = blame.failure:match "[^\n]*"
+    end
+    local blank = graph and excerpt.without_data(graph)
+    if blank then
+        summary.saved_call = flags.folder .. "/call.tg"
+        summary.check = summary.check .. "\n" .. CALL_NOTE
+        blank:save(summary.saved_call)
+    end
+    return summary, case
+end
+
+---@param graph tg.Graph? as the user gave it, or as the program ran it
+---@param flags tg.DiagnoseFlags
+---@param shown tg.Graph? that shows the failure
+---@return table summary
+return function(graph, flags, shown)
+    local started = tg.clock()
+    local summary, case = (shown and diagnose_graph or diagnose_excerpt)(graph or shown, flags, shown)
+    case.check, case.needs, case.flaky = summary.check, summary.needs or {}, summary.flaky
+    case.input, case.versions, case.site = flags.input, flags.versions, flags.site
     case = page.publish(case)
     summary.report = add_file(flags, "report.md", markdown_of(case))
     summary.page = add_file(flags, "report.html", page.render(case))

@@ -1,5 +1,6 @@
 -- The `reduce` command: chooses the test, and keeps the best graph so far on disk.
 local core = require "tg.core"
+local excerpt = require "tg.report.excerpt"
 local failure = require "tg.reduce.failure"
 local new_progress = require "tg.progress"
 local tg = require "tg"
@@ -19,6 +20,10 @@ local tg = require "tg"
 
 ---@class tg.ReduceFlags: tg.SideFlags
 ---@field first table? the finding, as tg.diff gives it; absent if the user gave the test
+---@field replayed table? in a program, the finding in the graph that shows it again
+---@field site string? in a program, the place of the finding in words
+---@field excerpt tg.Excerpt? if no graph shows it
+---@field excerpt_output string
 ---@field output string
 ---@field is_stream boolean the output takes only the final graph
 ---@field may_keep (fun(other: tg.Graph): boolean)? whether a graph with another failure is saved
@@ -112,7 +117,7 @@ local function choose_test(graph, flags, others)
             others[#others + 1] = path
         end
     end
-    return failure.options_for(graph, flags.first, flags, save_other)
+    return failure.options_for(graph, flags.replayed or flags.first, flags, save_other)
 end
 
 ---@param options tg.ReduceOptions
@@ -134,11 +139,32 @@ local function with_reporting(options, save, progress)
     return setmetatable(reporting, { __index = options })
 end
 
----@param graph tg.Graph
+---@param whole tg.Graph?
 ---@param flags tg.ReduceFlags
 ---@return table summary
----@return tg.Graph smallest
-return function(graph, flags)
+local function save_unreduced(whole, flags)
+    local keeps_call = whole and not (flags.is_stream and flags.excerpt.text)
+    if not whole and not flags.excerpt.text then
+        error("nothing to reduce: " .. flags.excerpt.check, 0)
+    end
+    local summary = excerpt.write(flags.excerpt, flags.excerpt_output, whole)
+    if keeps_call then
+        whole:save(flags.output)
+    end
+    summary.saved_call, summary.site = keeps_call and flags.output or nil, flags.site
+    summary.output = summary.repro or flags.output
+    return summary
+end
+
+---@param whole tg.Graph? as the user gave it, or as the program ran it
+---@param flags tg.ReduceFlags
+---@param graph tg.Graph? that shows the failure
+---@return table summary
+---@return tg.Graph? smallest
+return function(whole, flags, graph)
+    if not graph then
+        return save_unreduced(whole, flags)
+    end
     local progress <close> = new_progress(flags.shows_progress)
     local others, save = {}, saver_to(flags.output, flags.is_stream)
     local options = choose_test(graph, flags, others)
@@ -148,7 +174,8 @@ return function(graph, flags)
         verdict = flags.first and flags.first.verdict or "interesting",
         trials = statistics.trials,
         ops = #smallest:ops(),
-        ops_before = #graph:ops(),
+        ops_before = #(whole or graph):ops(),
+        site = flags.site,
         bytes = save(smallest),
         output = flags.output,
         needs = statistics.needs,

@@ -31,19 +31,21 @@ end
 ---@param case tg.Case
 ---@return string
 return function(case)
-    local parts, listing = { "# " .. wording.title(case.first, span) }, tostring(case.repro)
+    local parts, listing = { "# " .. wording.title(case.first, span) }, case.repro and tostring(case.repro)
     local function add(format, text)
         parts[#parts + 1] = text and format:format(text) or nil
     end
     add("%s", block(case.blame.failure))
-    add("## Repro\n\n%s", block(listing))
-    add("%s", listing:find("[...]", 1, true) and "Long data is left out here, and is in repro.tg.")
+    add("It is %s.", span(case.site))
+    add("## Repro\n\n%s", block(listing) or block(case.code, "python") or "There is none.")
+    add("%s", listing and listing:find("[...]", 1, true) and "Long data is left out here, and is in repro.tg.")
     add("%s", block(case.check))
     add("It is flaky, and shows in about %.0f%% of the runs.", case.flaky and 100 * case.flaky)
     add("## What it needs\n\n%s", block(table.concat(case.needs, "\n")))
     add("## Where it comes from\n\n%s", block(case.blame.guilty))
     add("Note: %s", span(case.blame.bisect_note))
-    add("## Workaround\n\nWith this, the repro passes:\n\n%s", block(case.workaround, case.blame.setting and "python"))
+    local workaround = "## Workaround\n\n" .. wording.cure(case) .. "\n\n%s"
+    add(workaround, block(case.workaround, case.blame.setting and "python"))
     add("## Not checked\n\n%s", block(wording.unchecked(case.first)))
     add("## Versions\n\n%s", block(case.versions))
     return table.concat(parts, "\n\n") .. "\n"

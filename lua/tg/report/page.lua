@@ -11,9 +11,12 @@ local page = {}
 
 ---All that a report shows. It has been through tg.report.privacy.
 ---@class tg.Case
----@field graph tg.Graph as the user gave it. Only its outline is shown
+---@field graph tg.Graph? as the user gave it, or as the program ran it. Only its outline is shown
 ---@field first table the verdict on it, with a profile
 ---@field repro tg.Graph? the reduced graph
+---@field shown tg.Graph? without a repro, the graph that was bisected
+---@field code string? the user's own, in a repro that is no graph
+---@field site string? in a program, the place of the finding in words
 ---@field blame table the bisection of the repro, or else of the graph
 ---@field heat table? of the graph or the repro
 ---@field stages table? of tg.stages
@@ -47,10 +50,10 @@ local function section(id, title, content)
 end
 
 ---@param name string
----@param graph tg.Graph
+---@param graph tg.Graph?
 ---@return tg.Content
 local function node_link(name, graph)
-    return graph:node(name) and html.a { href = "#node-" .. name, name } or name
+    return graph and graph:node(name) and html.a { href = "#node-" .. name, name } or name
 end
 
 ---@param case tg.Case
@@ -62,19 +65,21 @@ local function opening(case)
         needs[i] = html.li { "It needs ", need }
     end
     local verdict = html.span { class = "verdict " .. first.verdict, first.verdict }
-    local repro = case.repro and { html.pre { tostring(case.repro) }, html.ul { needs }, html.p { case.check } }
+    local listing = case.repro and tostring(case.repro) or case.code
+    local repro = case.check and { listing and html.pre { listing } or false, html.ul { needs }, html.p { case.check } }
+    local heading = case.repro and ("Repro: %d of %d ops"):format(#case.repro:ops(), #case.graph:ops()) or "Repro"
     local unchecked = wording.unchecked(first)
-    local cure = case.workaround and { html.p { "With this, the repro passes:" }, html.pre { case.workaround } }
+    local cure = case.workaround and { html.p { wording.cure(case) }, html.pre { case.workaround } }
     return {
         html.h1 { verdict, wording.title(first) },
         case.blame.failure and html.pre { case.blame.failure } or false,
+        case.site and html.p { "It is ", case.site, "." } or false,
         origin and html.p { origin } or false,
         guilty and html.p { "Guilty: ", html.b { guilty } } or false,
         case.blame.bisect_note and html.p { "Note: ", case.blame.bisect_note, "." } or false,
         html.div {
             class = "pair",
-            repro and section("repro", ("Repro: %d of %d ops"):format(#case.repro:ops(), #case.graph:ops()), repro)
-                or false,
+            section("repro", heading, repro),
             section("workaround", "Workaround", cure or html.p { "None was found." }),
         },
         section("unchecked", "Not checked", unchecked and html.pre { unchecked }),
@@ -180,7 +185,8 @@ function page.publish(case)
     local blame = case.blame
     local rewrite = blame.rewrite or (blame.pass == "aot_autograd" and blame.pass) or blame.rule or blame.pass
     local how = { on = failure.guilty_side(blame), rewrite = rewrite }
-    local has_stages, stages = pcall(core.stages, case.repro or case.graph, how)
+    local compiled = case.repro or case.shown
+    local has_stages, stages = pcall(compiled and core.stages, compiled, how)
     case.stages, case.input = has_stages and stages or nil, case.input and privacy.path(case.input)
     return privacy.fields(case, case.graph)
 end
@@ -190,7 +196,7 @@ end
 function page.render(case)
     local body = html.body {
         opening(case),
-        section("graph", "The graph", graph_view(case)),
+        section("graph", "The graph", case.graph and graph_view(case)),
         error_views(case),
         section("rewrite", "The guilty rewrite", case.stages and rewrite_view(case.stages)),
         section("kernel", "The kernel", case.stages and kernel_views(case.stages, case)),

@@ -57,17 +57,24 @@ function privacy.path(path)
     return public(leads_outside and tail_of(path) or path)
 end
 
----@param fields table
----@param graph tg.Graph whose values and ops keep their names
----@return table copy with every string in it made fit to post
-function privacy.fields(fields, graph)
-    local kept = {}
+---@param graph tg.Graph
+---@return table<string, boolean> names of its values and ops
+local function names_in(graph)
+    local names = {}
     for node in graph:nodes() do
-        kept[node.op] = true
+        names[node.op] = true
         for _, result in ipairs(node.results) do
-            kept[result.name] = true
+            names[result.name] = true
         end
     end
+    return names
+end
+
+---@param fields table
+---@param graph tg.Graph? whose values and ops keep their names
+---@return table copy with every string in it made fit to post
+function privacy.fields(fields, graph)
+    local kept = graph and names_in(graph)
     local function copy_of(value)
         if type(value) ~= "table" then
             return type(value) == "string" and public(value, kept) or value

@@ -9,8 +9,8 @@ local standalone = {}
 
 ---@class tg.Standalone
 ---@field needs string
----@field command string a line of shell with the file in $1, the timeout in $2 and a scratch folder in $3.
----Exit 125 says that it cannot run here, and 123 that it does not compile
+---@field command string a line of shell with the file in $1, the timeout in $2, a scratch folder in $3
+---and Python in $4. Exit 125 says that it cannot run here, and 123 that it does not compile
 
 ---The flags are those in the first line of the repro.
 local BUILD_AND_RUN = [[
@@ -31,7 +31,7 @@ end
 
 ---@type table<string, tg.Standalone> the repros that can be run, by suffix
 local runnable = {
-    [".py"] = { needs = "PyTorch", command = '"${TGDB_PYTHON:-python3}" -- "$1"' },
+    [".py"] = { needs = "PyTorch", command = '"$4" -- "$1"' },
     [".c"] = { needs = "a C compiler", command = build_and_run("TGDB_CC", "cc") },
     [".cu"] = { needs = "nvcc", command = build_and_run("TGDB_NVCC", "nvcc") },
 }
@@ -66,12 +66,12 @@ end
 
 ---@param command string
 ---@param path string
----@param timeout number
+---@param flags tg.DiagnoseFlags
 ---@return fun(): {status: integer, printed: string} await
-local function start(command, path, timeout)
+local function start(command, path, flags)
     local function run()
         local folder <close> = core.scratch()
-        local status, printed = core.shell(command, "sh", path, tostring(timeout), folder.path)
+        local status, printed = core.shell(command, "sh", path, tostring(flags.timeout), folder.path, flags.python)
         return { status = status, printed = printed }
     end
     local pool = new_pool(run, { size = 1 })
@@ -102,7 +102,7 @@ function standalone.start(small, target, flags)
             return nil, ("%s has it in the compiler's own format."):format(file)
         end
     end
-    local await = start(kind.command, path, flags.timeout)
+    local await = start(kind.command, path, flags)
     return path, function()
         local ended = await()
         local status, printed = ended.status, ended.printed

@@ -32,6 +32,12 @@ function wording.unchecked(result)
     return lines[1] and table.concat(lines, "\n")
 end
 
+---@param case tg.Case
+---@return string what the workaround was tried on
+function wording.cure(case)
+    return ("With this, the %s passes:"):format((case.repro or case.shown) and "repro" or "program's call")
+end
+
 ---Python for a foreign compiler, and else a command of the prompt. Either has been tried.
 ---@param graph tg.Graph
 ---@param blame table of tg.bisect

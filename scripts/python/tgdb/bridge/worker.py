@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import faulthandler
+import importlib
 import io
 import os
 import signal
@@ -61,6 +62,12 @@ def _answer(channel: Channel, request: Request, tensor_count: int) -> None:
         channel.send(_report_of(error))
 
 
+def _warm_up() -> None:
+    """Gets no answer. What fails here fails again in the job that needs it."""
+    with contextlib.suppress(Exception):
+        importlib.import_module("tgdb.torch.execute").import_compiler()
+
+
 def serve(stream: io.BufferedRWPair) -> None:
     _show_stacks_when_dying()
     channel = Channel(stream)
@@ -70,4 +77,7 @@ def serve(stream: io.BufferedRWPair) -> None:
             request, tensor_count = channel.receive_request()
         except EOFError:
             return
-        _answer(channel, request, tensor_count)
+        if request["job"] == "warm_up":
+            _warm_up()
+        else:
+            _answer(channel, request, tensor_count)

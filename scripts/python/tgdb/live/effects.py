@@ -10,6 +10,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ..errors import UnavailableError
@@ -67,3 +68,17 @@ def refusing_outward_effects() -> Iterator[None]:
     finally:
         _guarded.discard(thread)
         builtins.open = io.open = real_open
+
+
+def confine_to(folder: Path) -> None:
+    """From now on, the user's code may write there alone, and reach nothing else outside."""
+
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        is_outward = event in _OUTWARD and event != "os.fork"
+        if event == "open" and args[2] & os.O_ACCMODE and not isinstance(args[0], int):
+            path = Path(os.fsdecode(args[0])).resolve()
+            is_outward = not path.is_relative_to(folder) and path != Path(os.devnull)
+        if is_outward and is_the_programs_doing(sys._getframe()):
+            raise UnavailableError(f"it has an effect outside the process ({event})")
+
+    sys.addaudithook(audit)

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..bridge.channel import Channel, Codec
+from . import sources
 
 Header = dict[str, Any]
 
@@ -31,6 +32,7 @@ class Settings:
     first_call: int = 1
     last_call: int | None = None
     every: int = 1
+    switch: str | None = None  # in a trial of bisection: Python that switches a layer off
 
     def selects(self, call: int) -> bool:
         is_in_range = self.first_call <= call <= (self.last_call or call)
@@ -64,7 +66,8 @@ class Link:
         if not faulthandler.is_enabled():
             log = os.open(self.folder / "log", os.O_WRONLY | os.O_CREAT)
             faulthandler.enable(log, all_threads=False)
-        self.tell({"event": "hello", "python": sys.executable, "folder": str(self.folder)})
+        greeting = {"event": "hello", "python": sys.executable, "folder": str(self.folder)}
+        self.tell(greeting | sources.of_process())
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:

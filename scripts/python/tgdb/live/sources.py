@@ -45,3 +45,11 @@ def calling_line() -> str | None:
     while frame and not is_users_file(frame.f_code.co_filename):
         frame = frame.f_back
     return spelt(frame.f_code.co_filename, frame.f_lineno) if frame else None
+
+
+def of_process() -> dict[str, Any]:
+    """The file that Python was started on, if it is the user's, and its arguments."""
+    file = getattr(sys.modules["__main__"], "__file__", None)
+    is_own = file and is_users_file(file)
+    words = [os.fsencode(word).decode(errors="replace") for word in [file or "", *sys.argv[1:]]]
+    return {"file": words[0] if is_own else None, "arguments": words[1:]}

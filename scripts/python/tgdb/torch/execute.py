@@ -35,6 +35,13 @@ def _register_prims() -> None:
         importlib.import_module("torch._inductor.inductor_prims")
 
 
+def import_compiler() -> None:
+    """What a first torch.compile would spend seconds on importing."""
+    for name in ("compile_fx", "codegen.cpp", "scheduler", "fx_passes.mkldnn_fusion"):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(f"torch._inductor.{name}")
+
+
 def find_op(name: str) -> Any:
     """An op of the dispatcher, by its path under torch.ops; never any other attribute."""
     namespace, base, *overload = name.split(".")

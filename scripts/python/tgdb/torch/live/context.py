@@ -33,6 +33,7 @@ class Call:
     function: str
     number: int
     source: str | None
+    ordinal: int = 0  # among the calls of all the functions with that name
     compiler_error: Exception | None = None  # from a backend, or from the code that it made
     failing_graph: Callable[[Any], Header] | None = None  # saves the graph behind that error
 
@@ -40,7 +41,7 @@ class Call:
         is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
         rank = torch.distributed.get_rank() if is_distributed else None
         place = {"function": self.function, "call": self.number, "source": self.source}
-        return place | {"phase": phase, "rank": rank}
+        return place | {"phase": phase, "rank": rank, "ordinal": self.ordinal}
 
     def tell_unchecked(self, part: str, error: Exception) -> None:
         why = str(error) if isinstance(error, UnavailableError) else headline(error)

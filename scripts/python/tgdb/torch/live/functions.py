@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 import functools
@@ -31,6 +32,7 @@ class _Function:
 
 
 _functions: weakref.WeakKeyDictionary[Any, _Function] = weakref.WeakKeyDictionary()
+_calls_by_name: collections.Counter[str] = collections.Counter()
 
 
 def _as_written(function: Any) -> Any:
@@ -60,11 +62,12 @@ def _begin(function: Any, name: str) -> Call:
     except TypeError:
         own = _functions.setdefault(type(key), _Function())
     own.calls += 1
+    _calls_by_name[name] += 1
     if settings().selects(own.calls):
         own.judged += 1
         link().tell({"event": "call", "is_first": own.judged == 1})
     source = sources.definition_of(getattr(function, "forward", function))
-    return Call(name, own.calls, source or sources.calling_line())
+    return Call(name, own.calls, source or sources.calling_line(), _calls_by_name[name])
 
 
 @contextlib.contextmanager

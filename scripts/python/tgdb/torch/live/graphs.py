@@ -174,7 +174,10 @@ class GraphCall:
         header |= {"site": launches.site, "kernels": launches.count}
         header |= {"has_inductor": launches.has_inductor, "label": self.graph.blank.label}
         header["key"] = f"{os.getpid()} {id(self.graph)} {launches.site['phase']}"
-        link().tell(header, data, tensors, functools.partial(self.graph.save, capture))
+        draws_numbers = any(one.seeds or one.states for one in (self.launches, launches))
+        save = functools.partial(self.graph.save, capture)
+        # Else the recording's own graph serves for a replay.
+        link().tell(header, data, tensors, save if capture.has_symbols or draws_numbers else None)
 
     def run(self, compiled: Callable[[], Any]) -> Any:
         if not settings().selects(self.call.number):

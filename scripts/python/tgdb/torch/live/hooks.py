@@ -10,6 +10,7 @@ import functools
 import importlib
 from typing import Any
 
+from ...live.link import settings
 from ...live.startup import after_import
 
 # The module, the attribute in it, and the function here that takes the original and its arguments.
@@ -52,6 +53,12 @@ def _wrap(attribute: str, handler: str, module: Any) -> None:
     setattr(owner, name, wrapper)
 
 
+def _switch_off(_: Any) -> None:
+    importlib.import_module(f"{__package__}.switch").install()
+
+
 def install() -> None:
+    if settings().switch:
+        after_import("torch", _switch_off)
     for module, attribute, handler in _WRAPPED:
         after_import(f"torch.{module}", functools.partial(_wrap, attribute, handler))
