@@ -12,10 +12,16 @@ def check_call(function, call, phase, tolerance):
                 yield f"{path}.grad", value.grad
         elif value is None or isinstance(value, (int, float, str)):
             yield from [(path, value)] * is_own
-        elif id(value) not in seen and len(path) < 200 and not isinstance(value, (type, types.ModuleType)):
+        elif (
+            id(value) not in seen
+            and len(path) < 200
+            and not isinstance(value, (type, types.ModuleType))
+        ):
             seen[id(value)] = value
             if isinstance(value, (dict, list, tuple)):
-                for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
+                for key, item in list(
+                    value.items() if isinstance(value, dict) else enumerate(value)
+                ):
                     yield from walk(item, f"{path}[{key!r}]", seen, is_own)
             elif isinstance(value, types.FunctionType):
                 is_users = value.__module__ == "__main__" and "check_call" not in value.__qualname__
@@ -68,11 +74,16 @@ def check_call(function, call, phase, tolerance):
             os._exit(0)
         true_error, true_after, true_changed = pickle.load(truth)
         if bool(error) != bool(true_error):
-            leave(1, f"FAILED: only the {'compiled' if error else 'uncompiled'} call raises {error or true_error}")
+            leave(
+                1,
+                f"FAILED: only the {'compiled' if error else 'uncompiled'} call raises {error or true_error}",
+            )
         for path in dict.fromkeys([*true_changed, *changed]) if not error else ():
             if path in after and path in true_after or path.startswith("result"):
                 missing = ("nothing", None)
-                if text := difference(after.get(path, missing), true_after.get(path, missing), tolerance):
+                if text := difference(
+                    after.get(path, missing), true_after.get(path, missing), tolerance
+                ):
                     leave(1, f"FAILED: {path} differs from the uncompiled call's: {text}")
         leave(0, "torch.compile agrees with the uncompiled call")
 
@@ -107,17 +118,26 @@ def check_call(function, call, phase, tolerance):
         import torch._functorch.config, torch._inductor.config
 
         torch._inductor.config.fallback_random = True  # draws what eager draws
-        torch._inductor.config.fx_graph_cache = torch._functorch.config.enable_autograd_cache = False
+        torch._inductor.config.fx_graph_cache = torch._functorch.config.enable_autograd_cache = (
+            False
+        )
         compiled, named = original(model, **keywords), getattr(model, "func", model)
         named = named.__self__ if getattr(named, "__name__", "") == "_call_impl" else named
-        if getattr(named, "__qualname__", type(named).__qualname__).split("<locals>.")[-1] != function:
+        if (
+            getattr(named, "__qualname__", type(named).__qualname__).split("<locals>.")[-1]
+            != function
+        ):
             return compiled
         if not isinstance(compiled, torch.nn.Module):
             return checked(compiled, model)
         compiled.forward = checked(compiled.forward, model)
         return compiled
 
-    torch.compile, calls, truth = compile_and_check, collections.Counter(), open(os.memfd_create("truth"), "r+b")
+    torch.compile, calls, truth = (
+        compile_and_check,
+        collections.Counter(),
+        open(os.memfd_create("truth"), "r+b"),
+    )
     is_first_run = os.fork() == 0
     if not is_first_run:
         os.wait()

@@ -83,8 +83,14 @@ def without_unused(tree: ast.Module) -> ast.Module:
         unused = [
             node
             for node in tree.body
-            if (isinstance(node, _DEFINITIONS) and not node.decorator_list and node.name not in used)
-            or (isinstance(node, _IMPORTS) and not _bound(node) & (used | {"*"}) and not is_future(node))
+            if (
+                isinstance(node, _DEFINITIONS) and not node.decorator_list and node.name not in used
+            )
+            or (
+                isinstance(node, _IMPORTS)
+                and not _bound(node) & (used | {"*"})
+                and not is_future(node)
+            )
         ]
         if not unused:
             return tree

@@ -69,7 +69,9 @@ def _run_afresh(script: Path) -> None:
     os.execv(sys.executable, [sys.executable, script.name])
 
 
-def _become_trial(script: Path, log: Path, variables: Mapping[str, str], is_fresh: bool) -> NoReturn:
+def _become_trial(
+    script: Path, log: Path, variables: Mapping[str, str], is_fresh: bool
+) -> NoReturn:
     try:
         os.setpgid(0, 0)
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
