@@ -8,6 +8,7 @@
 #include "io/standalone.h"
 #include "judge/compare.h"
 #include "lower/portable.h"
+#include "target/python/bridge.h"
 #include "target/python/targets.h"
 #include "target/reference.h"
 #include <math.h>
@@ -44,7 +45,7 @@ static bool write_python(const Export *e, const Recording *truth, Results *resul
     VEC_EACH(result, *results)
         tolerances[result->value->id] =
             summarise(recording_result(truth, result), result->tolerance, &results->arena);
-    return repro_write(e->graph, e->path, device_names[target_device(e->target)], tolerances,
+    return repro_write(e->graph, e->path, device_names[target_device(e->target)], bridge_setup(e->host), tolerances,
                        e->data_file, d);
 }
 

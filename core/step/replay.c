@@ -1,6 +1,7 @@
 #include "step/replay.h"
 
 #include "reduce/edit.h"
+#include "target/python/bridge.h"
 #include "target/python/observer.h"
 #include <math.h>
 
@@ -53,6 +54,24 @@ static void try_kernel_alone(Host *host, Case *failing, Diag *d) {
     graph_release(cut);
 }
 
+static void try_graphs(Host *host, Case *failing, Diag *d) {
+    try_kernel_alone(host, failing, d);
+    try_graph(host, failing, failing->replay ? failing->replay : failing->graph, d);
+}
+
+/* What the program has added to the compiler stays in use only if the failure needs it. */
+static void try_with_setup(Host *host, Case *failing, Diag *d) {
+    bridge_use_setup(host, json_text_at(failing->saved, "setup"));
+    if (bridge_setup(host))
+        try_graphs(host, failing, d);
+    if (failing->replayed)
+        return;
+    bridge_use_setup(host, NULL);
+    const json_t *lacks = json_object_get(failing->saved, "setup_lacks");
+    for (size_t i = 0; i < json_array_size(lacks); i++)
+        host_note(host, "%s", json_string_value(json_array_get(lacks, i)));
+}
+
 /* The program has shown only what its kernels stored. */
 static void adopt_first_wrong_node(Case *failing) {
     const Diff *again = &failing->replayed->diff;
@@ -71,8 +90,9 @@ static void adopt_first_wrong_node(Case *failing) {
 bool replay_case(Host *host, Case *failing, Diag *d) {
     if (failing->layer)
         return true;
-    try_kernel_alone(host, failing, d);
-    try_graph(host, failing, failing->replay ? failing->replay : failing->graph, d);
+    try_graphs(host, failing, d);
+    if (!failing->replayed)
+        try_with_setup(host, failing, d);
     if (failing->replayed && failing->graph)
         adopt_first_wrong_node(failing);
     return interrupt_check(d);

@@ -143,6 +143,7 @@ bool with_ruling(Invocation *call, const Subject *subject, unsigned how, RulingH
                                                                                   how, &ruling);
     call->status = ruling_status(&ruling);
     ok = ok && act(call, subject, &ruling);
+    bridge_use_setup(&call->session->host, NULL);
     ruling_free(&ruling);
     return ok;
 }

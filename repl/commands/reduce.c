@@ -198,6 +198,7 @@ static void add_blame(Invocation *call, const Subject *subject, json_t *flags,
 static json_t *finding_flags(const Invocation *call, const Subject *subject, const Ruling *ruling) {
     json_t *flags = reduce_flags(call, &ruling->worst->options);
     json_object_set_new(flags, "first", ruling_as_json(ruling));
+    set_path(flags, "setup", bridge_setup(&call->session->host));
     if (ruling->is_of_program && ruling_has_finding(ruling))
         add_program_flags(flags, ruling);
     for (int place = 0; place < subject->loaded.graphs.count; place++)

@@ -141,7 +141,7 @@ static bool write_with_data(const char *path, const Text *out, const char *data_
     return ok;
 }
 
-bool repro_write(const Graph *graph, const char *path, const char *device,
+bool repro_write(const Graph *graph, const char *path, const char *device, const char *setup,
                  const Tolerance *tolerances, Text *data_file, Diag *d) {
     Text code = {0}, large = {0}, out = {0};
     bool ok = python_print(&code, graph, &(PythonOptions){NULL, print_data, &large}, d);
@@ -154,6 +154,8 @@ bool repro_write(const Graph *graph, const char *path, const char *device,
                 strstr(text_str(&code), "ops.prims.") ? "import torch._inductor.inductor_prims\n"
                                                       : "",
                 device, str_equal(device, "cuda") ? full_precision_text : "");
+    if (setup)
+        text_printf(&out, "\n\n%s", setup);
     ok = ok && print_options(&out, graph, d);
     if (ok && large.length)
         name_data(&out, path, &large, data_file);

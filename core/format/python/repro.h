@@ -7,6 +7,6 @@ typedef struct Tolerance {
 } Tolerance;
 
 /* `tolerances` are by value id, for the outputs and the input storages. Large data goes to a file
- * beside `path`, whose path `data_file` receives. */
-bool repro_write(const Graph *graph, const char *path, const char *device,
+ * beside `path`, whose path `data_file` receives. `setup` is as for bridge_use_setup. */
+bool repro_write(const Graph *graph, const char *path, const char *device, const char *setup,
                  const Tolerance *tolerances, Text *data_file, Diag *d);

@@ -32,6 +32,8 @@ typedef struct Bridge {
     int log;             /* takes what Python and the user's script print */
     const char *scratch; /* for files that a killed Python would leave; or NULL */
     VEC(const char *) python_files;
+    const char *setup; /* or NULL */
+    bool has_run_setup;
     bool has_custom_ops;
     Map undetermined;
     Text loaded;      /* a line for each adapter that the process has imported */
@@ -174,6 +176,19 @@ static bool run_python_file(Host *host, const char *path, Diag *d) {
                   FAIL_INPUT, "running --load-python", d);
 }
 
+static bool run_setup_if_needed(Host *host, Diag *d) {
+    Bridge *bridge = host->bridge;
+    if (!bridge->setup || bridge->has_run_setup || !bridge->has_pytorch)
+        return true;
+    bridge->has_run_setup = true;
+    return set_up(host,
+                  json_pack("{s:s, s:o, s:s}", "job", "load_python", "path",
+                            json_string_nocheck(arena_printf(&bridge->arena, "%s/setup.py",
+                                                             bridge->scratch)),
+                            "text", bridge->setup),
+                  FAIL_UNAVAILABLE, "running the program's additions to the compiler", d);
+}
+
 static bool start_if_needed(Host *host, Diag *d) {
     Bridge *bridge = bridge_of(host);
     if (child_is_alive(&bridge->child))
@@ -187,7 +202,7 @@ static bool start_if_needed(Host *host, Diag *d) {
     for (int i = 0; i < COUNT_OF(modules); i++)
         json_object_set_new(sources, modules[i].name, json_string(modules[i].text));
     text_truncate(&bridge->loaded, 0);
-    bridge->has_pytorch = false;
+    bridge->has_pytorch = bridge->has_run_setup = false;
     bool ok = set_up(host, sources, FAIL_UNAVAILABLE, "starting (TGDB_PYTHON names another)", d);
     if (!ok)
         bridge_restart(host);
@@ -228,7 +243,7 @@ static bool load_if_needed(Host *host, const char *adapter, Diag *d) {
         reply_free(&reply);
     }
     arena_release(&arena);
-    return ok;
+    return ok && run_setup_if_needed(host, d);
 }
 
 bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count, Reply *reply,
@@ -258,6 +273,19 @@ bool bridge_load_python(Host *host, const char *path, Diag *d) {
              arena_strdup(&host->bridge->arena, path));
     bridge_trust_custom_ops(host);
     return true;
+}
+
+void bridge_use_setup(Host *host, const char *text) {
+    if (str_equal(text, bridge_setup(host)))
+        return;
+    Bridge *bridge = bridge_of(host);
+    if (bridge->has_run_setup) /* what it has done cannot be undone */
+        bridge_restart(host);
+    bridge->setup = arena_strdup(&bridge->arena, text);
+}
+
+const char *bridge_setup(const Host *host) {
+    return host->bridge ? host->bridge->setup : NULL;
 }
 
 void bridge_trust_custom_ops(Host *host) {

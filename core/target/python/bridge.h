@@ -22,6 +22,10 @@ const char *bridge_module_at(int index, Arena *arena, const char **path);
 
 /* Runs a file that defines custom ops, now and after each restart. */
 bool bridge_load_python(Host *host, const char *path, Diag *d);
+/* Python that gives PyTorch what an observed program had added to its compiler. It holds for all
+ * later compiles and standalone repros. NULL is none. */
+void bridge_use_setup(Host *host, const char *text);
+const char *bridge_setup(const Host *host);
 void bridge_trust_custom_ops(Host *host); /* the user has had Python code of their own run */
 bool bridge_has_custom_ops(const Host *host);
 void bridge_note_undetermined(Host *host, const Op *op);

@@ -20,6 +20,7 @@ local CALL_NOTE = "call.tg is the graph of the failing call, with zeros for its 
 ---@field blame table? the bisection of a program whose failure no graph shows
 ---@field python string
 ---@field input string?
+---@field setup string? what the failure needs of the program's additions to the compiler
 ---@field timeout number
 ---@field versions string
 
@@ -96,7 +97,8 @@ end
 local function diagnose_graph(graph, flags, shown)
     local guilty, whole = failure.guilty_side(flags.first), privacy.graph(graph)
     local has_own_data = core.count_own_data(whole) > 0
-    local earlier = folder.claim(flags.folder, (standalone.file(guilty) or "") .. " " .. (kernels_file(guilty) or ""))
+    local names = { standalone.file(guilty) or "", kernels_file(guilty) or "", flags.setup and "setup.py" }
+    local earlier = folder.claim(flags.folder, table.concat(names, " "))
     function flags.may_keep(other) -- which is not reduced
         return not has_own_data or core.count_own_data(other) == 0
     end
@@ -105,6 +107,7 @@ local function diagnose_graph(graph, flags, shown)
     local case = examine(whole, small, flags)
     add_findings(summary, graph, case)
     summary.repro, summary.kernels, summary.earlier = repro, write_kernels(small, guilty, flags), earlier
+    summary.setup = flags.setup and add_file(flags, "setup.py", flags.setup)
     summary.verified, summary.check = finish_repro()
     if summary.verified == nil then
         verify_saved_graph(summary, flags)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,23 @@ from ..bridge.channel import Request
 from ..errors import InputError, UnavailableError, last_frames
 from ..nvfuser.translate import FusionGraph
 from ..target import Format
+from . import settings
 from .read.exported import capture_exported
 from .read.script import Script, capture_script, describe_failure, leaving_no_trace
 from .read.writer import write_graph
 
 
 def load_python(request: Request) -> dict[str, Any]:
+    """What it does to the compiler stays. A finding's setup comes as `text`."""
     script = Script(Path(request["path"]), [])
+    if "text" in request:
+        script.path.write_text(request["text"], encoding="utf-8")
     with leaving_no_trace():
         failure = script.run(name=script.path.stem)
+        kept = settings.of_compiler()
+    settings.assign_all(kept)
+    if tables := sys.modules.get("torch._inductor.decomposition"):
+        tables.fast_random_decomps.cache_clear()
     if failure:
         raise InputError(f"{script.path} {describe_failure(failure)}\n{last_frames(failure)}")
     return {}

@@ -141,12 +141,20 @@ def _differing(values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _given(compile_keywords: Mapping[str, Any]) -> dict[str, Any]:
+    options = compile_keywords.get("options") or {}
+    return {name.replace("-", "_"): value for name, value in options.items()}
+
+
+def unsaved(compile_keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of a compile that starts now, as far as a graph cannot hold them."""
+    chosen = _differing(current()) | _given(compile_keywords)
+    return {k: v for k, v in chosen.items() if not is_harmless(k, v) and not _IGNORED.search(k)}
+
+
 def in_effect(compile_keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     """The options to save with a graph that is compiled now; and what cannot be saved, and why."""
-    chosen = _differing(_from_fresh_modules()) | _differing(current())
-    chosen |= {
-        name.replace("-", "_"): v for name, v in (compile_keywords.get("options") or {}).items()
-    }
+    chosen = _differing(_from_fresh_modules()) | _differing(current()) | _given(compile_keywords)
     for name in COMPILE_ARGUMENTS:
         if compile_keywords.get(name) not in (None, "default"):
             chosen[name] = compile_keywords[name]
@@ -154,6 +162,16 @@ def in_effect(compile_keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict
     lost = [name for name in chosen if name not in kept and not _IGNORED.search(name)]
     lost += ["backend"] * (compile_keywords.get("backend", "inductor") != "inductor")
     return kept, {f"the setting {name}": "it cannot be saved in a graph" for name in lost}
+
+
+def _split(name: str) -> tuple[str, str]:
+    prefix = next(prefix for prefix in MODULES if name.startswith(prefix))
+    return MODULES[prefix], name[len(prefix) :]
+
+
+def path_of(name: str) -> str:
+    """The setting as a script spells it."""
+    return ".".join(_split(name))
 
 
 def _assign(name: str, value: Any) -> None:
@@ -164,8 +182,19 @@ def _assign(name: str, value: Any) -> None:
     elif name == DETERMINISTIC:
         torch.use_deterministic_algorithms(bool(value), warn_only=value == WARN_ONLY)
     else:
-        prefix = next(prefix for prefix in MODULES if name.startswith(prefix))
-        setattr(importlib.import_module(MODULES[prefix]), name[len(prefix) :], value)
+        module, own = _split(name)
+        setattr(importlib.import_module(module), own, value)
+
+
+def of_compiler() -> dict[str, Any]:
+    """Those that are not at their defaults, and that do not change eager too."""
+    chosen = _differing(current())
+    return {name: chosen[name] for name in chosen.keys() - {MATMUL_PRECISION, DETERMINISTIC}}
+
+
+def assign_all(values: Mapping[str, Any]) -> None:
+    for name, value in values.items():
+        _assign(name, value)
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
+import contextvars
 import dataclasses
 import enum
 import threading
@@ -85,6 +86,7 @@ def aside(work: Callable[[], T]) -> T:
     """Does tgdb's own work, while the program waits.
 
     A new thread has none of the program's modes, hooks or autocast, and Dynamo does not see it.
+    It keeps the context variables, which hold PyTorch's settings.
     """
     device = torch.cuda.current_device() if torch.cuda.is_initialized() else None
 
@@ -105,4 +107,4 @@ def aside(work: Callable[[], T]) -> T:
                 torch.cuda.synchronize()
 
     with concurrent.futures.ThreadPoolExecutor(1) as thread:
-        return thread.submit(run).result()
+        return thread.submit(contextvars.copy_context().run, run).result()

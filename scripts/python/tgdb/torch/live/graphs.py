@@ -16,8 +16,10 @@ from ...errors import UnavailableError, headline
 from ...live.link import Header, link, settings
 from .. import tensors
 from ..execute import owners
+from ..inductor import setup
 from ..read.capture import Capture, active_autocast, capture_of, with_state_as_inputs
 from ..read.writer import traced, write_graph
+from ..settings import unsaved
 from ..tensors import leaves, same_bits, snapshot
 from . import draws, functions
 from .backward import watch_backward
@@ -72,6 +74,7 @@ class CompiledGraph:
     def __init__(self, module: Any, keywords: Mapping[str, Any]) -> None:
         self.module, self.state = with_state_as_inputs(_copy_of(module))
         self.blank = capture_of(self.module, keywords)
+        self.unsaved = unsaved(keywords)
         self.traces: dict[Any, Any] = {}
 
     def truth(self, capture: Capture, launches: Sequence[Launches] = ()) -> Truth:
@@ -93,7 +96,7 @@ class CompiledGraph:
 
         def write() -> Header:
             write_graph(capture, folder / "graph.tg")
-            return {"graph": str(folder / "graph.tg")}
+            return {"graph": str(folder / "graph.tg")} | setup.of_this_process(self.unsaved)
 
         with contextlib.suppress(UnavailableError):
             return aside(write)
@@ -274,6 +277,9 @@ def direct_compile(original: Callable[..., Any], module: Any, *args: Any, **more
         return original(module, *args, **more)
     keywords = {"options": more.get("config_patches")}
     return _compile(lambda: original(module, *args, **more), module, examples, keywords)
+
+
+noted_replacement = setup.noted_replacement
 
 
 def _is_ahead_of_time() -> bool:

@@ -20,6 +20,7 @@ _WRAPPED = (
     ("_inductor.compile_fx", "compile_fx", "graphs.direct_compile"),
     ("_inductor.compile_fx", "cudagraphify", "launches.observed_cuda_graph"),
     ("_inductor.output_code", "CompiledFxGraph.__call__", "launches.traced_call"),
+    ("_inductor.pattern_matcher", "register_replacement", "graphs.noted_replacement"),
     ("export.pt2_archive._package", "AOTICompiledModel.__call__", "launches.packaged_call"),
 )
 
