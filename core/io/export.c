@@ -45,8 +45,8 @@ static bool write_python(const Export *e, const Recording *truth, Results *resul
     VEC_EACH(result, *results)
         tolerances[result->value->id] =
             summarise(recording_result(truth, result), result->tolerance, &results->arena);
-    return repro_write(e->graph, e->path, device_names[target_device(e->target)], bridge_setup(e->host), tolerances,
-                       e->data_file, d);
+    return repro_write(e->graph, e->path, device_names[target_device(e->target)],
+                       bridge_setup(e->host), tolerances, e->data_file, d);
 }
 
 /* Frees the text. */

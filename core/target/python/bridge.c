@@ -181,12 +181,12 @@ static bool run_setup_if_needed(Host *host, Diag *d) {
     if (!bridge->setup || bridge->has_run_setup || !bridge->has_pytorch)
         return true;
     bridge->has_run_setup = true;
-    return set_up(host,
-                  json_pack("{s:s, s:o, s:s}", "job", "load_python", "path",
-                            json_string_nocheck(arena_printf(&bridge->arena, "%s/setup.py",
-                                                             bridge->scratch)),
-                            "text", bridge->setup),
-                  FAIL_UNAVAILABLE, "running the program's additions to the compiler", d);
+    return set_up(
+        host,
+        json_pack("{s:s, s:o, s:s}", "job", "load_python", "path",
+                  json_string_nocheck(arena_printf(&bridge->arena, "%s/setup.py", bridge->scratch)),
+                  "text", bridge->setup),
+        FAIL_UNAVAILABLE, "running the program's additions to the compiler", d);
 }
 
 static bool start_if_needed(Host *host, Diag *d) {

@@ -15,7 +15,6 @@ import functools
 import inspect
 import linecache
 import math
-import os
 import pathlib
 import re
 import symtable
@@ -54,7 +53,7 @@ def _is_users_module(value: Any) -> bool:
     if not isinstance(value, types.ModuleType):
         return False
     files = [vars(value).get("__file__"), *vars(value).get("__path__", ())]
-    return any(file and os.path.isabs(file) and is_users_file(file) for file in files)
+    return any(file and pathlib.Path(file).is_absolute() and is_users_file(file) for file in files)
 
 
 def _nodes_in(file: str) -> Iterator[Any]:
@@ -89,14 +88,18 @@ def _function_node(code: types.CodeType) -> Any:
 
 def _methods_of(kind: type) -> list[Any]:
     members = [getattr(x, "__func__", getattr(x, "fget", x)) for x in vars(kind).values()]
-    return [inspect.unwrap(x) for x in members if callable(x) and _is_users_function(inspect.unwrap(x))]
+    return [
+        inspect.unwrap(x) for x in members if callable(x) and _is_users_function(inspect.unwrap(x))
+    ]
 
 
 def class_node(kind: type) -> tuple[str, Any]:
     """Its file, and its statement there."""
     codes = [method.__code__ for method in _methods_of(kind)]
     file = codes[0].co_filename if codes else inspect.getfile(kind)
-    classes = [x for x in _nodes_in(file) if isinstance(x, ast.ClassDef) and x.name == kind.__name__]
+    classes = [
+        x for x in _nodes_in(file) if isinstance(x, ast.ClassDef) and x.name == kind.__name__
+    ]
     for node in classes:
         if not codes or node.lineno <= codes[0].co_firstlineno <= (node.end_lineno or 0):
             return file, node
@@ -217,7 +220,9 @@ class Definitions:
             return f"{self.spell(str if isinstance(value, str) else pathlib.Path)}({path})"
         if type(value) is float and not math.isfinite(value):
             return f'float("{value}")'
-        is_plain = value is None or value is ... or type(value) in (bool, int, float, complex, str, bytes)
+        is_plain = (
+            value is None or value is ... or type(value) in (bool, int, float, complex, str, bytes)
+        )
         return repr(value) if is_plain else None
 
     def _imported(self, value: Any, wish: str) -> str | None:
@@ -243,7 +248,11 @@ class Definitions:
         name, home = getattr(value, "__name__", None), getattr(value, "__module__", None)
         module = sys.modules.get(home) if isinstance(home, str) else None
         is_there = isinstance(name, str) and module and getattr(module, name, None) is value
-        return (str(home), str(name)) if is_there and not _is_users_module(module) and home != "__main__" else None
+        return (
+            (str(home), str(name))
+            if is_there and not _is_users_module(module) and home != "__main__"
+            else None
+        )
 
     def made(self, value: Any, wish: str) -> str:
         """For a value that is neither a literal nor to be imported."""
@@ -296,7 +305,11 @@ class Definitions:
         except TypeError as error:
             raise UnavailableError(f"it holds a {type(value).__name__}") from error
         kind = self.spell(type(value)) if make.__name__ == "__newobj__" else None
-        made = f"{kind}.__new__({', '.join(map(self.spell, args))})" if kind else self.call(make, *args)
+        made = (
+            f"{kind}.__new__({', '.join(map(self.spell, args))})"
+            if kind
+            else self.call(make, *args)
+        )
         wish = wish or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(value).__name__).lower()
         self.fill(name := self.assign(wish, value, made), value, state)
         if items := list(items or ()):
@@ -371,5 +384,5 @@ class Definitions:
 
     def _define(self, text: str, file: str, line: int) -> None:
         place = place_of(file, line)
-        place = pathlib.Path(place).name if os.path.isabs(place) else place
+        place = pathlib.Path(place).name if place.startswith("/") else place
         self.statements.append(f"\n# From {place}\n{text}\n")

@@ -140,8 +140,12 @@ class Setup(Definitions):
             self.statements.append(f"{call[:-1]}, example_inputs={examples})")
             return
         is_lowering = isinstance(entry, self.matcher.LoweringPatternEntry)
-        register = getattr(self.matcher, f"register_{'lowering' if is_lowering else 'graph'}_pattern")
-        more = {"extra_check": entry.extra_check} if additions.foreign_code(entry.extra_check) else {}
+        register = getattr(
+            self.matcher, f"register_{'lowering' if is_lowering else 'graph'}_pattern"
+        )
+        more = (
+            {"extra_check": entry.extra_check} if additions.foreign_code(entry.extra_check) else {}
+        )
         for entries in patterns.patterns.values():
             own = [additions.pattern_of(other) is None for other in entries]
             if any(other is entry and any(own[place:]) for place, other in enumerate(entries)):

@@ -91,16 +91,18 @@ class CompiledGraph:
                 self.traces = dict(list(self.traces.items())[-_TRACES_KEPT:]) | {key: module}
         return Truth(module, own, seeds, [state for one in launches for state in one.states])
 
-    def save(self, capture: Capture, folder: Path) -> Header:
-        """The call as a graph with its symbols and random ops, for a replay."""
+    def save(self, capture: Capture | None, folder: Path) -> Header:
+        """For a replay: the compiler's setup, and any call with its symbols and random ops."""
 
         def write() -> Header:
-            write_graph(capture, folder / "graph.tg")
-            return {"graph": str(folder / "graph.tg")} | setup.of_this_process(self.unsaved)
+            saved = setup.of_this_process(self.unsaved)
+            if capture:
+                with contextlib.suppress(UnavailableError):
+                    write_graph(capture, folder / "graph.tg")
+                    saved["graph"] = str(folder / "graph.tg")
+            return saved
 
-        with contextlib.suppress(UnavailableError):
-            return aside(write)
-        return {}
+        return aside(write)
 
     def wrap(self, compiled: Callable[..., Any]) -> Callable[..., Any]:
         def call(*inputs: Any) -> Any:
@@ -178,9 +180,10 @@ class GraphCall:
         header |= {"has_inductor": launches.has_inductor, "label": self.graph.blank.label}
         header["key"] = f"{os.getpid()} {id(self.graph)} {launches.site['phase']}"
         draws_numbers = any(one.seeds or one.states for one in (self.launches, launches))
-        save = functools.partial(self.graph.save, capture)
+        lacks_nothing = not capture.has_symbols and not draws_numbers
+        save = functools.partial(self.graph.save, None if lacks_nothing else capture)
         # Else the recording's own graph serves for a replay.
-        link().tell(header, data, tensors, save if capture.has_symbols or draws_numbers else None)
+        link().tell(header, data, tensors, save)
 
     def run(self, compiled: Callable[[], Any]) -> Any:
         if not settings().selects(self.call.number):
