@@ -32,8 +32,8 @@ static bool has_flag(const Reply *message, const char *key) {
 }
 
 /* Its data stays mapped after the program has removed the files. */
-static Graph *load_sent_graph(Watch *w, const Reply *message, Diag *d) {
-    const char *path = reply_text(message, "graph");
+static Graph *load_sent_graph(Watch *w, const Reply *message, const char *key, Diag *d) {
+    const char *path = reply_text(message, key);
     return path ? load_scratch_graph(w->host, path, w->options->command.words[0], &(LoadOptions){0},
                                      d)
                 : NULL;
@@ -92,7 +92,7 @@ static void hear_mismatch(Watch *w, const Reply *message, Arena *arena) {
 }
 
 static void hear_crash(Watch *w, const Reply *message, Arena *arena) {
-    Graph *graph = load_sent_graph(w, message, &(Diag){0}), *none = graph_new();
+    Graph *graph = load_sent_graph(w, message, "graph", &(Diag){0}), *none = graph_new();
     Case *one = case_for(w, message, graph, arena);
     Recording run = {0};
     reply_has_crashed(message, none, &run);
@@ -202,7 +202,7 @@ static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
 
 static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d) {
     Diag own = {0};
-    Graph *graph = load_sent_graph(w, message, &own);
+    Graph *graph = load_sent_graph(w, message, "graph", &own);
     Case *one = case_for(w, message, graph, arena);
     if (graph && judge_case(w, message, one, &own)) {
         const char *line = users_line(message, one->diff.node);
@@ -254,7 +254,8 @@ static void hear(Watch *w, const Reply *message, Diag *d) {
         hear_crash(w, message, &arena);
     } else if (str_equal(event, "saved") && saving) {
         saving->saved = json_incref(message->header);
-        saving->replay = load_sent_graph(w, message, &(Diag){0});
+        saving->forward = load_sent_graph(w, message, "forward", &(Diag){0});
+        saving->replay = load_sent_graph(w, message, "graph", &(Diag){0});
     }
     arena_release(&arena);
 }

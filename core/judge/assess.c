@@ -131,12 +131,28 @@ static bool ask_second_opinion(Host *host, Graph *graph, Assessment *a, Diag *d)
     return ok;
 }
 
+/* The target has held it against eager's, so eager needs no asking. */
+static bool find_wrong_gradient(Assessment *a) {
+    VEC_EACH(output, a->run.graph->outputs) {
+        if (*output && a->run.wrong_gradient && a->verdict < BUG) {
+            a->verdict = BUG;
+            a->kernel = NULL;
+            a->finding = (Finding){*output, AS_GRADIENT};
+            snprintf(a->finding.mismatch, sizeof a->finding.mismatch, "%s", a->run.wrong_gradient);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool assess(Host *host, const Recording *truth, Assessment *a, Diag *d) {
     const TargetKind *kind = a->target->kind;
     Graph *graph = a->run.graph;
     if ((a->run.crash.kind == CHECK_FAILED && !rerun_showing_operands(host, graph, a, d)) ||
         !judge_recording(host, truth, a, d))
         return false;
+    if (find_wrong_gradient(a))
+        return true;
     if ((a->verdict == NOISE || a->outlier.value) && kind->hides_values &&
         !look_at_all_values(host, graph, a, d))
         return false;

@@ -8,7 +8,14 @@
 #include "judge/heat.h"
 #include "target/target.h"
 
-typedef enum { AT_ITS_LINE, AS_OUTPUT, AS_FINAL_CONTENTS, AS_ALIAS, AS_STRAY_WRITE } Moment;
+typedef enum {
+    AT_ITS_LINE,
+    AS_OUTPUT,
+    AS_FINAL_CONTENTS,
+    AS_ALIAS,
+    AS_STRAY_WRITE,
+    AS_GRADIENT
+} Moment;
 
 typedef struct Finding {
     const Value *value; /* the first that is wrong; NULL when all is well */

@@ -159,14 +159,17 @@ static bool excuse_draws(const DiffOptions *options, Diff *diff) {
     return true;
 }
 
+static bool lies_outside_results(const Assessment *a) {
+    return a->finding.moment == AS_ALIAS || a->finding.moment == AS_GRADIENT;
+}
+
 static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
                      const Recording *const runs[2], Diff *diff, Diag *d) {
     bool is_suspect = sides[0].verdict > NOISE || sides[1].verdict > NOISE;
     if (runs[0]->crash.kind != NO_CRASH || runs[1]->crash.kind != NO_CRASH)
         return blame(host, graph, options, sides, diff, d);
-    bool has_other_aliasing =
-        (sides[0].finding.moment == AS_ALIAS) != (sides[1].finding.moment == AS_ALIAS);
-    if (recording_same_results(runs[0], runs[1]) && !has_other_aliasing) {
+    bool differs_unseen = lies_outside_results(&sides[0]) != lies_outside_results(&sides[1]);
+    if (recording_same_results(runs[0], runs[1]) && !differs_unseen) {
         if (sides[0].verdict == BUG)
             text_printf(&diff->note, "both differ from the reference, at '%s'",
                         node_name(finding_node(&sides[0].finding)));

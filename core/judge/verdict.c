@@ -47,6 +47,7 @@ void case_free(Case *one) {
     diff_free(&one->diff);
     graph_release(one->graph);
     graph_release(one->replay);
+    graph_release(one->forward);
     json_decref(one->saved);
     json_decref(one->message);
     if (one->replayed)

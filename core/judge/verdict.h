@@ -26,6 +26,7 @@ typedef struct Case {
     const char *nonfinite_source; /* of the diff's first NaN; borrowed until ruling_add */
     json_t *saved;                /* what the program has left for a repro, or NULL */
     Graph *replay;                /* the call with its symbols and random ops, or NULL */
+    Graph *forward;               /* the same of the forward pass before a backward one, or NULL */
     json_t *message;              /* the header of the program's message about a finding, or NULL */
     struct Case *replayed;        /* a graph that shows the same failure when compiled, or NULL */
     Diff diff;

@@ -1,9 +1,19 @@
 #include "step/replay.h"
 
+#include "format/python/history.h"
 #include "reduce/edit.h"
 #include "target/python/bridge.h"
 #include "target/python/observer.h"
 #include <math.h>
+
+static bool is_backward(const Case *failing) {
+    return str_equal(failing->site.phase, "backward");
+}
+
+/* The program saves no graph where the recording's would be the same. */
+static Graph *saved_graph(const Case *failing) {
+    return failing->replay ? failing->replay : failing->graph;
+}
 
 static bool is_finite(Number number) {
     return isfinite(number_magnitude(number));
@@ -24,9 +34,12 @@ static bool is_same_crash(const Crash *live, const Crash *again) {
            (str_equal(live->cause, OBSERVER_UNKNOWN_DEATH) && str_starts_with(again->cause, "SIG"));
 }
 
-static bool is_same_failure(const Diff *live, const Diff *again) {
+static bool is_same_failure(const Case *failing, const Graph *graph, const Diff *again) {
+    const Diff *live = &failing->diff;
     if (live->verdict != again->verdict)
         return false;
+    if (live->verdict != CRASH && graph_option(graph, HISTORY_BACKWARD) && is_backward(failing))
+        return again->finding.moment == AS_GRADIENT;
     return live->verdict == CRASH ? is_same_crash(&live->crash, &again->crash)
                                   : is_same_symptom(&live->finding, &again->finding);
 }
@@ -37,7 +50,7 @@ static void try_graph(Host *host, Case *failing, Graph *graph, Diag *d) {
     Case *again = case_new(&(Case){graph, failing->label, failing->number, failing->options});
     again->options.skips_localising = false;
     if (diff_targets(host, graph, &again->options, &again->diff, &(Diag){0}) &&
-        is_same_failure(&failing->diff, &again->diff))
+        is_same_failure(failing, graph, &again->diff))
         failing->replayed = again;
     else
         case_free(again);
@@ -46,7 +59,7 @@ static void try_graph(Host *host, Case *failing, Graph *graph, Diag *d) {
 /* A large model is then never compiled a second time. */
 static void try_kernel_alone(Host *host, Case *failing, Diag *d) {
     Value *wrong = (Value *)failing->diff.kernel_result;
-    if (!wrong)
+    if (!wrong || failing->replayed)
         return;
     Edit edit = {&(ValueList){&wrong, 1}, failing->diff.is_outside_kernel};
     Graph *cut = graph_edit(host, failing->graph, &edit, &(Diag){0});
@@ -54,9 +67,52 @@ static void try_kernel_alone(Host *host, Case *failing, Diag *d) {
     graph_release(cut);
 }
 
+static bool has_told(const Case *failing, const char *key) {
+    return json_is_true(json_object_get(failing->saved, key));
+}
+
+static void add_option(Graph *graph, const char *name, Arg value) {
+    VEC_PUSH(&graph->arena, graph->options, (Option){name, value});
+}
+
+static void add_earlier_call(Graph *graph, const json_t *sizes) {
+    int before = graph->options.count;
+    VEC_EACH(value, graph->values) {
+        bool is_size = (*value)->node->input && (*value)->has_size;
+        const char *symbol = is_size ? size_symbol_name((*value)->size) : NULL;
+        char present[24];
+        snprintf(present, sizeof present, "%lld", (long long)(*value)->size.value);
+        if (symbol && json_object_get(sizes, present))
+            add_option(graph, arena_printf(&graph->arena, HISTORY_EARLIER_SIZE "%s", symbol),
+                       arg_int(json_integer_at(sizes, present)));
+    }
+    if (graph->options.count == before)
+        add_option(graph, HISTORY_EARLIER_CALL, arg_bool(true));
+}
+
+/* It gets all that did happen, and the reducer finds what of that it needs. */
+static void try_history(Host *host, Case *failing, Diag *d) {
+    const Graph *forward = is_backward(failing) ? failing->forward : saved_graph(failing);
+    bool has_history = has_told(failing, "has_earlier_call") || has_told(failing, "is_training");
+    Graph *graph = forward && has_history && !failing->replayed
+                       ? graph_edit(host, forward, &(Edit){0}, &(Diag){0})
+                       : NULL;
+    if (!graph)
+        return;
+    if (has_told(failing, "has_earlier_call"))
+        add_earlier_call(graph, json_object_get(failing->saved, "earlier_sizes"));
+    if (has_told(failing, "is_training"))
+        add_option(graph, HISTORY_BACKWARD, arg_bool(true));
+    if (has_told(failing, "overwrites"))
+        add_option(graph, HISTORY_OVERWRITES, arg_bool(true));
+    try_graph(host, failing, graph, d);
+    graph_release(graph);
+}
+
 static void try_graphs(Host *host, Case *failing, Diag *d) {
     try_kernel_alone(host, failing, d);
-    try_graph(host, failing, failing->replay ? failing->replay : failing->graph, d);
+    try_graph(host, failing, saved_graph(failing), d);
+    try_history(host, failing, d);
 }
 
 /* What the program has added to the compiler stays in use only if the failure needs it. */
@@ -70,6 +126,21 @@ static void try_with_setup(Host *host, Case *failing, Diag *d) {
     const json_t *lacks = json_object_get(failing->saved, "setup_lacks");
     for (size_t i = 0; i < json_array_size(lacks); i++)
         host_note(host, "%s", json_string_value(json_array_get(lacks, i)));
+}
+
+/* To take the setup back restarts Python, which costs less than one compile only of a large graph. */
+static void try_kernel_with_setup(Host *host, Case *failing, Diag *d) {
+    const int least_ops = 200;
+    const char *setup = json_text_at(failing->saved, "setup");
+    if (!setup || !failing->diff.kernel_result || graph_op_count(failing->graph) < least_ops)
+        return;
+    try_kernel_alone(host, failing, d);
+    if (failing->replayed)
+        return;
+    bridge_use_setup(host, setup);
+    try_kernel_alone(host, failing, d);
+    if (!failing->replayed)
+        bridge_use_setup(host, NULL);
 }
 
 /* The program has shown only what its kernels stored. */
@@ -90,6 +161,7 @@ static void adopt_first_wrong_node(Case *failing) {
 bool replay_case(Host *host, Case *failing, Diag *d) {
     if (failing->layer)
         return true;
+    try_kernel_with_setup(host, failing, d);
     try_graphs(host, failing, d);
     if (!failing->replayed)
         try_with_setup(host, failing, d);

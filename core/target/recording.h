@@ -57,6 +57,7 @@ typedef struct Recording {
     bool omits_finals;     /* what became of the inputs was not looked at */
     Steadiness steadiness; /* of a target that has run it twice by itself */
     const char *rules;     /* that changed the program, each ending a line; or NULL */
+    const char *wrong_gradient; /* in words, where the graph's history has a backward pass */
     /* Of a timed run: each kernel's, by its id, and how many bytes a second a copy reads and
      * writes. */
     VEC(double) seconds;

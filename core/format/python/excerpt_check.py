@@ -65,7 +65,7 @@ def check_call(function, call, phase, tolerance):
             result = work()
         except Exception as raised:
             traceback.print_exc()
-            error = " ".join(f"{type(raised).__name__}: {raised}".split())[:200]
+            error = " ".join(f"{type(raised).__name__}: {raised}".split("\n\n")[0].split())[:200]
         after = state({"result": result} | roots)
         changed = [p for p in after if p not in before or difference(after[p], before[p], 0)]
         if is_first_run:

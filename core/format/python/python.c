@@ -1,5 +1,6 @@
 #include "format/python/writer.h"
 
+#include "format/python/history.h"
 #include <ctype.h>
 #include <string.h>
 
@@ -247,6 +248,8 @@ bool python_print(Text *out, const Graph *graph, const PythonOptions *options, D
         text_puts(out, "    return [");
         print_parameters(&w);
         text_puts(out, "]\n");
+        if (graph_has_history(graph))
+            history_print(out, graph);
     }
     text_free(&w.line);
     arena_release(&w.arena);

@@ -1,6 +1,7 @@
 #include "format/python/repro.h"
 
 #include "base/hash.h"
+#include "format/python/history.h"
 #include "format/python/python.h"
 #include <string.h>
 
@@ -9,6 +10,23 @@ enum { MOST_INLINE = 4096 };
 static const char check_text[] = {
 #include "core/format/python/repro_check.py.inc"
     0};
+
+static const char results_text[] =
+    "def results_of(function, is_truth=False):\n"
+    "    \"\"\"The outputs, and then the inputs as it leaves them.\"\"\"\n"
+    "    torch.manual_seed(0)\n"
+    "    inputs = make_inputs()\n"
+    "    with torch.no_grad():\n"
+    "        return function(*inputs) + inputs\n\n\n";
+
+static const char history_results_text[] =
+    "def results_of(function, is_truth=False, true_gradients=[]):\n"
+    "    \"\"\"The outputs, and then the inputs as it leaves them.\"\"\"\n"
+    "    inputs = make_inputs()\n"
+    "    outputs, gradients = call_with_history(function, inputs, is_truth)\n"
+    "    true_gradients += gradients * is_truth\n"
+    "    assert not (wrong := wrong_gradient(gradients, true_gradients)), wrong\n"
+    "    return outputs + inputs\n\n\n";
 
 static const char full_precision_text[] =
     "torch.backends.cudnn.allow_tf32 = False  # the tolerances are for sums in f32\n"
@@ -86,6 +104,8 @@ static bool print_options(Text *out, const Graph *graph, Diag *d) {
     Text keywords = {0};
     bool ok = true;
     VEC_EACH(option, graph->options) {
+        if (option_is_history(option))
+            continue;
         if (!is_compile_argument(option->name)) {
             ok = ok && print_setting(out, option, d);
         } else if (!str_equal(option->name, "fullgraph")) {
@@ -161,6 +181,7 @@ bool repro_write(const Graph *graph, const char *path, const char *device, const
         name_data(&out, path, &large, data_file);
     text_printf(&out, "\n\n%s%s\n\n", large.length ? load_text : "", text_str(&code));
     print_results(&out, graph, tolerances);
+    text_puts(&out, graph_has_history(graph) ? history_results_text : results_text);
     text_puts(&out, check_text);
     ok = ok && write_with_data(path, &out, large.length ? data_file->chars : NULL, &large, d);
     text_free(&code);

@@ -22,18 +22,10 @@ def allocate_with_margin(size, stride, dtype):
     return torch.empty(0, dtype=dtype).set_(memory.untyped_storage(), 0, size, stride)
 
 
-def results_of(function):
-    """The outputs, and then the inputs as it leaves them."""
-    torch.manual_seed(0)
-    inputs = make_inputs()
-    with torch.no_grad():
-        return function(*inputs) + inputs
-
-
 margins = []
 torch._C._dynamo.guards._empty_strided_cpu = allocate_with_margin
 try:
-    eager = results_of(program)
+    eager = results_of(program, is_truth=True)
 except Exception as error:
     print("eager cannot run this here:", repr(error))
     raise SystemExit(125) from error

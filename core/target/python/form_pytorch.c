@@ -1,6 +1,7 @@
 /* form_pytorch.c: a graph as PyTorch source, with its views and writes. */
 #include "target/python/job.h"
 
+#include "format/python/history.h"
 #include "format/python/python.h"
 #include "target/reference.h"
 #include <math.h>
@@ -33,7 +34,7 @@ static json_t *option_value(Arg value) {
 static json_t *options_of(const Job *job) {
     json_t *options = json_object();
     VEC_EACH(option, job->graph->options)
-        if (options_apply(job->graph, job->target))
+        if (options_apply(job->graph, job->target) && !option_is_history(option))
             json_object_set_new(options, option->name, option_value(option->value));
     return options;
 }

@@ -115,6 +115,7 @@ static void describe_run(const Reply *reply, const Graph *graph, Recording *run)
     const json_t *header = reply->header, *varies = json_object_get(header, "varies");
     run->steadiness = json_is_true(varies) ? VARIES : json_is_false(varies) ? STEADY : NOT_REPEATED;
     run->rules = json_copy_text(&run->arena, header, "rules");
+    run->wrong_gradient = json_copy_text(&run->arena, header, "wrong_gradient");
     run->product_error = json_number_value(json_object_get(header, "product_error"));
     run->shows_all_stored = has_flag(header, "shows_all_stored");
     for (int id = 0; id < run->value_count; id++)

@@ -37,9 +37,15 @@ function failure.blame(graph, sides)
 end
 
 ---@param result table of tg.diff
+---@return boolean
+local function is_of_gradient(result)
+    return (result.worst and result.worst.mismatch or ""):find "^its backward pass" ~= nil
+end
+
+---@param result table of tg.diff
 ---@return string
 local function signature_of(result)
-    return ("%s %s %s"):format(result.verdict, result.side, result.cause)
+    return ("%s %s %s %s"):format(result.verdict, result.side, result.cause, is_of_gradient(result))
 end
 
 ---@param number any
@@ -159,6 +165,7 @@ function failure.options_for(graph, first, flags, on_other)
     local sides = failure.sides_of(flags, { quick = true })
     local is_first = true
     local may_shorten = first.cause ~= "timeout" and not flags.caches_compiles
+    local names_its_part = first.verdict ~= "crash" and not is_of_gradient(first)
     local function test(candidate)
         if is_first then
             is_first = false
@@ -175,7 +182,7 @@ function failure.options_for(graph, first, flags, on_other)
     return {
         test = test,
         accepts = sameness_test(graph, first, sides, on_other),
-        screen = flags.compiles_slowly and first.verdict ~= "crash" and shared_compile(sides) or nil,
+        screen = flags.compiles_slowly and names_its_part and shared_compile(sides) or nil,
         repeats = flags.compiles_slowly and REPEATS_IF_SLOW or nil,
         suspect = first.node,
         jobs = flags.jobs,

@@ -54,6 +54,20 @@ local function ask_inputs(graph, ask)
     end
 end
 
+local HISTORY = {
+    earlier_call = "an earlier call, whose inputs share no memory",
+    backward = "a backward pass through autograd",
+    overwrites_inputs = "a write to an input between the forward and the backward pass",
+}
+
+---@param name string
+---@return string
+local function option_text(name)
+    local symbol = name:match "^history%.earlier_size%.(.+)"
+    local history = symbol and "an earlier call with another " .. symbol or HISTORY[name:match "^history%.(.+)"]
+    return history and ("%s (the option %s)"):format(history, name) or "the option " .. name
+end
+
 ---@param search tg.Search
 ---@return string[] needs
 ---@return tg.Graph? passing the nearest graph that passes
@@ -71,7 +85,7 @@ return function(search)
     ask_inputs(graph, ask)
     ask({ static = true }, "symbolic sizes")
     for _, name in ipairs(graph:options()) do
-        ask({ drop_option = name }, "the option " .. name)
+        ask({ drop_option = name }, option_text(name))
     end
     return needs, passing
 end

@@ -71,6 +71,7 @@ class Result(list[Any]):
     # have written; and for each output, k if it lies in storage k, or -1 - k if in output k.
     stray_writes: Mapping[int, Any] = dataclasses.field(default_factory=dict)
     owners: Sequence[int] = ()
+    wrong_gradient: str | None = None  # in words, where the graph's history has a backward pass
 
     def __post_init__(self, outputs: Iterable[Any]) -> None:
         self.extend(outputs)

@@ -117,6 +117,7 @@ def recording_of(result: Result, request: Request) -> Reply:
         "nearly_stored": [value for name in result.nearly_stored for value in ids.get(name, ())],
         "varies": None if result.varies is None else bool(result.varies),
         "rules": "".join(f"{rule}\n" for rule in sorted(result.rules)) or None,
+        "wrong_gradient": result.wrong_gradient,
         "product_error": float(result.product_error),
         "is_read_as_stored": bool(result.is_read_as_stored),
         "shows_all_stored": bool(result.shows_all_stored or shows_each),

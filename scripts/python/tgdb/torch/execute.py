@@ -78,16 +78,38 @@ class Program:
         self.storages: dict[int, torch.Tensor] = {}
         for name in self.source.opaque_ops:
             find_op(name)
-        self.function, self.inputs = self._prepare(self.source.text)
+        self.names = self._prepare(self.source.text)
+        self.function: Callable[..., Any] = self.names["program"]
+        self.inputs: list[Any] = self.names["make_inputs"]()
+        self.true_gradients: list[torch.Tensor] | None = None  # once its history is followed
+
+    def follow_history(self) -> None:
+        """From now on, a call comes with what the graph's `history` options tell, if any."""
+        if "HISTORY" not in self.names:
+            return
+        try:
+            _, self.true_gradients = self.names["call_with_history"](
+                self.function, self.inputs, is_truth=True
+            )
+        except Exception as error:
+            raise UnavailableError(f"eager cannot follow its history: {headline(error)}") from error
+        self.inputs = self.names["make_inputs"]()
+
+    def _run(self, function: Callable[..., Any]) -> tuple[Any, str | None]:
+        if self.true_gradients is None:
+            return function(*self.inputs), None
+        outputs, gradients = self.names["call_with_history"](function, self.inputs)
+        return outputs, self.names["wrong_gradient"](gradients, self.true_gradients)
 
     def call(self, function: Callable[..., Any]) -> Result:
         """Calls `self.function`, or what a compiler has made of it."""
-        outputs, written = function(*self.inputs), self.source.written
+        (outputs, wrong_gradient), written = self._run(function), self.source.written
         strays = [place for place in self.changed() if place not in written]
         return Result(
             result_tensors([outputs, [self.storages[place] for place in written]]),
             stray_writes={place: self.storages[place].clone() for place in strays[:1]},
-            owners=owners(outputs, self.storages),
+            owners=() if self.true_gradients else owners(outputs, self.storages),
+            wrong_gradient=wrong_gradient,
         )
 
     def _load(self, place: int, device: str | None = None) -> torch.Tensor:
@@ -105,7 +127,7 @@ class Program:
             self.storages[place].copy_(self.data[place])
         torch.manual_seed(0)
 
-    def _prepare(self, text: str) -> tuple[Callable[..., Any], list[Any]]:
+    def _prepare(self, text: str) -> dict[str, Any]:
         require_device(self.device)
         if "torch.ops.prims." in text:
             _register_prims()
@@ -120,7 +142,7 @@ class Program:
             torch.backends.cudnn.allow_tf32 = False
             torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
             torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
-        return namespace["program"], namespace["make_inputs"]()
+        return namespace
 
 
 def _graphs_compiled() -> int | None:

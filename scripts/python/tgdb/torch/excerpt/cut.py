@@ -106,7 +106,7 @@ class _Cutter:
         endings = []
         for candidate in self._checks(tree):
             outcome = self._run(candidate)
-            if outcome.symptom and outcome.is_crash == self.request["is_crash"]:
+            if outcome.is_like(self.request["cause"]):
                 return candidate, outcome
             endings.append(outcome.ending)
             if not outcome.passes:
@@ -130,7 +130,8 @@ class _Cutter:
         return False
 
     def _try_without(self, dropped: list[ast.stmt]) -> bool:
-        smaller = statements.without(self.best.tree, dropped)
+        """Without its `return`, a function would be broken for a compiler that gets further."""
+        smaller = statements.without(self.best.tree, [x for x in dropped if not isinstance(x, ast.Return)])
         return not statements.loses_a_name(self.best.tree, smaller) and self._try(smaller)
 
     def _cut_block(self, place: int) -> None:
@@ -167,7 +168,7 @@ class _Cutter:
             raise UnavailableError(f"a fresh Python does not show the failure ({outcome.ending})")
         if not (control := self._run(candidate, TORCHDYNAMO_DISABLE="1")).passes:
             raise UnavailableError(f"its check does not pass uncompiled either ({control.ending})")
-        ending = outcome.symptom if outcome.status < 0 else outcome.ending
+        ending = outcome.symptom if outcome.status < 0 else outcome.ending.removeprefix("FAILED: ")
         return Excerpt(
             f"repro.py is a part of the program's own code. It was run, and fails: {ending}",
             candidate.text(self.request["check"]),

@@ -34,9 +34,15 @@ class Outcome:
     def passes(self) -> bool:
         return self.status == 0 and self.ending.startswith(_AGREES)
 
-    @property
-    def is_crash(self) -> bool:
-        return self.status < 0 or self.ending.startswith(f"{_FAILED}only the compiled")
+    def is_like(self, cause: str | None) -> bool:
+        """Does it fail as the program has: with that crash, or without one?"""
+        raises = f"{_FAILED}only the compiled call raises "
+        if cause is None:
+            return self.status == 1 and bool(self.symptom) and not self.ending.startswith(raises)
+        kind, is_exception, _ = cause.partition(":")
+        if self.status < 0:
+            return not is_exception and bool(self.symptom)
+        return self.ending.startswith(raises + kind)
 
     @property
     def symptom(self) -> str | None:

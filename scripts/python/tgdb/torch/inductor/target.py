@@ -22,7 +22,10 @@ class _Compile:
     def __init__(self, graph: Graph, device: str) -> None:
         self.notes = graph.notes
         self.program = execute.Program(graph, device)
+        self.program.follow_history()
         self.options = self.program.source.options
+        if self.program.true_gradients:  # which are eager's, on eager's random numbers
+            self.options = {**self.options, "fallback_random": True}
         self.origins = Provenance(self.program.source.text, self.program.source.nodes)
 
     def watch(
@@ -94,6 +97,7 @@ class Inductor(PyTorchTarget):
         work = _Compile(graph, self.device)
         observer = Observer(work.origins)
         traces = graph.wants_values and not _replays_cuda_graphs(work.options)
+        traces &= work.program.true_gradients is None  # a history has several compiles
         call = (lambda function: work.traced(function, observer)) if traces else None
         result: Result = work.watch(observer, call, switched_off)
         result.rules, result.product_error = observer.rules, product_error(work.options)

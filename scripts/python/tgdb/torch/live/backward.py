@@ -121,7 +121,7 @@ class _Pass:
             capture = aside(self.capture)
             with contextlib.suppress(UnavailableError):
                 aside(lambda: forward.truth(capture))
-                save = functools.partial(forward.graph.save, capture)
+                save = functools.partial(forward.save, capture)
                 tell_crash(self.launches.site, error, save)
 
 

@@ -21,7 +21,7 @@ from ..read.capture import Capture, active_autocast, capture_of, with_state_as_i
 from ..read.writer import traced, write_graph
 from ..settings import unsaved
 from ..tensors import leaves, same_bits, snapshot
-from . import draws, functions
+from . import draws, functions, history
 from .backward import watch_backward
 from .context import Call, Mode, aside, current, generator_states, having
 from .launches import Buffer, Launches
@@ -70,12 +70,20 @@ def _check_is_plain(value: Any) -> None:
         raise UnavailableError(f"tgdb cannot hold a {type(value).__name__} or a transformed tensor")
 
 
+def _write(capture: Capture, path: Path) -> str | None:
+    with contextlib.suppress(UnavailableError):
+        aside(lambda: write_graph(capture, path))
+        return str(path)
+    return None
+
+
 class CompiledGraph:
     def __init__(self, module: Any, keywords: Mapping[str, Any]) -> None:
         self.module, self.state = with_state_as_inputs(_copy_of(module))
         self.blank = capture_of(self.module, keywords)
         self.unsaved = unsaved(keywords)
         self.traces: dict[Any, Any] = {}
+        self.first_shapes: list[Sequence[int]] | None = None
 
     def truth(self, capture: Capture, launches: Sequence[Launches] = ()) -> Truth:
         seeds = [seed for one in launches for seed in one.seeds]
@@ -93,16 +101,8 @@ class CompiledGraph:
 
     def save(self, capture: Capture | None, folder: Path) -> Header:
         """For a replay: the compiler's setup, and any call with its symbols and random ops."""
-
-        def write() -> Header:
-            saved = setup.of_this_process(self.unsaved)
-            if capture:
-                with contextlib.suppress(UnavailableError):
-                    write_graph(capture, folder / "graph.tg")
-                    saved["graph"] = str(folder / "graph.tg")
-            return saved
-
-        return aside(write)
+        saved: Header = aside(lambda: setup.of_this_process(self.unsaved))
+        return saved | {"graph": capture and _write(capture, folder / "graph.tg")}
 
     def wrap(self, compiled: Callable[..., Any]) -> Callable[..., Any]:
         def call(*inputs: Any) -> Any:
@@ -130,7 +130,12 @@ class GraphCall:
             for place, value in enumerate(inputs)
             if torch.is_tensor(value) and value.requires_grad and torch.is_grad_enabled()
         ]
+        self.leaves = [place for place in self.capture.trainable if inputs[place].is_leaf]
         self.outputs: list[Buffer | None] = []
+        self.earlier_shapes = graph.first_shapes
+        if graph.first_shapes is None:
+            graph.first_shapes = history.shapes_of(inputs)
+        self.versions: dict[int, Any] = {}  # of the inputs, as the forward pass has left them
 
     def truth(self, capture: Capture, *later: Launches) -> Truth:
         launches = [self.launches, *later]
@@ -142,8 +147,18 @@ class GraphCall:
 
     def _forward_capture(self) -> Capture:
         """Autograd refuses a write to a leaf, which each input of a trace is."""
-        leaves_only = [place for place in self.capture.trainable if self.inputs[place].is_leaf]
-        return dataclasses.replace(self.capture, trainable=leaves_only)
+        return dataclasses.replace(self.capture, trainable=self.leaves)
+
+    def save(self, capture: Capture, folder: Path, is_recorded: bool = False) -> Header:
+        """What a replay of one of its passes needs, but for a graph that a recording has given."""
+        is_random = bool(self.launches.seeds or self.launches.states)
+        needs_graph = capture.has_symbols or is_random or not is_recorded
+        saved = self.graph.save(capture if needs_graph else None, folder)
+        if capture.gradients:
+            saved["forward"] = _write(self._forward_capture(), folder / "forward.tg")
+        versions = self.versions if capture.gradients else {}
+        told = history.describe(self.earlier_shapes, self.capture.inputs, versions)
+        return saved | told | {"is_training": bool(self.capture.trainable)}
 
     def _save_before(self, folder: Path) -> Written | None:
         """If the call kills the process, this is all that tgdb has of it."""
@@ -179,11 +194,7 @@ class GraphCall:
         header |= {"site": launches.site, "kernels": launches.count}
         header |= {"has_inductor": launches.has_inductor, "label": self.graph.blank.label}
         header["key"] = f"{os.getpid()} {id(self.graph)} {launches.site['phase']}"
-        draws_numbers = any(one.seeds or one.states for one in (self.launches, launches))
-        lacks_nothing = not capture.has_symbols and not draws_numbers
-        save = functools.partial(self.graph.save, None if lacks_nothing else capture)
-        # Else the recording's own graph serves for a replay.
-        link().tell(header, data, tensors, save)
+        link().tell(header, data, tensors, functools.partial(self.save, capture, is_recorded=True))
 
     def run(self, compiled: Callable[[], Any]) -> Any:
         if not settings().selects(self.call.number):
@@ -207,6 +218,7 @@ class GraphCall:
             else:
                 message[0]["mismatch"] = self._wrong_requires_grad(outputs)
                 self.tell(message, self.launches, self._forward_capture())
+        self.versions = history.versions_of(self.inputs) if self.capture.trainable else {}
         self.inputs = []  # the backward pass must not keep the program's tensors alive
         return result
 
@@ -217,7 +229,7 @@ class GraphCall:
                 return compiled()
         except Exception as error:
             self.call.compiler_error = error
-            self.call.failing_graph = functools.partial(self.graph.save, self._forward_capture())
+            self.call.failing_graph = functools.partial(self.save, self._forward_capture())
             raise
         finally:
             link().note_activity(None)
@@ -263,7 +275,8 @@ def _compile(
 def _saver_of_examples(graph: CompiledGraph, examples: Sequence[Any]) -> Callable[[Path], Header]:
     inputs = [x.node.hint if isinstance(x, torch.SymInt) else x for x in examples] + graph.state
     capture = dataclasses.replace(graph.blank, inputs=inputs, autocast=active_autocast())
-    return functools.partial(graph.save, capture)
+    is_training = torch.is_grad_enabled() and any(getattr(x, "requires_grad", 0) for x in inputs)
+    return lambda folder: graph.save(capture, folder) | {"is_training": is_training}
 
 
 def dynamo_backend(original: Callable[..., Any], output: Any, module: Any, examples: Any) -> Any:
