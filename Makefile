@@ -139,6 +139,11 @@ found: $(BUILD)/tgdb
 conformance: $(BUILD)/tgdb
 	@python3 tests/python/torch/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
 
+# Needs PyTorch 2.16, transformers and jq. ROWS may name some of the programs.
+programs: $(BUILD)/tgdb
+	@rm -rf $(BUILD)/programs && mkdir $(BUILD)/programs
+	@cd $(BUILD)/programs && PATH="$(abspath $(BUILD)):$$PATH" $(abspath tests/python/torch/live/inputs/diagnose-programs.sh) $(ROWS)
+
 # Needs PyTorch and transformers, and downloads the weights. A training step gives two graphs.
 models: $(BUILD)/tgdb
 	@for model in gpt2:1 resnet:1 bert:1 llama:1 gpt2-training:2 \
@@ -209,7 +214,7 @@ clean:
 	rm -rf $(BUILD)
 
 .PHONY: dependencies test test-quick test-kit sanitize fuzz-parsers bench bench-verdicts bench-reduce buried found conformance models
-.PHONY: onnx-model docs mlir-ops format clean
+.PHONY: programs onnx-model docs mlir-ops format clean
 .PHONY: lint lint-format lint-top-level lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -222,10 +222,16 @@ static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d
     graph_release(graph);
 }
 
+/* A replay's Python does its imports while the program still runs. */
+static void prepare_replay(const Watch *w) {
+    const TargetKind *on = w->options->diff.on.kind;
+    if (w->options->saves && (!on || on->compiles_slowly))
+        bridge_warm_up(w->host);
+}
+
 static void hear_greeting(Watch *w, const Reply *message) {
     bridge_suggest_python(w->host, reply_text(message, "python"));
-    if (w->options->saves)
-        bridge_warm_up(w->host);
+    prepare_replay(w);
     if (!w->has_finding) {
         json_decref(w->ruling->process);
         w->ruling->process = json_incref(message->header);
@@ -296,8 +302,8 @@ bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Di
     Watch w = {.host = host, .options = options, .ruling = ruling};
     ruling->is_of_program = true;
     w.observer = observer_start(host, &options->command, d);
-    if (w.observer && options->saves && options->command.is_script)
-        bridge_warm_up(host);
+    if (w.observer && options->command.is_script)
+        prepare_replay(&w);
     bool stops = false;
     for (Reply message = {0}; w.observer && !stops && observer_next(w.observer, &message, d);
          reply_free(&message)) {

@@ -76,6 +76,16 @@ def _read_program(process: dict[str, Any]) -> ast.Module:
     return statements.fit_to_post(tree)
 
 
+def _read_test(name: str) -> ast.Module:
+    """The name is as `tests/test_model.py::test_step (call)`."""
+    found = re.fullmatch(r"(.+\.py)::(\w+) \(call\)", name)
+    if not found:
+        raise UnavailableError("its test is not a plain function")
+    tree = ast.parse(Path(found[1]).read_bytes())
+    tree.body += ast.parse(f"{found[2]}()").body
+    return statements.fit_to_post(tree)
+
+
 def _import_ahead(tree: ast.Module) -> None:
     import_compiler()
     for line in statements.imports_of(tree):
@@ -87,7 +97,9 @@ class _Cutter:
     def __init__(self, request: dict[str, Any], folder: Path) -> None:
         self.request, self.trials = request, Trials(folder, request["timeout"])
         self.tried: set[str] = set()
-        self.whole, self.first = self._first_failure(_read_program(request["process"] or {}))
+        test = request["site"]["test"]
+        tree = _read_test(test) if test else _read_program(request["process"] or {})
+        self.whole, self.first = self._first_failure(tree)
         self.best, self.deadline = self.whole, time.monotonic() + _SECONDS_FOR_CUTS
 
     def _run(self, candidate: _Candidate, is_fresh: bool = False, **variables: str) -> Outcome:

@@ -8,6 +8,7 @@ import copy
 import getpass
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 _ABSOLUTE_PATH = re.compile(r"(?<![^\s=:,'\"])(?:~|\.\.)?(?:/[\w.@+-]+)*/([\w.@+-]+)/?")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -25,7 +26,8 @@ class _Publisher(ast.NodeTransformer):
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
         if isinstance(node.value, str):
-            text = _ABSOLUTE_PATH.sub(r"\1", node.value)
+            is_path = re.fullmatch(r"~?/.+/.*", node.value)  # which may then have spaces
+            text = Path(node.value).name if is_path else _ABSOLUTE_PATH.sub(r"\1", node.value)
             node.value = self.user.sub("USER", text) if self.user else text
         return node
 

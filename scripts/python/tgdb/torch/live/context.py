@@ -34,7 +34,8 @@ class Call:
     function: str
     number: int
     source: str | None
-    ordinal: int = 0  # among the calls of all the functions with that name
+    ordinal: int = 0  # among the calls, in its test, of all the functions with that name
+    test: str | None = None  # as pytest names it
     compiler_error: Exception | None = None  # from a backend, or from the code that it made
     failing_graph: Callable[[Any], Header] | None = None  # saves the graph behind that error
 
@@ -42,7 +43,7 @@ class Call:
         is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
         rank = torch.distributed.get_rank() if is_distributed else None
         place = {"function": self.function, "call": self.number, "source": self.source}
-        return place | {"phase": phase, "rank": rank, "ordinal": self.ordinal}
+        return place | {"phase": phase, "rank": rank, "ordinal": self.ordinal, "test": self.test}
 
     def tell_unchecked(self, part: str, error: Exception) -> None:
         why = str(error) if isinstance(error, UnavailableError) else headline(error)

@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -32,7 +33,7 @@ class _Function:
 
 
 _functions: weakref.WeakKeyDictionary[Any, _Function] = weakref.WeakKeyDictionary()
-_calls_by_name: collections.Counter[str] = collections.Counter()
+_calls_by_name: collections.Counter[tuple[str | None, str]] = collections.Counter()
 
 
 def _as_written(function: Any) -> Any:
@@ -62,12 +63,13 @@ def _begin(function: Any, name: str) -> Call:
     except TypeError:
         own = _functions.setdefault(type(key), _Function())
     own.calls += 1
-    _calls_by_name[name] += 1
+    test = os.environ.get("PYTEST_CURRENT_TEST")
+    _calls_by_name[test, name] += 1
     if settings().selects(own.calls):
         own.judged += 1
         link().tell({"event": "call", "is_first": own.judged == 1})
     source = sources.definition_of(getattr(function, "forward", function))
-    return Call(name, own.calls, source or sources.calling_line(), _calls_by_name[name])
+    return Call(name, own.calls, source or sources.calling_line(), _calls_by_name[test, name], test)
 
 
 @contextlib.contextmanager
