@@ -128,7 +128,8 @@ static void try_with_setup(Host *host, Case *failing, Diag *d) {
         host_note(host, "%s", json_string_value(json_array_get(lacks, i)));
 }
 
-/* To take the setup back restarts Python, which costs less than one compile only of a large graph. */
+/* To take the setup back restarts Python, which costs less than one compile only of a large graph.
+ */
 static void try_kernel_with_setup(Host *host, Case *failing, Diag *d) {
     const int least_ops = 200;
     const char *setup = json_text_at(failing->saved, "setup");

@@ -13,8 +13,8 @@ static json_t *excerpt_request(const Host *host, const Ruling *ruling) {
     const Case *failing = ruling->worst;
     return json_pack("{s:s, s:O?, s:O?, s:o, s:b, s:f}", "check", check_text, "process",
                      ruling->process, "site", json_object_get(failing->message, "site"), "cause",
-                     json_text(failing->diff.verdict == CRASH ? failing->diff.crash.cause : NULL), "has_halves",
-                     failing->graph && graph_has_halves(failing->graph), "timeout",
+                     json_text(failing->diff.verdict == CRASH ? failing->diff.crash.cause : NULL),
+                     "has_halves", failing->graph && graph_has_halves(failing->graph), "timeout",
                      bridge_timeout(host));
 }
 

@@ -80,9 +80,10 @@ void history_print(Text *out, const Graph *graph) {
                 "    earlier_sizes={%s},  # by input and dim\n"
                 "    trained={%s},  # the inputs that get a gradient\n"
                 "    overwrites=%s,  # those, between the two passes\n"
-                "    tolerance=%g,\n)\n\n\n%s",
+                "    tolerance=%g,\n    output_count=%d,\n)\n\n\n%s",
                 python_bool(has_earlier_call), text_str(&sizes), text_str(&trained),
-                python_bool(is_on(graph, HISTORY_OVERWRITES)), tolerance_of(graph), functions_text);
+                python_bool(is_on(graph, HISTORY_OVERWRITES)), tolerance_of(graph),
+                graph->outputs.count, functions_text);
     text_free(&sizes);
     text_free(&trained);
     arena_release(&arena);

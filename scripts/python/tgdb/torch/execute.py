@@ -81,6 +81,7 @@ class Program:
         self.names = self._prepare(self.source.text)
         self.function: Callable[..., Any] = self.names["program"]
         self.inputs: list[Any] = self.names["make_inputs"]()
+        self.shown: list[Any] = []  # eager's, in place of results that `function` does not give
         self.true_gradients: list[torch.Tensor] | None = None  # once its history is followed
 
     def follow_history(self) -> None:
@@ -88,18 +89,22 @@ class Program:
         if "HISTORY" not in self.names:
             return
         try:
-            _, self.true_gradients = self.names["call_with_history"](
+            results, self.true_gradients = self.names["call_with_history"](
                 self.function, self.inputs, is_truth=True
             )
         except Exception as error:
             raise UnavailableError(f"eager cannot follow its history: {headline(error)}") from error
         self.inputs = self.names["make_inputs"]()
+        count, whole = self.names["HISTORY"]["output_count"], self.function
+        if self.true_gradients and results[count:]:
+            # As outputs, the values on show, such as draws, would change what the partitioner saves.
+            self.function, self.shown = lambda *inputs: whole(*inputs)[:count], results[count:]
 
     def _run(self, function: Callable[..., Any]) -> tuple[Any, str | None]:
         if self.true_gradients is None:
             return function(*self.inputs), None
         outputs, gradients = self.names["call_with_history"](function, self.inputs)
-        return outputs, self.names["wrong_gradient"](gradients, self.true_gradients)
+        return outputs + self.shown, self.names["wrong_gradient"](gradients, self.true_gradients)
 
     def call(self, function: Callable[..., Any]) -> Result:
         """Calls `self.function`, or what a compiler has made of it."""

@@ -14,6 +14,7 @@ weights = torch.load("/home/ada/run/w.pt")  # of ada
 print(f"ada has {weights.sum() / 2} in a/b", "--out=~/logs/x", "../up/y.txt")
 '''
 tree = statements.without_unused(statements.fit_to_post(ast.parse(SOURCE)))
+tree = statements.without_unused_imports(tree)
 assert [line for line in ast.unparse(tree).splitlines() if line] == [
     "import torch",
     "@torch.library.register_fake('my::op')",

@@ -142,8 +142,8 @@ class _Cutter:
         return False
 
     def _try_without(self, dropped: list[ast.stmt]) -> bool:
-        """Without its `return`, a function would be broken for a compiler that gets further."""
-        smaller = statements.without(self.best.tree, [x for x in dropped if not isinstance(x, ast.Return)])
+        dropped = list(filter(statements.may_be_tried_without, dropped))
+        smaller = statements.without(self.best.tree, dropped)
         return not statements.loses_a_name(self.best.tree, smaller) and self._try(smaller)
 
     def _cut_block(self, place: int) -> None:
@@ -171,8 +171,11 @@ class _Cutter:
         self.trials.timeout = self.request["timeout"]
 
     def verify(self) -> Excerpt:
-        """In a fork, an import that was cut away has still had its effects."""
-        for candidate in [self.best, self.whole][: 1 + (self.best is not self.whole)]:
+        """Only a fresh Python shows whether an import is needed for its effects."""
+        lean = dataclasses.replace(
+            self.best, tree=statements.without_unused_imports(self.best.tree)
+        )
+        for candidate in {x.code: x for x in (lean, self.best)}.values():
             outcome = self._run(candidate, is_fresh=True)
             if outcome.symptom == self.first.symptom:
                 break

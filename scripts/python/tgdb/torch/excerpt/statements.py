@@ -7,7 +7,7 @@ import contextlib
 import copy
 import getpass
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 _ABSOLUTE_PATH = re.compile(r"(?<![^\s=:,'\"])(?:~|\.\.)?(?:/[\w.@+-]+)*/([\w.@+-]+)/?")
@@ -46,7 +46,7 @@ def blocks_of(tree: ast.AST) -> Iterator[list[ast.stmt]]:
                 yield block
 
 
-def without(tree: ast.Module, dropped: list[ast.stmt] | list[ast.Pass]) -> ast.Module:
+def without(tree: ast.Module, dropped: Sequence[ast.stmt]) -> ast.Module:
     copies: dict[int, object] = {}
     tree = copy.deepcopy(tree, copies)
     gone = {id(copies[id(node)]) for node in dropped}
@@ -79,24 +79,26 @@ def loses_a_name(tree: ast.Module, smaller: ast.Module) -> bool:
 
 
 def without_unused(tree: ast.Module) -> ast.Module:
-    """A decorator may register what it is given, so that stays."""
+    """Of its definitions. A decorator may register what it is given, so that stays."""
     while True:
         used = _used(tree)
-        unused = [
-            node
-            for node in tree.body
-            if (
-                isinstance(node, _DEFINITIONS) and not node.decorator_list and node.name not in used
-            )
-            or (
-                isinstance(node, _IMPORTS)
-                and not _bound(node) & (used | {"*"})
-                and not is_future(node)
-            )
-        ]
+        plain = [x for x in tree.body if isinstance(x, _DEFINITIONS) and not x.decorator_list]
+        unused = [node for node in plain if node.name not in used]
         if not unused:
             return tree
         tree = without(tree, unused)
+
+
+def without_unused_imports(tree: ast.Module) -> ast.Module:
+    used = _used(tree) | {"*"}
+    imports = [node for node in tree.body if isinstance(node, _IMPORTS) and not is_future(node)]
+    return without(tree, [node for node in imports if not _bound(node) & used])
+
+
+def may_be_tried_without(node: ast.stmt) -> bool:
+    """A trial's process has done the imports already. Without its `return`, a function would be
+    broken for a compiler that gets further."""
+    return not isinstance(node, (*_IMPORTS, ast.Return))
 
 
 def is_future(node: ast.stmt) -> bool:
