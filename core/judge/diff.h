@@ -36,6 +36,8 @@ typedef struct Diff {
     Profile profile;  /* of the worse side */
     Text note;
     Text rules; /* of the `on` side; see Recording */
+    /* For display, once bisection has blamed the user's own code; else NULL. Borrowed. */
+    const char *users_layer, *users_rule;
 } Diff;
 
 /* `diff` points into `graph` and into itself, and needs diff_free whether or not this succeeds. */

@@ -51,6 +51,13 @@ bool bisect(Host *host, const Case *failing, Bisection *b, Diag *d) {
            (kind->uses_own_passes ? bisect_rewrites : bisect_layers)(b, d);
 }
 
+void bisection_mark(const Bisection *b, Diff *diff) {
+    if (b->culprits.count && b->culprits.items->place) {
+        diff->users_layer = b->culprits.items->pass;
+        diff->users_rule = b->culprits.items->rule;
+    }
+}
+
 void bisection_free(Bisection *b) {
     text_free(&b->note);
     arena_release(&b->arena);

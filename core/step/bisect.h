@@ -8,7 +8,8 @@ typedef struct Culprit {
     const char *rule; /* or the part of the layer; may be NULL there */
     const char *subject;
     const Node *source;
-    int number; /* of the rewrite, for `goto`; 0 when it has none */
+    int number;        /* of the rewrite, for `goto`; 0 when it has none */
+    const char *place; /* FILE:LINE, if the rule is the user's own code; else NULL */
 } Culprit;
 
 typedef struct Bisection {
@@ -30,6 +31,8 @@ typedef struct Bisection {
 /* Holds the side that `failing` blames against the reference. Without a failure there, it does
  * nothing. `b` borrows from `failing`, and needs bisection_free either way. */
 bool bisect(Host *host, const Case *failing, Bisection *b, Diag *d);
+/* Tells `diff` if the user's own code is to blame. It then borrows from `b`. */
+void bisection_mark(const Bisection *b, Diff *diff);
 void bisection_free(Bisection *b);
 
 /* For the two kinds of search. */

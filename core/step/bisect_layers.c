@@ -12,6 +12,8 @@ typedef struct Search {
     Layers layers;
     const Layer *layer; /* being searched */
     int end;            /* of the parts that are switched off */
+    const char *place;  /* of the part that is blamed, if it is the user's */
+    Switch cleared;     /* the user's, which the failure needs but is no fault of */
 } Search;
 
 static Trial try_without(Search *s, Switch off, Diag *d) {
@@ -52,12 +54,28 @@ static bool find_cure(Search *s, const Layer *layer, Switch *cure, Diag *d) {
     return true;
 }
 
+/* Taking the user's code away also takes away what a fault of the compiler's needs to show. */
+static bool has_alibi(Search *s, const Layer *suspect, Switch cure, Diag *d) {
+    VEC_EACH(layer, s->layers)
+        if (str_equal(layer->name, suspect->alibi) &&
+            try_without(s, (Switch){layer->name, layer->parts, layer->part_count}, d) ==
+                TRIAL_PASSES) {
+            s->cleared = cure;
+            return true;
+        }
+    return false;
+}
+
 /* Gives a cure without a layer when there is none. */
 static Switch descend(Search *s, Diag *d) {
     Switch best = {0}, cure;
     VEC_EACH(layer, s->layers)
-        if (str_equal(layer->parent, best.layer) && !d->failure && find_cure(s, layer, &cure, d))
+        if (str_equal(layer->parent, best.layer) && !d->failure &&
+            (s->b->try_program || !layer->is_only_for_programs) && find_cure(s, layer, &cure, d) &&
+            !has_alibi(s, layer, cure, d)) {
             best = cure;
+            s->place = layer->places ? layer->places[cure.parts - layer->parts] : NULL;
+        }
     return best;
 }
 
@@ -116,8 +134,13 @@ bool bisect_layers(Bisection *b, Diag *d) {
         return !d->failure;
     }
     VEC_PUSH(&b->arena, b->culprits,
-             (Culprit){cure.layer, cure.count ? cure.parts[0] : NULL, .source = b->diff->node});
+             (Culprit){cure.layer, cure.count ? cure.parts[0] : NULL, .source = b->diff->node,
+                       .place = s.place});
     note_other_cures(&s, cure, d);
+    if (s.cleared.count)
+        text_printf(&b->note,
+                    "%sit needs your %s %s, but eager gets the graph that this leaves right",
+                    b->note.length ? "; " : "", s.cleared.layer, s.cleared.parts[0]);
     Text setting = {0};
     b->options.on.kind->spell_switch(b->host, &b->options.on, &cure, &setting, d);
     b->setting = text_move_to(&setting, &b->arena);

@@ -44,8 +44,9 @@ json_t *outcome_as_json(const Graph *graph, const Outcome *outcome) {
 }
 
 static json_t *culprit_as_json(const Culprit *culprit) {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "pass", json_text(culprit->pass), "rule",
-                     json_text(culprit->rule), "subject", json_text(culprit->subject), "at",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "defined_at", json_text(culprit->place),
+                     "pass", json_text(culprit->pass), "rule", json_text(culprit->rule), "subject",
+                     json_text(culprit->subject), "at",
                      json_text(culprit->source ? node_name(culprit->source) : NULL), "rewrite",
                      culprit->number ? json_integer(culprit->number) : json_null());
 }

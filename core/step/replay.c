@@ -115,14 +115,14 @@ static void try_graphs(Host *host, Case *failing, Diag *d) {
     try_history(host, failing, d);
 }
 
-/* What the program has added to the compiler stays in use only if the failure needs it. */
+/* What the program has added to the compiler comes into use only now that the failure is seen to
+ * need more. If no graph shows it even so, that still tells bisection the user's own layers. */
 static void try_with_setup(Host *host, Case *failing, Diag *d) {
     bridge_use_setup(host, json_text_at(failing->saved, "setup"));
     if (bridge_setup(host))
         try_graphs(host, failing, d);
     if (failing->replayed)
         return;
-    bridge_use_setup(host, NULL);
     const json_t *lacks = json_object_get(failing->saved, "setup_lacks");
     for (size_t i = 0; i < json_array_size(lacks); i++)
         host_note(host, "%s", json_string_value(json_array_get(lacks, i)));

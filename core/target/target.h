@@ -45,6 +45,9 @@ typedef struct Layer {
     const char *parent; /* the layer that it lies in, which comes earlier; or NULL */
     const char *const *parts;
     int part_count;
+    const char *const *places; /* if the parts are the user's own, the FILE:LINE of each; or NULL */
+    const char *alibi; /* a layer that clears this one if it cures the failure too; or NULL */
+    bool is_only_for_programs; /* the graph's compile does not use it, but a program's may */
 } Layer;
 
 typedef struct Layers {

@@ -45,6 +45,8 @@ static bool bisect_worst(Invocation *call, const Subject *subject, const Ruling 
     if (ok && call->wants_json) {
         session_print_json(call->session, bisection_as_json(ruling, &b));
     } else if (ok) {
+        if (ruling->worst)
+            bisection_mark(&b, &ruling->worst->diff);
         display_ruling(&call->out, ruling);
         display_bisection(&call->out, &b);
     }

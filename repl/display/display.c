@@ -86,10 +86,19 @@ static void display_indented(Text *out, const char *lines) {
     }
 }
 
-static void display_crash(Text *out, const char *target, const Crash *crash) {
+static void display_users_rule(Text *out, const Diff *diff, const char *before, const char *after) {
+    text_printf(out, "%syour %s ", before, diff->users_layer);
+    text_puts_lines(out, diff->users_rule);
+    text_puts(out, after);
+}
+
+static void display_crash(Text *out, const char *target, const Crash *crash, const Diff *diff) {
     display_verdict(out, CRASH);
     text_puts_lines(out, crash->cause);
-    text_printf(out, " on %s", target);
+    if (diff && diff->users_rule)
+        display_users_rule(out, diff, ", caused by ", "");
+    else
+        text_printf(out, " on %s", target);
     if (*crash->kernel)
         text_printf(out, ", in %s", crash->kernel);
     if (*crash->rewrite)
@@ -121,7 +130,7 @@ static void display_expectation(Text *out, const Finding *finding, const char *t
 void display_outcome(Text *out, const Graph *graph, const Outcome *outcome) {
     const Recording *run = &outcome->run;
     if (run->crash.kind != NO_CRASH) {
-        display_crash(out, outcome->target.name, &run->crash);
+        display_crash(out, outcome->target.name, &run->crash, NULL);
         if (run->crash.node >= 0 && run->crash.node < graph->nodes.count)
             display_node(out, graph->nodes.items[run->crash.node]);
         return;
@@ -162,6 +171,8 @@ static void display_fault(Text *out, const Diff *diff) {
         text_printf(out, "%s skips a rounding to f16 or bf16", side);
     else if (str_equal(diff->side, "both"))
         text_printf(out, "both %s and %s are wrong", diff->on.name, diff->against.name);
+    else if (diff->users_rule)
+        display_users_rule(out, diff, "", " makes the result wrong");
     else
         text_printf(out, "%s is wrong", side);
     if (diff->node)
@@ -208,7 +219,7 @@ void display_diff(Text *out, const Diff *diff) {
     else if (diff->verdict == NOISE)
         display_noise(out, diff);
     else if (diff->verdict == CRASH)
-        display_crash(out, diff->side, &diff->crash);
+        display_crash(out, diff->side, &diff->crash, diff);
     else
         display_fault(out, diff);
     if (diff->verdict == CRASH && diff->node)
@@ -310,6 +321,11 @@ void display_culprits(Text *out, const Bisection *b) {
         text_printf(out, "%s%s%s", culprit == b->culprits.items ? "" : "\n  only together with ",
                     culprit->pass, culprit->rule ? ": " : "");
         text_puts_lines(out, culprit->rule ? culprit->rule : "");
+        if (culprit->place) {
+            text_puts(out, *culprit->place ? ", at " : "");
+            text_puts_lines(out, culprit->place);
+            text_puts(out, ", which your program has added to the compiler");
+        }
         if (culprit->number)
             text_printf(out, " on %s (rewrite #%d)", culprit->subject, culprit->number);
     }
@@ -319,7 +335,10 @@ void display_add_wording(json_t *result, const Diff *diff, const Bisection *b) {
     Text failure = {0}, guilty = {0};
     bool had_colour = colour_is_on();
     colour_switch(false);
-    display_diff(&failure, diff);
+    Diff blamed = *diff;
+    if (b)
+        bisection_mark(b, &blamed);
+    display_diff(&failure, &blamed);
     colour_switch(had_colour);
     if (b)
         display_culprits(&guilty, b);

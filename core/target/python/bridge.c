@@ -181,12 +181,18 @@ static bool run_setup_if_needed(Host *host, Diag *d) {
     if (!bridge->setup || bridge->has_run_setup || !bridge->has_pytorch)
         return true;
     bridge->has_run_setup = true;
-    return set_up(
+    Diag own = {0};
+    bool ok = set_up(
         host,
         json_pack("{s:s, s:o, s:s}", "job", "load_python", "path",
                   json_string_nocheck(arena_printf(&bridge->arena, "%s/setup.py", bridge->scratch)),
                   "text", bridge->setup),
-        FAIL_UNAVAILABLE, "running the program's additions to the compiler", d);
+        FAIL_UNAVAILABLE, "running the program's additions to the compiler", &own);
+    if (ok || !interrupt_check(d))
+        return ok;
+    host_note(host, "what the program adds to the compiler cannot be replayed: %s", own.message);
+    bridge_use_setup(host, NULL);
+    return diag_fail_as(d, FAIL_UNAVAILABLE, "%s", own.message);
 }
 
 static bool start_if_needed(Host *host, Diag *d) {

@@ -36,13 +36,24 @@ static Tensor *stage_value(Host *host, const Target *target, Graph *graph, int r
     return tensor;
 }
 
+static const char **texts_in(Arena *arena, const json_t *list) {
+    const char **texts = ARENA_NEW(arena, const char *, json_array_size(list) + 1);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        texts[i] = arena_strdup(arena, json_string_value(json_array_get(list, i)));
+    return texts;
+}
+
 static Layer layer_of(Arena *arena, const json_t *entry) {
-    const json_t *parts = json_object_get(entry, "parts");
-    const char **names = ARENA_NEW(arena, const char *, json_array_size(parts) + 1);
-    for (size_t i = 0; i < json_array_size(parts); i++)
-        names[i] = arena_strdup(arena, json_string_value(json_array_get(parts, i)));
-    return (Layer){json_copy_text(arena, entry, "name"), json_copy_text(arena, entry, "parent"),
-                   names, (int)json_array_size(parts)};
+    const json_t *parts = json_object_get(entry, "parts"),
+                 *places = json_object_get(entry, "places");
+    size_t count = json_array_size(parts);
+    return (Layer){json_copy_text(arena, entry, "name"),
+                   json_copy_text(arena, entry, "parent"),
+                   texts_in(arena, parts),
+                   (int)count,
+                   count && json_array_size(places) == count ? texts_in(arena, places) : NULL,
+                   json_copy_text(arena, entry, "alibi"),
+                   json_is_true(json_object_get(entry, "is_only_for_programs"))};
 }
 
 static bool list_layers(Host *host, const Target *target, Graph *graph, Layers *layers, Diag *d) {

@@ -72,7 +72,7 @@ local function add_findings(summary, graph, case)
     summary.profile, summary.heat = nil, nil
     local node = graph and case.first.node and graph:node(case.first.node)
     summary.origin, summary.listing = node and node.origin, case.repro and tostring(case.repro) or case.code
-    summary.title, summary.workaround = wording.title(case.first), case.workaround
+    summary.title, summary.workaround = wording.title(case), case.workaround
 end
 
 ---Whatever shows values comes from the repro, if the whole graph holds data of the user's.

@@ -31,7 +31,7 @@ end
 ---@param case tg.Case
 ---@return string
 return function(case)
-    local parts, listing = { "# " .. wording.title(case.first, span) }, case.repro and tostring(case.repro)
+    local parts, listing = { "# " .. wording.title(case, span) }, case.repro and tostring(case.repro)
     local function add(format, text)
         parts[#parts + 1] = text and format:format(text) or nil
     end

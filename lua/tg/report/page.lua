@@ -71,7 +71,7 @@ local function opening(case)
     local unchecked = wording.unchecked(first)
     local cure = case.workaround and { html.p { wording.cure(case) }, html.pre { case.workaround } }
     return {
-        html.h1 { verdict, wording.title(first) },
+        html.h1 { verdict, wording.title(case) },
         case.blame.failure and html.pre { case.blame.failure } or false,
         case.site and html.p { "It is ", case.site, "." } or false,
         origin and html.p { origin } or false,
@@ -203,7 +203,7 @@ function page.render(case)
         html.footer { case.input and case.input .. "; " or false, case.versions },
         html.script { { markup = SCROLL_TO_THE_BUG } },
     }
-    local head = { html.title { wording.title(case.first) }, html.style { { markup = core.page_style } } }
+    local head = { html.title { wording.title(case) }, html.style { { markup = core.page_style } } }
     return page.HEAD .. html.render { head, body } .. "\n"
 end
 

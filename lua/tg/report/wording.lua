@@ -13,13 +13,16 @@ local TITLES = {
     precision = "skipped rounding",
 }
 
----@param result table of tg.diff
+---@param case tg.Case
 ---@param quote (fun(text: string): string)? for the parts that are not tgdb's own words
 ---@return string
-function wording.title(result, quote)
+function wording.title(case, quote)
     quote = quote or tostring
+    local result, blame = case.first, case.blame
+    local who = blame.defined_at and ("your %s %s"):format(blame.pass, quote(blame.rule))
     local what = TITLES[result.verdict] or quote(result.cause)
-    return ("%s: %s%s"):format(quote(failure.guilty_side(result)), what, result.op and " in " .. quote(result.op) or "")
+    who = who or quote(failure.guilty_side(result))
+    return ("%s: %s%s"):format(who, what, result.op and " in " .. quote(result.op) or "")
 end
 
 ---@param result table of tg.diff

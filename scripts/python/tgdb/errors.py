@@ -7,6 +7,8 @@ import sys
 import traceback
 from collections.abc import Mapping
 
+_PACKAGE = __file__.removesuffix("errors.py") if "__file__" in globals() else "<tgdb"
+
 
 class InputError(Exception):
     """The user's file or option is wrong."""
@@ -72,10 +74,31 @@ def headline(error: BaseException) -> str:
     return f"{type(error).__name__}: {lines[0].strip()}" if lines else type(error).__name__
 
 
+_COMPILER_ERROR = re.compile(r"\berror:|undefined reference")
+_ADVICE = re.compile(r"Set TORCH|You can suppress|For more information|Please (file|report)")
+_NATIVE_PART = re.compile(r"Exception raised from|C\+\+ CapturedTraceback")
+
+
+def explanation(error: BaseException, most_lines: int = 16) -> str:
+    """What helps of an exception's message, after its first line."""
+    message = _NATIVE_PART.split(str(error))[0]
+    lines = [line.rstrip() for line in message.splitlines() if line.strip()][1:]
+    if errors := [place for place, line in enumerate(lines) if _COMPILER_ERROR.search(line)]:
+        # Its command and warnings are long. An error is followed by the code and a caret.
+        lines = [
+            line for place, line in enumerate(lines) if {place, place - 1, place - 2} & {*errors}
+        ]
+    lines = [line for line in lines if not _ADVICE.match(line.lstrip())]
+    if len(lines) > most_lines:  # an argument's inner lines say the least
+        lines = [line for line in lines if not line.startswith("    ")] or lines
+    more = ["..."] * (len(lines) > most_lines)
+    return "".join(f"{line[:200]}\n" for line in lines[:most_lines] + more)
+
+
 def last_frames(error: BaseException, count: int = 4) -> str:
     """The innermost frames of a traceback."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if not frame.filename.startswith("<tgdb")]
+    own = [frame for frame in frames if not frame.filename.startswith(("<tgdb", _PACKAGE))]
     return "".join(traceback.format_list(own[-count:]))
 
 

@@ -43,6 +43,9 @@ class Layer:
     name: str
     parts: Sequence[str] = ()
     parent: str | None = None  # the layer that it lies in, which must come earlier
+    places: Sequence[str] = ()  # if the parts are the user's own code, the FILE:LINE of each
+    alibi: str | None = None  # a layer that clears this one, if it cures the failure too
+    is_only_for_programs: bool = False  # this graph's compile does not use it, but a program's may
 
 
 class Switch(list[str]):

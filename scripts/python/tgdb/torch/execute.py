@@ -15,7 +15,7 @@ import torch
 import torch._dynamo
 import torch._inductor.config
 
-from ..errors import CrashError, UnavailableError, headline, last_frames, native_frames
+from ..errors import CrashError, UnavailableError, explanation, headline, last_frames, native_frames
 from ..target import Graph, Result
 from . import settings
 from .inductor import margins
@@ -176,7 +176,8 @@ def crash_from(error: Exception) -> CrashError:
         line = re.sub(r"\\nException raised from .*", "')", line)
     # The cause has no numbers, since names such as buf7 change with the graph around them.
     cause = re.sub(r"(?<![A-Z_])\d+", "N", re.sub(r'"/[^"]*/', '"', line))
-    return CrashError(cause[:150], f"{line[:600]}\n{last_frames(inner, 5)}{native_frames(inner)}")
+    detail = f"{explanation(inner)}{last_frames(inner, 5)}{native_frames(inner)}"
+    return CrashError(cause[:150], f"{line[:600]}\n{detail}")
 
 
 def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:

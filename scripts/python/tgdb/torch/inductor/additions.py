@@ -37,7 +37,7 @@ class Addition:
 
     @property
     def name(self) -> str:
-        name = str(self.code.__name__)
+        name = str(self.code.__qualname__).rpartition("<locals>.")[2]
         return f"{name} for {self.key}" if name == "<lambda>" else name
 
     @property
@@ -68,7 +68,7 @@ def foreign_code(value: Any, depth: int = 3) -> Any:
     elif isinstance(value, functools.partial):
         parts = [value.func, *value.args]
     elif isinstance(value, types.MethodType):
-        parts = [value.__self__, value.__func__]
+        parts = [value.__func__, value.__self__]
     elif isinstance(value, (list, tuple)):
         parts = list(value)
     elif not isinstance(value, (torch._ops.OperatorBase, torch._ops.OpOverloadPacket)):
@@ -104,6 +104,10 @@ def pattern_passes() -> Iterator[tuple[Any, str, Any, Any]]:
             for index, item in places.items() if is_table else [(None, value)]:
                 if isinstance(item, kind):
                     yield module, name, index, item
+
+
+def user_lowerings() -> Any:
+    return getattr(sys.modules.get("torch._inductor.lowering"), "user_lowerings", {})
 
 
 def registered() -> Iterator[Addition]:

@@ -11,7 +11,7 @@ import importlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import provenance
+from . import additions, provenance
 from .provenance import Provenance
 
 PATTERN_ENTRIES = ("GraphPatternEntry", "LoweringPatternEntry", "ReplacementPatternEntry")
@@ -42,6 +42,11 @@ class Observer:
         self.inputs: list[Any] = []  # as Dynamo hands them to the backend
         self.passes: list[str] = []  # those under way, outermost first
         self.rules: set[str] = set()  # the patterns that matched, and the ops that were lowered
+        self.patterns: list[Any] = []  # the entries of those that matched
+        self.failed_passes: list[str] = []  # that an error has left, innermost first
+        self.custom_pass: str | None = None  # the name of the user's that is under way
+        self.optimises_layout = self.pads = self.uses_cuda_graphs = self.is_partitioned = False
+        self.padded_before = _find("torch._inductor.metrics:num_comprehensive_padding")
 
     def on_graph(self, stage: str, rule: str, graph: Any) -> None:
         """The graph as it is after `rule`, which may not have changed it."""
@@ -86,15 +91,32 @@ class Observer:
             self.on_graph("between_passes", "unnamed", watcher.gm.graph)
         self.passes.append(watcher.passname)
 
-    def _leave_pass(self, watcher: Any, *_: Any) -> None:
+    def _start_pass(self, _: Any, function: Any) -> None:
+        code = additions.foreign_code(function, 1)
+        self.custom_pass = code and additions.Addition(additions.PASS, code, function).name
+
+    def _leave_pass(self, watcher: Any, error: Any, *_: Any) -> None:
         stage, rule = self.passes[0], self.passes.pop()
-        self.on_graph(stage, rule, watcher.gm.graph)
+        self.failed_passes += [rule] if error else []
+        self.on_graph(stage, self.custom_pass or rule, watcher.gm.graph)
+        self.custom_pass = self.custom_pass if self.passes else None
+
+    def _match_pattern(self, entry: Any, *_: Any) -> None:
+        self.patterns.append(entry)
+
+    def _partition(self, *_: Any) -> None:
+        self.is_partitioned = True
+
+    def _pad(self, _: Any, layout: Any) -> None:
+        self.pads = _find("torch._inductor.metrics:num_comprehensive_padding") > self.padded_before
 
     def _apply_pattern(self, _: Any, entry: Any, match: Any, graph: Any, node: Any) -> None:
         self.rules.add(f"pattern {pattern_name(entry)}")
         self.on_graph(self.passes[0], f"pattern {pattern_name(entry)}", graph)
 
     def _reach_lowering(self, lowering: Any, *_: Any) -> None:
+        self.optimises_layout |= bool(getattr(lowering, "layout_opt", False))
+        self.uses_cuda_graphs |= bool(_find("torch._inductor.config").triton.cudagraphs)
         self.on_graph("between_passes", "unnamed", lowering.module.graph)
 
     def _lower_node(self, result: Any, lowering: Any, node: Any) -> None:
@@ -114,11 +136,14 @@ class Observer:
             joint = "_recursive_joint_graph_passes"
             self._hook(stack, "torch._inductor.compile_fx", joint, self._reach_joint_passes)
             self._hook(stack, "torch.fx:Node", "replace_all_uses_with", _before_replacing)
+            self._hook(stack, passes, "apply_graph_pass", self._start_pass)
             self._hook(stack, passes, "__enter__", self._enter_pass)
             self._hook(stack, passes, "__exit__", self._leave_pass)
             for entry in PATTERN_ENTRIES:
                 path = f"torch._inductor.pattern_matcher:{entry}"
-                self._hook(stack, path, "apply", after=self._apply_pattern)
+                self._hook(stack, path, "apply", self._match_pattern, self._apply_pattern)
+            self._hook(stack, "torch._inductor.compile_fx", "partition_fn", self._partition)
+            self._hook(stack, "torch._inductor.ir:Layout", "pad_strides", after=self._pad)
             self._hook(stack, lowering, "run", self._reach_lowering)
             self._hook(stack, lowering, "run_node", after=self._lower_node)
             self._hook(stack, lowering, "compile_to_module", after=self._generate)

@@ -18,59 +18,26 @@ import torch
 from ...errors import InputError
 from ...target import Layer, Switch
 from .. import settings
-from .hooks import PATTERN_ENTRIES
+from . import additions, custom_layers, switches
+from .hooks import PATTERN_ENTRIES, pattern_name
 from .stages import Recorder
-
-_NO_CACHE = "torch._inductor.config.fx_graph_cache = False"
-
-
-def _with_backend(keyword: str) -> Callable[[Sequence[str]], str]:
-    return lambda _: (
-        f"import functools\ntorch.compile = functools.partial(torch.compile, {keyword})"
-    )
-
-
-def _configured(*lines: str) -> Callable[[Sequence[str]], str]:
-    return lambda _: "\n".join(f"torch._inductor.config.{line}" for line in lines)
-
-
-def _without_passes(names: Sequence[str]) -> str:
-    return f'torch._inductor.config.disabled_passes = "{",".join(names)}"'
-
-
-def _without_patterns(names: Sequence[str]) -> str:
-    return f"""{_NO_CACHE}
-from torch._inductor import pattern_matcher
-for kind in {list(PATTERN_ENTRIES)}:
-    def apply(entry, *args, original=getattr(pattern_matcher, kind).apply):
-        handler = getattr(getattr(entry, "handler", None), "__name__", "unnamed")
-        if (getattr(entry, "pattern_name", None) or handler) not in {list(names)}:
-            original(entry, *args)
-    getattr(pattern_matcher, kind).apply = apply"""
-
-
-def _falling_back(names: Sequence[str]) -> str:
-    ops = ", ".join(f"torch.ops.{name}" for name in names)
-    return f"""{_NO_CACHE}
-from torch._inductor import lowering
-for op in [{ops}]:
-    lowering.lowerings[op] = lowering.fallback_handler(op, False)"""
-
-
-def _without_decompositions(names: Sequence[str]) -> str:
-    return f"""{_falling_back(names)}
-    torch._inductor.decomposition.decompositions.pop(op, None)
-torch._inductor.decomposition.fast_random_decomps.cache_clear()"""
 
 
 def _changing_passes(record: Recorder) -> list[str]:
     unnamed = ("dynamo", "aot_autograd", "between_passes")
-    return [change.name for change in record.changes if change.name not in unnamed]
+    changing = [change.name for change in record.changes if change.name not in unnamed]
+    return changing + record.failed_passes[-1:]
 
 
 def _matched_patterns(record: Recorder) -> list[str]:
     rules = [change.rule for change in record.changes]
-    return [rule.removeprefix("pattern ") for rule in rules if rule.startswith("pattern ")]
+    names = [rule.removeprefix("pattern ") for rule in rules if rule.startswith("pattern ")]
+    names += [pattern_name(entry) for entry in record.patterns[-1:] if record.failed_passes]
+    return [name for name in names if _is_name(name)]
+
+
+def _is_name(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.]+", text))
 
 
 def _computes(op: Any) -> bool:
@@ -90,6 +57,15 @@ def _decomposed_ops(record: Recorder) -> list[str]:
     return [str(op) for op in table if _computes(op) and op._opname.strip("_") in called]
 
 
+def _has_halves(record: Recorder) -> bool:
+    return any(re.search(r": b?f16\[", change.text) for change in record.changes)
+
+
+def _draws_numbers(record: Recorder) -> bool:
+    targets = [node.target for node in record.lowered]
+    return any(torch.Tag.nondeterministic_seeded in getattr(op, "tags", ()) for op in targets)
+
+
 @dataclasses.dataclass
 class _Row:
     name: str
@@ -97,39 +73,80 @@ class _Row:
     switch: Callable[[Sequence[str]], str]
     parts: Callable[[Recorder], list[str]] | None = None
     device: str | None = None
+    bears_on: Callable[[Recorder], bool] = lambda _: True
+    is_for_training: bool = False
 
 
 LAYERS = [
-    _Row("inductor", None, _with_backend('backend="aot_eager_decomp_partition"')),
-    _Row("graph pass", "inductor", _without_passes, _changing_passes),
-    _Row("pattern", "graph pass", _without_patterns, _matched_patterns),
-    _Row("vectorisation", "inductor", _configured("cpp.simdlen = 1"), device="cpu"),
+    _Row("inductor", None, switches.with_backend('backend="aot_eager_decomp_partition"')),
+    _Row(
+        "CUDA graphs",
+        "inductor",
+        switches.without_cuda_graphs,
+        device="cuda",
+        bears_on=lambda record: record.uses_cuda_graphs,
+    ),
+    _Row("pattern", "inductor", switches.without_patterns, _matched_patterns),
+    _Row("graph pass", "inductor", switches.without_passes, _changing_passes),
+    _Row(
+        "layout optimisation",
+        "inductor",
+        switches.configured("layout_optimization = False", "force_layout_optimization = False"),
+        bears_on=lambda record: record.optimises_layout,
+    ),
+    _Row(
+        "padding",
+        "inductor",
+        switches.configured("comprehensive_padding = False"),
+        bears_on=lambda record: record.pads,
+    ),
+    _Row("vectorisation", "inductor", switches.configured("cpp.simdlen = 1"), device="cpu"),
+    _Row(
+        "precision casts",
+        "inductor",
+        switches.configured("emulate_precision_casts = True"),
+        bears_on=_has_halves,
+    ),
+    _Row(
+        "random numbers",
+        "inductor",
+        switches.configured("fallback_random = True"),
+        bears_on=_draws_numbers,
+    ),
     _Row(
         "buffer reuse",
         "inductor",
-        _configured("allow_buffer_reuse = False", "inplace_buffers = False"),
+        switches.configured("allow_buffer_reuse = False", "inplace_buffers = False"),
     ),
-    _Row("fusion", "inductor", _configured("max_fusion_size = 1", "epilogue_fusion = False")),
-    _Row("lowering", "inductor", _falling_back, _lowered_ops),
-    _Row("decompositions", None, _with_backend('backend="aot_eager"')),
-    _Row("decomposition", "decompositions", _without_decompositions, _decomposed_ops),
-    _Row("aot_autograd", None, _with_backend('backend="eager"')),
-    _Row("dynamo", None, _with_backend("disable=True")),
+    _Row(
+        "fusion", "inductor", switches.configured("max_fusion_size = 1", "epilogue_fusion = False")
+    ),
+    _Row("lowering", "inductor", switches.falling_back, _lowered_ops),
+    _Row("partitioner", "inductor", switches.without_recomputing, is_for_training=True),
+    _Row("decompositions", None, switches.with_backend('backend="aot_eager"')),
+    _Row("partitioner", "decompositions", switches.without_recomputing, is_for_training=True),
+    _Row("cse", "partitioner", switches.without_cse, is_for_training=True),
+    _Row("decomposition", "decompositions", switches.without_decompositions, _decomposed_ops),
+    _Row("aot_autograd", None, switches.with_backend('backend="eager"')),
+    _Row("dynamo", None, switches.with_backend("disable=True")),
 ]
 
 
 def layers_of(record: Recorder, device: str) -> list[Layer]:
     """Those that had something to do with this compile."""
-    listed = []
+    listed = list(custom_layers.layers_of(record))
     for layer in LAYERS:
         parts = list(dict.fromkeys(layer.parts(record))) if layer.parts else []
-        if (parts or not layer.parts) and layer.device in (None, device):
-            listed.append(Layer(layer.name, parts, layer.parent))
+        if (parts or not layer.parts) and layer.device in (None, device) and layer.bears_on(record):
+            is_idle = layer.is_for_training and not record.is_partitioned
+            listed.append(Layer(layer.name, parts, layer.parent, is_only_for_programs=is_idle))
     return listed
 
 
 def text_of(switch: Switch) -> str:
-    if not all(re.fullmatch(r"[\w.]+", part) for part in switch):
+    if str(switch.layer).startswith(custom_layers.PREFIX):
+        return custom_layers.text_of(switch)
+    if not all(map(_is_name, switch)):
         raise InputError(f"cannot switch off {switch}")
     layer = next(layer for layer in LAYERS if layer.name == switch.layer)
     return layer.switch(switch)
@@ -137,15 +154,17 @@ def text_of(switch: Switch) -> str:
 
 @contextlib.contextmanager
 def switched_off(switch: Switch) -> Iterator[None]:
-    lowering, decomposition, matcher = (
+    lowering, decomposition, matcher, driver = (
         importlib.import_module(f"torch._inductor.{name}")
-        for name in ("lowering", "decomposition", "pattern_matcher")
+        for name in ("lowering", "decomposition", "pattern_matcher", "compile_fx")
     )
     with contextlib.ExitStack() as undo:
         undo.enter_context(settings.restored())
         undo.callback(setattr, torch, "compile", torch.compile)
         undo.callback(decomposition.fast_random_decomps.cache_clear)
-        for table in (lowering.lowerings, decomposition.decompositions):
+        for name in ("cudagraphify", "min_cut_rematerialization_partition"):
+            undo.callback(setattr, driver, name, getattr(driver, name))
+        for table in (lowering.lowerings, additions.user_lowerings(), decomposition.decompositions):
             undo.callback(table.update, dict(table))
             undo.callback(table.clear)
         for entry in (getattr(matcher, kind) for kind in PATTERN_ENTRIES):

@@ -6,6 +6,7 @@ cannot hold.
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import functools
 import importlib
@@ -63,7 +64,10 @@ class Setup(Definitions):
 
     def spell(self, value: Any, wish: str = "") -> str:
         if isinstance(value, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)):
+            self._define_op("::".join(str(value).split(".")[:2]))
             return f"torch.ops.{value}"
+        if isinstance(value, torch._library.custom_ops.CustomOpDef):
+            self._define_op(value._qualname)
         if isinstance(value, torch._ops._OpNamespace):
             return f"torch.ops.{value.name}"
         if value is torch.ops:
@@ -73,6 +77,27 @@ class Setup(Definitions):
         if isinstance(value, self.matcher.Multiple):
             return f"{self.spell(self.matcher)}.MULTIPLE"
         return super().spell(value, wish)
+
+    def _define_op(self, name: str) -> None:
+        """If it is one of torch.library.custom_op's. A replay needs no derivative of it."""
+        op = torch._library.custom_ops.OPDEFS.get(name)
+        if not op or any(op is known for known in self.bound.values()):
+            return
+        if not additions.foreign_code(op._init_fn):
+            return
+        own = self.new_name(f"{op._name}_op", op)
+        written = [x.name for x in op._opoverload._schema.arguments if x.is_write]
+        made = self.call(
+            torch.library.custom_op, name, op._init_fn, mutates_args=written, schema=op._schema
+        )
+        self.statements.append(f"{own} = {made}")
+        if op._abstract_fn:
+            self.statements.append(f"{own}.register_fake({self.spell(op._abstract_fn)})")
+
+    def _detached(self, node: Any, names: Mapping[str, Any], closure: Mapping[str, Any]) -> Any:
+        for namespace, name in re.findall(r"\bops\.(\w+)\.(\w+)", ast.unparse(node)):
+            self._define_op(f"{namespace}::{name}")
+        return super()._detached(node, names, closure)
 
     def home_of(self, value: Any) -> tuple[str, str] | None:
         home = super().home_of(value)
