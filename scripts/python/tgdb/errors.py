@@ -7,7 +7,8 @@ import sys
 import traceback
 from collections.abc import Mapping
 
-_PACKAGE = __file__.removesuffix("errors.py") if "__file__" in globals() else "<tgdb"
+# How the names of tgdb's own files start. The worker's modules come from no file.
+TGDB_FILES = __file__.removesuffix("errors.py") if "__file__" in globals() else "<tgdb"
 
 
 class InputError(Exception):
@@ -98,7 +99,7 @@ def explanation(error: BaseException, most_lines: int = 16) -> str:
 def last_frames(error: BaseException, count: int = 4) -> str:
     """The innermost frames of a traceback."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if not frame.filename.startswith(("<tgdb", _PACKAGE))]
+    own = [frame for frame in frames if not frame.filename.startswith(TGDB_FILES)]
     return "".join(traceback.format_list(own[-count:]))
 
 

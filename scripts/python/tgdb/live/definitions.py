@@ -88,9 +88,8 @@ def _function_node(code: types.CodeType) -> Any:
 
 def _methods_of(kind: type) -> list[Any]:
     members = [getattr(x, "__func__", getattr(x, "fget", x)) for x in vars(kind).values()]
-    return [
-        inspect.unwrap(x) for x in members if callable(x) and _is_users_function(inspect.unwrap(x))
-    ]
+    methods = filter(_is_users_function, map(inspect.unwrap, members))
+    return [x for x in methods if x.__code__.co_filename != "<string>"]  # as a dataclass makes
 
 
 def class_node(kind: type) -> tuple[str, Any]:
@@ -348,7 +347,7 @@ class Definitions:
         ]
         node.name = name
         text = f"{name} = " * is_lambda + ast.unparse(node)
-        self._define(text, code.co_filename, code.co_firstlineno)
+        self.define(text, place_of(code.co_filename, code.co_firstlineno))
         if not hasattr(function, "__wrapped__"):
             own = {k: x for k, x in vars(function).items() if not k.startswith("_")}
             self.fill(name, function, own)
@@ -365,7 +364,7 @@ class Definitions:
         node = self._detached(node, scope, closure)
         node.bases += [self._expression(base) for base in bases if base is not object]
         node.name = name
-        self._define(ast.unparse(node), file, _first_line(node))
+        self.define(ast.unparse(node), place_of(file, _first_line(node)))
         return name
 
     def _detached(self, node: Any, names: Mapping[str, Any], closure: Mapping[str, Any]) -> Any:
@@ -382,7 +381,6 @@ class Definitions:
         text = self.spell(value, name)
         return text if re.fullmatch(rf"{name}(_\d+)?", text) else self.assign(name, value, text)
 
-    def _define(self, text: str, file: str, line: int) -> None:
-        place = place_of(file, line)
+    def define(self, text: str, place: str) -> None:
         place = pathlib.Path(place).name if place.startswith("/") else place
         self.statements.append(f"\n# From {place}\n{text}\n")

@@ -10,8 +10,9 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
+from ..errors import TGDB_FILES
+
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
-_TGDB = f"{Path(__file__).parent.parent}{os.sep}"
 
 
 @functools.cache
@@ -20,7 +21,7 @@ def is_users_file(path: str) -> bool:
     if path.startswith("<"):
         return path in ("<string>", "<stdin>")
     is_installed = {"site-packages", "dist-packages"} & set(Path(path).parts)
-    return not (is_installed or path.startswith((_STANDARD, _TGDB)))
+    return not (is_installed or path.startswith((_STANDARD, TGDB_FILES)))
 
 
 def is_users_class(kind: type) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from ...errors import UnavailableError
+from ...errors import TGDB_FILES, UnavailableError
 from ...live.definitions import class_node, place_of, variables_of
 
 PASS, PATTERN, DECOMPOSITION, LOWERING = "pass", "pattern", "decomposition", "lowering"
@@ -54,8 +54,7 @@ class Addition:
 def _is_foreign_file(path: str) -> bool:
     """Neither PyTorch's, Python's nor tgdb's."""
     is_pythons = path.startswith(sysconfig.get_path("stdlib")) and "-packages" not in path
-    folders = (Path(torch.__file__).parent, Path(__file__).parent.parent.parent)
-    return not (is_pythons or path.startswith(("<", *(f"{folder}/" for folder in folders))))
+    return not (is_pythons or path.startswith(("<", TGDB_FILES, f"{Path(torch.__file__).parent}/")))
 
 
 def foreign_code(value: Any, depth: int = 3) -> Any:

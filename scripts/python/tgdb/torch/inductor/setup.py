@@ -193,6 +193,18 @@ class Setup(Definitions):
     def set(self, name: str, value: Any) -> None:
         self.statements.append(f"{settings.path_of(name)} = {self.spell(value)}")
 
+    def set_idle(self, name: str, value: Any) -> None:
+        """Passes that cannot be copied still need their names, so that bisection can try them."""
+        passes = []
+        for addition in additions.among({name: value}):
+            passes.append(own := self.new_name("not_copied", addition))
+            text = f"{own} = lambda *args: args[0]\n{own}.__qualname__ = {addition.name!r}"
+            self.define(text, addition.place or "unknown:0")
+        if passes:
+            is_list = isinstance(value, (list, tuple))
+            spelt = f"[{', '.join(passes)}]" if is_list else passes[0]
+            self.statements.append(f"{settings.path_of(name)} = {spelt}")
+
     def text(self) -> str:
         lines = "\n".join([*self.imports, "", _NO_CACHE, *self.statements]).strip()
         body = textwrap.indent(re.sub(r"\n{3,}", "\n\n", lines), "    ")
@@ -218,4 +230,6 @@ def of_this_process(unsaved: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in unsaved.items():
         with trying(f"the setting {name}"):
             setup.set(name, value)
+            continue
+        setup.set_idle(name, value)
     return {"setup": setup.text() if setup.statements else None, "setup_lacks": lacks}
