@@ -8,6 +8,8 @@ bounds, and drops a pair that the values after it show to be a mistake.
 from __future__ import annotations
 
 import dataclasses
+import math
+import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -19,6 +21,7 @@ from .launches import Buffer
 from .truth import Place, Replay, Truth
 
 _NEAR = 0.1  # as a share of the value's typical size
+_LOOSE = 10  # times the usual distance of a pair
 _SAMPLE, _SHORTLIST, _MOST_TRIALS = 128, 3, 24
 _WITH_BIAS = ("addmm", "baddbmm", "convolution")
 
@@ -76,12 +79,19 @@ class Pairing:
 
     guessed: dict[Place, Buffer] = dataclasses.field(default_factory=dict)
     sure: dict[Place, Buffer] = dataclasses.field(default_factory=dict)  # those in the results
+    distances: dict[Place, float] = dataclasses.field(default_factory=dict)  # of the guessed
     far_results: int = 0
     kinds: dict[Place, Any] = dataclasses.field(default_factory=dict)  # of every value, in order
     shapes: dict[Place, torch.Size] = dataclasses.field(default_factory=dict)
 
     def score(self) -> int:
         return len(self.guessed) - self.far_results
+
+    def closest(self) -> dict[Place, Buffer]:
+        """Without the values that a fault before them has moved only a little."""
+        usual = statistics.median_high([*self.distances.values(), 0])
+        most = max(_LOOSE * usual, 1e-4)
+        return {k: x for k, x in self.guessed.items() if self.distances.get(k, math.inf) <= most}
 
     def tensors(self) -> dict[Place, torch.Tensor]:
         return {place: buffer.tensor for place, buffer in (self.guessed | self.sure).items()}
@@ -139,18 +149,20 @@ class Matcher:
             for distance, place in places
             if distance == min(distance for distance, _ in places) and place not in found.sure
         ]
-        for _, place, buffer in sorted(pairs, key=lambda pair: pair[0]):
+        for distance, place, buffer in sorted(pairs, key=lambda pair: pair[0]):
+            found.distances.setdefault(place, distance)
             found.guessed.setdefault(place, buffer)
         return found
 
     def _trials(self, found: Pairing) -> Iterator[tuple[Place, Buffer]]:
         """Values after which nothing was paired, each with the free buffers that could be it."""
-        leads_to_pair = {place[0] for place in found.guessed}
+        closest = found.closest()
+        leads_to_pair = {place[0] for place in closest}
         for node in reversed(self.truth.module.graph.nodes):
             if node in leads_to_pair:
                 leads_to_pair.update(node.all_input_nodes)
         order = {buffer: number for number, buffer in enumerate(self.buffers)}
-        paired = {*found.guessed.values(), *(x for x in self.buffers if x.has_passed)}
+        paired = {*closest.values(), *(x for x in self.buffers if x.has_passed)}
         latest = max(map(order.__getitem__, paired), default=0)
         for result in found.sure.values():
             paired |= {x for x in self.buffers if same_bits(x.tensor, result.tensor)}
@@ -181,7 +193,7 @@ class Matcher:
         trials = self._trials(found) if found.far_results else iter(())
         for _, (place, buffer) in zip(range(_MOST_TRIALS), trials):
             try:
-                tried = self._going_on_from(found.guessed | {place: buffer})
+                tried = self._going_on_from(found.closest() | {place: buffer})
             except (RuntimeError, IndexError):  # such as an index that is out of range
                 continue
             if tried.score() > found.score() + 1:
