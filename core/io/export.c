@@ -6,6 +6,7 @@
 #include "io/formats.h"
 #include "io/standalone.h"
 #include "lower/portable.h"
+#include "target/python/bridge.h"
 #include "target/python/targets.h"
 #include "target/reference.h"
 #include <math.h>
@@ -42,8 +43,8 @@ static bool write_python(const Export *e, const Recording *truth, Results *resul
     VEC_EACH(result, *results)
         tolerances[result->value->id] =
             summarise(recording_result(truth, result), result->tolerance, &results->arena);
-    return repro_write(e->graph, e->path, device_names[target_device(e->target)], tolerances,
-                       e->data_file, d);
+    return repro_write(e->graph, e->path, device_names[target_device(e->target)],
+                       bridge_setup(e->host), tolerances, e->data_file, d);
 }
 
 /* Frees the text. */

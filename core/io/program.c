@@ -32,8 +32,8 @@ static bool has_flag(const Reply *message, const char *key) {
 }
 
 /* Its data stays mapped after the program has removed the files. */
-static Graph *load_sent_graph(Watch *w, const Reply *message, Diag *d) {
-    const char *path = reply_text(message, "graph");
+static Graph *load_sent_graph(Watch *w, const Reply *message, const char *key, Diag *d) {
+    const char *path = reply_text(message, key);
     return path ? load_scratch_graph(w->host, path, w->options->command.words[0], &(LoadOptions){0},
                                      d)
                 : NULL;
@@ -57,6 +57,7 @@ static Case *case_for(Watch *w, const Reply *message, Graph *graph, Arena *arena
     one->site = (Site){json_text_at(site, "function"), (int)json_integer_at(site, "call"),
                        json_text_at(site, "phase"), json_text_at(site, "source"),
                        json_is_integer(rank) ? (int)json_integer_value(rank) : -1};
+    one->message = json_incref(message->header);
     const char *label = reply_text(message, "label"), *key = reply_text(message, "key");
     one->label =
         arena_printf(arena, "%s%s", label ? label : one->site.function,
@@ -91,7 +92,7 @@ static void hear_mismatch(Watch *w, const Reply *message, Arena *arena) {
 }
 
 static void hear_crash(Watch *w, const Reply *message, Arena *arena) {
-    Graph *graph = load_sent_graph(w, message, &(Diag){0}), *none = graph_new();
+    Graph *graph = load_sent_graph(w, message, "graph", &(Diag){0}), *none = graph_new();
     Case *one = case_for(w, message, graph, arena);
     Recording run = {0};
     reply_has_crashed(message, none, &run);
@@ -201,7 +202,7 @@ static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
 
 static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d) {
     Diag own = {0};
-    Graph *graph = load_sent_graph(w, message, &own);
+    Graph *graph = load_sent_graph(w, message, "graph", &own);
     Case *one = case_for(w, message, graph, arena);
     if (graph && judge_case(w, message, one, &own)) {
         const char *line = users_line(message, one->diff.node);
@@ -221,13 +222,29 @@ static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d
     graph_release(graph);
 }
 
+/* A replay's Python does its imports while the program still runs. */
+static void prepare_replay(const Watch *w) {
+    const TargetKind *on = w->options->diff.on.kind;
+    if (w->options->saves && (!on || on->compiles_slowly))
+        bridge_warm_up(w->host);
+}
+
+static void hear_greeting(Watch *w, const Reply *message) {
+    bridge_suggest_python(w->host, reply_text(message, "python"));
+    prepare_replay(w);
+    if (!w->has_finding) {
+        json_decref(w->ruling->process);
+        w->ruling->process = json_incref(message->header);
+    }
+}
+
 static void hear(Watch *w, const Reply *message, Diag *d) {
     Arena arena = {0};
     Case *saving = w->saving;
     const char *event = reply_text(message, "event");
     w->saving = NULL;
     if (str_equal(event, "hello")) {
-        bridge_suggest_python(w->host, reply_text(message, "python"));
+        hear_greeting(w, message);
     } else if (str_equal(event, "call")) {
         w->ruling->checked.functions += has_flag(message, "is_first");
         w->ruling->checked.calls++;
@@ -243,7 +260,8 @@ static void hear(Watch *w, const Reply *message, Diag *d) {
         hear_crash(w, message, &arena);
     } else if (str_equal(event, "saved") && saving) {
         saving->saved = json_incref(message->header);
-        saving->replay = load_sent_graph(w, message, &(Diag){0});
+        saving->forward = load_sent_graph(w, message, "forward", &(Diag){0});
+        saving->replay = load_sent_graph(w, message, "graph", &(Diag){0});
     }
     arena_release(&arena);
 }
@@ -284,6 +302,8 @@ bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Di
     Watch w = {.host = host, .options = options, .ruling = ruling};
     ruling->is_of_program = true;
     w.observer = observer_start(host, &options->command, d);
+    if (w.observer && options->command.is_script)
+        prepare_replay(&w);
     bool stops = false;
     for (Reply message = {0}; w.observer && !stops && observer_next(w.observer, &message, d);
          reply_free(&message)) {
@@ -293,6 +313,7 @@ bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Di
         if (options->show_progress)
             options->show_progress(NULL);
         stops = d->failure || (w.has_finding && !w.saving && !options->keeps_going);
+        stops |= options->most_calls && ruling->checked.calls > options->most_calls;
         observer_answer(w.observer, w.saving != NULL && !stops, stops);
     }
     bool ok = !d->failure && (stops || judge_ending(&w, d));

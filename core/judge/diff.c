@@ -159,16 +159,19 @@ static bool excuse_draws(const DiffOptions *options, Diff *diff) {
     return true;
 }
 
+static bool lies_outside_results(const Assessment *a) {
+    return a->finding.moment == AS_ALIAS || a->finding.moment == AS_GRADIENT;
+}
+
 static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
                      const Recording *const runs[2], Diff *diff, Diag *d) {
     bool is_suspect = sides[0].verdict > NOISE || sides[1].verdict > NOISE;
     if (runs[0]->crash.kind != NO_CRASH || runs[1]->crash.kind != NO_CRASH)
         return blame(host, graph, options, sides, diff, d);
-    bool has_other_aliasing =
-        (sides[0].finding.moment == AS_ALIAS) != (sides[1].finding.moment == AS_ALIAS);
+    bool differs_unseen = lies_outside_results(&sides[0]) != lies_outside_results(&sides[1]);
     bool are_both_wrong =
         sides[0].verdict == BUG && sides[1].verdict == BUG && !options->has_tolerance;
-    if (recording_same_results(runs[0], runs[1]) && !has_other_aliasing && !are_both_wrong)
+    if (recording_same_results(runs[0], runs[1]) && !differs_unseen && !are_both_wrong)
         return true;
     if (runs[0]->draws || runs[1]->draws)
         return is_suspect ? blame(host, graph, options, sides, diff, d)
@@ -258,7 +261,7 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
     diff->kernel_count = count_kernels(runs[0]);
     text_puts(&diff->rules, runs[0]->rules ? runs[0]->rules : "");
     diff->leniency = sides[sides[1].leniency.share > sides[0].leniency.share].leniency;
-    if (ok && options->profiles)
+    if (ok && options->profiles && (!runs[0]->is_live || sides[0].verdict >= PRECISION))
         add_profile(host, graph, &sides[sides[1].verdict > sides[0].verdict], diff);
     ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
          (options->skips_localising || repeat_runs(host, graph, options, sides, diff, d));

@@ -47,7 +47,11 @@ void case_free(Case *one) {
     diff_free(&one->diff);
     graph_release(one->graph);
     graph_release(one->replay);
+    graph_release(one->forward);
     json_decref(one->saved);
+    json_decref(one->message);
+    if (one->replayed)
+        case_free(one->replayed);
     free(one);
 }
 
@@ -137,5 +141,6 @@ int ruling_status(const Ruling *ruling) {
 void ruling_free(Ruling *ruling) {
     VEC_EACH(one, ruling->cases)
         case_free(*one);
+    json_decref(ruling->process);
     arena_release(&ruling->arena);
 }

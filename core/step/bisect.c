@@ -12,7 +12,7 @@ static Trial trial_of(const Diff *wanted, const Diff *found) {
     return found->verdict == BUG || found->verdict == wanted->verdict ? TRIAL_FAILS : TRIAL_PASSES;
 }
 
-Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
+static Trial try_graph(Bisection *b, Graph *graph, const Target *target) {
     DiffOptions options = b->options;
     options.on = *target;
     options.skips_localising = true;
@@ -22,6 +22,11 @@ Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
     Trial trial = diff_targets(b->host, graph, &options, &diff, &own) ? trial_of(b->diff, &diff)
                                                                       : TRIAL_CANNOT_RUN;
     diff_free(&diff);
+    return trial;
+}
+
+Trial bisection_try(Bisection *b, Graph *graph, const Target *target, Diag *d) {
+    Trial trial = b->try_program ? b->try_program(b, target) : try_graph(b, graph, target);
     interrupt_check(d);
     b->trials++;
     b->skipped += trial == TRIAL_CANNOT_RUN;
@@ -44,6 +49,13 @@ bool bisect(Host *host, const Case *failing, Bisection *b, Diag *d) {
         return true;
     return target_find("ref", &b->options.against, d) &&
            (kind->uses_own_passes ? bisect_rewrites : bisect_layers)(b, d);
+}
+
+void bisection_mark(const Bisection *b, Diff *diff) {
+    if (b->culprits.count && b->culprits.items->place) {
+        diff->users_layer = b->culprits.items->pass;
+        diff->users_rule = b->culprits.items->rule;
+    }
 }
 
 void bisection_free(Bisection *b) {

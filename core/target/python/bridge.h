@@ -12,6 +12,8 @@ bool bridge_call(Host *host, json_t *request, Tensor *const *tensors, int count,
 /* The same where a death is a failure too. `doing` completes "Python died while ...". */
 bool bridge_ask(Host *host, json_t *request, const char *doing, Reply *reply, Diag *d);
 
+/* Starts the process, which imports torch.compile while the caller goes on. */
+void bridge_warm_up(Host *host);
 const char *bridge_python(Host *host);
 void bridge_suggest_python(Host *host, const char *path); /* it serves unless TGDB_PYTHON is set */
 double bridge_timeout(const Host *host);                  /* in seconds, for one compile or run */
@@ -20,6 +22,10 @@ const char *bridge_module_at(int index, Arena *arena, const char **path);
 
 /* Runs a file that defines custom ops, now and after each restart. */
 bool bridge_load_python(Host *host, const char *path, Diag *d);
+/* Python that gives PyTorch what an observed program had added to its compiler. It holds for all
+ * later compiles and standalone repros. NULL is none. */
+void bridge_use_setup(Host *host, const char *text);
+const char *bridge_setup(const Host *host);
 void bridge_trust_custom_ops(Host *host); /* the user has had Python code of their own run */
 bool bridge_has_custom_ops(const Host *host);
 void bridge_note_undetermined(Host *host, const Op *op);

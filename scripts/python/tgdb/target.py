@@ -41,6 +41,9 @@ class Layer:
     name: str
     parts: Sequence[str] = ()
     parent: str | None = None  # the layer that it lies in, which must come earlier
+    places: Sequence[str] = ()  # if the parts are the user's own code, the FILE:LINE of each
+    alibi: str | None = None  # a layer that clears this one, if it cures the failure too
+    is_only_for_programs: bool = False  # this graph's compile does not use it, but a program's may
 
 
 class Switch(list[str]):
@@ -69,6 +72,7 @@ class Result(list[Any]):
     # have written; and for each output, k if it lies in storage k, or -1 - k if in output k.
     stray_writes: Mapping[int, Any] = dataclasses.field(default_factory=dict)
     owners: Sequence[int] = ()
+    wrong_gradient: str | None = None  # in words, where the graph's history has a backward pass
 
     def __post_init__(self, outputs: Iterable[Any]) -> None:
         self.extend(outputs)

@@ -10,8 +10,9 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
+from ..errors import TGDB_FILES
+
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
-_TGDB = f"{Path(__file__).parent.parent}{os.sep}"
 
 
 @functools.cache
@@ -20,7 +21,7 @@ def is_users_file(path: str) -> bool:
     if path.startswith("<"):
         return path in ("<string>", "<stdin>")
     is_installed = {"site-packages", "dist-packages"} & set(Path(path).parts)
-    return not (is_installed or path.startswith((_STANDARD, _TGDB)))
+    return not (is_installed or path.startswith((_STANDARD, TGDB_FILES)))
 
 
 def is_users_class(kind: type) -> bool:
@@ -45,3 +46,11 @@ def calling_line() -> str | None:
     while frame and not is_users_file(frame.f_code.co_filename):
         frame = frame.f_back
     return spelt(frame.f_code.co_filename, frame.f_lineno) if frame else None
+
+
+def of_process() -> dict[str, Any]:
+    """The file that Python was started on, if it is the user's, and its arguments."""
+    file = getattr(sys.modules["__main__"], "__file__", None)
+    is_own = file and is_users_file(file)
+    words = [os.fsencode(word).decode(errors="replace") for word in [file or "", *sys.argv[1:]]]
+    return {"file": words[0] if is_own else None, "arguments": words[1:]}

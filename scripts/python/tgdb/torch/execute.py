@@ -15,7 +15,7 @@ import torch
 import torch._dynamo
 import torch._inductor.config
 
-from ..errors import CrashError, UnavailableError, headline, last_frames, native_frames
+from ..errors import CrashError, UnavailableError, explanation, headline, last_frames, native_frames
 from ..target import Graph, Result
 from . import settings
 from .inductor import margins
@@ -33,6 +33,13 @@ def _register_prims() -> None:
     """Those that only Inductor's dumps use."""
     with contextlib.suppress(ImportError):
         importlib.import_module("torch._inductor.inductor_prims")
+
+
+def import_compiler() -> None:
+    """What a first torch.compile would spend seconds on importing."""
+    for name in ("compile_fx", "codegen.cpp", "scheduler", "fx_passes.mkldnn_fusion"):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(f"torch._inductor.{name}")
 
 
 def find_op(name: str) -> Any:
@@ -71,16 +78,43 @@ class Program:
         self.storages: dict[int, torch.Tensor] = {}
         for name in self.source.opaque_ops:
             find_op(name)
-        self.function, self.inputs = self._prepare(self.source.text)
+        self.names = self._prepare(self.source.text)
+        self.function: Callable[..., Any] = self.names["program"]
+        self.inputs: list[Any] = self.names["make_inputs"]()
+        self.shown: list[Any] = []  # eager's, in place of results that `function` does not give
+        self.true_gradients: list[torch.Tensor] | None = None  # once its history is followed
+
+    def follow_history(self) -> None:
+        """From now on, a call comes with what the graph's `history` options tell, if any."""
+        if "HISTORY" not in self.names:
+            return
+        try:
+            results, self.true_gradients = self.names["call_with_history"](
+                self.function, self.inputs, is_truth=True
+            )
+        except Exception as error:
+            raise UnavailableError(f"eager cannot follow its history: {headline(error)}") from error
+        self.inputs = self.names["make_inputs"]()
+        count, whole = self.names["HISTORY"]["output_count"], self.function
+        if self.true_gradients and results[count:]:
+            # As outputs, the values on show, such as draws, would change what the partitioner saves.
+            self.function, self.shown = lambda *inputs: whole(*inputs)[:count], results[count:]
+
+    def _run(self, function: Callable[..., Any]) -> tuple[Any, str | None]:
+        if self.true_gradients is None:
+            return function(*self.inputs), None
+        outputs, gradients = self.names["call_with_history"](function, self.inputs)
+        return outputs + self.shown, self.names["wrong_gradient"](gradients, self.true_gradients)
 
     def call(self, function: Callable[..., Any]) -> Result:
         """Calls `self.function`, or what a compiler has made of it."""
-        outputs, written = function(*self.inputs), self.source.written
+        (outputs, wrong_gradient), written = self._run(function), self.source.written
         strays = [place for place in self.changed() if place not in written]
         return Result(
             result_tensors([outputs, [self.storages[place] for place in written]]),
             stray_writes={place: self.storages[place].clone() for place in strays[:1]},
-            owners=owners(outputs, self.storages),
+            owners=() if self.true_gradients else owners(outputs, self.storages),
+            wrong_gradient=wrong_gradient,
         )
 
     def _load(self, place: int, device: str | None = None) -> torch.Tensor:
@@ -98,7 +132,7 @@ class Program:
             self.storages[place].copy_(self.data[place])
         torch.manual_seed(0)
 
-    def _prepare(self, text: str) -> tuple[Callable[..., Any], list[Any]]:
+    def _prepare(self, text: str) -> dict[str, Any]:
         require_device(self.device)
         if "torch.ops.prims." in text:
             _register_prims()
@@ -113,7 +147,7 @@ class Program:
             torch.backends.cudnn.allow_tf32 = False
             torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
             torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
-        return namespace["program"], namespace["make_inputs"]()
+        return namespace
 
 
 def _graphs_compiled() -> int | None:
@@ -142,7 +176,8 @@ def crash_from(error: Exception) -> CrashError:
         line = re.sub(r"\\nException raised from .*", "')", line)
     # The cause has no numbers, since names such as buf7 change with the graph around them.
     cause = re.sub(r"(?<![A-Z_])\d+", "N", re.sub(r'"/[^"]*/', '"', line))
-    return CrashError(cause[:150], f"{line[:600]}\n{last_frames(inner, 5)}{native_frames(inner)}")
+    detail = f"{explanation(inner)}{last_frames(inner, 5)}{native_frames(inner)}"
+    return CrashError(cause[:150], f"{line[:600]}\n{detail}")
 
 
 def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:

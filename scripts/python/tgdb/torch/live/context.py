@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
+import contextvars
 import dataclasses
 import enum
 import threading
@@ -33,6 +34,8 @@ class Call:
     function: str
     number: int
     source: str | None
+    ordinal: int = 0  # among the calls, in its test, of all the functions with that name
+    test: str | None = None  # as pytest names it
     compiler_error: Exception | None = None  # from a backend, or from the code that it made
     failing_graph: Callable[[Any], Header] | None = None  # saves the graph behind that error
 
@@ -40,7 +43,7 @@ class Call:
         is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
         rank = torch.distributed.get_rank() if is_distributed else None
         place = {"function": self.function, "call": self.number, "source": self.source}
-        return place | {"phase": phase, "rank": rank}
+        return place | {"phase": phase, "rank": rank, "ordinal": self.ordinal, "test": self.test}
 
     def tell_unchecked(self, part: str, error: Exception) -> None:
         why = str(error) if isinstance(error, UnavailableError) else headline(error)
@@ -84,6 +87,7 @@ def aside(work: Callable[[], T]) -> T:
     """Does tgdb's own work, while the program waits.
 
     A new thread has none of the program's modes, hooks or autocast, and Dynamo does not see it.
+    It keeps the context variables, which hold PyTorch's settings.
     """
     device = torch.cuda.current_device() if torch.cuda.is_initialized() else None
 
@@ -104,4 +108,4 @@ def aside(work: Callable[[], T]) -> T:
                 torch.cuda.synchronize()
 
     with concurrent.futures.ThreadPoolExecutor(1) as thread:
-        return thread.submit(run).result()
+        return thread.submit(contextvars.copy_context().run, run).result()

@@ -10,6 +10,7 @@ import functools
 import importlib
 from typing import Any
 
+from ...live.link import settings
 from ...live.startup import after_import
 
 # The module, the attribute in it, and the function here that takes the original and its arguments.
@@ -19,6 +20,7 @@ _WRAPPED = (
     ("_inductor.compile_fx", "compile_fx", "graphs.direct_compile"),
     ("_inductor.compile_fx", "cudagraphify", "launches.observed_cuda_graph"),
     ("_inductor.output_code", "CompiledFxGraph.__call__", "launches.traced_call"),
+    ("_inductor.pattern_matcher", "register_replacement", "graphs.noted_replacement"),
     ("export.pt2_archive._package", "AOTICompiledModel.__call__", "launches.packaged_call"),
 )
 
@@ -52,6 +54,12 @@ def _wrap(attribute: str, handler: str, module: Any) -> None:
     setattr(owner, name, wrapper)
 
 
+def _switch_off(_: Any) -> None:
+    importlib.import_module(f"{__package__}.switch").install()
+
+
 def install() -> None:
+    if settings().switch:
+        after_import("torch", _switch_off)
     for module, attribute, handler in _WRAPPED:
         after_import(f"torch.{module}", functools.partial(_wrap, attribute, handler))
