@@ -160,6 +160,8 @@ static void adopt_first_wrong_node(Case *failing) {
 }
 
 bool replay_case(Host *host, Case *failing, Diag *d) {
+    if (!failing->graph && failing->replay) /* a crash has left no recording */
+        failing->graph = graph_share(failing->replay);
     if (failing->layer)
         return true;
     try_kernel_with_setup(host, failing, d);

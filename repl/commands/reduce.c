@@ -162,7 +162,8 @@ static json_t *call_lua(Invocation *call, const char *module, const Ruling *ruli
 
 static bool reduce_graph(Invocation *call, const Ruling *ruling, Graph *graph, json_t *flags) {
     add_result_paths(flags, call->options->output, graph);
-    call->status = STATUS_CLEAN;
+    const json_t *excerpt = json_object_get(flags, "excerpt");
+    call->status = excerpt && !json_text_at(excerpt, "text") ? STATUS_CANNOT_TELL : STATUS_CLEAN;
     return show(call, ruling, call_lua(call, "tg.commands.reduce", ruling, graph, flags),
                 display_reduction);
 }

@@ -137,7 +137,7 @@ class _Cutter:
             if outcome.symptom == self.first.symptom:
                 self.best = candidate
                 return True
-            if outcome.status != 125:
+            if not outcome.misses_the_call:
                 break
         return False
 

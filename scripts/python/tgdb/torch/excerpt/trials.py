@@ -20,7 +20,7 @@ import torch
 
 from ...live.effects import confine_to
 
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG, _CANNOT_RUN = 1, 125
 _FAILED, _AGREES = "FAILED: ", "torch.compile agrees"
 
 
@@ -33,6 +33,10 @@ class Outcome:
     @property
     def passes(self) -> bool:
         return self.status == 0 and self.ending.startswith(_AGREES)
+
+    @property
+    def misses_the_call(self) -> bool:
+        return self.status == _CANNOT_RUN
 
     def is_like(self, cause: str | None) -> bool:
         """Does it fail as the program has: with that crash, or without one?"""
@@ -90,7 +94,7 @@ def _become_trial(
     except BaseException:
         traceback.print_exc()
     finally:
-        os._exit(125)
+        os._exit(_CANNOT_RUN)
 
 
 def _await(pid: int, deadline: float) -> int:
@@ -126,5 +130,6 @@ class Trials:
         if not pid:
             _become_trial(script, log, variables, is_fresh)
         status = _await(pid, started + self.timeout)
-        ending = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+        lines = log.read_text("utf-8", "replace").strip().split("\n")
+        ending = ", so ".join(lines[-2:]) if status == _CANNOT_RUN else lines[-1]
         return Outcome(status, ending, time.monotonic() - started)
