@@ -97,7 +97,7 @@ class Program:
         self.inputs = self.names["make_inputs"]()
         count, whole = self.names["HISTORY"]["output_count"], self.function
         if self.true_gradients and results[count:]:
-            # As outputs, the values on show, such as draws, would change what the partitioner saves.
+            # As outputs, values on show, such as draws, would change what the partitioner saves.
             self.function, self.shown = lambda *inputs: whole(*inputs)[:count], results[count:]
 
     def _run(self, function: Callable[..., Any]) -> tuple[Any, str | None]:
