@@ -168,6 +168,7 @@ static bool read_recording(const Reply *message, Graph *graph, Recording *run, D
         return false;
     run->graph = graph;
     run->is_live = true;
+    run->is_near_eager = has_flag(message, "is_near_eager");
     run->omits_finals = !json_is_array(json_object_get(message->header, "changed"));
     return add_finals(message, run, d);
 }

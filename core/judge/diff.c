@@ -126,7 +126,10 @@ static bool blame(Host *host, Graph *graph, const DiffOptions *options, Assessme
     Assessment *guilty = &sides[is_second], *other = &sides[!is_second];
     const Target *names[] = {&diff->on, &diff->against};
     note_kernel_edges(graph, guilty, diff);
-    if (guilty->finding.value && !options->skips_localising && !localise(host, graph, guilty, d))
+    /* A program may skip a rounding in every call, and localising compiles the graph again. */
+    bool localises = guilty->finding.value && !options->skips_localising &&
+                     (!guilty->run.is_live || guilty->verdict > PRECISION);
+    if (localises && !localise(host, graph, guilty, d))
         return false;
     diff->verdict = guilty->verdict;
     diff->side = other->verdict == guilty->verdict ? "both" : names[is_second]->name;
@@ -261,7 +264,7 @@ bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *di
     diff->kernel_count = count_kernels(runs[0]);
     text_puts(&diff->rules, runs[0]->rules ? runs[0]->rules : "");
     diff->leniency = sides[sides[1].leniency.share > sides[0].leniency.share].leniency;
-    if (ok && options->profiles && (!runs[0]->is_live || sides[0].verdict >= PRECISION))
+    if (ok && options->profiles && (!runs[0]->is_live || sides[0].verdict > PRECISION))
         add_profile(host, graph, &sides[sides[1].verdict > sides[0].verdict], diff);
     ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
          (options->skips_localising || repeat_runs(host, graph, options, sides, diff, d));

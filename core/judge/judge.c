@@ -174,13 +174,13 @@ static bool judge_failed_check(Host *host, Assessment *a, Diag *d) {
     return !str_equal(crash->cause, size_differs_message) || excuse_tipped_size(a, d);
 }
 
-/* The spread costs five more walks. A running program's calls get it only where a gross error could
- * hide in the bounds, and then also if a rounding was skipped. */
+/* The spread costs five more walks. A running program's calls get it only where neither the bounds
+ * nor eager rule out a gross error, and then also if a rounding was skipped. */
 static bool needs_spread(const Assessment *a) {
     const double gross_share = 0.25;
     if (a->run.is_live)
         return (a->verdict == NOISE || a->verdict == PRECISION) &&
-               a->leniency.of_results > gross_share;
+               a->leniency.of_results > gross_share && !a->run.is_near_eager;
     return a->verdict == NOISE && a->target->kind->hides_values;
 }
 

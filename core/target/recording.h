@@ -54,6 +54,7 @@ typedef struct Recording {
     bool shows_all_stored; /* a foreign target has shown every value that its kernels stored */
     double product_error;  /* relative, in each term of an f32 product: TF32's, if that is on */
     bool is_live;          /* from a running program, so another run may well differ from it */
+    bool is_near_eager;    /* no element of a result is grossly unlike eager PyTorch's */
     bool omits_finals;     /* what became of the inputs was not looked at */
     Steadiness steadiness; /* of a target that has run it twice by itself */
     const char *rules;     /* that changed the program, each ending a line; or NULL */

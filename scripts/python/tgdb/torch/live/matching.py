@@ -21,6 +21,7 @@ from .launches import Buffer
 from .truth import Place, Replay, Truth
 
 _NEAR = 0.1  # as a share of the value's typical size
+_GROSS = 0.25  # as a share of an element and the typical size together
 _LOOSE = 10  # times the usual distance of a pair
 _SAMPLE, _SHORTLIST, _MOST_TRIALS = 128, 3, 24
 _WITH_BIAS = ("addmm", "baddbmm", "convolution")
@@ -40,6 +41,16 @@ def _distances(value: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
 
 def _distance(value: torch.Tensor, other: torch.Tensor) -> float:
     return float(_distances(value.reshape(-1), other.reshape(1, -1).to(value.device)))
+
+
+def _has_gross_error(value: torch.Tensor, other: torch.Tensor) -> bool:
+    if not (value.is_floating_point() or value.is_complex()):
+        return not torch.equal(value, other)
+    wide = torch.promote_types(value.dtype if value.itemsize > 1 else torch.half, torch.float32)
+    value, other = value.to(wide), other.to(wide)
+    typical = torch.linalg.vector_norm(value.abs().nan_to_num(0, 0), dtype=torch.float64).item()
+    room = _GROSS * typical / math.sqrt(value.numel())
+    return not torch.allclose(other, value, _GROSS, room, equal_nan=True)
 
 
 def _kind(tensor: torch.Tensor) -> Any:
@@ -81,6 +92,7 @@ class Pairing:
     sure: dict[Place, Buffer] = dataclasses.field(default_factory=dict)  # those in the results
     distances: dict[Place, float] = dataclasses.field(default_factory=dict)  # of the guessed
     far_results: int = 0
+    is_near_eager: bool = True  # in each element of each result
     kinds: dict[Place, Any] = dataclasses.field(default_factory=dict)  # of every value, in order
     shapes: dict[Place, torch.Size] = dataclasses.field(default_factory=dict)
 
@@ -117,6 +129,7 @@ class Matcher:
                 continue
             if (own.dtype, own.shape) != (got.tensor.dtype, got.tensor.shape):
                 continue
+            found.is_near_eager &= not _has_gross_error(own, got.tensor)
             found.far_results += _distance(own, got.tensor) >= _NEAR
             place, layout, kind = writers.get(storage_key(own), (None, None, None))
             if kind == _kind(own) and layout[2] == own.storage_offset() and _is_dense(own):
@@ -175,6 +188,7 @@ class Matcher:
     def _going_on_from(self, pairs: dict[Place, Buffer]) -> Pairing:
         found = self._run({place: buffer.tensor for place, buffer in pairs.items()})
         found.guessed |= pairs
+        found.is_near_eager = False
         return found
 
     def pair(self) -> Pairing:

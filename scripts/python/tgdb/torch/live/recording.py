@@ -81,7 +81,7 @@ def record(
             label["is_guessed"] = place not in pairing.sure
             shown.append((label, buffer.tensor.reshape(pairing.shapes[place])))
     header: Header = {"event": "recording", "graph": str(written.path)}
-    header["lines"] = _users_lines(written)
+    header |= {"lines": _users_lines(written), "is_near_eager": pairing.is_near_eager}
     header |= {"tensors": [label for label, _ in shown], "product_error": product_error(truth)}
     finals = {name: x.tensor for name, x in zip(inputs, changed) if x and name}
     header |= {"changed": None if results.changed is None else [*finals], "shows_all_stored": True}
