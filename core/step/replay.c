@@ -75,17 +75,22 @@ static void add_option(Graph *graph, const char *name, Arg value) {
     VEC_PUSH(&graph->arena, graph->options, (Option){name, value});
 }
 
+/* `sizes` has the earlier ones by their present values. */
+static void add_earlier_size(Graph *graph, Size size, const json_t *sizes) {
+    const char *symbol = size_symbol_name(size);
+    if (!symbol)
+        return;
+    const char *present = arena_printf(&graph->arena, "%lld", (long long)size.value),
+               *name = arena_printf(&graph->arena, HISTORY_EARLIER_SIZE "%s", symbol);
+    if (json_object_get(sizes, present) && !graph_option(graph, name))
+        add_option(graph, name, arg_int(json_integer_at(sizes, present)));
+}
+
 static void add_earlier_call(Graph *graph, const json_t *sizes) {
     int before = graph->options.count;
-    VEC_EACH(value, graph->values) {
-        bool is_size = (*value)->node->input && (*value)->has_size;
-        const char *symbol = is_size ? size_symbol_name((*value)->size) : NULL;
-        char present[24];
-        snprintf(present, sizeof present, "%lld", (long long)(*value)->size.value);
-        if (symbol && json_object_get(sizes, present))
-            add_option(graph, arena_printf(&graph->arena, HISTORY_EARLIER_SIZE "%s", symbol),
-                       arg_int(json_integer_at(sizes, present)));
-    }
+    VEC_EACH(value, graph->values)
+        for (int dim = 0; (*value)->node->input && dim < (*value)->rank; dim++)
+            add_earlier_size(graph, (*value)->shape[dim], sizes);
     if (graph->options.count == before)
         add_option(graph, HISTORY_EARLIER_CALL, arg_bool(true));
 }
