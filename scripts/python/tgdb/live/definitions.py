@@ -70,7 +70,7 @@ def _fingerprint(code: types.CodeType) -> Any:
 
 
 def _function_node(code: types.CodeType) -> Any:
-    found = [
+    found: list[Any] = [
         node
         for node in _nodes_in(code.co_filename)
         if isinstance(node, (ast.FunctionDef, ast.Lambda))
@@ -143,7 +143,8 @@ class _Detach(ast.NodeTransformer):
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> Any:
         package = (self.scope.get("__package__") or "").rsplit(".", max(node.level - 1, 0))[0]
-        module = sys.modules.get(".".join(filter(None, [node.level and package, node.module])))
+        parts = [package if node.level else None, node.module]
+        module = sys.modules.get(".".join(filter(None, parts)))
         if not _is_users_module(module):
             return node
         self.scope.update({x.asname or x.name: getattr(module, x.name) for x in node.names})
@@ -300,9 +301,10 @@ class Definitions:
     def _instance(self, value: Any, wish: str) -> str:
         """As pickle would make it."""
         try:
-            make, args, state, items, pairs = (*value.__reduce_ex__(2), None, None, None)[:5]
+            reduced: list[Any] = [*value.__reduce_ex__(2), None, None, None]
         except TypeError as error:
             raise UnavailableError(f"it holds a {type(value).__name__}") from error
+        make, args, state, items, pairs = reduced[:5]
         kind = self.spell(type(value)) if make.__name__ == "__newobj__" else None
         made = (
             f"{kind}.__new__({', '.join(map(self.spell, args))})"

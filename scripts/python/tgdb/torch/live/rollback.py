@@ -79,7 +79,13 @@ def _undo_of_mapping(mapping: Any, names: Any = None) -> Undo:
 
 def _undo_of_attributes(owner: Any, names: list[str]) -> Undo:
     before = [(name, getattr(owner, name)) for name in names if hasattr(owner, name)]
-    return lambda: [setattr(owner, k, old) for k, old in before if getattr(owner, k) is not old]
+
+    def undo() -> None:
+        for name, old in before:
+            if getattr(owner, name) is not old:
+                setattr(owner, name, old)
+
+    return undo
 
 
 def _refill(container: Any, items: list[Any]) -> None:

@@ -286,7 +286,7 @@ class TracerCheck:
         self.way.follows_libraries = True
         [outcome] = self._aside(self._runner(Mode.UNCOMPILED))
         self.way.follows_libraries = not outcome.error
-        return self.uncompiled if outcome.error else outcome  # type: ignore[no-any-return]
+        return self.uncompiled if outcome.error else outcome
 
     def _compare(self) -> None:
         self.uncompiled, self.traced = a, b = self._run_both()
