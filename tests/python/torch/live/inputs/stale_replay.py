@@ -1,4 +1,4 @@
-"""With `fault`, a CUDA graph keeps the input that it was recorded with, so only replays are wrong."""
+"""With `fault`, a CUDA graph keeps the input that it first saw, so only replays are wrong."""
 
 import sys
 
