@@ -1,5 +1,5 @@
 /* judge.h: the verdict on one recording. Nothing here runs a target, so the judge cannot tell a
- * live program from a replay, or one compiler from another. probe.h asks for more recordings. */
+ * live program from a replay, or one compiler from another. assess.h asks for more recordings. */
 #pragma once
 #include "judge/bounds.h"
 

@@ -41,6 +41,8 @@ struct Observer {
     VEC(Process *) processes;
     Process *sender; /* that waits for an answer, or NULL */
     Process *saver;  /* whose next message is awaited, or NULL */
+    time_t last_search;
+    bool has_unseen;
 };
 
 static bool write_file_in(Arena *arena, const char *folder, const char *name, const char *text,
@@ -258,11 +260,62 @@ static void await_input(Observer *o) {
     free(all);
 }
 
+typedef VEC(pid_t) Pids;
+
+static Pids children_of(Arena *arena, pid_t pid) {
+    Pids children = {0};
+    glob_t lists = {0};
+    glob(arena_printf(arena, "/proc/%d/task/*/children", pid), 0, NULL, &lists);
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        Text list = {0};
+        file_read(lists.gl_pathv[i], &list, &(Diag){0});
+        char *next = list.chars;
+        for (long child; next && (child = strtol(next, &next, 10)) > 0;)
+            VEC_PUSH(arena, children, (pid_t)child);
+        text_free(&list);
+    }
+    globfree(&lists);
+    return children;
+}
+
+/* Every Python that tgdb has entered maps the settings into its memory, as a mark. */
+static bool has_unseen_pytorch(const Observer *o, Arena *arena, pid_t pid) {
+    Text maps = {0};
+    const char *mark = arena_printf(arena, "%s/settings.json", strrchr(o->folder, '/'));
+    bool is_found = file_read(arena_printf(arena, "/proc/%d/maps", pid), &maps, &(Diag){0}) &&
+                    strstr(text_str(&maps), "/libtorch_python.so") &&
+                    strstr(text_str(&maps), "[stack]") && /* or it ended while this was read */
+                    !strstr(text_str(&maps), mark);
+    text_free(&maps);
+    Pids children = children_of(arena, pid);
+    VEC_EACH(child, children)
+        is_found = is_found || has_unseen_pytorch(o, arena, *child);
+    return is_found;
+}
+
+/* Once a second is enough, since it takes longer to import PyTorch and compile anything. */
+static json_t *explain_unseen(Observer *o) {
+    if (o->has_unseen || o->pid <= 0 || o->last_search == time(NULL))
+        return NULL;
+    Arena arena = {0};
+    o->last_search = time(NULL);
+    o->has_unseen = has_unseen_pytorch(o, &arena, o->pid);
+    arena_release(&arena);
+    return o->has_unseen
+               ? json_pack("{s:s, s:s, s:s}", "event", "unchecked", "what",
+                           "a process that uses PyTorch", "why",
+                           "it was started with -I, -E or -S, or without tgdb's PYTHONPATH and "
+                           "TGDB_OBSERVER. Add to PYTHONPATH, rather than replace it")
+               : NULL;
+}
+
 /* A process that outlives the command is still heard. */
 bool observer_next(Observer *o, Reply *message, Diag *d) {
     o->sender = NULL;
     while (interrupt_check(d) && !d->failure && (o->pid > 0 || o->processes.count > 0)) {
         await_input(o);
+        if (!o->saver && (message->header = explain_unseen(o)))
+            return true;
         bool has_command = false;
         for (int i = o->processes.count - 1; i >= 0; i--) {
             Process **place = &o->processes.items[i];
@@ -293,18 +346,10 @@ const char *observer_ending(const Observer *o) {
 
 /* It is stopped first, so that it can neither start others nor act on their deaths. */
 static void kill_tree(Arena *arena, pid_t pid) {
-    glob_t lists = {0};
     kill(pid, SIGSTOP);
-    glob(arena_printf(arena, "/proc/%d/task/*/children", pid), 0, NULL, &lists);
-    for (size_t i = 0; i < lists.gl_pathc; i++) {
-        Text children = {0};
-        file_read(lists.gl_pathv[i], &children, &(Diag){0});
-        char *next = children.chars;
-        for (long child; next && (child = strtol(next, &next, 10)) > 0;)
-            kill_tree(arena, (pid_t)child);
-        text_free(&children);
-    }
-    globfree(&lists);
+    Pids children = children_of(arena, pid);
+    VEC_EACH(child, children)
+        kill_tree(arena, *child);
     kill(pid, SIGKILL);
 }
 

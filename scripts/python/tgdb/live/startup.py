@@ -5,9 +5,11 @@ It imports no framework. Each hook waits until the program imports the module th
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import importlib.machinery
 import importlib.util
+import mmap
 import os
 import sys
 from collections.abc import Callable
@@ -58,8 +60,16 @@ def _run_hidden_sitecustomize(own_folder: str) -> None:
         spec.loader.exec_module(module)
 
 
+def _mark_as_seen() -> None:
+    """tgdb looks for this mapping, which a fork keeps and an exec drops."""
+    with open(os.path.join(os.environ["TGDB_OBSERVER"], "settings.json"), "rb") as file:
+        mark = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(mark))  # so that it outlasts Python's shutdown
+
+
 def start(own_folder: str) -> None:
     if "TGDB_OBSERVER" in os.environ:
+        _mark_as_seen()
         sys.meta_path.insert(0, _finder)
         importlib.import_module("tgdb.torch.live.hooks").install()
     _run_hidden_sitecustomize(own_folder)
