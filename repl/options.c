@@ -39,7 +39,7 @@ static const struct Flag {
      "reduce with the options that the script returns"},
     {"--load", NULL, "S.lua", LIST, FIELD(loads), "first run a script that adds rules or patches"},
     {"--load-python", NULL, "F.py", LIST, FIELD(python_loads),
-     "first run a file that defines custom ops"},
+     "first run a file that defines custom ops, or adds to Inductor"},
     {"--graph", NULL, "N", COUNT, FIELD(graph), "which of a script's graphs to take, from 1"},
     {"--set", NULL, "n=64", LIST, FIELD(settings), "give a size or a scalar another value"},
     {"--timeout", NULL, "SECONDS", NUMBER, FIELD(timeout),

@@ -18,8 +18,8 @@ static void set_path(json_t *flags, const char *key, const char *path) {
         json_object_set_new(flags, key, json_string_nocheck(path));
 }
 
-/* small.tg gets small.passing.tg and small.other-1.tg beside it, unless that is an input. A
- * program's own code goes to small.repro.py. */
+/* small.tg gets small.passing.tg, small.other-1.tg and small.setup.py beside it, unless that is an
+ * input. A program's own code goes to small.repro.py. */
 static void add_result_paths(json_t *flags, const char *output, const Graph *graph) {
     Arena arena = {0};
     const char *suffix = export_graph_suffix(output);
@@ -32,6 +32,8 @@ static void add_result_paths(json_t *flags, const char *output, const Graph *gra
         if (!inputs_contain(path))
             json_array_append_new(others, json_string_nocheck(path));
     }
+    const char *setup = arena_printf(&arena, "%.*s.setup.py", stem, output);
+    set_path(flags, "setup_file", has_neighbours && !inputs_contain(setup) ? setup : NULL);
     set_path(flags, "output", output);
     set_path(flags, "candidate_suffix",
              str_equal(suffix, ".tg") ? export_graph_suffix(graph && graph->path ? graph->path : "")
@@ -90,6 +92,7 @@ static void display_shrinking(Text *out, const json_t *summary) {
             out, "  it is flaky: it shows in about %.0f%% of the runs, so trials were repeated\n",
             100 * json_number_value(json_object_get(summary, "flaky")));
     display_field(out, "  it needs ", json_object_get(summary, "needs"));
+    display_field(out, "  it needs --load-python ", json_object_get(summary, "setup"));
     display_field(out, "  the nearest passing graph is ", json_object_get(summary, "passing"));
     display_field(out, "  another failure is in ", json_object_get(summary, "others"));
 }

@@ -32,7 +32,8 @@ typedef struct Bridge {
     int log;             /* takes what Python and the user's script print */
     const char *scratch; /* for files that a killed Python would leave; or NULL */
     VEC(const char *) python_files;
-    const char *setup; /* or NULL */
+    const char *setup;        /* or NULL */
+    const char *loaded_setup; /* the text of one that is among the `python_files`; or NULL */
     bool has_run_setup;
     bool has_custom_ops;
     Map undetermined;
@@ -277,12 +278,17 @@ bool bridge_load_python(Host *host, const char *path, Diag *d) {
         return false;
     VEC_PUSH(&host->bridge->arena, host->bridge->python_files,
              arena_strdup(&host->bridge->arena, path));
+    Text text = {0};
+    if (file_read(path, &text, &(Diag){0}) &&
+        str_starts_with(text_str(&text), "def set_up_compiler():"))
+        host->bridge->loaded_setup = arena_strdup(&host->bridge->arena, text.chars);
+    text_free(&text);
     bridge_trust_custom_ops(host);
     return true;
 }
 
 void bridge_use_setup(Host *host, const char *text) {
-    if (str_equal(text, bridge_setup(host)))
+    if (str_equal(text, host->bridge ? host->bridge->setup : NULL))
         return;
     Bridge *bridge = bridge_of(host);
     if (bridge->has_run_setup) /* what it has done cannot be undone */
@@ -291,7 +297,8 @@ void bridge_use_setup(Host *host, const char *text) {
 }
 
 const char *bridge_setup(const Host *host) {
-    return host->bridge ? host->bridge->setup : NULL;
+    const Bridge *bridge = host->bridge;
+    return !bridge ? NULL : bridge->setup ? bridge->setup : bridge->loaded_setup;
 }
 
 void bridge_trust_custom_ops(Host *host) {

@@ -25,8 +25,8 @@ bool bridge_load_python(Host *host, const char *path, Diag *d);
 /* Python that gives PyTorch what an observed program had added to its compiler. It holds for all
  * later compiles and standalone repros. NULL is none. */
 void bridge_use_setup(Host *host, const char *text);
-const char *bridge_setup(const Host *host);
-void bridge_trust_custom_ops(Host *host); /* the user has had Python code of their own run */
+const char *bridge_setup(const Host *host); /* or else one that bridge_load_python has run */
+void bridge_trust_custom_ops(Host *host);   /* the user has had Python code of their own run */
 bool bridge_has_custom_ops(const Host *host);
 void bridge_note_undetermined(Host *host, const Op *op);
 bool bridge_is_undetermined(const Host *host, const Op *op);

@@ -13,6 +13,8 @@ local tg = require "tg"
 local wording = require "tg.report.wording"
 
 local DATA_WARNING = "Before you post it: the repro holds %d number%s from your data, or computed from it."
+local SETUP_NOTE = "It needs what the program added to the compiler: `tgdb diff repro.tg --load-python setup.py`."
+local SETUP_WARNING = "Before you post it: setup.py and repro.py hold the code that you added to the compiler."
 local CALL_NOTE = "call.tg is the graph of the failing call, with zeros for its data; `reduce` saves it with them."
 
 ---@class tg.DiagnoseFlags: tg.ReduceFlags
@@ -20,7 +22,6 @@ local CALL_NOTE = "call.tg is the graph of the failing call, with zeros for its 
 ---@field blame table? the bisection of a program whose failure no graph shows
 ---@field python string
 ---@field input string?
----@field setup string? what the failure needs of the program's additions to the compiler
 ---@field timeout number
 ---@field versions string
 
@@ -99,6 +100,7 @@ local function diagnose_graph(graph, flags, shown)
     local has_own_data = core.count_own_data(whole) > 0
     local names = { standalone.file(guilty) or "", kernels_file(guilty) or "", flags.setup and "setup.py" }
     local earlier = folder.claim(flags.folder, table.concat(names, " "))
+    flags.setup_file = flags.folder .. "/setup.py"
     function flags.may_keep(other) -- which is not reduced
         return not has_own_data or core.count_own_data(other) == 0
     end
@@ -107,13 +109,16 @@ local function diagnose_graph(graph, flags, shown)
     local case = examine(whole, small, flags)
     add_findings(summary, graph, case)
     summary.repro, summary.kernels, summary.earlier = repro, write_kernels(small, guilty, flags), earlier
-    summary.setup = flags.setup and add_file(flags, "setup.py", flags.setup)
     summary.verified, summary.check = finish_repro()
     if summary.verified == nil then
         verify_saved_graph(summary, flags)
     end
     local count = has_own_data and core.count_own_data(small) or 0
     summary.own_data, summary.privacy = count, count > 0 and DATA_WARNING:format(count, count > 1 and "s" or "") or nil
+    if summary.setup then
+        summary.check = summary.check .. "\n" .. SETUP_NOTE
+        summary.privacy = (summary.privacy and summary.privacy .. "\n" or "") .. SETUP_WARNING
+    end
     return summary, case
 end
 

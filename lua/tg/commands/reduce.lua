@@ -2,6 +2,7 @@
 local core = require "tg.core"
 local excerpt = require "tg.report.excerpt"
 local failure = require "tg.reduce.failure"
+local files = require "tg.files"
 local new_progress = require "tg.progress"
 local tg = require "tg"
 
@@ -24,6 +25,8 @@ local tg = require "tg"
 ---@field site string? in a program, the place of the finding in words
 ---@field excerpt tg.Excerpt? if no graph shows it
 ---@field excerpt_output string
+---@field setup string? what the failure needs of the program's additions to the compiler
+---@field setup_file string? for that
 ---@field output string
 ---@field is_stream boolean the output takes only the final graph
 ---@field may_keep (fun(other: tg.Graph): boolean)? whether a graph with another failure is saved
@@ -185,6 +188,10 @@ return function(whole, flags, graph)
     }
     if passing then
         statistics.passing:save(passing)
+    end
+    if flags.setup and flags.setup_file then
+        files.write(flags.setup_file, flags.setup)
+        summary.setup = flags.setup_file
     end
     summary.seconds = progress.seconds()
     return summary, smallest
