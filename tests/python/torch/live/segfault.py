@@ -5,6 +5,15 @@
 import torch
 import torch._inductor.config
 
+
+def stretch_rows(graph):
+    (node,) = graph.find_nodes(op="call_function", target=torch.ops.aten.index.Tensor)
+    with graph.inserting_before(node):
+        rows = graph.call_function(torch.ops.aten.mul.Tensor, (node.args[1][0], 1 << 44))
+    node.update_arg(1, [rows])
+
+
+torch._inductor.config.post_grad_custom_post_pass = stretch_rows
 torch._inductor.config.assert_indirect_indexing = False
 
 
@@ -13,5 +22,5 @@ def look_up(table, rows):
     return table[rows] + 1
 
 
-for row in (1, 1 << 44):
+for row in (0, 1):
     look_up(torch.ones(8), torch.tensor([0, row]))
