@@ -13,6 +13,7 @@ import mmap
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -62,7 +63,7 @@ def _run_hidden_sitecustomize(own_folder: str) -> None:
 
 def _mark_as_seen() -> None:
     """tgdb looks for this mapping, which a fork keeps and an exec drops."""
-    with open(os.path.join(os.environ["TGDB_OBSERVER"], "settings.json"), "rb") as file:
+    with Path(os.environ["TGDB_OBSERVER"], "settings.json").open("rb") as file:
         mark = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(mark))  # so that it outlasts Python's shutdown
 
