@@ -194,13 +194,27 @@ static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Asses
     return !d->failure;
 }
 
+/* A program's call cannot be made again, so replays of it are held against each other. */
+static bool repeat_replays(Host *host, Graph *graph, const Target *target, int runs, Diff *diff,
+                           Diag *d) {
+    Assessment first = {target};
+    bool ok = target_run(host, target, graph, &(Request){.captures = true}, &first.run, d) &&
+              (first.run.crash.kind != NO_CRASH ||
+               remark_on_variation(host, graph, &first, runs - 1, diff, d));
+    assessment_free(&first);
+    return ok;
+}
+
 static bool repeat_runs(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
                         Diff *diff, Diag *d) {
     bool ok = true;
     for (const Assessment *a = sides; ok && a < sides + 2; a++) {
         int runs = options->runs > 1 ? options->runs : 1 + (a->verdict == BUG);
-        ok = a->run.crash.kind != NO_CRASH || a->run.is_live ||
-             remark_on_variation(host, graph, a, runs - 1, diff, d);
+        if (!a->run.is_live)
+            ok = a->run.crash.kind != NO_CRASH ||
+                 remark_on_variation(host, graph, a, runs - 1, diff, d);
+        else if (options->runs > 1)
+            ok = repeat_replays(host, graph, a->target, runs, diff, d);
     }
     return ok;
 }

@@ -269,11 +269,11 @@ static void display_program(Text *out, const Ruling *ruling) {
             continue;
         Diff diff = (*one)->diff;
         diff.nonfinite = NULL;
+        diff.side = (*one)->layer ? (*one)->layer : diff.side;
         display_diff(out, &diff);
         text_puts(out, "  ");
         display_site(out, &(*one)->site);
-        text_printf(out, "%s%s\n", (*one)->layer ? "\n  it comes from " : "",
-                    (*one)->layer ? (*one)->layer : "");
+        text_puts(out, "\n");
     }
     Verdict verdict = ruling_verdict(ruling);
     if (!ruling_has_finding(ruling)) {
