@@ -125,9 +125,10 @@ LAYERS = [
     _Row("partitioner", "inductor", switches.without_recomputing, is_for_training=True),
     _Row("decompositions", None, switches.with_backend('backend="aot_eager"')),
     _Row("partitioner", "decompositions", switches.without_recomputing, is_for_training=True),
-    _Row("cse", "partitioner", switches.without_cse, is_for_training=True),
     _Row("decomposition", "decompositions", switches.without_decompositions, _decomposed_ops),
     _Row("aot_autograd", None, switches.with_backend('backend="eager"')),
+    _Row("partitioner", "aot_autograd", switches.without_recomputing, is_for_training=True),
+    _Row("cse", "partitioner", switches.without_cse, is_for_training=True),
     _Row("dynamo", None, switches.with_backend("disable=True")),
 ]
 
