@@ -177,6 +177,19 @@ static const char *users_line(const Reply *message, const Node *node) {
     return node ? json_text_at(json_object_get(message->header, "lines"), node_name(node)) : NULL;
 }
 
+/* Such a value has passed already, in a recording that showed more of those around it. */
+static bool is_saved_by_forward_pass(const Reply *message, const Value *value) {
+    size_t place;
+    json_t *label;
+    json_array_foreach(json_object_get(message->header, "tensors"), place, label) {
+        if (json_is_true(json_object_get(label, "has_passed")) &&
+            json_is_integer(json_object_get(label, "value")) &&
+            json_integer_at(label, "value") == value->id)
+            return true;
+    }
+    return false;
+}
+
 static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
     const Target *on = &one->options.on;
     Target own;
@@ -194,6 +207,11 @@ static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
               diff_targets(w->host, one->graph, &one->options, &one->diff, d);
     one->options.recorded = NULL;
     recording_free(&run);
+    if (ok && is_own && one->diff.verdict == BUG && one->diff.kernel_result &&
+        is_saved_by_forward_pass(message, one->diff.kernel_result)) {
+        set_verdict(one, UNSURE);
+        text_puts(&one->diff.note, "the reference cannot follow the forward pass to a saved value");
+    }
     if (ok && is_own && one->diff.verdict < BUG && reply_text(message, "mismatch")) {
         set_verdict(one, BUG);
         text_puts(&one->diff.note, reply_text(message, "mismatch"));

@@ -123,8 +123,8 @@ class TgdbTest(lit.formats.FileBasedTest):
         if isinstance(script, lit.Test.Result):
             return script
         # CUDA does not outlive a fork.
-        is_cold = "COLD-START:" in source or "gpu" in test.config.available_features
-        if not is_cold and any(map(features.needs_pytorch, test.config.available_features)):
+        uses_pytorch = any(map(features.needs_pytorch, test.config.available_features))
+        if uses_pytorch and "COLD-START:" not in source and not features.has("gpu", environment):
             warm = warm_python(self.scratch, environment, self.pid)
             environment = environment | {"TGDB_PYTHON": warm}
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:

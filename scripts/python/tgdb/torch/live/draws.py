@@ -67,13 +67,29 @@ def _normal(call: Callable[..., Any], first: Any, second: Any, is_cpu: bool) -> 
     return call(aten.mul.Tensor, (call(aten.sqrt.default, (radius,)), wave))
 
 
-def take_from_seeds(graph: Any) -> None:
-    """Puts `drawn` in the place of each op that Inductor gives a seed."""
+def _in_order_of_seeds(graph: Any) -> list[Any]:
+    """Inductor draws a batch for each device, and to it `cuda` and `cuda:0` are two."""
+    batches: dict[Any, list[Any]] = {}
+    for node in graph.nodes:
+        if node.target in _SEEDED:
+            batches.setdefault(node.kwargs.get("device"), []).append(node)
+    return [node for batch in batches.values() for node in batch]
+
+
+def take_from_seeds(graph: Any, kept: set[int]) -> None:
+    """Puts `drawn` in the place of each op that Inductor gives a seed.
+
+    `kept` gathers the places of those ops among the draws. A backward pass needs the forward
+    pass's, since a draw that no gradient reads has still had its seed.
+    """
+    seeded = [node for node in graph.nodes if node.target in _SEEDED]
+    places = {node: place for place, node in enumerate(seeded)}
     for node in reversed(list(graph.nodes)):  # Inductor drops the draws that nothing reads
         schema = getattr(node.target, "_schema", None)
-        if schema and not schema.is_mutable and not node.users:
+        if schema and not schema.is_mutable and not node.users and places.get(node) not in kept:
             graph.erase_node(node)
-    for number, node in enumerate([node for node in graph.nodes if node.target in _SEEDED]):
+    for number, node in enumerate(_in_order_of_seeds(graph)):
+        kept.add(places[node])
         example, sizes = node.meta["val"], node.args[-1]
         with graph.inserting_before(node):
             is_integer = node.target is aten.randint.low

@@ -83,6 +83,7 @@ class CompiledGraph:
         self.blank = capture_of(self.module, keywords)
         self.unsaved = unsaved(keywords)
         self.traces: dict[Any, Any] = {}
+        self.kept_draws: set[int] = set()
         self.first_shapes: list[Sequence[int]] | None = None
 
     def truth(self, capture: Capture, launches: Sequence[Launches] = ()) -> Truth:
@@ -94,7 +95,7 @@ class CompiledGraph:
         if not module:
             module = traced(own)
             if seeds:
-                draws.take_from_seeds(module.graph)
+                draws.take_from_seeds(module.graph, self.kept_draws)
             if not _reads_data(module) and not own.lost:
                 self.traces = dict(list(self.traces.items())[-_TRACES_KEPT:]) | {key: module}
         return Truth(module, own, seeds, [state for one in launches for state in one.states])

@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 
 def can_fork() -> bool:
-    return not torch.cuda.is_initialized()
+    """Dynamo uses CUDA wherever there is a GPU, and a fork cannot."""
+    return not torch.cuda.is_available()
 
 
 def _without_other_ranks() -> contextlib.ExitStack:

@@ -78,7 +78,7 @@ def record(
     for place, buffer in (pairing.guessed | pairing.sure).items():
         if buffer.is_shown and (name := written.name_of(place)):
             label = {"value": name, "kernel": buffer.kernel or None}
-            label["is_guessed"] = place not in pairing.sure
+            label |= {"is_guessed": place not in pairing.sure, "has_passed": buffer.has_passed}
             shown.append((label, buffer.tensor.reshape(pairing.shapes[place])))
     header: Header = {"event": "recording", "graph": str(written.path)}
     header |= {"lines": _users_lines(written), "is_near_eager": pairing.is_near_eager}
