@@ -9,7 +9,9 @@ typedef struct LoadOptions {
     int setting_count;
     const char *const *arguments; /* for a script */
     int argument_count;
-    int number; /* of the graph that is wanted, from 1; 0 when the user has not said */
+    int number;          /* of the graph that is wanted, from 1; 0 when the user has not said */
+    Tensor *const *lent; /* see ReadOptions */
+    int lent_count;
 } LoadOptions;
 
 typedef struct LoadedGraph {

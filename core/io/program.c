@@ -14,6 +14,7 @@ typedef struct Watch {
     Map numbers; /* of the cases, by their keys */
     int number_count;
     Case *saving;      /* the finding whose repro the program is saving, or NULL */
+    json_t *answer;    /* what else the program is to be told of its last message */
     const char *error; /* that ended a script, or NULL */
     bool has_named_compiler, has_finding;
 } Watch;
@@ -37,6 +38,16 @@ static Graph *load_sent_graph(Watch *w, const Reply *message, const char *key, D
     return path ? load_scratch_graph(w->host, path, w->options->command.words[0], &(LoadOptions){0},
                                      d)
                 : NULL;
+}
+
+/* The data of a call's graph is the message's last tensors. */
+static Graph *load_called_graph(Watch *w, const Reply *message, Diag *d) {
+    const char *path = reply_text(message, "graph");
+    int first = (int)json_integer_at(message->header, "first_of_graph");
+    LoadOptions options = {.lent = message->tensors + first, .lent_count = message->count - first};
+    return path && message->tensors
+               ? load_scratch_graph(w->host, path, w->options->command.words[0], &options, d)
+               : NULL;
 }
 
 /* All the calls of one graph in one phase share a number. */
@@ -72,11 +83,24 @@ static Case *case_for(Watch *w, const Reply *message, Graph *graph, Arena *arena
     return one;
 }
 
+/* A repro needs all of a graph's data, and a listing of it only the small tensors. */
+static void keep_data(const Watch *w, const Case *one, bool is_finding) {
+    enum { SMALL = 16 };
+    Diag d = {0};
+    bool needs_all = one == w->saving || one->diff.verdict == CRASH;
+    if (one->graph && (is_finding || w->options->saves) &&
+        !graph_keep_data(one->graph, needs_all ? INT64_MAX : SMALL, &d))
+        host_note(w->host, "the inputs of %s cannot be kept: %s", one->label, d.message);
+}
+
 static void add_case(Watch *w, Case *one) {
     bool is_finding = verdict_status(one->diff.verdict, w->ruling->is_strict) == STATUS_FINDING;
     w->has_finding |= is_finding;
-    if (ruling_add(w->ruling, one) && is_finding && w->options->saves && one == w->ruling->worst)
+    if (!ruling_add(w->ruling, one))
+        return;
+    if (is_finding && w->options->saves && one == w->ruling->worst)
         w->saving = one;
+    keep_data(w, one, is_finding);
 }
 
 static void set_verdict(Case *one, Verdict verdict) {
@@ -92,7 +116,7 @@ static void hear_mismatch(Watch *w, const Reply *message, Arena *arena) {
 }
 
 static void hear_crash(Watch *w, const Reply *message, Arena *arena) {
-    Graph *graph = load_sent_graph(w, message, "graph", &(Diag){0}), *none = graph_new();
+    Graph *graph = load_called_graph(w, message, &(Diag){0}), *none = graph_new();
     Case *one = case_for(w, message, graph, arena);
     Recording run = {0};
     reply_has_crashed(message, none, &run);
@@ -106,9 +130,11 @@ static void hear_crash(Watch *w, const Reply *message, Arena *arena) {
     graph_release(none);
 }
 
-/* The program sends an input that has changed, and a recording holds the input's whole storage. */
+/* A recording holds the whole storage of an input that has changed. */
 static Tensor *with_new_contents(const Value *input, const Tensor *before, const Tensor *contents,
                                  Diag *d) {
+    if (!tensor_fetch(before, d) || !tensor_fetch(contents, d))
+        return NULL;
     Tensor *storage = tensor_new(before->dtype, before->rank, before->shape, d);
     Layout layout = value_layout(input);
     if (storage) {
@@ -118,27 +144,35 @@ static Tensor *with_new_contents(const Value *input, const Tensor *before, const
     return storage;
 }
 
-static bool add_finals(const Reply *message, Recording *run, Diag *d) {
+/* The program lends that storage itself where it can, and else the elements of the input. */
+static bool add_final(Recording *run, const json_t *label, Tensor *now, Diag *d) {
+    const Value *input = graph_find(run->graph, json_text_at(label, "input"));
+    bool is_whole = json_is_true(json_object_get(label, "is_whole"));
+    if (!input || !tensor_has_type_of(now, is_whole ? input->root : input))
+        return diag_fail_as(d, FAIL_UNAVAILABLE, "the call changes the shape of an input");
+    Tensor **final = &run->finals[input->root->id], *old = *final;
+    *final = is_whole ? tensor_share(now)
+                      : with_new_contents(input, old ? old : input->root->node->input->data.tensor,
+                                          now, d);
+    if (!old && !run->stray.has_happened)
+        run->stray = (StrayWrite){true, input->root->id, -1};
+    tensor_release(old);
+    return *final != NULL;
+}
+
+static bool add_finals(const Reply *message, int first, Recording *run, Diag *d) {
     const Graph *graph = run->graph;
     const bool *is_mutated = graph_mutated_inputs(graph, &run->arena);
-    const json_t *names = json_object_get(message->header, "changed");
-    int first = message->count - (int)json_array_size(names);
     for (int id = 0; id < graph->values.count; id++)
         if (is_mutated[id] && !run->omits_finals)
             run->finals[id] = tensor_share(graph->values.items[id]->node->input->data.tensor);
-    for (int i = first; i < message->count && !d->failure; i++) {
-        const Value *input =
-            graph_find(graph, json_string_value(json_array_get(names, (size_t)(i - first))));
-        if (!input || !tensor_has_type_of(message->tensors[i], input))
-            return diag_fail_as(d, FAIL_UNAVAILABLE, "the call changes the shape of an input");
-        Tensor **final = &run->finals[input->root->id], *old = *final;
-        *final = with_new_contents(input, old ? old : input->root->node->input->data.tensor,
-                                   message->tensors[i], d);
-        tensor_release(old);
-        if (!is_mutated[input->root->id] && !run->stray.has_happened)
-            run->stray = (StrayWrite){true, input->root->id, -1};
+    size_t place;
+    json_t *label;
+    json_array_foreach(json_object_get(message->header, "changed"), place, label) {
+        if (!add_final(run, label, message->tensors[first + (int)place], d))
+            return false;
     }
-    return !d->failure;
+    return true;
 }
 
 /* The program knows its values by name, and a recording knows them by id. */
@@ -170,7 +204,7 @@ static bool read_recording(const Reply *message, Graph *graph, Recording *run, D
     run->is_live = true;
     run->is_near_eager = has_flag(message, "is_near_eager");
     run->omits_finals = !json_is_array(json_object_get(message->header, "changed"));
-    return add_finals(message, run, d);
+    return add_finals(message, labelled.count, run, d);
 }
 
 static const char *users_line(const Reply *message, const Node *node) {
@@ -190,23 +224,47 @@ static bool is_saved_by_forward_pass(const Reply *message, const Value *value) {
     return false;
 }
 
+/* The names of the values that were shown, and that the judge took for mistakes. */
+static json_t *dropped_guesses(const Reply *message, const Graph *graph, const bool *is_left) {
+    json_t *names = json_array(), *label;
+    size_t place;
+    json_array_foreach(json_object_get(message->header, "tensors"), place, label) {
+        json_int_t id = json_integer_at(label, "value");
+        if (json_is_true(json_object_get(label, "is_guessed")) && !is_left[id])
+            json_array_append_new(names, json_string(graph->values.items[id]->name));
+    }
+    return names;
+}
+
+static bool judge_recording_of(Watch *w, const Reply *message, Case *one, Diag *d) {
+    ScopedArena arena = {0};
+    Recording run = {0};
+    DiffOptions options = one->options;
+    options.recorded = &run;
+    /* Anything but a pass is then judged again. */
+    options.skips_localising |= has_flag(message, "is_paired_as_before") && options.runs <= 1;
+    bool *is_left = ARENA_NEW(&arena, bool, one->graph->values.count);
+    bool ok = read_recording(message, one->graph, &run, d);
+    run.is_left_shown = is_left;
+    ok = ok && diff_targets(w->host, one->graph, &options, &one->diff, d);
+    recording_free(&run);
+    if (ok)
+        json_object_set_new(w->answer, "dropped", dropped_guesses(message, one->graph, is_left));
+    return ok;
+}
+
 static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
     const Target *on = &one->options.on;
     Target own;
     target_find(one->graph->target, &own, d);
     bool is_own = own.kind == on->kind && target_device(&own) == target_device(on);
-    Recording run = {0};
     one->options.skips_localising |=
         one->layer != NULL; /* no compile of the graph has that fault */
-    if (is_own)
-        one->options.recorded = &run;
-    else
+    if (!is_own)
         host_note(w->host, "the program's graphs are imported, and run on %s", on->name);
     w->has_named_compiler |= !is_own || has_flag(message, "has_inductor");
-    bool ok = (!is_own || read_recording(message, one->graph, &run, d)) &&
-              diff_targets(w->host, one->graph, &one->options, &one->diff, d);
-    one->options.recorded = NULL;
-    recording_free(&run);
+    bool ok = is_own ? judge_recording_of(w, message, one, d)
+                     : diff_targets(w->host, one->graph, &one->options, &one->diff, d);
     if (ok && is_own && one->diff.verdict == BUG && one->diff.kernel_result &&
         is_saved_by_forward_pass(message, one->diff.kernel_result)) {
         set_verdict(one, UNSURE);
@@ -219,11 +277,24 @@ static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
     return ok;
 }
 
+/* An earlier call's pairing of buffers with values is good for a clean pass, and for nothing else.
+ */
+static bool needs_new_pairing(const Watch *w, const Reply *message, const Case *one,
+                              const Diag *d) {
+    return has_flag(message, "is_paired_as_before") && d->failure <= FAIL_UNAVAILABLE &&
+           (d->failure || json_array_size(json_object_get(w->answer, "dropped")) > 0 ||
+            verdict_status(one->diff.verdict, w->ruling->is_strict) != STATUS_CLEAN);
+}
+
 static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d) {
     Diag own = {0};
-    Graph *graph = load_sent_graph(w, message, "graph", &own);
+    Graph *graph = load_called_graph(w, message, &own);
     Case *one = case_for(w, message, graph, arena);
-    if (graph && judge_case(w, message, one, &own)) {
+    bool is_judged = graph && judge_case(w, message, one, &own);
+    if (needs_new_pairing(w, message, one, &own)) {
+        json_object_set_new(w->answer, "pairs_again", json_true());
+        case_free(one);
+    } else if (is_judged) {
         const char *line = users_line(message, one->diff.node);
         one->nonfinite_source =
             one->diff.nonfinite ? users_line(message, one->diff.nonfinite->node) : NULL;
@@ -318,7 +389,7 @@ static bool judge_ending(Watch *w, Diag *d) {
 }
 
 bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Diag *d) {
-    Watch w = {.host = host, .options = options, .ruling = ruling};
+    Watch w = {.host = host, .options = options, .ruling = ruling, .answer = json_object()};
     ruling->is_of_program = true;
     w.observer = observer_start(host, &options->command, d);
     if (w.observer && options->command.is_script)
@@ -333,10 +404,12 @@ bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Di
             options->show_progress(NULL);
         stops = d->failure || (w.has_finding && !w.saving && !options->keeps_going);
         stops |= options->most_calls && ruling->checked.calls > options->most_calls;
-        observer_answer(w.observer, w.saving != NULL && !stops, stops);
+        observer_answer(w.observer, w.saving != NULL && !stops, stops, w.answer);
+        json_object_clear(w.answer);
     }
     bool ok = !d->failure && (stops || judge_ending(&w, d));
     observer_close(w.observer);
+    json_decref(w.answer);
     arena_release(&w.arena);
     return ok;
 }

@@ -23,6 +23,8 @@ typedef struct Data {
     int64_t seed, low, high; /* of the random kinds */
     const char *file, *key;  /* as written, when it came from a file */
     Tensor *tensor;          /* in logical order; its graph holds the reference */
+    bool is_storage; /* only for graph_add_input: `tensor` is the flat memory under a strided input
+                      */
 } Data;
 
 /* Makes a generator's tensor. The caller owns it. */

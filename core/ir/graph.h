@@ -134,6 +134,8 @@ Graph *graph_new(void);
 Graph *graph_share(Graph *graph);
 void graph_release(Graph *graph);                   /* accepts NULL */
 bool graph_check_data(const Graph *graph, Diag *d); /* fails if a file of its data has shrunk */
+/* tensor_keep for each input that has no more elements than that. */
+bool graph_keep_data(const Graph *graph, int64_t most_elements, Diag *d);
 
 /* Runs `build`. If it fails, returns false and takes back the nodes that it added. */
 bool graph_try(Graph *graph, void (*build)(Graph *graph, void *context), void *context, Diag *d);

@@ -2,6 +2,7 @@
 #include "ir/call.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 Data graph_copy_data(Graph *graph, Data data) {
     data.file = arena_strdup(&graph->arena, data.file);
@@ -9,6 +10,35 @@ Data graph_copy_data(Graph *graph, Data data) {
     if (data.tensor)
         graph_own(graph, tensor_share(data.tensor));
     return data;
+}
+
+/* What lies between the elements of a strided input is the user's data, and no part of the graph.
+ */
+static bool keep_strided_input(const Value *input, Diag *d) {
+    Tensor *memory = input->root->node->input->data.tensor,
+           *elements = input->node->input->data.tensor;
+    if (!memory->lender || memory->count <= elements->count)
+        return true;
+    if (!tensor_keep(memory, d) || !tensor_fetch(elements, d))
+        return false;
+    Layout layout = value_layout(input);
+    memset(memory->bytes, 0, tensor_byte_count(memory));
+    tensor_scatter(memory, &layout, elements);
+    return true;
+}
+
+bool graph_keep_data(const Graph *graph, int64_t most_elements, Diag *d) {
+    VEC_EACH(value, graph->values) {
+        const Input *input = (*value)->node->input;
+        if (!input || !input->data.tensor || input->is_implicit ||
+            input->data.tensor->count > most_elements)
+            continue;
+        const Input *root = (*value)->root->node->input;
+        if ((root->is_implicit && !keep_strided_input(*value, d)) ||
+            !tensor_keep(root->data.tensor, d))
+            return false;
+    }
+    return true;
 }
 
 static Node *append_input(Graph *graph, Input input, Value *storage) {
@@ -35,15 +65,33 @@ static Size extent_of(Graph *graph, const Shape *shape, const Placement *placeme
     return shape_count(shape).value == 0 ? size_of(0) : size_offset(last, 1);
 }
 
-static Value *add_implicit_storage(Graph *graph, const Input *input, const ResultType *type,
+/* Leaves `input` with its elements in logical order. */
+static Tensor *implicit_memory(Graph *graph, Input *input, DType dtype, const Layout *layout,
+                               Size extent) {
+    Data *data = &input->data;
+    Tensor *memory = data->tensor;
+    if (data->is_storage) {
+        graph_require(graph, memory->count == extent.value, "the memory does not fit the strides");
+        data->tensor = graph_own(graph, tensor_gather_later(memory, layout, graph->diag));
+        data->is_storage = false;
+        return memory;
+    }
+    memory = graph_own(graph, tensor_new(dtype, 1, &extent.value, graph->diag));
+    if (data->kind == DATA_ZEROS)
+        return memory;
+    if (!tensor_fetch(data->tensor, graph->diag))
+        graph_rethrow(graph);
+    tensor_scatter(memory, layout, data->tensor);
+    return memory;
+}
+
+static Value *add_implicit_storage(Graph *graph, Input *input, const ResultType *type,
                                    const Placement *placement, Size extent) {
     Layout layout = {.rank = type->shape.rank, .offset = placement->offset.value};
     shape_values(&type->shape, layout.shape);
     shape_values(&placement->strides, layout.strides);
     Input storage = {.role = input->role, .is_on_host = input->is_on_host, .is_implicit = true};
-    storage.data.tensor = graph_own(graph, tensor_new(type->dtype, 1, &extent.value, graph->diag));
-    if (input->data.kind != DATA_ZEROS)
-        tensor_scatter(storage.data.tensor, &layout, input->data.tensor);
+    storage.data.tensor = implicit_memory(graph, input, type->dtype, &layout, extent);
     Value *value =
         graph_add_input(graph, &storage, &(ResultType){type->dtype, .shape = SHAPE(extent)}, NULL);
     value_set_serial_name(value, "memory");
@@ -60,13 +108,14 @@ Value *graph_add_input(Graph *graph, const Input *input, const ResultType *type,
     }
     Size extent = extent_of(graph, &type->shape, placement);
     Value *storage = placement->storage;
+    Input view = *input;
     if (!storage)
-        storage = add_implicit_storage(graph, input, type, placement, extent);
+        storage = add_implicit_storage(graph, &view, type, placement, extent);
     graph_require(graph, storage->dtype == type->dtype, "the storage holds %s, not %s",
                   dtype_name(storage->dtype), dtype_name(type->dtype));
     graph_require(graph, extent.value <= value_count(storage).value,
                   "the input reaches element %" PRId64 " of a storage of only %" PRId64,
                   extent.value - 1, value_count(storage).value);
-    return node_add_view(append_input(graph, *input, storage), storage, &type->shape,
+    return node_add_view(append_input(graph, view, storage), storage, &type->shape,
                          placement->strides.dim, placement->offset);
 }

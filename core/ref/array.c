@@ -10,7 +10,7 @@ static bool fail_memory(int64_t count, Diag *d) {
 }
 
 Cell tensor_cell(const Tensor *tensor, int64_t at) {
-    if (tensor->dtype == F32) {
+    if (tensor->dtype == F32 && tensor->bytes) {
         float real;
         memcpy(&real, tensor->bytes + at * (int64_t)sizeof real, sizeof real);
         return (Cell){.real = real};
@@ -58,6 +58,8 @@ Store *store_new(int64_t count, bool has_bounds, Diag *d) {
 
 Store *store_from_tensor(Tensor *tensor, Diag *d) {
     const int64_t most_copied = 1 << 16;
+    if (!tensor_fetch(tensor, d))
+        return NULL;
     Store model = {.tensor = tensor_share(tensor),
                    .count = tensor->count * dtype_parts(tensor->dtype)};
     return new_store(model, model.count <= most_copied, false, d);

@@ -17,6 +17,8 @@ void recording_free(Recording *run) {
     for (int i = 0; i < run->output_count; i++)
         tensor_release(run->outputs[i]);
     for (int id = 0; id < run->value_count; id++) {
+        if (run->is_left_shown)
+            run->is_left_shown[id] = run->values[id].tensor != NULL;
         tensor_release(run->values[id].tensor);
         tensor_release(run->finals[id]);
     }

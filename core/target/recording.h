@@ -25,6 +25,7 @@ typedef struct Observation {
     const char *kernel;     /* that wrote it, or NULL */
     bool is_read_as_stored; /* so no later op can have had more of its digits */
     bool is_guessed;        /* which value this is was inferred from a foreign compiler's records */
+    bool has_passed;        /* in a forward pass, so no fault of this backward pass starts in it */
     bool is_nearly_stored;  /* not shown, but a library call stored it but for a bias */
 } Observation;
 
@@ -64,6 +65,9 @@ typedef struct Recording {
     VEC(double) seconds;
     double copy_rate;
     VEC(Unchecked) unchecked; /* what the target did not run as it is written */
+    /* Unless NULL, recording_free tells it by value id which values were still shown. So the maker
+     * learns which of its guesses the judge has dropped. Borrowed. */
+    bool *is_left_shown;
     StrayWrite stray;
     Crash crash;
 } Recording;

@@ -105,6 +105,9 @@ bool target_is_reference(const Target *target) {
 bool target_run(Host *host, const Target *target, Graph *graph, const Request *request,
                 Recording *run, Diag *d) {
     *run = (Recording){0};
+    if (target->kind->uses_own_passes &&
+        !graph_keep_data(graph, INT64_MAX, d)) /* they run in forks */
+        return false;
     if (!graph_check_data(graph, d) || !target->kind->run(host, target, graph, request, run, d) ||
         !mishap_check(d))
         return false;

@@ -141,6 +141,7 @@ bool safetensors_write(const char *path, const NamedTensor *tensors, int count, 
     fprintf(file.stream, "%-*s", (int)padded, header);
     free(header);
     for (int i = 0; i < count; i++)
-        fwrite(tensors[i].tensor->bytes, 1, tensor_byte_count(tensors[i].tensor), file.stream);
+        if (tensor_fetch_or_note(tensors[i].tensor))
+            fwrite(tensors[i].tensor->bytes, 1, tensor_byte_count(tensors[i].tensor), file.stream);
     return file_commit(&file, d);
 }

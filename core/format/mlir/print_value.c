@@ -95,7 +95,7 @@ static void print_elements(Text *out, const Tensor *tensor) {
         printer_number(out, tensor_get(tensor, 0), tensor->dtype);
     } else if (tensor->count <= MOST_IN_DECIMAL || tensor->dtype == BOOL) {
         print_nested(out, tensor, 0, &(int64_t){0});
-    } else {
+    } else if (tensor_fetch_or_note(tensor)) {
         text_puts(out, "\"0x");
         for (size_t i = 0; i < tensor_byte_count(tensor); i++) {
             unsigned char byte = (unsigned char)tensor->bytes[i];

@@ -57,7 +57,7 @@ static void print_data(Text *out, const Value *storage, void *large) {
         text_printf(out, ", dtype=torch.%s, device=%s)", dtype, device);
     } else if (tensor->count <= MOST_INLINE) {
         python_print_tensor(out, storage, 4);
-    } else {
+    } else if (tensor_fetch_or_note(tensor)) {
         size_t start = ((Text *)large)->length;
         text_append(large, tensor->bytes, tensor_byte_count(tensor));
         text_printf(out, "load(%zu, %zu, torch.%s, ", start, ((Text *)large)->length, dtype);

@@ -92,6 +92,21 @@ static void require_type(Parser *p, const Data *data, DType dtype, const Shape *
                   shape_text(p->graph, &held), dtype_name(dtype), shape_text(p->graph, shape));
 }
 
+/* lent(K) is the elements of an input, and lent_storage(K) the memory that they lie in. */
+static Data parse_lent(Parser *p, DType dtype, const Shape *shape) {
+    Data data = {DATA_STORED, .file = "the program"};
+    data.is_storage = str_equal(lexer_name(&p->lexer, "data"), "lent_storage");
+    lexer_expect(&p->lexer, "(");
+    int64_t place = parse_size(p).value;
+    lexer_expect(&p->lexer, ")");
+    graph_require(p->graph, place >= 0 && place < p->options->lent_count,
+                  "the program has lent no such tensor");
+    data.tensor = graph_own(p->graph, tensor_share(p->options->lent[place]));
+    Shape flat = SHAPE(size_of(data.tensor->count));
+    require_type(p, &data, dtype, data.is_storage ? &flat : shape);
+    return data;
+}
+
 static void parse_generator(Parser *p, Data *data, DType dtype) {
     if (data->kind == DATA_FULL)
         data->fill = parse_element(p, dtype);
@@ -137,6 +152,9 @@ Data parse_data(Parser *p, DType dtype, const Shape *shape) {
     const char *at = lexer->blamed = lexer->token.start;
     int64_t sizes[MAX_RANK], next = 0;
     shape_values(shape, sizes);
+    if (p->options->lent &&
+        (token_is(lexer->token, "lent") || token_is(lexer->token, "lent_storage")))
+        return parse_lent(p, dtype, shape);
     Data data = {DATA_STORED};
     if (lexer->token.kind != T_NAME || token_is(lexer->token, "complex") ||
         token_is(lexer->token, "float") || !token_is(lexer_peek(lexer), "(")) {

@@ -25,7 +25,7 @@ static bool survey(Text *out, const Data *data, const char *name, void *context)
     (void)out;
     Saver *saver = context;
     saver->total += data->tensor->count;
-    if (data->tensor->count > ALWAYS_INLINE) {
+    if (data->tensor->count > ALWAYS_INLINE && tensor_fetch_or_note(data->tensor)) {
         VEC_PUSH(&saver->scratch, saver->large,
                  (NamedTensor){arena_strdup(&saver->scratch, key_for(name)), data->tensor});
         saver->hash = hash_bytes(data->tensor->bytes, tensor_byte_count(data->tensor), saver->hash);

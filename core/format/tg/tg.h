@@ -6,6 +6,8 @@ typedef struct ReadOptions {
     Oracle oracle;
     const char *const *settings; /* "n=64": other values for the file's sizes and scalars */
     int setting_count;
+    Tensor *const *lent; /* what `lent(K)` stands for in a running program's text; else NULL */
+    int lent_count;
 } ReadOptions;
 
 /* `text` ends in a NUL. `path` names it in errors, and its folder is where data files are. */

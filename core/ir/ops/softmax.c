@@ -48,13 +48,14 @@ static Value *softmax_statistics(const Call *c) {
 }
 
 /* The variant is true for the logarithm. */
+/* A kernel may multiply the difference out, which turns the sign of a zero. */
 static Value *softmax_backward(const Call *c) {
     require_same_dtypes(c, c->x[0], c->x[1]);
     Value *gradient = t_widen(c->x[0]), *result = t_widen(c->x[1]);
     DimSet dims = dims_arg(c, 2, result);
     Value *total = t_reduce(c->variant ? gradient : t_mul(gradient, result), P_ADD, dims);
     return t_cast(c->variant ? t_sub(gradient, t_mul(t_exp(result), total))
-                             : t_mul(t_sub(gradient, total), result),
+                             : t_any_zero(t_mul(t_sub(gradient, total), result)),
                   c->arg[3].dtype);
 }
 

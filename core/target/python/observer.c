@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "target/python/bridge.h"
 #include "target/python/crash_log.h"
+#include "target/python/lent.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -28,6 +29,7 @@ static const char script_line[] = "import sys; sys.path[:] = filter(None, sys.pa
 typedef struct Process {
     Wire wire;
     pid_t pid;
+    Lender *lender;
 } Process;
 
 struct Observer {
@@ -158,11 +160,13 @@ static void accept_process(Observer *o) {
     Process *process = mem_alloc(sizeof *process);
     process->wire.fd = fd;
     process->pid = peer.pid;
+    process->lender = lender_new(&process->wire);
     VEC_PUSH(&o->arena, o->processes, process);
 }
 
 static void forget_process(Observer *o, Process **place) {
     o->saver = o->saver == *place ? NULL : o->saver;
+    lender_free((*place)->lender);
     close((*place)->wire.fd);
     free(*place);
     *place = o->processes.items[--o->processes.count];
@@ -238,7 +242,8 @@ static json_t *explain_hang(Observer *o, const Process *process) {
 static bool hear(Observer *o, Process **place, Reply *message, Diag *d) {
     struct pollfd ready = {(*place)->wire.fd, POLLIN};
     bool has_input = poll(&ready, 1, 0) > 0;
-    if (has_input && message_receive(&(*place)->wire, message, d)) {
+    if (has_input && message_receive(&(*place)->wire, message, d) &&
+        reply_borrow_tensors(message, (*place)->lender, d)) {
         o->sender = *place;
         o->saver = NULL;
         return true;
@@ -247,6 +252,8 @@ static bool hear(Observer *o, Process **place, Reply *message, Diag *d) {
     message->header = has_input ? explain_end(o, *place) : explain_hang(o, *place);
     if (has_input || message->header)
         forget_process(o, place);
+    if (message->header)
+        reply_map_tensors(message);
     return message->header != NULL;
 }
 
@@ -329,10 +336,13 @@ bool observer_next(Observer *o, Reply *message, Diag *d) {
     return false;
 }
 
-void observer_answer(Observer *o, bool saves, bool stops) {
+void observer_answer(Observer *o, bool saves, bool stops, json_t *more) {
     if (!o->sender)
         return;
+    lender_end_loans(o->sender->lender);
     json_t *answer = json_pack("{s:b, s:b}", "saves", saves, "stops", stops);
+    if (more)
+        json_object_update(answer, more);
     message_send(&o->sender->wire, answer, NULL, 0);
     json_decref(answer);
     o->saver = saves ? o->sender : NULL;

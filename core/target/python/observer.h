@@ -1,6 +1,6 @@
 /* observer.h: a user's program, run so that each of its Python processes reports its compiled
  * calls. scripts/python/tgdb/live/ is the other half. A process waits for the answer to each
- * message. */
+ * message, and until then lends the tensors that come with it. */
 #pragma once
 #include "target/python/reply.h"
 #include "target/target.h"
@@ -23,8 +23,9 @@ Observer *observer_start(Host *host, const CommandLine *line, Diag *d);
 /* Fills a zeroed `message`. False once the program has ended, or on a failure. A process that dies
  * or hangs in a compiler's hands gives the event "crash", as one that raises there does. */
 bool observer_next(Observer *observer, Reply *message, Diag *d);
-/* To the sender of the last message. With `saves`, its next one is the event "saved". */
-void observer_answer(Observer *observer, bool saves, bool stops);
+/* To the sender of the last message. With `saves`, its next one is the event "saved". `more`
+ * is borrowed, and may be NULL. */
+void observer_answer(Observer *observer, bool saves, bool stops, json_t *more);
 /* How the program has ended, as "exit status 3"; NULL for status 0. */
 const char *observer_ending(const Observer *observer);
 void observer_close(Observer *observer); /* kills whatever is left of the program; accepts NULL */

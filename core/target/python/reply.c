@@ -82,6 +82,8 @@ static void add_value(Recording *run, Observation *seen, const json_t *label, Te
     if (!seen->tensor) {
         seen->tensor = tensor_share(tensor);
         seen->is_guessed = has_flag(label, "is_guessed");
+        seen->has_passed = has_flag(label, "has_passed");
+        seen->is_read_as_stored = has_flag(label, "is_read_as_stored");
     }
 }
 
@@ -118,7 +120,7 @@ static void describe_run(const Reply *reply, const Graph *graph, Recording *run)
     run->product_error = json_number_value(json_object_get(header, "product_error"));
     run->shows_all_stored = has_flag(header, "shows_all_stored");
     for (int id = 0; id < run->value_count; id++)
-        run->values[id].is_read_as_stored = has_flag(header, "is_read_as_stored");
+        run->values[id].is_read_as_stored |= has_flag(header, "is_read_as_stored");
     const char *what;
     json_t *id, *why;
     json_object_foreach(json_object_get(header, "unchecked"), what, why)

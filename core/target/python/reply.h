@@ -24,7 +24,8 @@ bool reply_has_crashed(const Reply *reply, const Graph *graph, Recording *run);
 /* Fills a zeroed `run` with one call of `graph`, or with its crash. The header's `tensors` says
  * what each tensor is, in any order, with the graph's value ids:
  *   {output: place, owner?}            every output must be there; see Recording for `owner`
- *   {value: id, kernel?, is_guessed?}  just after its line. A second entry adds only its kernel
+ *   {value: id, kernel?, FLAG?}        just after its line, with is_guessed, has_passed or
+ *                                      is_read_as_stored. A second entry adds only its kernel
  *   {final: id, is_stray?}             an input storage's last contents
  * The header may also have `nearly_stored` (ids), `varies`, `unchecked`, `rules`, `product_error`,
  * `is_read_as_stored`, `shows_all_stored` and `has_own_draws`. */

@@ -4,18 +4,20 @@ import io
 import json
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from ..errors import UnavailableError
+from ..errors import UnavailableError, headline
 
 Request = dict[str, Any]
 Tensors = list[Any]
 Reply = tuple[dict[str, Any], list[Any]]
+# From the bytes of a request to its reply: None, or anything with the buffer protocol.
+Handler = Callable[[bytes], Any]
 
 # In the order of tgdb's own numbering.
 DTYPE_NAMES = ["bool", "u8", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64", "c64", "c128"]
-_NO_TENSOR = -1
+_NO_TENSOR = _FAILED = -1
 
 
 def byte_count(dtype: str) -> int:
@@ -53,8 +55,25 @@ class Channel:
 
     def receive_request(self) -> tuple[Request, int]:
         """Also gives how many tensors follow."""
-        text = self._read(self._integer()).decode(errors="surrogateescape")
-        return json.loads(text), self._integer()
+        return self._message(self._integer())
+
+    def _message(self, size: int) -> tuple[Request, int]:
+        return json.loads(self._read(size).decode(errors="surrogateescape")), self._integer()
+
+    def serve(self, handlers: Mapping[str, Handler]) -> Request:
+        """Replies to the requests of core/tensor/loan.c, until a message comes."""
+        while (size := self._integer()) < 0:
+            verb, request = self._read(-size).decode(), bytes(self._read(self._integer()))
+            try:
+                result = handlers[verb](request)
+                reply = memoryview(b"" if result is None else result).cast("B")
+                head = struct.pack("<q", len(reply))
+            except Exception as error:
+                reply = memoryview(headline(error).encode(errors="replace"))
+                head = struct.pack("<qq", _FAILED, len(reply))
+            self.stream.writelines([head, reply])
+            self.stream.flush()
+        return self._message(size)[0]
 
     def receive_tensors(self, count: int, codec: Codec) -> Tensors:
         """Takes them all from the socket, even where one cannot be held."""

@@ -100,17 +100,3 @@ class InlineOrSideFile:
         assert path, "a side file needs the graph's path"
         file = write_named_by_contents(path, ".safetensors", _safetensors(large))
         return {**kept, **{key: Source("file", [file.name, key]) for key in large}}
-
-
-class ScratchFile(InlineOrSideFile):
-    """For a graph that is read at once, and need not survive: all goes to one file, unhashed."""
-
-    def keep(self, tensor: Any) -> Any:
-        tensor, dtype, memory = self.expose(tensor)
-        return dtype, list(tensor.shape), bytes(memory)
-
-    def place(self, kept: Mapping[str, Any], path: Path | None) -> Mapping[str, Any]:
-        assert path, "a side file needs the graph's path"
-        with path.with_suffix(".safetensors").open("wb") as file:
-            file.writelines(_safetensors(kept))
-        return {key: Source("file", [f"{path.stem}.safetensors", key]) for key in kept}

@@ -15,11 +15,11 @@ import shutil
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..bridge.channel import Channel, Codec
+from ..bridge.channel import Channel, Handler
 from . import sources
 
 Header = dict[str, Any]
@@ -42,6 +42,16 @@ class Settings:
 @functools.cache
 def settings() -> Settings:
     return Settings(**json.loads((Path(os.environ["TGDB_OBSERVER"]) / "settings.json").read_text()))
+
+
+@dataclasses.dataclass
+class Loan:
+    """The tensors of a message. They stay where they are, and tgdb asks for what it needs."""
+
+    tensors: Sequence[Any]  # alive until the answer
+    places: Sequence[tuple[str, list[int], int, int]]  # dtype, shape, address, and device or -1
+    handlers: Mapping[str, Handler]  # by verb
+    run: Callable[[Callable[[], Header]], Header]  # gives the handlers the setting that they need
 
 
 def _flush_files() -> None:
@@ -69,10 +79,13 @@ class Link:
         greeting = {"event": "hello", "python": sys.executable, "folder": str(self.folder)}
         self.tell(greeting | sources.of_process())
 
+    def new_path(self) -> Path:
+        return self.folder / str(next(self.serials))
+
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:
         """A folder for the files of one message. tgdb has read them when it answers."""
-        folder = self.folder / str(next(self.serials))
+        folder = self.new_path()
         folder.mkdir()
         try:
             yield folder
@@ -87,18 +100,18 @@ class Link:
     def tell(
         self,
         header: Header,
-        tensors: Sequence[Any] = (),
-        codec: Codec | None = None,
+        loan: Loan | None = None,
         save: Callable[[Path], Header] | None = None,
-    ) -> None:
-        """Waits for the verdict, and ends the process if tgdb says so.
+    ) -> Header:
+        """Waits for the answer, and ends the process if tgdb says so.
 
         After a finding tgdb may ask for `save`, which puts what a repro needs into a folder.
         """
         with self.lock:
             try:
-                self.channel.send(header, tensors, codec)
-                answer, _ = self.channel.receive_request()
+                self.channel.send(header | {"lent": loan.places if loan else []})
+                serve = functools.partial(self.channel.serve, loan.handlers if loan else {})
+                answer = loan.run(serve) if loan else serve()
             except (OSError, EOFError):
                 self.leave()
             if answer.get("saves"):
@@ -106,6 +119,7 @@ class Link:
                     self.tell({"event": "saved"} | (save(folder) if save else {}))
             if answer.get("stops"):
                 self.leave()
+            return answer
 
     def leave(self) -> NoReturn:
         _flush_files()

@@ -70,18 +70,33 @@ def expose(tensor: torch.Tensor) -> tuple[torch.Tensor, str, memoryview]:
     return held, dtype_name(held.dtype), memory_of(held)
 
 
+_WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+
+def _as_words(tensor: torch.Tensor) -> torch.Tensor:
+    """A view of its bits as integers, on its own device."""
+    if tensor._is_zerotensor():
+        tensor = torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
+    tensor = tensor.detach().resolve_conj().resolve_neg()
+    tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
+    return tensor.view(_WORDS[tensor.itemsize])
+
+
 def same_bits(a: torch.Tensor | None, b: torch.Tensor | None) -> bool:
     if a is None or b is None or (a.dtype, a.shape) != (b.dtype, b.shape):
         return a is b
-    a, b = (dense(x).reshape(-1) for x in (a, b))
-    as_bytes = (x.as_strided(x.shape, [1]).view(torch.uint8) for x in (a, b))
-    return bool(a.numel() == 0 or torch.equal(*as_bytes))
+    a, b = _as_words(a), _as_words(b)
+    return (
+        bool(a.is_set_to(b) or torch.equal(a, b))
+        if a.device == b.device
+        else same_bits(a.to(b.device), b)
+    )
 
 
-def storage_key(tensor: torch.Tensor) -> tuple[str, int] | None:
+def storage_key(tensor: torch.Tensor) -> tuple[torch.device, int] | None:
     """Equal for tensors that share memory; None for one that has none."""
     address = 0 if tensor._is_zerotensor() else tensor.untyped_storage().data_ptr()
-    return (str(tensor.device), address) if address and tensor.numel() else None
+    return (tensor.device, address) if address and tensor.numel() else None
 
 
 def over_storage(storage: Any, like: torch.Tensor) -> torch.Tensor:
@@ -94,13 +109,26 @@ def whole_storage(tensor: torch.Tensor) -> torch.Tensor:
     return torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(tensor.untyped_storage())
 
 
+def held(tensor: torch.Tensor) -> torch.Tensor:
+    """The same memory, with the caller's word that nothing will write to it through tgdb."""
+    alias = over_storage(tensor.untyped_storage(), tensor)
+    vars(alias)["is_held"] = True
+    return alias
+
+
+def is_held(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and "is_held" in vars(value)
+
+
 def snapshot(values: Sequence[Any]) -> list[Any]:
-    """Copies that keep strides, offsets and sharing, and have no history."""
+    """Copies that keep strides, offsets and sharing, and have no history; but see `held`."""
     storages: dict[Any, Any] = {}
 
     def copy(value: Any) -> Any:
         if not isinstance(value, torch.Tensor):
             return value
+        if is_held(value):
+            return held(value)
         if value.layout != torch.strided or value.is_nested or value.is_meta:
             raise UnavailableError("tgdb has no sparse, nested or meta tensors")
         value = value.detach().resolve_conj().resolve_neg()

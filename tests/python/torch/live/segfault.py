@@ -1,7 +1,8 @@
-# A kernel that kills the process is named, and its inputs are saved.
+# A kernel that kills the process is named, and its inputs are saved as they were in that call.
 # REQUIRES: torch
-# RUN: exits 1 tgdb diff %s --json | json '.verdict == "crash"' '.call == 2' \
-# RUN:   '.kernel | startswith("cpp_fused")' '.saved | endswith(".tg")'
+# RUN: exits 1 tgdb diff %s --json > found.json
+# RUN: json '.verdict == "crash"' '.call == 2' '.kernel | startswith("cpp_fused")' < found.json
+# RUN: jq -r .saved found.json | xargs tgdb run | grep -F '[41.0, 42.0]'
 import torch
 import torch._inductor.config
 
@@ -22,5 +23,7 @@ def look_up(table, rows):
     return table[rows] + 1
 
 
+large_table = torch.arange(50000.0)
 for row in (0, 1):
-    look_up(torch.ones(8), torch.tensor([0, row]))
+    large_table.data += 20
+    look_up(large_table, torch.tensor([0, row]))

@@ -18,10 +18,11 @@ from ...errors import UnavailableError
 from ...live.link import link
 from ..read.capture import Capture
 from ..tensors import autograd_nodes
+from .buffers import Buffer
 from .context import Mode, aside, current, having
 from .crashes import tell_crash
-from .launches import Buffer, Launches, fingerprint
-from .recording import Results, as_result, record
+from .launches import Launches, fingerprint
+from .recording import Recording, Results, as_result, last_writers
 
 if TYPE_CHECKING:
     from .graphs import GraphCall
@@ -67,7 +68,7 @@ class _Pass:
             if edge in self.arrived:
                 inner = self.sent.get(edge)
                 gradients[place] = (
-                    self.arrived[edge] - inner.tensor if inner else self.arrived[edge]
+                    self.arrived[edge] - inner.at_home() if inner else self.arrived[edge]
                 )
         places = list(self.watcher.input_places.values())
         forward = self.watcher.forward.capture
@@ -77,35 +78,37 @@ class _Pass:
         )
 
     def save_before(self) -> None:
-        """If a kernel kills the process, this is all that tgdb has of the pass."""
-        folder = self.files.enter_context(link().scratch())
+        """It asks for the gradients that most passes give, so that one trace serves twice."""
+        forward, folder = self.watcher.forward, self.files.enter_context(link().scratch())
         with contextlib.suppress(Exception):
-            truth = self.watcher.forward.truth(self.capture())
-            self.launches.graph_file = str(truth.write(folder, {}).path)
+            forward.originals.recover()
+            capture = self.capture()
+            capture.differentiated = capture.trainable
+            truth = forward.graph.truth(capture, forward.originals)
+            self.launches.files = forward.crash_files(truth, folder)
 
     def _gradients(self, capture: Capture) -> list[Buffer | None]:
         """A gradient that was asked for and did not come counts as zero."""
-        inputs = self.watcher.input_places
-        zeros = [Buffer("", torch.zeros_like(capture.inputs[place])) for place in inputs.values()]
         return [
-            (self.sent[edge] or zero) if edge in self.sent else None
-            for edge, zero in zip(inputs, zeros)
+            (self.sent[edge] or Buffer("", torch.zeros_like(capture.inputs[place])))
+            if edge in self.sent
+            else None
+            for edge, place in self.watcher.input_places.items()
         ]
 
     def _from_forward_pass(self, buffer: Buffer) -> Buffer:
-        """What was not saved may be computed again, with other roundings."""
         is_saved = fingerprint(buffer.tensor) in self.launches.given
-        return dataclasses.replace(buffer, has_passed=True, is_shown=is_saved)
+        return dataclasses.replace(buffer, has_passed=True, is_saved=is_saved)
 
-    def _record(self, capture: Capture) -> Any:
-        forward, gradients = self.watcher.forward, self._gradients(capture)
-        wanted = [place for place, got in zip(capture.trainable, gradients) if got]
-        capture.differentiated = wanted
+    def _recording(self, capture: Capture) -> Recording:
+        forward = self.watcher.forward
+        forward.originals.recover()
+        gradients = self._gradients(capture)
+        capture.differentiated = [place for place, got in zip(capture.trainable, gradients) if got]
         results = Results([*filter(None, gradients)])
-        buffers = [*map(self._from_forward_pass, forward.launches.buffers)]
-        buffers += self.launches.buffers
+        buffers = [*map(self._from_forward_pass, forward.launches.buffers), *self.launches.buffers]
         truth = forward.truth(capture, self.launches)
-        return record(truth, buffers, results, self.files.enter_context(link().scratch()), None)
+        return Recording(truth, buffers, results, self.files.enter_context(link().scratch()))
 
     def judge(self) -> None:
         forward = self.watcher.forward
@@ -113,11 +116,11 @@ class _Pass:
             capture = aside(self.capture)
             if not capture.gradients or not self.sent.keys() & self.watcher.input_places.keys():
                 return
-            message = aside(lambda: self._record(capture))
+            recording = aside(lambda: self._recording(capture))
         except Exception as error:
             forward.call.tell_unchecked("the backward pass", error)
         else:
-            forward.tell(message, self.launches, capture)
+            forward.tell(recording, self.launches, capture)
 
     def blame(self, error: Exception) -> None:
         """An error counts unless the uncompiled backward pass would have one too."""
@@ -125,6 +128,7 @@ class _Pass:
         if self.launches.has_inductor or _is_from_compiler(error):
             capture = aside(self.capture)
             with contextlib.suppress(UnavailableError):
+                aside(forward.originals.recover)
                 aside(lambda: forward.truth(capture))
                 save = functools.partial(forward.save, capture)
                 tell_crash(self.launches.site, error, save)
@@ -167,7 +171,9 @@ class Watcher:
         task = torch._C._current_graph_task_id()
         own = next((x for x in _under_way if x.watcher is self and x.task == task), None)
         if not own:
-            own = _Pass(self, Launches(self.forward.call.site("backward")), task)
+            kinds = {(x.tensor.dtype, x.tensor.numel()) for x in self.forward.launches.buffers}
+            launches = Launches(self.forward.call.site("backward"), earlier_kinds=kinds)
+            own = _Pass(self, launches, task)
             _under_way.append(own)
         return own
 
@@ -186,10 +192,13 @@ class Watcher:
         own.is_running, current.launches = False, None
         link().note_activity(None)
         nodes = [inner for inner, _ in torch._C._current_autograd_node().next_functions]
+        writers = last_writers(own.launches.buffers)
         for edge, node, gradient in zip(edges, nodes, gradients):
             if edge and _is_wanted(node):
-                new, old = as_result(gradient, own.launches.buffers), own.sent.get(edge)
-                own.sent[edge] = Buffer("", old.tensor + new.tensor) if old and new else new or old
+                new, old = as_result(gradient, writers, copies=True), own.sent.get(edge)
+                own.sent[edge] = (
+                    Buffer("", old.at_home() + new.at_home()) if old and new else new or old
+                )
 
 
 def _run_backward(original: Callable[..., Any], *args: Any, **keywords: Any) -> Any:

@@ -20,13 +20,16 @@ from ..inductor import setup
 from ..read.capture import Capture, active_autocast, capture_of, with_state_as_inputs
 from ..read.writer import traced, write_graph
 from ..settings import unsaved
-from ..tensors import leaves, same_bits, snapshot
+from ..tensors import is_held, leaves, same_bits
 from . import draws, functions, history
 from .backward import watch_backward
 from .context import Call, Mode, aside, current, generator_states, having
 from .launches import Launches
-from .recording import Results, as_result, record
-from .truth import Truth, Written
+from .listing import listing_of
+from .loans import lend
+from .originals import Holding, Originals, RefusingWrites
+from .recording import Recording, Results, as_result, last_writers
+from .truth import Trace, Truth
 
 _TRACES_KEPT = 8  # for each graph
 
@@ -52,7 +55,8 @@ def _signature(capture: Capture) -> Any:
     ]
     sharing = list(map({key: place for place, key in enumerate(memory)}.get, memory))
     modes = (capture.trainable, [*capture.gradients], capture.overwritten, capture.differentiated)
-    return repr((layouts, sharing, modes, capture.autocast, bool(capture.decompositions)))
+    held = list(map(is_held, inputs))
+    return repr((layouts, sharing, held, modes, capture.autocast, bool(capture.decompositions)))
 
 
 def _reads_data(module: Any) -> bool:
@@ -70,6 +74,17 @@ def _check_is_plain(value: Any) -> None:
         raise UnavailableError(f"tgdb cannot hold a {type(value).__name__} or a transformed tensor")
 
 
+def _trace(capture: Capture) -> Any:
+    """By default, torch.compile runs a backward pass under the autocast of its forward pass."""
+    lasts = (
+        capture.gradients and torch._functorch.config.backward_pass_autocast == "same_as_forward"
+    )
+    with contextlib.ExitStack() as stack:
+        for device, dtype in capture.autocast.items() if lasts else []:
+            stack.enter_context(torch.autocast(device, dtype))
+        return traced(capture)
+
+
 def _write(capture: Capture, path: Path) -> str | None:
     with contextlib.suppress(UnavailableError):
         aside(lambda: write_graph(capture, path))
@@ -82,23 +97,39 @@ class CompiledGraph:
         self.module, self.state = with_state_as_inputs(_copy_of(module))
         self.blank = capture_of(self.module, keywords)
         self.unsaved = unsaved(keywords)
-        self.traces: dict[Any, Any] = {}
+        self.traces: dict[Any, Trace] = {}
+        # A trace with symbols runs on fake tensors, and so never shows that it writes to one.
+        self.holding = Holding.NOTHING if self.blank.finds_sizes else Holding.LEAVES
+        self.saved_inputs: list[Any] = []  # see Originals.watch
         self.kept_draws: set[int] = set()
         self.first_shapes: list[Sequence[int]] | None = None
 
-    def truth(self, capture: Capture, launches: Sequence[Launches] = ()) -> Truth:
+    def _traced(self, capture: Capture, originals: Originals) -> Any:
+        while any(map(is_held, capture.inputs)):
+            with contextlib.suppress(UnavailableError), RefusingWrites(capture.inputs):
+                return _trace(capture)
+            self.holding = Holding(max(self.holding - 1, 0))
+            originals.narrow(self.holding)
+        return _trace(capture)
+
+    def truth(
+        self, capture: Capture, originals: Originals, launches: Sequence[Launches] = ()
+    ) -> Truth:
+        """The inputs of `capture` are the values of `originals`."""
         seeds = [seed for one in launches for seed in one.seeds]
         own = dataclasses.replace(capture, lost={}, decompositions=seeds and draws.decompositions())
         if not own.finds_sizes:  # a trace for these sizes alone is far quicker
             own.has_symbols, own.dynamic = False, [set() for _ in own.dynamic]
-        module = self.traces.get(key := _signature(own))
-        if not module:
-            module = traced(own)
+        trace = self.traces.get(_signature(own))
+        if not trace:
+            module = self._traced(own, originals)
             if seeds:
                 draws.take_from_seeds(module.graph, self.kept_draws)
+            trace = Trace(module)
             if not _reads_data(module) and not own.lost:
-                self.traces = dict(list(self.traces.items())[-_TRACES_KEPT:]) | {key: module}
-        return Truth(module, own, seeds, [state for one in launches for state in one.states])
+                recent = list(self.traces.items())[-_TRACES_KEPT:]
+                self.traces = dict(recent) | {_signature(own): trace}
+        return Truth(trace, own, seeds, [state for one in launches for state in one.states])
 
     def save(self, capture: Capture | None, folder: Path) -> Header:
         """For a replay: the compiler's setup, and any call with its symbols and random ops."""
@@ -135,12 +166,13 @@ class GraphCall:
         self.earlier_shapes = graph.first_shapes
         if graph.first_shapes is None:
             graph.first_shapes = history.shapes_of(inputs)
+        self.originals = Originals([], Holding.NOTHING)
         self.versions: dict[int, Any] = {}  # of the inputs, as the forward pass has left them
 
     def truth(self, capture: Capture, *later: Launches) -> Truth:
         launches = [self.launches, *later]
-        truth = self.graph.truth(capture, launches)
-        if truth.is_random and any(one.is_blind for one in launches):
+        truth = self.graph.truth(capture, self.originals, launches)
+        if truth.trace.is_random and any(one.is_blind for one in launches):
             raise UnavailableError("its code does not show which random numbers it draws")
         truth.states = truth.states or [self.start]
         return truth
@@ -153,6 +185,8 @@ class GraphCall:
         """What a replay of one of its passes needs, but for a graph that a recording has given."""
         is_random = bool(self.launches.seeds or self.launches.states)
         needs_graph = capture.has_symbols or is_random or not is_recorded
+        with contextlib.suppress(RuntimeError):  # a kernel may have left its device unusable
+            aside(self.originals.recover)
         saved = self.graph.save(capture if needs_graph else None, folder)
         if capture.gradients:
             saved["forward"] = _write(self._forward_capture(), folder / "forward.tg")
@@ -160,26 +194,40 @@ class GraphCall:
         told = history.describe(self.earlier_shapes, self.capture.inputs, versions)
         return saved | told | {"is_training": bool(self.capture.trainable)}
 
-    def _save_before(self, folder: Path) -> Written | None:
-        """If the call kills the process, this is all that tgdb has of it."""
+    def crash_files(self, truth: Truth, folder: Path) -> Header:
+        """If a pass kills the process, this is all that tgdb has of it."""
+        with contextlib.suppress(Exception):  # it fails again after the pass, and is then reported
+            listing = listing_of(truth, {}, keeps_random_ops=True)
+            data = self.originals.save(listing.data(truth), folder)
+            return {"graph": listing.write(folder), "data": data}
+        return {}
+
+    def _prepare(self, folder: Path) -> None:
         for value in self.inputs:
             _check_is_plain(value)
-        self.capture.inputs = snapshot(self.inputs)
+        self.originals = Originals(self.inputs, self.graph.holding)
+        self.capture.inputs = self.originals.values
         try:
-            return self.truth(self._forward_capture()).write(folder, {})
+            truth = self.graph.truth(self._forward_capture(), self.originals)
         except Exception:  # it fails again after the call, and is then reported
-            return None
+            self.originals.narrow(Holding.NOTHING)
+            return
+        self.graph.saved_inputs = self.originals.watch()
+        self.launches.files = self.crash_files(truth, folder)
 
-    def _judge(self, outputs: list[Any], folder: Path, written: Written | None) -> Any:
-        buffers, before = self.launches.buffers, self.capture.inputs
-        copies = [as_result(output, buffers) for output in outputs]
+    def _recording(self, outputs: list[Any], folder: Path) -> Recording:
+        self.originals.recover()
+        writers = last_writers(self.launches.buffers)
         changed = [
-            as_result(now, buffers) if torch.is_tensor(now) and not same_bits(now, old) else None
-            for now, old in zip(self.inputs, before)
+            as_result(now, writers) if torch.is_tensor(now) and not same_bits(now, old) else None
+            for now, old in zip(self.inputs, self.capture.inputs)
         ]
         memory = {place: x for place, x in enumerate(self.inputs) if torch.is_tensor(x)}
-        results = Results(copies, changed, owners(outputs, memory))
-        return record(self.truth(self._forward_capture()), buffers, results, folder, written)
+        results = Results(
+            [as_result(x, writers) for x in outputs], changed, owners(outputs, memory)
+        )
+        truth = self.truth(self._forward_capture())
+        return Recording(truth, self.launches.buffers, results, folder)
 
     def _wrong_requires_grad(self, outputs: list[Any]) -> str | None:
         nodes = leaves(self.graph.module.graph.output_node().args[0])
@@ -189,12 +237,29 @@ class GraphCall:
                 return f"output {place} has requires_grad={output.requires_grad}, unlike in eager"
         return None
 
-    def tell(self, message: Any, launches: Launches, capture: Capture) -> None:
-        header, data = message
-        header |= {"site": launches.site, "kernels": launches.count}
-        header |= {"has_inductor": launches.has_inductor, "label": self.graph.blank.label}
-        header["key"] = f"{os.getpid()} {id(self.graph)} {launches.site['phase']}"
-        link().tell(header, data, tensors, functools.partial(self.save, capture, is_recorded=True))
+    def tell(
+        self,
+        recording: Recording,
+        launches: Launches,
+        capture: Capture,
+        mismatch: str | None = None,
+    ) -> None:
+        site = launches.site
+        about = {"site": site, "kernels": launches.count, "mismatch": mismatch}
+        about |= {"has_inductor": launches.has_inductor, "label": self.graph.blank.label}
+        about["key"] = f"{os.getpid()} {id(self.graph)} {site['phase']}"
+        save = functools.partial(self.save, capture, is_recorded=True)
+        while True:
+            try:
+                header, data = aside(recording.message)
+                loan = lend(data)
+            except Exception as error:
+                self.call.tell_unchecked(
+                    "the backward pass" if capture.gradients else "a graph", error
+                )
+                return
+            if recording.is_settled_by(link().tell(header | about, loan, save)):
+                return
 
     def run(self, compiled: Callable[[], Any]) -> Any:
         if not settings().selects(self.call.number):
@@ -202,22 +267,21 @@ class GraphCall:
                 return compiled()
         with link().scratch() as folder:
             try:
-                written = aside(lambda: self._save_before(folder))
+                aside(lambda: self._prepare(folder))
             except Exception as error:
                 self.call.tell_unchecked("a graph", error)
                 with having(mode=Mode.UNSEEN):
                     return compiled()
-            self.launches.graph_file = str(written.path) if written else None
             with watch_backward(self) as watcher:
                 result = self._launch(compiled)
                 watcher.outputs = outputs = leaves(result)
             try:
-                message = aside(lambda: self._judge(outputs, folder, written))
+                recording = aside(lambda: self._recording(outputs, folder))
             except Exception as error:
                 self.call.tell_unchecked("a graph", error)
             else:
-                message[0]["mismatch"] = self._wrong_requires_grad(outputs)
-                self.tell(message, self.launches, self._forward_capture())
+                mismatch = self._wrong_requires_grad(outputs)
+                self.tell(recording, self.launches, self._forward_capture(), mismatch)
         self.versions = history.versions_of(self.inputs) if self.capture.trainable else {}
         self.inputs = []  # the backward pass must not keep the program's tensors alive
         return result

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import linecache
 import re
 import sys
@@ -17,7 +18,8 @@ import torch
 
 from ...live.link import Header, link
 from ..inductor.kernels import BUFFER, CALL
-from ..tensors import leaves, snapshot, storage_key
+from ..tensors import leaves, same_bits, snapshot, storage_key
+from .buffers import Buffer, copied
 from .context import Mode, current, generator_states, having, set_generator_states
 
 _GENERATED = "torch._inductor.runtime.compile_tasks."  # starts the name of each such module
@@ -25,29 +27,19 @@ _SEEDS = re.compile(r"randint\.low_out\(-9223372036854775808,|prims\.inductor_se
 _PRODUCTS = ("extern_kernels.mm", "extern_kernels.bmm", "extern_kernels.convolution")
 
 
-@dataclasses.dataclass(eq=False)
-class Buffer:
-    kernel: str
-    tensor: torch.Tensor  # a copy, as the kernel left it
-    memory: Any = None  # the storage_key of the buffer itself
-    lacks_bias: bool = False  # a library's product, to which a later kernel may add one
-    has_passed: bool = False  # in the forward pass, so no fault of the backward pass starts in it
-    is_shown: bool = True  # to the judge
-
-
 def fingerprint(tensor: torch.Tensor) -> Any:
     """The same for a tensor and for any rearrangement of it."""
-    data = tensor.detach().contiguous().view(-1)
+    order = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
+    data = tensor.detach().permute(order).contiguous().view(-1)
     words = {1: torch.uint8, 2: torch.int16}.get(data.element_size(), torch.int32)
-    return (
-        data.dtype,
-        data.numel(),
-        int(data.view(words).sum(dtype=torch.int64)) if len(data) else 0,
-    )
+    total = int(data.view(words).sum(dtype=torch.int64)) if len(data) else 0
+    return data.dtype, data.numel(), total
 
 
-def _is_unchanged(copy: torch.Tensor, buffer: torch.Tensor) -> bool:
-    return copy.shape == buffer.shape and not ((copy != buffer) & (copy == copy)).any()
+@functools.lru_cache(1 << 16)
+def _kernel_called_in(line: str) -> str:
+    call = CALL.match(line)
+    return call[1] if call else ""
 
 
 @dataclasses.dataclass
@@ -55,18 +47,21 @@ class Launches:
     """Of one pass, forward or backward, through one graph."""
 
     site: Header
-    graph_file: str | None = None  # the graph and its inputs, for tgdb to read after a crash
+    files: Header = dataclasses.field(default_factory=dict)  # for tgdb to read after a crash
     buffers: list[Buffer] = dataclasses.field(default_factory=list)
     count: int = 0
     seeds: list[torch.Tensor] = dataclasses.field(default_factory=list)  # of Inductor's own draws
     # The states of the generators before each library call that drew from them.
     states: list[list[torch.Tensor]] = dataclasses.field(default_factory=list)
-    given: set[Any] = dataclasses.field(default_factory=set)  # the fingerprints of its inputs
+    # Of a backward pass: the dtypes and sizes of the forward pass's buffers, and the fingerprints
+    # of those of its own inputs that may be one.
+    earlier_kinds: set[Any] = dataclasses.field(default_factory=set)
+    given: set[Any] = dataclasses.field(default_factory=set)
     has_inductor: bool = False
     is_blind: bool = False  # some of its code ran without Python, so nothing of that is known
 
     def note_activity(self, kernel: str = "") -> None:
-        link().note_activity(self.site, graph=self.graph_file, kernel=kernel)
+        link().note_activity(self.site, kernel=kernel, **self.files)
 
     def _after_call(self, line: str, kernel: str, variables: Any, seen: dict[Any, Any]) -> None:
         self.count += 1
@@ -76,11 +71,12 @@ class Launches:
                 if not isinstance(buffer, torch.Tensor) or buffer.layout != torch.strided:
                     continue
                 key = (storage_key(buffer), buffer.storage_offset(), buffer.shape, buffer.dtype)
-                if key not in seen or not _is_unchanged(seen[key], buffer):
-                    seen[key] = buffer.detach().clone()
-                    self.buffers.append(Buffer(kernel, seen[key], key[0], lacks_bias))
-                if _SEEDS.search(line) and buffer.dtype == torch.int64:
-                    self.seeds.append(seen[key])
+                if key not in seen or not same_bits(seen[key].tensor, buffer):
+                    copy = copied(kernel, buffer, memory=key[0], origin=(self.count, name))
+                    copy.lacks_bias, seen[key] = lacks_bias, copy
+                    self.buffers.append(copy)
+                if buffer.dtype == torch.int64 and _SEEDS.search(line):
+                    self.seeds.append(seen[key].at_home())
 
     def _follow(self, frame: Any, *_: Any) -> Any:
         """Steps through one function of the generated code."""
@@ -97,8 +93,7 @@ class Launches:
                 if not _SEEDS.search(line) and not all(map(torch.equal, before, states)):
                     self.states.append(before)
             line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
-            call = CALL.match(line) if event == "line" else None
-            kernel = call[1] if call else ""
+            kernel = _kernel_called_in(line) if event == "line" else ""
             if kernel:
                 self.note_activity(kernel)
             return step
@@ -123,8 +118,10 @@ def traced_call(original: Callable[..., Any], graph: Any, inputs: Any) -> Any:
                 "some of Inductor's code", "it ran outside the calls that tgdb saw"
             )
         return original(graph, inputs)
-    if launches.site["phase"] == "backward":
-        launches.given |= {fingerprint(x) for x in inputs if torch.is_tensor(x)}
+    kinds = launches.earlier_kinds
+    launches.given |= {
+        fingerprint(x) for x in inputs if torch.is_tensor(x) and (x.dtype, x.numel()) in kinds
+    }
     was_blind, count = launches.is_blind, launches.count
     with launches.tracing():
         results = original(graph, inputs)

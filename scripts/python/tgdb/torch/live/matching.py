@@ -17,11 +17,10 @@ import torch
 
 from ..read.trace import all_inputs
 from ..tensors import leaves, same_bits, storage_key
-from .launches import Buffer
+from .buffers import Buffer
 from .truth import Place, Replay, Truth
 
 _NEAR = 0.1  # as a share of the value's typical size
-_GROSS = 0.25  # as a share of an element and the typical size together
 _LOOSE = 10  # times the usual distance of a pair
 _SAMPLE, _SHORTLIST, _MOST_TRIALS = 128, 3, 24
 _WITH_BIAS = ("addmm", "baddbmm", "convolution")
@@ -43,18 +42,8 @@ def _distance(value: torch.Tensor, other: torch.Tensor) -> float:
     return float(_distances(value.reshape(-1), other.reshape(1, -1).to(value.device)))
 
 
-def _has_gross_error(value: torch.Tensor, other: torch.Tensor) -> bool:
-    if not (value.is_floating_point() or value.is_complex()):
-        return not torch.equal(value, other)
-    wide = torch.promote_types(value.dtype if value.itemsize > 1 else torch.half, torch.float32)
-    value, other = value.to(wide), other.to(wide)
-    typical = torch.linalg.vector_norm(value.abs().nan_to_num(0, 0), dtype=torch.float64).item()
-    room = _GROSS * typical / math.sqrt(value.numel())
-    return not torch.allclose(other, value, _GROSS, room, equal_nan=True)
-
-
-def _kind(tensor: torch.Tensor) -> Any:
-    return tensor.dtype, tensor.numel(), tensor.device
+def _kind(tensor: torch.Tensor, device: torch.device | None = None) -> Any:
+    return tensor.dtype, tensor.numel(), device or tensor.device
 
 
 def _is_dense(tensor: torch.Tensor) -> bool:
@@ -72,8 +61,10 @@ class _Group:
 
     def __init__(self, buffers: list[Buffer]) -> None:
         self.buffers, first = buffers, buffers[0].tensor
-        self.places = torch.arange(_SAMPLE, device=first.device) * 2654435761 % first.numel()
-        self.samples = torch.stack([buffer.tensor.take(self.places) for buffer in buffers])
+        home = buffers[0].home()
+        self.places = torch.arange(_SAMPLE, device=home) * 2654435761 % first.numel()
+        samples = [x.tensor.take(self.places.to(x.tensor.device)).to(home) for x in buffers]
+        self.samples = torch.stack(samples)
 
     def near(self, value: torch.Tensor) -> Iterator[tuple[float, Buffer]]:
         rough = _distances(value.take(self.places), self.samples).tolist()
@@ -85,6 +76,23 @@ class _Group:
 
 
 @dataclasses.dataclass
+class _Pin:
+    """How a result of the call gives a value that lies in the same memory."""
+
+    result: int
+    strides: Sequence[int]  # of eager's result
+    layout: tuple[Sequence[int], Sequence[int]]  # the value's sizes and strides
+
+    def buffer(self, results: Sequence[Buffer | None]) -> Buffer:
+        got = results[self.result]
+        assert got
+        own = got.tensor
+        if any(a != b and size > 1 for a, b, size in zip(own.stride(), self.strides, own.shape)):
+            own = own.new_empty_strided(own.shape, self.strides).copy_(own)
+        return Buffer(got.kernel, own.as_strided(*self.layout))
+
+
+@dataclasses.dataclass
 class Pairing:
     """What one run of the graph has shown."""
 
@@ -92,7 +100,7 @@ class Pairing:
     sure: dict[Place, Buffer] = dataclasses.field(default_factory=dict)  # those in the results
     distances: dict[Place, float] = dataclasses.field(default_factory=dict)  # of the guessed
     far_results: int = 0
-    is_near_eager: bool = True  # in each element of each result
+    pins: dict[Place, _Pin] = dataclasses.field(default_factory=dict)  # of the sure
     kinds: dict[Place, Any] = dataclasses.field(default_factory=dict)  # of every value, in order
     shapes: dict[Place, torch.Size] = dataclasses.field(default_factory=dict)
 
@@ -109,6 +117,20 @@ class Pairing:
         return {place: buffer.tensor for place, buffer in (self.guessed | self.sure).items()}
 
 
+class Plan:
+    """A pairing without its data, for later calls that launch the same kernels."""
+
+    def __init__(self, pairing: Pairing, buffers: Sequence[Buffer]) -> None:
+        numbers = {buffer: number for number, buffer in enumerate(buffers)}
+        self.guessed = {place: numbers[buffer] for place, buffer in pairing.guessed.items()}
+        self.pins, self.shapes = pairing.pins, pairing.shapes
+
+    def pairing(self, buffers: Sequence[Buffer], results: Sequence[Buffer | None]) -> Pairing:
+        guessed = {place: buffers[number] for place, number in self.guessed.items()}
+        sure = {place: pin.buffer(results) for place, pin in self.pins.items()}
+        return Pairing(guessed, sure, shapes=self.shapes)
+
+
 @dataclasses.dataclass
 class Matcher:
     truth: Truth
@@ -119,22 +141,21 @@ class Matcher:
         alike: dict[Any, list[Buffer]] = {}
         for buffer in self.buffers:
             if buffer.tensor.numel() and buffer.tensor.dtype != torch.uint64:
-                alike.setdefault(_kind(buffer.tensor), []).append(buffer)
+                alike.setdefault(_kind(buffer.tensor, buffer.home()), []).append(buffer)
         self.groups = {kind: _Group(buffers) for kind, buffers in alike.items()}
 
     def _pin_results(self, eager: list[Any], writers: dict[Any, Any], found: Pairing) -> None:
         """A result is the value that was last written to its memory, if it holds all of that."""
-        for own, got in zip(eager, self.results):
+        for number, (own, got) in enumerate(zip(eager, self.results)):
             if not got or not isinstance(own, torch.Tensor) or own.numel() == 0:
                 continue
             if (own.dtype, own.shape) != (got.tensor.dtype, got.tensor.shape):
                 continue
-            found.is_near_eager &= not _has_gross_error(own, got.tensor)
             found.far_results += _distance(own, got.tensor) >= _NEAR
             place, layout, kind = writers.get(storage_key(own), (None, None, None))
             if kind == _kind(own) and layout[2] == own.storage_offset() and _is_dense(own):
-                laid_out = torch.empty_like(own).copy_(got.tensor).as_strided(*layout[:2])
-                found.sure[place] = Buffer(got.kernel, laid_out)
+                found.pins[place] = _Pin(number, own.stride(), layout[:2])
+                found.sure[place] = found.pins[place].buffer(self.results)
 
     def _run(self, forced: Mapping[Place, torch.Tensor]) -> Pairing:
         found, writers = Pairing(), {}
@@ -143,7 +164,7 @@ class Matcher:
         def look_at(place: Place, value: torch.Tensor) -> None:
             layout = (value.shape, value.stride(), value.storage_offset())
             writers[storage_key(value)] = place, layout, _kind(value) if _is_dense(value) else None
-            if place[0] in self.truth.given or "empty" in place[0].target.name():
+            if place[0] in self.truth.trace.given or "empty" in place[0].target.name():
                 writers.pop(storage_key(value))
                 return
             found.kinds[place], found.shapes[place] = _kind(value), value.shape
@@ -162,7 +183,9 @@ class Matcher:
             for distance, place in places
             if distance == min(distance for distance, _ in places) and place not in found.sure
         ]
-        for distance, place, buffer in sorted(pairs, key=lambda pair: pair[0]):
+        # A backward pass reads what it has computed again, and not what the forward pass had.
+        pairs.sort(key=lambda pair: (pair[2].has_passed and not pair[2].is_saved, pair[0]))
+        for distance, place, buffer in pairs:
             found.distances.setdefault(place, distance)
             found.guessed.setdefault(place, buffer)
         return found
@@ -188,7 +211,6 @@ class Matcher:
     def _going_on_from(self, pairs: dict[Place, Buffer]) -> Pairing:
         found = self._run({place: buffer.tensor for place, buffer in pairs.items()})
         found.guessed |= pairs
-        found.is_near_eager = False
         return found
 
     def pair(self) -> Pairing:

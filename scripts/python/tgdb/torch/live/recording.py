@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from ...live import sources
 from ...live.link import Header
 from .. import backends, settings
-from ..tensors import as_tensor, storage_key
-from .launches import Buffer
-from .matching import Matcher
-from .truth import Truth, Written
+from ..tensors import as_tensor, same_bits, storage_key
+from .buffers import Buffer, copied
+from .listing import Listing, listing_of
+from .loans import as_rows
+from .matching import Matcher, Pairing, Plan
+from .truth import Place, Truth
+
+Message = tuple[Header, list[torch.Tensor]]
+
+_PLANS_KEPT = 4  # for each trace
 
 
 @dataclasses.dataclass
@@ -28,61 +33,121 @@ class Results:
     owners: list[int] | None = None  # by output: input k is k, and output k is -1 - k
 
 
-def as_result(value: Any, buffers: Sequence[Buffer]) -> Buffer | None:
-    """A copy, with the kernel that last wrote its memory."""
+def as_result(value: Any, writers: dict[Any, Buffer], copies: bool = False) -> Buffer | None:
+    """With the kernel that last wrote its memory. `writers` is from last_writers."""
     if value is None:
         return None
     tensor = as_tensor(value).detach()
-    memory = storage_key(tensor)
-    kernel = next((x.kernel for x in reversed(buffers) if memory and x.memory == memory), "")
-    return Buffer(kernel, tensor.clone())
+    last = writers.get(storage_key(tensor))
+    kernel = last.kernel if last else ""
+    if not copies:
+        return Buffer(kernel, tensor)
+    if last and last.tensor.device == tensor.device and last.tensor.numel() == tensor.numel():
+        same = last.tensor.view(tensor.shape)
+        if same_bits(same, tensor):
+            return Buffer(kernel, same)
+    return copied(kernel, tensor)
+
+
+def last_writers(buffers: Sequence[Buffer]) -> dict[Any, Buffer]:
+    return {buffer.memory: buffer for buffer in buffers if buffer.memory}
 
 
 def product_error(truth: Truth) -> float:
     """cuDNN's convolutions use TF32 by default."""
-    nodes = list(truth.module.graph.nodes)
-    on_gpu = any(getattr(node.meta.get("val"), "is_cuda", False) for node in nodes)
+    on_gpu = truth.trace.is_on_gpu
     switches = [f"{'cuda' if on_gpu else 'mkldnn'}.matmul.fp32_precision"]
-    if any("convolution" in str(node.target) for node in nodes):
+    if truth.trace.has_convolution:
         switches.append(f"{'cudnn' if on_gpu else 'mkldnn'}.conv.fp32_precision")
     return settings.product_error(map(backends.read, switches))
 
 
-def _users_lines(written: Written) -> dict[str, str]:
-    """By value, where the innermost frame of its node is in a library: the user's own line."""
-    lines = {}
-    for node in written.writer.results:
-        frames = re.findall(r'File "([^"]+)", line (\d+)', node.meta.get("stack_trace") or "")
-        own = [frame for frame in frames if sources.is_users_file(frame[0])]
-        if own and (name := written.name_of((node, 0))):
-            lines[name] = sources.spelt(*own[-1])
-    return lines
+def _is_library_result(place: Place, buffer: Buffer) -> bool:
+    """A cheap op after the call may only happen to have the same numbers."""
+    op = place[0].target
+    is_cheap = torch.Tag.pointwise in op.tags or op is torch.ops.aten._to_copy.default
+    return buffer.is_from_library() and not is_cheap
 
 
-def record(
-    truth: Truth, buffers: list[Buffer], results: Results, folder: Path, written: Written | None
-) -> tuple[Header, list[torch.Tensor]]:
-    """`written` is the graph as it was saved before the call, if that still holds."""
-    changed = list(results.changed or [])
-    pairing = Matcher(truth, buffers, [*results.outputs, *changed]).pair()
-    if truth.given or not written:
-        written = truth.write(folder, pairing.tensors())
-    inputs = written.input_names()
-    shown: list[tuple[Header, torch.Tensor]] = []
-    for number, output in enumerate(results.outputs):
-        label: Header = {"output": number}
-        if results.owners:
-            owner = results.owners[number]
-            label["owner"] = inputs[owner] if owner >= 0 else owner
-        shown += [(label, output.tensor)] if output else []
-    for place, buffer in (pairing.guessed | pairing.sure).items():
-        if buffer.is_shown and (name := written.name_of(place)):
-            label = {"value": name, "kernel": buffer.kernel or None}
-            label |= {"is_guessed": place not in pairing.sure, "has_passed": buffer.has_passed}
-            shown.append((label, buffer.tensor.reshape(pairing.shapes[place])))
-    header: Header = {"event": "recording", "graph": str(written.path)}
-    header |= {"lines": _users_lines(written), "is_near_eager": pairing.is_near_eager}
-    header |= {"tensors": [label for label, _ in shown], "product_error": product_error(truth)}
-    finals = {name: x.tensor for name, x in zip(inputs, changed) if x and name}
-    header |= {"changed": None if results.changed is None else [*finals], "shows_all_stored": True}
-    return header, [*(tensor for _, tensor in shown), *finals.values()]
+class Recording:
+    """The buffers are paired as they were in the trace's last call with the same kernels, until
+    tgdb doubts that. Then, and in the first call, eager runs the trace."""
+
+    def __init__(self, truth: Truth, buffers: list[Buffer], results: Results, folder: Path) -> None:
+        self.truth, self.buffers, self.results, self.folder = truth, buffers, results, folder
+        self.all_results = [*results.outputs, *(results.changed or [])]
+        self.key = (
+            *((x.kernel, x.origin, x.tensor.dtype, x.tensor.shape) for x in buffers),
+            *(x and (x.tensor.dtype, x.tensor.shape) for x in self.all_results),
+        )
+        self.places: dict[str, Place] = {}  # of the values in the last message, by name
+
+    def message(self) -> Message:
+        plans = self.truth.trace.plans
+        if self.key in plans:
+            with contextlib.suppress(RuntimeError, IndexError):  # eager trips over a wrong pair
+                pairing = plans[self.key].pairing(self.buffers, self.all_results)
+                header, data = self._describe(pairing)
+                return header | {"is_paired_as_before": True}, data
+        pairing = Matcher(self.truth, self.buffers, self.all_results).pair()
+        if not pairing.far_results:
+            plans[self.key] = Plan(pairing, self.buffers)
+            for key in list(plans)[:-_PLANS_KEPT]:
+                del plans[key]
+        return self._describe(pairing)
+
+    def is_settled_by(self, answer: Header) -> bool:
+        """If not, tgdb wants another message."""
+        plans = self.truth.trace.plans
+        if answer.get("pairs_again"):
+            del plans[self.key]
+            return False
+        for name in answer.get("dropped", []) if self.key in plans else []:
+            plans[self.key].guessed.pop(self.places[name], None)
+        return True
+
+    def _outputs(self, listing: Listing) -> list[tuple[Header, torch.Tensor]]:
+        shown = []
+        for number, output in enumerate(self.results.outputs):
+            label: Header = {"output": number}
+            if self.results.owners:
+                owner = self.results.owners[number]
+                label["owner"] = listing.inputs[owner] if owner >= 0 else owner
+            shown += [(label, output.tensor)] if output else []
+        return shown
+
+    def _values(self, listing: Listing, pairing: Pairing) -> list[tuple[Header, torch.Tensor]]:
+        """What a forward pass has neither saved nor got from a library, its backward pass may
+        compute again with other roundings."""
+        shown = []
+        for place, buffer in (pairing.guessed | pairing.sure).items():
+            is_as_stored = buffer.is_saved or _is_library_result(place, buffer)
+            if (is_as_stored or not buffer.has_passed) and (name := listing.names.get(place)):
+                label: Header = {"value": name, "kernel": buffer.kernel or None}
+                flags = {"is_guessed": place not in pairing.sure, "has_passed": buffer.has_passed}
+                flags["is_read_as_stored"] = is_as_stored
+                label |= {flag: True for flag, is_set in flags.items() if is_set}
+                shown.append((label, buffer.tensor.reshape(pairing.shapes[place])))
+                self.places[name] = place
+        return shown
+
+    def _finals(self, listing: Listing) -> list[tuple[Header, torch.Tensor]]:
+        finals = []
+        for place, (name, now) in enumerate(zip(listing.inputs, self.results.changed or [])):
+            if name and now:
+                root = listing.root_of(place, now.tensor, self.truth)
+                label = {"input": name, "is_whole": root is not None}
+                finals.append((label, now.tensor if root is None else root))
+        return finals
+
+    def _describe(self, pairing: Pairing) -> Message:
+        listing = listing_of(self.truth, pairing.tensors())
+        shown = self._outputs(listing) + self._values(listing, pairing)
+        finals = self._finals(listing)
+        header: Header = {"event": "recording", "graph": listing.write(self.folder)}
+        header |= {"lines": listing.lines, "is_near_eager": True, "shows_all_stored": True}
+        header["tensors"] = [label for label, _ in shown]
+        header["changed"] = None if self.results.changed is None else [x for x, _ in finals]
+        header["product_error"] = product_error(self.truth)
+        header["first_of_graph"] = len(shown) + len(finals)
+        return header, [*(as_rows(x) for _, x in shown + finals), *listing.data(self.truth)]

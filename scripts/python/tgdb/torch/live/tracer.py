@@ -24,16 +24,16 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from ...errors import UnavailableError, headline
 from ...live.link import Header, link
 from ...live.sources import is_users_file
-from .. import tensors
 from ..read.capture import Capture
 from ..read.writer import tidied
 from ..tensors import autograd_nodes, leaves, same_bits, snapshot, storage_key
+from .buffers import Buffer
 from .context import Call, Mode, aside, current, generator_states, having
 from .isolation import can_fork, isolated
-from .launches import Buffer
-from .recording import Results, record
+from .loans import lend
+from .recording import Recording, Results
 from .state import PLAIN, reachable
-from .truth import Truth
+from .truth import Trace, Truth
 
 _NO_AUTOGRAD_IN_FORKS = "fork-based multiprocessing"  # once the parent's autograd has threads
 
@@ -321,10 +321,8 @@ class TracerCheck:
 
         module = tidied(make_fx(uncompiled, _error_on_data_dependent_ops=False)(*inputs))
         outputs: list[Buffer | None] = [Buffer("", self._tensor(traced, path)) for path in paths]
-        truth = Truth(module, capture, states=[start])
-        header, data = aside(
-            lambda: record(truth, traced.shown or [], Results(outputs), folder, None)
-        )
+        truth = Truth(Trace(module), capture, states=[start])
+        header, data = aside(Recording(truth, traced.shown or [], Results(outputs), folder).message)
         return header | {"layer": "dynamo"}, data
 
     def _finding(self, note: str, layer: str | None = "dynamo") -> tuple[Header, list[Any]]:
@@ -352,7 +350,7 @@ class TracerCheck:
             if self.failure:
                 self.call.tell_unchecked("Dynamo's trace", self.failure)
             elif self.message:
-                link().tell(self.message[0] | {"site": self.call.site()}, self.message[1], tensors)
+                link().tell(self.message[0] | {"site": self.call.site()}, lend(self.message[1]))
 
 
 def _number(text: str | None) -> float | int | None:

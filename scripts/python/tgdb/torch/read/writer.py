@@ -6,6 +6,7 @@ is its own or opaque. The types come from running the graph on its real inputs.
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 import re
@@ -31,12 +32,17 @@ _NUMBERS = (bool, int, float, complex)
 
 def origin_of(node: Any) -> tuple[str, int] | None:
     """The innermost frame that is the user's own."""
-    frames = re.findall(r'File "([^"]+)", line (\d+)', node.meta.get("stack_trace") or "")
+    return _origin_in(node.meta.get("stack_trace") or "", os.getcwd())  # noqa: PTH109
+
+
+@functools.lru_cache(4096)
+def _origin_in(stack_trace: str, folder: str) -> tuple[str, int] | None:
+    frames = re.findall(r'File "([^"]+)", line (\d+)', stack_trace)
     own = [frame for frame in frames if not frame[0].startswith((_TORCH_FOLDER, "<"))]
     if not own:
         return None
     file, line = own[-1]
-    return file.removeprefix(str(Path.cwd()) + os.sep), int(line)
+    return file.removeprefix(folder + os.sep), int(line)
 
 
 def _type(value: Any) -> Type:

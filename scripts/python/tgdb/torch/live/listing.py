@@ -1,0 +1,177 @@
+"""A trace as .tg text. The text has `lent(K)` in the place of data, so it serves many calls."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ...builder.graph import Call
+from ...builder.terms import Name, Source
+from ...live import sources
+from ..read.spelling import spell
+from ..read.trace import all_inputs
+from ..read.writer import Writer, origin_of
+from ..tensors import as_signed, leaves, storage_key, whole_storage
+from .draws import Draws, drawn, is_random
+from .loans import as_rows, memory_under
+from .truth import Place, Replay, Truth
+
+
+@dataclasses.dataclass
+class _Input:
+    place: int
+    is_storage: bool  # which the text declares
+
+
+@dataclasses.dataclass
+class _Draw:
+    arguments: Sequence[Any]  # of Draws.from_seed
+
+
+def _lent_form(tensor: torch.Tensor) -> torch.Tensor:
+    memory = memory_under(tensor)
+    return tensor if memory is None else memory
+
+
+class _Lending:
+    """The data policy. It notes where each call will have the like of a tensor."""
+
+    def __init__(self) -> None:
+        self.slots: list[_Input | _Draw | torch.Tensor] = []
+        self.input: tuple[int, Any] | None = None  # that is being declared, with its place
+        self.draw: _Draw | None = None
+
+    def keep(self, tensor: torch.Tensor) -> Source:
+        if self.input:
+            self.slots.append(_Input(self.input[0], tensor is not self.input[1]))
+        else:
+            self.slots.append(self.draw or _lent_form(tensor).clone())
+        function = "lent" if memory_under(tensor) is None else "lent_storage"
+        return Source(function, [len(self.slots) - 1])
+
+    def place(self, kept: Mapping[str, Any], path: Path | None) -> Mapping[str, Any]:
+        return kept
+
+
+class _TruthWriter(Writer, Replay):
+    def __init__(self, truth: Truth, inputs: list[Any], given: set[Any]) -> None:
+        self.lending, self.given, self.input_count = _Lending(), given, 0
+        super().__init__(truth.module, truth.capture, inputs, self.lending)
+
+    def _input(self, node: Any, value: Any) -> Any:
+        self.lending.input = self.input_count, value
+        name = super()._input(node, value)
+        self.lending.input, self.input_count = None, self.input_count + 1
+        return name
+
+    def _as_input(self, node: Any, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value
+        if node.target is drawn:
+            self.lending.draw = _Draw(self.fetch_args_kwargs_from_env(node)[0])
+        given = self.declared.tensor("input", f"{node.name}_given", as_signed(value).clone())
+        self.lending.draw = None
+        call = Call([Name(node.name)], "clone", [given], origin=origin_of(node))
+        return self.builder.add(call)[0]
+
+    def _call(self, node: Any, value: Any) -> Any:
+        if node not in self.given:
+            return super()._call(node, value)
+        is_op = node.target is not drawn
+        written = spell(node.target, node.args, dict(node.kwargs)).written if is_op else []
+        is_in_place = is_op and bool(node.args) and value is self.env.get(node.args[0])
+        names = []
+        for target in [node.args[0]] if is_in_place else written:
+            copy = [self.results[target], self._as_input(node, self.env[target])]
+            names += self.builder.add(Call([Name("copy_")], "copy_", copy, origin=origin_of(node)))
+        if is_in_place:
+            return names[0]
+        return torch.fx.node.map_aggregate(value, lambda leaf: self._as_input(node, leaf))
+
+
+@functools.lru_cache(4096)
+def _users_line(stack_trace: str) -> str | None:
+    frames = re.findall(r'File "([^"]+)", line (\d+)', stack_trace)
+    own = [frame for frame in frames if sources.is_users_file(frame[0])]
+    return sources.spelt(*own[-1]) if own else None
+
+
+class Listing:
+    def __init__(self, writer: _TruthWriter) -> None:
+        self.text = writer.builder.text().encode(errors="replace")
+        self.slots = writer.lending.slots
+        self.names: dict[Place, str] = {
+            (node, index): writer.builder.spell(name)
+            for node, names in writer.results.items()
+            for index, name in enumerate(leaves(names))
+            if isinstance(name, Name)
+        }
+        self.inputs = [self.names.get((x, 0)) for x in writer.graph.find_nodes(op="placeholder")]
+        # By value: the user's own line, although the innermost frame may be in a library.
+        self.lines = {
+            name: line
+            for (node, index), name in self.names.items()
+            if index == 0 and (line := _users_line(node.meta.get("stack_trace") or ""))
+        }
+
+    def write(self, folder: Path) -> str:
+        path = folder / "graph.tg"
+        path.write_bytes(self.text)
+        return str(path)
+
+    def data(self, truth: Truth) -> list[torch.Tensor]:
+        """What `lent(K)` stands for in one call."""
+        inputs, draws = truth.inputs(), Draws(truth.module.graph, truth.seeds, [])
+
+        def tensor_of(slot: _Input | _Draw | torch.Tensor) -> torch.Tensor:
+            if isinstance(slot, _Input):
+                return (whole_storage if slot.is_storage else _lent_form)(inputs[slot.place])
+            return draws.from_seed(*slot.arguments) if isinstance(slot, _Draw) else slot
+
+        return [as_rows(tensor_of(slot)) for slot in self.slots]
+
+    def root_of(self, place: int, now: torch.Tensor, truth: Truth) -> torch.Tensor | None:
+        """For an input that the call has changed: the present contents of its storage in the text,
+        if the program has them in one piece."""
+        inputs = [x for x in truth.inputs() if torch.is_tensor(x)]
+        old = truth.inputs()[place]
+        sharers = [x for x in inputs if storage_key(x) == storage_key(old)]
+        if _layout(old) != _layout(now) or any(x.dtype != old.dtype for x in sharers):
+            return None
+        is_declared = any(
+            isinstance(slot, _Input) and slot.is_storage and slot.place == place
+            for slot in self.slots
+        )
+        if is_declared or len(sharers) > 1:
+            return whole_storage(now)
+        return now if now.is_contiguous() and not now.storage_offset() else memory_under(now)
+
+
+def _layout(x: torch.Tensor) -> Any:
+    memory = x.untyped_storage().nbytes(), x.storage_offset(), x.is_conj(), x.is_neg()
+    return x.dtype, x.shape, x.stride(), memory
+
+
+def listing_of(
+    truth: Truth, forced: Mapping[Place, torch.Tensor], keeps_random_ops: bool = False
+) -> Listing:
+    """Eager runs the trace to write it, and again for each call if results of its own are data."""
+    given = {x for x in truth.trace.given if not (keeps_random_ops and is_random(x))}
+    sizes = [x.untyped_storage().nbytes() for x in truth.inputs() if torch.is_tensor(x)]
+    key = (len(given), *sizes)
+    if key in truth.trace.listings:
+        return truth.trace.listings[key]
+    inputs = all_inputs(truth.capture)
+    writer = _TruthWriter(truth, inputs, given)
+    writer.prepare(truth, forced)
+    writer.run(*inputs)
+    listing = Listing(writer)
+    if all(node.target is drawn for node in given):
+        truth.trace.listings = {key: listing}
+    return listing

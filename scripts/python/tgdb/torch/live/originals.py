@@ -1,0 +1,239 @@
+"""The inputs of a call as they were before it, in memory and in files that outlast a crash.
+
+Small inputs are copied. A large one that the graph only reads, such as a weight, is held in place.
+It goes to a file once, and again when its checksum has changed. If it changes while tgdb still
+needs it, that file gives back what it was.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import json
+import os
+import shutil
+import weakref
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ...errors import UnavailableError
+from ...live.link import link
+from ..tensors import (
+    dtype_name,
+    held,
+    is_held,
+    leaves,
+    memory_of,
+    over_storage,
+    snapshot,
+    storage_key,
+)
+from .loans import LARGE
+
+_ROW = 509  # words in each sum of a checksum: a prime, so that no tensor's own rows line up with it
+_PIECE = 1 << 26  # bytes that go from a device to a file at once
+_SPARE_DISK = 1 << 30
+
+
+class Holding(enum.IntEnum):
+    """Which large inputs are held in place. A graph that writes to one gets the next narrower."""
+
+    NOTHING = 0
+    PARAMETERS = 1
+    LEAVES = 2
+
+
+def _bytes_of(tensor: torch.Tensor) -> torch.Tensor:
+    return torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
+
+
+def checksum(tensor: torch.Tensor) -> torch.Tensor:
+    """Of its whole storage, in one pass on its own device."""
+    data = _bytes_of(tensor)
+    whole = len(data) - len(data) % (8 * _ROW)
+    sums = data[:whole].view(torch.int64).view(-1, _ROW).sum(1)
+    return torch.cat([sums.view(torch.uint8), data[whole:]])
+
+
+def _pieces(data: torch.Tensor) -> Iterator[torch.Tensor]:
+    yield from data.view(-1).view(torch.uint8).split(_PIECE) if data.numel() else ()
+
+
+def _append(file: BinaryIO, data: torch.Tensor) -> None:
+    for piece in _pieces(data.as_strided([data.numel()], [1])):
+        on_host = piece.cpu()
+        file.write(memory_of(on_host))
+
+
+def _has_room_for(size: int) -> bool:
+    return shutil.disk_usage(link().folder).free > size + _SPARE_DISK
+
+
+def _remove(path: Path, owner: int) -> None:
+    if os.getpid() == owner:  # and not in a fork
+        path.unlink(missing_ok=True)
+
+
+class _Copy:
+    """A storage's contents at one time: in a file, or on the host if the disk is short of room."""
+
+    def __init__(self, tensor: torch.Tensor, sums: torch.Tensor) -> None:
+        data = _bytes_of(tensor)
+        self.sums, self.version, self.size = sums, _version(tensor), len(data)
+        self.path = link().new_path() if _has_room_for(self.size) else None
+        self.on_host = None if self.path else data.to("cpu", copy=True)
+        if self.path:
+            weakref.finalize(self, _remove, self.path, os.getpid())
+            with self.path.open("wb") as file:
+                _append(file, data)
+
+    def fits(self, tensor: torch.Tensor, sums: torch.Tensor) -> bool:
+        """Writes through `.data` and by kernels are not counted, and a sum can miss a swap."""
+        return self.version == _version(tensor) and bool(torch.equal(self.sums, sums))
+
+    def storage(self) -> Any:
+        data = self.on_host
+        if data is None:
+            data = torch.from_file(str(self.path), False, self.size, dtype=torch.uint8)
+        return data.to(self.sums.device, copy=True).untyped_storage()
+
+
+# By storage_key. The graphs of one model share them.
+_copies: weakref.WeakValueDictionary[Any, _Copy] = weakref.WeakValueDictionary()
+
+
+def _copy_of(tensor: torch.Tensor) -> _Copy:
+    key, sums = storage_key(tensor), checksum(tensor)
+    copy = _copies.get(key)
+    if copy is None or not copy.fits(tensor, sums):
+        copy = _copies[key] = _Copy(tensor, sums)
+    return copy
+
+
+def _can_hold(value: Any, holding: Holding) -> bool:
+    is_wanted = holding is Holding.LEAVES or (holding and isinstance(value, torch.nn.Parameter))
+    if not (is_wanted and value.is_leaf and value.layout == torch.strided):
+        return False
+    is_lazy = value.is_conj() or value.is_neg() or value._is_zerotensor()
+    return not is_lazy and value.untyped_storage().nbytes() >= LARGE
+
+
+def _version(tensor: torch.Tensor) -> int:
+    return 0 if tensor.is_inference() else int(tensor._version)
+
+
+@dataclasses.dataclass
+class _Watched:
+    alias: torch.Tensor  # shares the count of writes with the program's tensor
+    copy: _Copy
+
+    def has_changed(self) -> bool:
+        return not self.copy.fits(self.alias, checksum(self.alias))
+
+
+class Originals:
+    """`values` is one list for good, whose items may be replaced by equal ones."""
+
+    def __init__(self, inputs: Sequence[Any], holding: Holding) -> None:
+        tensors = {k: x for k, x in enumerate(inputs) if torch.is_tensor(x)}
+        if any(x.layout != torch.strided or x.is_nested or x.is_meta for x in tensors.values()):
+            raise UnavailableError("tgdb has no sparse, nested or meta tensors")
+        self.keys = {place: storage_key(x) for place, x in tensors.items()}
+        self.aliases = {place: x.detach() for place, x in tensors.items()}
+        self.can_hold = {
+            way: {*self.keys.values()}
+            - {None, *(self.keys[k] for k, x in tensors.items() if not _can_hold(x, way))}
+            for way in Holding
+            if way <= holding
+        }
+        self.values = [
+            held(x) if self.keys.get(place) in self.can_hold[holding] else x
+            for place, x in enumerate(inputs)
+        ]
+        self.values[:] = snapshot(self.values)
+        self.aliases = {k: x for k, x in self.aliases.items() if is_held(self.values[k])}
+        self.watched: dict[Any, _Watched] = {}
+
+    def _places_in(self, key: Any) -> list[int]:
+        return [place for place in self.aliases if self.keys[place] == key]
+
+    def _replace(self, key: Any, storage: Any) -> None:
+        for place in self._places_in(key):
+            self.values[place] = over_storage(storage, self.values[place])
+            del self.aliases[place]
+        self.watched.pop(key, None)
+
+    def narrow(self, holding: Holding) -> None:
+        """Copies the inputs that are held now, and would not be in that way."""
+        for key, alias in {self.keys[place]: x for place, x in self.aliases.items()}.items():
+            if key not in self.can_hold.get(holding, [key]):
+                self._replace(key, alias.untyped_storage().clone())
+
+    def watch(self) -> list[Any]:
+        """Before the call. Whoever keeps the result spares the next call the writing of files."""
+        for key, alias in {self.keys[place]: x for place, x in self.aliases.items()}.items():
+            self.watched[key] = _Watched(alias, _copy_of(alias))
+        return [one.copy for one in self.watched.values()]
+
+    def recover(self) -> None:
+        """Makes `values` right again, after the program or its kernels have run."""
+        for key, one in list(self.watched.items()):
+            if one.has_changed():
+                self._replace(key, one.copy.storage())
+
+    def save(self, data: Sequence[torch.Tensor], folder: Path) -> str | None:
+        """Writes those of a graph's tensors that no file holds yet. Gives the path of a list of
+        where each lies, which core/target/python/lent.c reads; None if the disk lacks room."""
+        watched = [self.watched.get(storage_key(tensor)) for tensor in data]
+        size = sum(tensor.nbytes for tensor, one in zip(data, watched) if not one)
+        if any(one and not one.copy.path for one in watched):
+            return None
+        if size >= _PIECE and not _has_room_for(size):
+            return None
+        entries = []
+        with (folder / "data").open("wb") as file:
+            for tensor, one in zip(data, watched):
+                if one:
+                    place = int(tensor.storage_offset()) * tensor.itemsize, str(one.copy.path)
+                else:
+                    place = file.tell(), file.name
+                    _append(file, tensor)
+                    file.write(bytes(16 - file.tell() % 16))
+                entries.append((dtype_name(tensor.dtype), tensor.shape, *place))
+        (folder / "data.json").write_text(json.dumps(entries))
+        return str(folder / "data.json")
+
+
+@functools.cache
+def _written_arguments(op: Any) -> list[tuple[int, str]] | None:
+    """None for an op that may write to any: one that is not PyTorch's own, or a batch norm."""
+    is_known = isinstance(op, torch._ops.OpOverload) and op.namespace in ("aten", "prims", "prim")
+    if not is_known or "batch_norm" in op.name():
+        return None
+    arguments = enumerate(op._schema.arguments)
+    return [(place, x.name) for place, x in arguments if x.alias_info and x.alias_info.is_write]
+
+
+class RefusingWrites(TorchDispatchMode):  # type: ignore[misc,unused-ignore]
+    """Raises before an op writes to an input that is held in place."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self, inputs: Sequence[Any]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call,unused-ignore]
+        self.keys = {storage_key(x) for x in inputs if is_held(x)}
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, places = kwargs or {}, _written_arguments(op)
+        written = [args, kwargs]
+        if places is not None:
+            written = [args[k] if k < len(args) else kwargs.get(name) for k, name in places]
+        for tensor in leaves(written):
+            if type(tensor) is torch.Tensor and storage_key(tensor) in self.keys:
+                raise UnavailableError(f"{op} may write to an input that is held in place")
+        return op(*args, **kwargs)
