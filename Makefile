@@ -28,9 +28,11 @@ CORE := $(sort $(shell find core -name '*.c'))
 SOURCES := $(CORE) $(sort $(shell find lua repl -name '*.c'))
 BRIDGE := $(sort $(shell find scripts/python/tgdb -name '*.py'))
 LUA_LIBRARY := $(sort $(shell find lua/tg -name '*.lua'))
-EMBEDDED := $(wildcard core/emit/runtime/*) $(wildcard core/format/python/*.py) \
+GPU_SOURCES := core/ref/jobs/kernels.cu $(filter-out %.cu,$(sort $(wildcard core/ref/jobs/*))) \
+	$(addprefix core/,ir/prim_id.h ir/pointwise.def tensor/dtype.h tensor/dtypes.def tensor/layout.h tensor/random.h tensor/rounding.h)
+EMBEDDED := $(GPU_SOURCES) $(wildcard core/emit/runtime/*) $(wildcard core/format/python/*.py) \
 	lua/tg/report/page.css scripts/python/bootstrap.py $(BRIDGE) $(LUA_LIBRARY)
-MODULE_TABLES := $(BUILD)/python_modules.inc $(BUILD)/lua_modules.inc
+MODULE_TABLES := $(BUILD)/python_modules.inc $(BUILD)/lua_modules.inc $(BUILD)/gpu_sources.inc
 FOUND_TABLES := $(BUILD)/commands.inc $(BUILD)/targets.inc
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
@@ -41,7 +43,11 @@ $(BUILD)/tgdb: $(OBJECTS)
 $(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) $(MODULE_TABLES) $(FOUND_TABLES) dependencies
 	@mkdir -p $(@D)
 	@echo "  CC $<"
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(VECTORISE) -MMD -MP -c -o $@ $<
+
+# The reference's loops are written to become vector code. Three of GCC's passes would put branches into them.
+$(BUILD)/core/ref/jobs/%.o: VECTORISE = $(if $(filter -O2,$(CFLAGS)),-O3) -fno-math-errno -fno-trapping-math \
+	$(if $(findstring clang,$(shell $(CC) --version)),,-fno-thread-jumps -fno-tree-pre -fno-tree-sink)
 
 $(BUILD)/%.inc: %
 	@mkdir -p $(@D)
@@ -50,6 +56,8 @@ $(BUILD)/%.inc: %
 # A row for each module of a package: its name, and its text.
 $(BUILD)/python_modules.inc: $(BRIDGE)
 $(BUILD)/lua_modules.inc: $(LUA_LIBRARY)
+$(BUILD)/gpu_sources.inc: $(GPU_SOURCES)
+$(BUILD)/gpu_sources.inc: module_name = $(1:core/%=%)
 $(MODULE_TABLES):
 	@mkdir -p $(@D)
 	@{ $(foreach file,$^,printf '{"%s", (const char[]){\n#include "%s.inc"\n0}},\n' \

@@ -108,8 +108,7 @@ void *mem_try_alloc(size_t count, size_t size) {
     return block;
 }
 
-/* With small pages, faults and TLB misses take a third of the time on a large graph. */
-static void ask_for_huge_pages(char *block, size_t bytes) {
+void mem_ask_for_huge_pages(char *block, size_t bytes) {
     size_t skipped = -(uintptr_t)block % HUGE_PAGE;
     if (bytes >= skipped + HUGE_PAGE)
         madvise(block + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
@@ -122,7 +121,7 @@ static ArenaBlock *add_block(Arena *arena, size_t at_least) {
     if (capacity < at_least)
         capacity = at_least;
     ArenaBlock *block = mem_resize(NULL, sizeof *block + capacity);
-    ask_for_huge_pages((char *)block, capacity);
+    mem_ask_for_huge_pages((char *)block, capacity);
     *block = (ArenaBlock){.older = arena->newest, .capacity = capacity};
     arena->newest = block;
     return block;

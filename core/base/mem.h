@@ -22,6 +22,9 @@ void *mem_resize(void *block, size_t bytes);
 char *mem_strdup(const char *text);
 /* Zeroed; NULL when count * size overflows, or is more than is left of mem_limit. */
 void *mem_try_alloc(size_t count, size_t size);
+/* For a block that will be filled. With small pages, faults and TLB misses take a third of the time
+ * on a large graph. */
+void mem_ask_for_huge_pages(char *block, size_t bytes);
 size_t mem_limit(void); /* in bytes: the machine's, the container's or the process's own */
 int mem_requests_over_limit(void); /* so far; it tells that failure from others of the input */
 /* Notes a mishap, unless the size is one that could never be had. */

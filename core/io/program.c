@@ -202,26 +202,12 @@ static bool read_recording(const Reply *message, Graph *graph, Recording *run, D
         return false;
     run->graph = graph;
     run->is_live = true;
-    run->is_near_eager = has_flag(message, "is_near_eager");
     run->omits_finals = !json_is_array(json_object_get(message->header, "changed"));
     return add_finals(message, labelled.count, run, d);
 }
 
 static const char *users_line(const Reply *message, const Node *node) {
     return node ? json_text_at(json_object_get(message->header, "lines"), node_name(node)) : NULL;
-}
-
-/* Such a value has passed already, in a recording that showed more of those around it. */
-static bool is_saved_by_forward_pass(const Reply *message, const Value *value) {
-    size_t place;
-    json_t *label;
-    json_array_foreach(json_object_get(message->header, "tensors"), place, label) {
-        if (json_is_true(json_object_get(label, "has_passed")) &&
-            json_is_integer(json_object_get(label, "value")) &&
-            json_integer_at(label, "value") == value->id)
-            return true;
-    }
-    return false;
 }
 
 /* The names of the values that were shown, and that the judge took for mistakes. */
@@ -246,6 +232,7 @@ static bool judge_recording_of(Watch *w, const Reply *message, Case *one, Diag *
     bool *is_left = ARENA_NEW(&arena, bool, one->graph->values.count);
     bool ok = read_recording(message, one->graph, &run, d);
     run.is_left_shown = is_left;
+    run.uses_gpu_libraries = target_uses_gpu_libraries(&options.on);
     ok = ok && diff_targets(w->host, one->graph, &options, &one->diff, d);
     recording_free(&run);
     if (ok)
@@ -265,11 +252,6 @@ static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
     w->has_named_compiler |= !is_own || has_flag(message, "has_inductor");
     bool ok = is_own ? judge_recording_of(w, message, one, d)
                      : diff_targets(w->host, one->graph, &one->options, &one->diff, d);
-    if (ok && is_own && one->diff.verdict == BUG && one->diff.kernel_result &&
-        is_saved_by_forward_pass(message, one->diff.kernel_result)) {
-        set_verdict(one, UNSURE);
-        text_puts(&one->diff.note, "the reference cannot follow the forward pass to a saved value");
-    }
     if (ok && is_own && one->diff.verdict < BUG && reply_text(message, "mismatch")) {
         set_verdict(one, BUG);
         text_puts(&one->diff.note, reply_text(message, "mismatch"));
@@ -335,6 +317,11 @@ static void hear(Watch *w, const Reply *message, Diag *d) {
     w->saving = NULL;
     if (str_equal(event, "hello")) {
         hear_greeting(w, message);
+    } else if (str_equal(event, "kernels")) {
+        Text kernels = {0};
+        ref_describe_kernels(&kernels);
+        json_object_set_new(w->answer, "kernels", json_string(text_str(&kernels)));
+        text_free(&kernels);
     } else if (str_equal(event, "call")) {
         w->ruling->checked.functions += has_flag(message, "is_first");
         w->ruling->checked.calls++;

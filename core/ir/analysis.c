@@ -10,8 +10,22 @@ static void need(Needs *needs, const Value *value) {
     needs->value[value->id] = needs->memory[value->root->id] = true;
 }
 
-static bool *sweep_back(const Graph *graph, const bool *wanted, bool includes_results,
-                        Arena *arena) {
+/* If it is not, none of its results counts as given. */
+static bool is_spared(const Node *node, const Needs *needs, const bool *wanted, bool *is_given) {
+    bool is_all_given = is_given && !node->op->functional && !node->input;
+    VEC_EACH(result, node->results) {
+        int id = (*result)->id;
+        bool is_needed = needs->value[id] || needs->memory[id] || (wanted && wanted[id]);
+        is_all_given = is_all_given && !value_is_view(*result) && (is_given[id] || !is_needed);
+    }
+    VEC_EACH(result, node->results)
+        if (is_given && !is_all_given)
+            is_given[(*result)->id] = false;
+    return is_all_given;
+}
+
+bool *graph_nodes_up_to(const Graph *graph, const bool *wanted, bool includes_results,
+                        bool *is_given, Arena *arena) {
     Needs needs = {ARENA_NEW(arena, bool, graph->values.count),
                    ARENA_NEW(arena, bool, graph->values.count)};
     if (includes_results) {
@@ -32,19 +46,26 @@ static bool *sweep_back(const Graph *graph, const bool *wanted, bool includes_re
             is_live[id] |= needs.value[value->id] || (wanted && wanted[value->id]) ||
                            (node->op->functional && is_write_seen);
         }
-        VEC_EACH(operand, node->operands)
-            if (is_live[id])
+        if (is_live[id] && !is_spared(node, &needs, wanted, is_given))
+            VEC_EACH(operand, node->operands)
                 need(&needs, *operand);
     }
     return is_live;
 }
 
 bool *graph_live_nodes(const Graph *graph, const bool *wanted, Arena *arena) {
-    return sweep_back(graph, wanted, true, arena);
+    return graph_nodes_up_to(graph, wanted, true, NULL, arena);
 }
 
 bool *graph_nodes_behind(const Graph *graph, const bool *wanted, Arena *arena) {
-    return sweep_back(graph, wanted, false, arena);
+    return graph_nodes_up_to(graph, wanted, false, NULL, arena);
+}
+
+bool graph_is_large(const Graph *graph) {
+    double elements = 0;
+    VEC_EACH(value, graph->values)
+        elements += value_is_view(*value) ? 0 : (double)value_count(*value).value;
+    return elements > 1 << 22;
 }
 
 /* How far the dims with a stride of at most `most` reach, leaving out `skipped`. */

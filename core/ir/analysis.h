@@ -8,6 +8,14 @@ bool *graph_live_nodes(const Graph *graph, const bool *wanted, Arena *arena);
 /* The same for the wanted values alone. */
 bool *graph_nodes_behind(const Graph *graph, const bool *wanted, Arena *arena);
 
+/* Either, but a node whose needed results are all given (by value id; may be NULL) needs no
+ * operands. The marks of a live node that must be computed all the same are cleared. */
+bool *graph_nodes_up_to(const Graph *graph, const bool *wanted, bool includes_results,
+                        bool *is_given, Arena *arena);
+
+/* Do its values hold millions of elements? Then the time of a walk over it counts. */
+bool graph_is_large(const Graph *graph);
+
 /* Writes whose result PyTorch leaves open: the ops that write to memory that repeats within the
  * destination, or that another operand reads at other places, or that has one of the views that
  * PyTorch calls unsafe. In doubt, one counts. */

@@ -12,22 +12,6 @@
 typedef struct Graph Graph;
 typedef struct Node Node;
 
-/* What PyTorch leaves open about a step inside an op. It widens the reference's bounds, and changes
- * no value. */
-typedef struct Leeway {
-    int64_t roundings; /* how often a target may round to `dtype` while it computes the step */
-    DType dtype;
-    double ulps;             /* an error besides, in ulps of the step's own dtype */
-    bool has_open_ties;      /* of a sort: equal elements may come in any order */
-    bool has_open_zero_sign; /* a zero may have either sign */
-    bool is_open;            /* any result will do */
-} Leeway;
-
-static inline bool leeway_is_given(const Leeway *leeway) { /* ties aside */
-    return leeway->roundings > 0 || leeway->ulps > 0 || leeway->has_open_zero_sign ||
-           leeway->is_open;
-}
-
 struct Value {
     Graph *graph;
     Node *node;

@@ -4,36 +4,7 @@
 #pragma once
 #include "base/diag.h"
 #include "ir/arg.h"
-
-/* The primitives; prim.c has their signatures. Only they have semantics and a lowering. */
-typedef enum {
-    COMPOSITE, /* not a primitive */
-#define POINTWISE(id, ...) P_##id,
-#include "ir/pointwise.def"
-#undef POINTWISE
-    P_CAST,
-    P_WHERE,
-    P_CHECK,
-    P_COMPLEX,
-    P_PART,
-    P_COPY,
-    P_CONST,
-    P_IOTA,
-    P_VIEW,
-    P_RESHAPE,
-    P_ITEM,
-    P_CAT,
-    P_GATHER,
-    P_SCATTER,
-    P_REDUCE,
-    P_ARGMAX,
-    P_SCAN,
-    P_ARGSORT,
-    P_MATMUL,
-    P_INPUT,
-    P_OPAQUE,
-    PRIM_COUNT
-} Prim;
+#include "ir/prim_id.h"
 
 typedef enum {
     /* Results are new and row-major, unless one of these says otherwise. */

@@ -8,21 +8,14 @@ typedef Value *TypeRule(Graph *g, Node *node);
 static const struct {
     int arity;
     Domain domain;
-    bool gives_truth;
 } arithmetic[] = {
-#define RESULT_SAME false
-#define RESULT_TRUTH true
-#define POINTWISE(id, name, arity, domain, result, ...) [P_##id] = {arity, domain, RESULT_##result},
+#define POINTWISE(id, name, arity, domain, ...) [P_##id] = {arity, domain},
 #include "ir/pointwise.def"
 #undef POINTWISE
 };
 
 int prim_arity(Prim prim) {
     return arithmetic[prim].arity;
-}
-
-bool prim_gives_truth(Prim prim) {
-    return arithmetic[prim].gives_truth;
 }
 
 const char *prim_short_name(Prim prim) {

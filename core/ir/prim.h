@@ -17,7 +17,6 @@ static inline bool prim_is_elementwise(Prim prim) {
 }
 const char *prim_short_name(Prim prim); /* without "tg." */
 int prim_arity(Prim arithmetic);
-bool prim_gives_truth(Prim arithmetic);
 
 /* Of a reduce, scan or scatter: how elements combine. A scatter that overwrites gives P_COPY. */
 Prim node_combiner(const Node *node);

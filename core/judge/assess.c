@@ -41,8 +41,9 @@ static bool hides_some_value(const Graph *graph, const Recording *run) {
  */
 static bool look_at_all_values(Host *host, Graph *graph, Assessment *a, Diag *d) {
     Finding suspect = a->outlier;
-    bool is_blind = !a->run.shows_all_stored &&
-                    (a->leniency.open > 0 || a->leniency.share > widest_telling_share);
+    bool is_blind =
+        a->blind.value || (!a->run.shows_all_stored &&
+                           (a->leniency.open > 0 || a->leniency.share > widest_telling_share));
     if ((!suspect.value && !is_blind) || !hides_some_value(graph, &a->run))
         return true;
     Assessment opened = {a->target};
@@ -59,6 +60,8 @@ static bool look_at_all_values(Host *host, Graph *graph, Assessment *a, Diag *d)
         opened = closed;
     } else if (!suspect.value) {
         a->leniency = has_run ? opened.leniency : a->leniency;
+        a->blind =
+            has_run && recording_same_results(&a->run, &opened.run) ? opened.blind : a->blind;
     } else if (ok && (!has_run || find_outlier(host, &opened.run, &a->run, &suspect, d)) &&
                suspect.value) {
         a->verdict = UNSURE;
@@ -145,6 +148,18 @@ static bool find_wrong_gradient(Assessment *a) {
     return false;
 }
 
+static void refuse_blind_pass(Assessment *a) {
+    if (a->verdict >= UNSURE || !a->blind.value)
+        return;
+    a->verdict = UNSURE;
+    a->finding = a->blind;
+    a->kernel = a->run.values[a->blind.value->id].kernel;
+    assessment_add_note(a,
+                        "%s is far from the reference, and typical rounding does not move it so "
+                        "far, but its bounds are too wide to call that a bug",
+                        value_name(a->blind.value));
+}
+
 bool assess(Host *host, const Recording *truth, Assessment *a, Diag *d) {
     const TargetKind *kind = a->target->kind;
     Graph *graph = a->run.graph;
@@ -153,12 +168,13 @@ bool assess(Host *host, const Recording *truth, Assessment *a, Diag *d) {
         return false;
     if (find_wrong_gradient(a))
         return true;
-    if ((a->verdict == NOISE || a->outlier.value) && kind->hides_values &&
+    if ((a->verdict == NOISE || a->blind.value) && kind->hides_values &&
         !look_at_all_values(host, graph, a, d))
         return false;
     bool is_cheap_to_probe = kind->uses_own_passes;
     if (is_cheap_to_probe && (a->verdict == NOISE || a->verdict == PRECISION) &&
         !probe_suspects(host, graph, a, d))
         return false;
+    refuse_blind_pass(a);
     return a->verdict < BUG || !kind->second_opinion || ask_second_opinion(host, graph, a, d);
 }

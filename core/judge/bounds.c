@@ -2,13 +2,7 @@
 
 #include <math.h>
 
-bool finding_compare(Finding *finding, const Value *value, Moment moment, const Tensor *got,
-                     const Tensor *expected, const Tensor *bounds) {
-    *finding = (Finding){value, moment};
-    if (got && tensor_same_type(got, expected)) {
-        finding->comparison = compare_tensors(got, expected, bounds);
-        return finding->comparison.wrong > 0;
-    }
+static void describe_mismatch(Finding *finding, const Tensor *got, const Tensor *expected) {
     Text text = {0};
     text_puts(&text, got ? "its type is " : "it is missing");
     if (got)
@@ -17,6 +11,15 @@ bool finding_compare(Finding *finding, const Value *value, Moment moment, const 
     tensor_print_type(&text, expected);
     snprintf(finding->mismatch, sizeof finding->mismatch, "%s is right", text.chars);
     text_free(&text);
+}
+
+bool finding_compare(Finding *finding, const Value *value, Moment moment, const Tensor *got,
+                     const Tensor *expected, const Tensor *bounds, Diag *d) {
+    *finding = (Finding){value, moment};
+    if (got && tensor_same_type(got, expected))
+        return compare_tensors(got, expected, bounds, &finding->comparison, d) &&
+               finding->comparison.wrong > 0;
+    describe_mismatch(finding, got, expected);
     return true;
 }
 
@@ -37,19 +40,31 @@ typedef struct Walker {
     Ref *ref;
     Judgement *judgement;
     Diag *diag;
-    const Recording *run;
+    Recording *run;
+    bool *is_result; /* by value id: an output's memory, or an input that is written to */
 } Walker;
 
-static void note_pass(Judgement *judgement, const Value *value, bool is_guess,
-                      const Comparison *c) {
-    Leniency *leniency = &judgement->leniency;
-    if (c->leniency > leniency->share)
-        *leniency = (Leniency){c->leniency, value, leniency->open, leniency->of_results};
-    if (!is_guess)
-        leniency->of_results = fmax(leniency->of_results, c->open ? INFINITY : c->leniency);
-    leniency->open += c->open;
-    if (judgement->is_suspect)
-        judgement->is_suspect[value->id] |= c->is_suspect;
+/* A few elements that noise has tipped over an edge are not worth a look. */
+static bool is_gross(const Measure *m, int64_t count) {
+    double gross = m->counts.gross, all = (double)count;
+    return gross > 0 && (64 * gross >= all || 2 * m->counts.blind >= all);
+}
+
+static void note_pass(Walker *t, const Finding *candidate, const Measure *m) {
+    Judgement *j = t->judgement;
+    const Value *value = candidate->value;
+    if (m->leniency > j->leniency.share)
+        j->leniency = (Leniency){m->leniency, value, j->leniency.open};
+    j->leniency.open += (int64_t)m->counts.open;
+    j->is_inexact |= m->counts.differing > 0;
+    j->has_nonfinite |= candidate->moment == AS_OUTPUT && m->counts.nonfinite > 0;
+    if (j->is_suspect)
+        j->is_suspect[value->id] |= m->counts.suspect > 0;
+    if (t->is_result[value->root->id] && candidate->comparison.error > j->furthest.comparison.error)
+        j->furthest = *candidate;
+    if (is_gross(m, candidate->comparison.count))
+        VEC_PUSH(&t->run->arena, j->gross,
+                 (Gross){value, candidate->moment, (int64_t)m->counts.gross});
 }
 
 /* A later value that seems wrong may only have been taken for another. */
@@ -71,41 +86,61 @@ static void add_to_profile(Walker *t, const Finding *finding, const Tensor *got,
     tensor_release(errors);
 }
 
-/* False once there is a finding or a failure. */
-static bool passes(Walker *t, const Value *value, Moment moment, const Tensor *got) {
-    Tensor *expected = ref_read(t->ref, value, t->diag);
-    Tensor *bounds = expected ? ref_read_bounds(t->ref, value, t->diag) : NULL;
-    Finding candidate;
-    bool is_wrong = bounds && finding_compare(&candidate, value, moment, got, expected, bounds);
-    if (bounds && t->judgement->profile) {
-        add_to_profile(t, &candidate, got, expected, bounds);
-        is_wrong = *candidate.mismatch;
-    }
-    bool is_guess = moment == AT_ITS_LINE && t->run->values[value->id].is_guessed;
-    if (is_wrong && is_guess && t->judgement->is_doubted) {
-        t->judgement->is_doubted[value->id] = true;
-        is_wrong = false;
-    } else if (is_wrong)
-        t->judgement->finding = candidate;
-    else if (bounds)
-        note_pass(t->judgement, value, is_guess, &candidate.comparison);
-    tensor_release(expected);
-    tensor_release(bounds);
-    return !is_wrong && !t->diag->failure;
+/* The whole finding, with its pattern. That needs the reference's elements on the host. */
+static bool is_wrong_in_detail(Walker *t, Finding *finding, const Tensor *got) {
+    ScopedTensor *expected = ref_read(t->ref, finding->value, t->diag);
+    ScopedTensor *bounds = expected ? ref_read_bounds(t->ref, finding->value, t->diag) : NULL;
+    bool is_wrong = bounds && finding_compare(finding, finding->value, finding->moment, got,
+                                              expected, bounds, t->diag);
+    if (!bounds || !t->judgement->profile)
+        return is_wrong;
+    add_to_profile(t, finding, got, expected, bounds);
+    return *finding->mismatch;
 }
 
-static bool node_passes(Walker *t, const Node *node, const Recording *run) {
+typedef enum { ADOPTED, IGNORED, ENDED } Outcome;
+
+/* A value from the forward pass has been judged there, with more in view. Here the reference may
+ * only fail to follow it, or it may have been taken for another. */
+static Outcome check(Walker *t, const Value *value, Moment moment, const Tensor *got) {
+    Judgement *j = t->judgement;
+    const Observation *seen =
+        moment == AT_ITS_LINE ? &t->run->values[value->id] : &(Observation){0};
+    Finding candidate = {value, moment};
+    Measure m = {.counts = {.wrong = 1, .far = 1}};
+    bool has_type = got && tensor_has_type_of(got, value);
+    if (has_type && !ref_measure(t->ref, value, got, &m, t->diag))
+        return ENDED;
+    if (seen->has_passed)
+        return m.counts.far > 0 && m.counts.wrong > 0 ? IGNORED : ADOPTED;
+    if (m.counts.wrong > 0 && seen->is_guessed && j->is_doubted) {
+        j->is_doubted[value->id] = true;
+        return IGNORED;
+    }
+    if (m.counts.wrong > 0) {
+        if (is_wrong_in_detail(t, &candidate, got))
+            j->finding = candidate;
+        return j->finding.value || t->diag->failure ? ENDED : ADOPTED;
+    }
+    candidate.comparison = comparison_of(got, &m);
+    note_pass(t, &candidate, &m);
+    if (j->profile)
+        VEC_PUSH(&j->profile->arena, j->profile->measures, candidate);
+    return ADOPTED;
+}
+
+static bool node_passes(Walker *t, const Node *node) {
     VEC_EACH(result, node->results) {
         const Value *value = *result;
-        const Observation *seen = &run->values[value->id];
-        if (!seen->tensor)
-            continue;
-        if (value != t->judgement->trusted && !passes(t, value, AT_ITS_LINE, seen->tensor))
-            return false;
+        const Observation *seen = &t->run->values[value->id];
+        Outcome outcome = !seen->tensor ? IGNORED
+                          : value == t->judgement->trusted
+                              ? ADOPTED
+                              : check(t, value, AT_ITS_LINE, seen->tensor);
         bool owns_contents = !node->input && (!value_is_view(value) || node->op->functional);
-        bool is_doubted = t->judgement->is_doubted && t->judgement->is_doubted[value->id];
-        if (owns_contents && !is_doubted &&
-            !ref_adopt(t->ref, value, seen->tensor, seen->is_read_as_stored, t->diag))
+        if (outcome == ENDED ||
+            (outcome == ADOPTED && owns_contents &&
+             !ref_adopt(t->ref, value, seen->tensor, seen->is_read_as_stored, t->diag)))
             return false;
     }
     return true;
@@ -114,11 +149,11 @@ static bool node_passes(Walker *t, const Node *node, const Recording *run) {
 static void check_results(Walker *t, const Graph *graph, const Recording *run) {
     for (int i = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i] &&
-            !passes(t, graph->outputs.items[i], AS_OUTPUT, run->outputs[i]))
+            check(t, graph->outputs.items[i], AS_OUTPUT, run->outputs[i]) == ENDED)
             return;
     for (int id = 0; id < graph->values.count; id++)
         if (run->finals[id] &&
-            !passes(t, graph->values.items[id], AS_FINAL_CONTENTS, run->finals[id]))
+            check(t, graph->values.items[id], AS_FINAL_CONTENTS, run->finals[id]) == ENDED)
             return;
 }
 
@@ -128,36 +163,58 @@ static bool check_stray_write(const Graph *graph, const Recording *run, Finding 
     const Tensor *data = input->node->input->data.tensor;
     Tensor *no_bounds = tensor_new(F64, data->rank, data->shape, d);
     if (no_bounds)
-        finding_compare(finding, input, AS_STRAY_WRITE, run->finals[input->id], data, no_bounds);
+        finding_compare(finding, input, AS_STRAY_WRITE, run->finals[input->id], data, no_bounds, d);
     finding->writer = run->stray.node >= 0 ? graph->nodes.items[run->stray.node] : NULL;
     tensor_release(no_bounds);
     return !d->failure;
 }
 
-bool check_bounds(Host *host, const Recording *run, Judgement *judgement, Diag *d) {
+RefOptions options_to_judge(Host *host, const Recording *run) {
+    return (RefOptions){.tracks_bounds = true,
+                        .product_error = run ? run->product_error : 0,
+                        .uses_gpu_libraries = run && run->uses_gpu_libraries,
+                        .stays_on_host = run && run->is_judged_on_host,
+                        .opaque = &host->opaque,
+                        .draws = run ? run->draws : NULL};
+}
+
+/* False if the walk must be made again, on the host. */
+static bool walk(Host *host, Recording *run, Judgement *judgement, Diag *d) {
     const Graph *graph = run->graph;
     Finding *finding = &judgement->finding;
-    *finding = (Finding){0};
-    judgement->leniency = (Leniency){0};
-    if (run->stray.has_happened)
-        return check_stray_write(graph, run, finding, d);
+    *judgement = (Judgement){judgement->may_skip_half_rounding, judgement->trusted,
+                             judgement->is_suspect, judgement->is_doubted, judgement->profile};
     Arena scratch = {0};
     bool *is_shown = ARENA_NEW(&scratch, bool, graph->values.count);
     for (int id = 0; id < graph->values.count; id++)
         is_shown[id] = run->values[id].tensor != NULL;
-    RefOptions options = {.wanted = is_shown,
-                          .tracks_bounds = true,
-                          .may_skip_half_rounding = judgement->may_skip_half_rounding,
-                          .product_error = run->product_error,
-                          .opaque = &host->opaque,
-                          .draws = run->draws};
-    Walker t = {ref_begin(graph, &options), judgement, d, run};
+    RefOptions options = options_to_judge(host, run);
+    options.wanted = is_shown;
+    options.may_skip_half_rounding = judgement->may_skip_half_rounding;
+    Walker t = {ref_begin(graph, &options), judgement, d, run,
+                graph_mutated_inputs(graph, &scratch)};
+    VEC_EACH(output, graph->outputs)
+        if (*output)
+            t.is_result[(*output)->root->id] = true;
     const Node *node;
-    while (ref_step(t.ref, &node, d) && node_passes(&t, node, run))
+    while (ref_step(t.ref, &node, d) && node_passes(&t, node))
         continue;
     if (!d->failure && !finding->value)
         check_results(&t, graph, run);
+    bool needs_host = d->failure == FAIL_UNAVAILABLE && ref_needs_host(t.ref);
     ref_end(t.ref);
     arena_release(&scratch);
+    return !needs_host;
+}
+
+bool check_bounds(Host *host, Recording *run, Judgement *judgement, Diag *d) {
+    if (run->stray.has_happened)
+        return check_stray_write(run->graph, run, &judgement->finding, d);
+    if (!walk(host, run, judgement, d)) {
+        host_note(host, "the reference goes on without the GPU, and more slowly: %s", d->message);
+        diag_clear(d);
+        run->is_judged_on_host = true;
+        walk(host, run, judgement, d);
+    }
     return !d->failure;
 }

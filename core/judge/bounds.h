@@ -27,7 +27,8 @@ typedef struct Finding {
 
 /* `value` is the input storage for final contents. */
 bool finding_compare(Finding *finding, const Value *value, Moment moment, const Tensor *got,
-                     const Tensor *expected, const Tensor *bounds); /* true when it is wrong */
+                     const Tensor *expected, const Tensor *bounds,
+                     Diag *d); /* true when it is wrong, and false on a failure */
 const Node *finding_node(const Finding *finding); /* for what is read at the end, the last write */
 
 /* How large an error the bounds would have let through. */
@@ -35,7 +36,6 @@ typedef struct Leniency {
     double share;       /* as in Comparison, where it is largest */
     const Value *value; /* there */
     int64_t open;
-    double of_results; /* the largest share in a value that is no guess; infinite if open */
 } Leniency;
 
 /* Each value that a run shows, against its bounds. */
@@ -45,6 +45,12 @@ typedef struct Profile {
     const Value *mapped; /* the first with wrong elements, or NULL */
     Heat heat;           /* of its errors, in units of their bounds */
 } Profile;
+
+typedef struct Gross {
+    const Value *value;
+    Moment moment;
+    int64_t count; /* of its elements that are grossly off */
+} Gross;
 
 typedef struct Judgement {
     /* Set by the caller. */
@@ -56,6 +62,14 @@ typedef struct Judgement {
 
     Finding finding;
     Leniency leniency;
+    Finding furthest;   /* of the results, the one with the largest error */
+    bool is_inexact;    /* some value differs from the reference's */
+    bool has_nonfinite; /* among the outputs */
+    /* What is grossly off, and passes only because its bounds are as wide. It lives in the
+     * recording's arena. */
+    VEC(Gross) gross;
 } Judgement;
 
-bool check_bounds(Host *host, const Recording *run, Judgement *judgement, Diag *d);
+/* How the reference follows a recording, which may be NULL: with its draws and its arithmetic. */
+RefOptions options_to_judge(Host *host, const Recording *run);
+bool check_bounds(Host *host, Recording *run, Judgement *judgement, Diag *d);

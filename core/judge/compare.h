@@ -1,6 +1,6 @@
 /* compare.h: one tensor against another, element by element. */
 #pragma once
-#include "tensor/tensor.h"
+#include "ref/measure.h"
 
 typedef struct Comparison {
     int64_t count, wrong; /* elements, and those outside their bounds */
@@ -11,16 +11,13 @@ typedef struct Comparison {
     Number got, expected;
     double error, bound; /* the error is infinite for a NaN against a number */
     char pattern[128];   /* of the wrong elements; may be empty */
-    /* The widest finite bound, as a share of its element's size plus the tensor's typical one. */
-    double leniency;
-    int64_t open;    /* elements for which anything is accepted */
-    bool is_suspect; /* within the bounds, but further off than rounding usually is */
 } Comparison;
 
+Comparison comparison_of(const Tensor *got, const Measure *measure); /* without a pattern */
 /* All three have one shape. `bounds` is f64, or NULL to demand the same bits. */
-Comparison compare_tensors(const Tensor *got, const Tensor *expected, const Tensor *bounds);
+bool compare_tensors(const Tensor *got, const Tensor *expected, const Tensor *bounds,
+                     Comparison *comparison, Diag *d);
 /* A zero of the other sign is the smallest distance above 0. */
 double number_distance(Number a, Number b, DType dtype);
-double tensor_typical_size(const Tensor *tensor); /* the root mean square of its finite part */
 double number_magnitude(Number number);
 double comparison_ulps(const Comparison *comparison);

@@ -1,6 +1,7 @@
 #include "judge/diff.h"
 
 #include "base/map.h"
+#include "ir/analysis.h"
 #include "judge/assess.h"
 #include "judge/localise.h"
 #include "judge/remarks.h"
@@ -60,7 +61,7 @@ static void survey_pair(Survey *s, const Value *value, Moment moment, const Tens
         return;
     Tensor *bounds = s->options->has_tolerance ? user_bounds(s->options, expected, s->diag) : NULL;
     Finding finding;
-    bool is_wrong = finding_compare(&finding, value, moment, got, expected, bounds);
+    bool is_wrong = finding_compare(&finding, value, moment, got, expected, bounds, s->diag);
     if ((is_wrong && !s->has_wrong) || finding.comparison.error > s->worst.comparison.error)
         s->worst = finding;
     s->has_wrong |= is_wrong;
@@ -166,9 +167,20 @@ static bool lies_outside_results(const Assessment *a) {
     return a->finding.moment == AS_ALIAS || a->finding.moment == AS_GRADIENT;
 }
 
+/* Without the reference's own results, it gives the largest error of a kernel that stores one. */
+static bool pass_alone(const DiffOptions *options, const Assessment *a, Diff *diff) {
+    diff->verdict = a->is_inexact ? NOISE : EXACT;
+    diff->finding = a->furthest;
+    return !a->run.draws || excuse_draws(options, diff);
+}
+
+/* `runs[1]` is NULL if it would be the reference's, and that was spared. */
 static bool conclude(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
                      const Recording *const runs[2], Diff *diff, Diag *d) {
     bool is_suspect = sides[0].verdict > NOISE || sides[1].verdict > NOISE;
+    if (!runs[1])
+        return is_suspect ? blame(host, graph, options, sides, diff, d)
+                          : pass_alone(options, sides, diff);
     if (runs[0]->crash.kind != NO_CRASH || runs[1]->crash.kind != NO_CRASH)
         return blame(host, graph, options, sides, diff, d);
     bool differs_unseen = lies_outside_results(&sides[0]) != lies_outside_results(&sides[1]);
@@ -220,7 +232,7 @@ static bool repeat_runs(Host *host, Graph *graph, const DiffOptions *options, As
 }
 
 /* Going on from wrong values, the reference may trip over an index. That only ends the profile. */
-static void add_profile(Host *host, const Graph *graph, const Assessment *a, Diff *diff) {
+static void add_profile(Host *host, const Graph *graph, Assessment *a, Diff *diff) {
     Judgement judgement = {a->verdict == BUG && graph_has_halves(graph), .profile = &diff->profile};
     if (a->run.value_count && a->run.crash.kind == NO_CRASH)
         check_bounds(host, &a->run, &judgement, &(Diag){0});
@@ -256,38 +268,73 @@ static bool record_truth(Host *host, Graph *graph, const Recording *on, Recordin
     return ok;
 }
 
+/* The walk that checks a recording does the reference's work anyway. A second, from the inputs
+ * alone, only tells `exact` from `noise` a little better, which a large graph goes without. */
+static bool spares_truth(const Graph *graph, const DiffOptions *options) {
+    return graph_is_large(graph) && !options->has_tolerance && !target_is_reference(&options->on) &&
+           target_is_reference(&options->against);
+}
+
+typedef struct Contest {
+    Assessment sides[2];
+    Recording truth;
+    const Recording *runs[2];
+} Contest;
+
+static const Recording *truth_of(const Contest *c) {
+    return c->truth.graph ? &c->truth : NULL;
+}
+
+/* A crash may be the graph's own fault, which the reference then reports. */
+static bool judge_side(Host *host, Graph *graph, Contest *c, int side, Diag *d) {
+    Assessment *a = &c->sides[side];
+    if (target_is_reference(a->target)) {
+        c->runs[side] = truth_of(c);
+        return true;
+    }
+    if (!a->run.is_live &&
+        !target_run(host, a->target, graph, &(Request){.captures = true}, &a->run, d))
+        return false;
+    c->runs[side] = &a->run;
+    bool needs_truth = a->run.crash.kind != NO_CRASH && !truth_of(c);
+    return (!needs_truth || record_truth(host, graph, &a->run, &c->truth, d)) &&
+           assess(host, truth_of(c), a, d);
+}
+
+static bool remark_on_contest(Host *host, Graph *graph, const DiffOptions *options, Contest *c,
+                              Diff *diff, Diag *d) {
+    const Recording *on = c->runs[0];
+    if (!options->skips_localising && !repeat_runs(host, graph, options, c->sides, diff, d))
+        return false;
+    if (on->crash.kind != NO_CRASH || (options->skips_localising && !on->is_live) ||
+        (!truth_of(c) && (!c->sides[0].has_nonfinite || !recording_has_nonfinite(on))))
+        return true;
+    return (truth_of(c) || record_truth(host, graph, on, &c->truth, d)) &&
+           remark_on_nonfinite(host, on, &c->truth, diff, d);
+}
+
 bool diff_targets(Host *host, Graph *graph, const DiffOptions *options, Diff *diff, Diag *d) {
     *diff = (Diff){.on = options->on, .against = options->against};
-    Assessment sides[] = {{&diff->on}, {&diff->against}};
-    Recording truth = {0};
-    const Recording *runs[] = {&truth, &truth};
+    Contest c = {{{&diff->on}, {&diff->against}}};
+    Assessment *sides = c.sides;
     if (options->recorded) {
         sides[0].run = *options->recorded;
         *options->recorded = (Recording){0};
     }
-    bool ok = record_truth(host, graph, &sides[0].run, &truth, d);
-    for (int i = 0; ok && i < COUNT_OF(sides); i++) {
-        if (!target_is_reference(sides[i].target)) {
-            ok = (sides[i].run.is_live ||
-                  target_run(host, sides[i].target, graph, &(Request){.captures = true},
-                             &sides[i].run, d)) &&
-                 assess(host, &truth, &sides[i], d);
-            runs[i] = &sides[i].run;
-        }
-    }
-    diff->kernel_count = count_kernels(runs[0]);
-    text_puts(&diff->rules, runs[0]->rules ? runs[0]->rules : "");
+    bool ok =
+        (spares_truth(graph, options) || record_truth(host, graph, &sides[0].run, &c.truth, d)) &&
+        judge_side(host, graph, &c, 0, d) && judge_side(host, graph, &c, 1, d);
+    diff->kernel_count = count_kernels(&sides[0].run);
+    text_puts(&diff->rules, sides[0].run.rules ? sides[0].run.rules : "");
     diff->leniency = sides[sides[1].leniency.share > sides[0].leniency.share].leniency;
-    if (ok && options->profiles && (!runs[0]->is_live || sides[0].verdict > PRECISION))
+    if (ok && options->profiles && (!sides[0].run.is_live || sides[0].verdict > PRECISION))
         add_profile(host, graph, &sides[sides[1].verdict > sides[0].verdict], diff);
-    ok = ok && conclude(host, graph, options, sides, runs, diff, d) &&
-         (options->skips_localising || repeat_runs(host, graph, options, sides, diff, d));
-    if (ok && runs[0]->crash.kind == NO_CRASH && (!options->skips_localising || runs[0]->is_live))
-        ok = remark_on_nonfinite(host, runs[0], &truth, diff, d);
-    for (int i = 0; i < COUNT_OF(sides); i++) {
+    ok = ok && conclude(host, graph, options, sides, c.runs, diff, d) &&
+         remark_on_contest(host, graph, options, &c, diff, d);
+    for (int i = 0; i < COUNT_OF(c.sides); i++) {
         keep_unchecked(diff, &sides[i].run);
         assessment_free(&sides[i]);
     }
-    recording_free(&truth);
+    recording_free(&c.truth);
     return mishap_check(d) && ok;
 }

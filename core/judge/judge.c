@@ -2,6 +2,7 @@
 
 #include "ir/define.h"
 #include "judge/aliasing.h"
+#include "judge/blind.h"
 #include "judge/spread.h"
 #include "target/reference.h"
 #include <limits.h>
@@ -124,27 +125,36 @@ bool judge_values(Host *host, Assessment *a, Diag *d) {
         return false;
     a->verdict = lenient.finding.value ? BUG : strict.finding.value ? PRECISION : NOISE;
     a->finding = a->verdict == BUG ? lenient.finding : strict.finding;
-    a->leniency = a->verdict == NOISE ? strict.leniency : lenient.leniency;
+    const Judgement *passed = a->verdict == NOISE ? &strict : &lenient;
+    a->leniency = passed->leniency;
+    a->furthest = passed->furthest;
+    a->is_inexact = passed->is_inexact;
+    a->has_nonfinite = passed->has_nonfinite || a->verdict == BUG;
     if (a->finding.moment == AS_STRAY_WRITE)
         a->kernel = *a->run.stray.kernel ? arena_strdup(&a->run.arena, a->run.stray.kernel) : NULL;
     else if (a->finding.value)
         a->kernel = a->run.values[a->finding.value->id].kernel;
-    return true;
+    return a->verdict == BUG || find_unexplained(host, &a->run, passed, &a->blind, d);
 }
 
 bool find_outlier(Host *host, const Recording *truth, const Recording *run, Finding *outlier,
                   Diag *d) {
+    ScopedRecording own = {0};
+    RefOptions plain = {.opaque = &host->opaque, .draws = run->draws};
+    if (!truth && !reference_run(run->graph, &(Request){0}, &plain, &own, d))
+        return false;
+    truth = truth ? truth : &own;
     Results results = {0};
     bool ok = spread_of_results(host, run->graph, run, &results, d), is_outside = false;
     VEC_EACH(result, results)
         if (ok && !is_outside && recording_result(truth, result))
             is_outside = finding_compare(outlier, result->value, result->moment,
                                          recording_result(run, result),
-                                         recording_result(truth, result), result->tolerance);
+                                         recording_result(truth, result), result->tolerance, d);
     if (!is_outside)
         *outlier = (Finding){0};
     results_free(&results);
-    return ok;
+    return !d->failure;
 }
 
 static bool give_up(Assessment *a, const char *why, Diag *d) {
@@ -174,18 +184,15 @@ static bool judge_failed_check(Host *host, Assessment *a, Diag *d) {
     return !str_equal(crash->cause, size_differs_message) || excuse_tipped_size(a, d);
 }
 
-/* The spread costs five more walks. A running program's calls get it only where neither the bounds
- * nor eager rule out a gross error, and then also if a rounding was skipped. */
+/* The spread costs five more walks, and can only find what is further off than rounding usually is.
+ * What it finds costs a compile, so a running program's calls go without it. */
 static bool needs_spread(const Assessment *a) {
-    const double gross_share = 0.25;
-    if (a->run.is_live)
-        return (a->verdict == NOISE || a->verdict == PRECISION) &&
-               a->leniency.of_results > gross_share && !a->run.is_near_eager;
-    return a->verdict == NOISE && a->target->kind->hides_values;
+    return a->verdict == NOISE && a->target->kind->hides_values && !a->run.is_live &&
+           memchr(a->is_suspect, true, (size_t)a->run.value_count);
 }
 
 static bool judge_results(Host *host, const Recording *truth, Assessment *a, Diag *d) {
-    if (!recording_same_results(&a->run, truth) && !judge_values(host, a, d))
+    if (!(truth && recording_same_results(&a->run, truth)) && !judge_values(host, a, d))
         return false;
     if (a->verdict < BUG && find_wrong_aliasing(&a->run, &a->finding))
         a->verdict = BUG;
@@ -200,11 +207,11 @@ static bool has_found_sizes(const Graph *graph) {
 }
 
 /* Sizes that come from data were found with the reference's draws, and are part of the graph. */
-static bool judge_with_own_draws(Host *host, Assessment *a, Diag *d) {
-    Recording truth;
+static bool judge_with_own_draws(Host *host, bool wants_truth, Assessment *a, Diag *d) {
+    Recording truth = {0};
     RefOptions options = {.opaque = &host->opaque, .draws = a->run.draws};
-    bool ok = reference_run(a->run.graph, &(Request){0}, &options, &truth, d) &&
-              judge_results(host, &truth, a, d);
+    bool ok = (!wants_truth || reference_run(a->run.graph, &(Request){0}, &options, &truth, d)) &&
+              judge_results(host, wants_truth ? &truth : NULL, a, d);
     recording_free(&truth);
     bool may_be_sizes = ok ? a->verdict == BUG && *a->finding.mismatch : d->failure == FAIL_INPUT;
     if (!may_be_sizes || !has_found_sizes(a->run.graph))
@@ -221,7 +228,7 @@ bool judge_recording(Host *host, const Recording *truth, Assessment *a, Diag *d)
     if (a->run.crash.kind == CHECK_FAILED)
         return judge_failed_check(host, a, d);
     if (a->run.draws)
-        return judge_with_own_draws(host, a, d);
+        return judge_with_own_draws(host, truth != NULL, a, d);
     if (judge_results(host, truth, a, d))
         return true;
     /* A foreign target checks no sizes, so it is the reference that trips, on its values. */

@@ -14,7 +14,10 @@ typedef struct Assessment {
     Recording run;
     Verdict verdict;
     Finding finding;
-    Finding outlier; /* a result that is within its bounds, but outside the reference's spread */
+    Finding outlier;  /* a result that is within its bounds, but outside the reference's spread */
+    Finding blind;    /* a value that is grossly off, where its bounds are too wide to tell */
+    Finding furthest; /* as in Judgement, and so are the next two */
+    bool is_inexact, has_nonfinite;
     bool is_localised;
     Leniency leniency;
     bool *is_suspect;   /* by value id; lives in the recording's arena */
@@ -22,7 +25,8 @@ typedef struct Assessment {
     Text note;
 } Assessment;
 
-/* `truth` is the reference's own recording of the same graph. */
+/* `truth` is the reference's own recording of the same graph. With NULL it is made only if needed,
+ * and results that equal it are not passed at once. */
 bool judge_recording(Host *host, const Recording *truth, Assessment *a, Diag *d);
 /* Sets the verdict and the finding from the bounds alone. */
 bool judge_values(Host *host, Assessment *a, Diag *d);

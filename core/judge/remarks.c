@@ -18,6 +18,10 @@ static const Value *result_that_holds(const Graph *graph, const Recording *run, 
     return NULL;
 }
 
+bool recording_has_nonfinite(const Recording *run) {
+    return result_that_holds(run->graph, run, true) || result_that_holds(run->graph, run, false);
+}
+
 /* The target's own values count where it shows them, and the reference goes on from those. */
 static const Value *result_of_node_that_holds(Ref *ref, const Node *node, const Recording *run,
                                               bool wants_nan, Diag *d) {

@@ -2,6 +2,7 @@
 #pragma once
 #include "judge/diff.h"
 
+bool recording_has_nonfinite(const Recording *run); /* among its outputs */
 /* If a result of `run` holds a NaN, finds the first value behind it that does; else the same for
  * an infinity. */
 bool remark_on_nonfinite(Host *host, const Recording *run, const Recording *truth, Diff *diff,

@@ -34,14 +34,12 @@ static bool read_all(Reader *r, uint64_t seed, Tensor **tensors, Tensor **bounds
     bool *wanted = ARENA_NEW(&r->arena, bool, r->graph->values.count);
     for (int i = 0; i < r->count; i++)
         wanted[r->values[i]->id] = true;
-    RefOptions options = {wanted,
-                          !r->are_final,
-                          .tracks_bounds = true,
-                          .may_skip_half_rounding = true,
-                          .perturbation_seed = seed,
-                          .opaque = &r->host->opaque,
-                          .draws = r->run ? r->run->draws : NULL,
-                          .product_error = r->run ? r->run->product_error : 0};
+    RefOptions options = options_to_judge(r->host, r->run);
+    options.wanted = wanted;
+    options.skips_outputs = !r->are_final;
+    options.may_skip_half_rounding = true;
+    options.perturbation_seed = seed;
+    options.perturbation = 1;
     Ref *ref = ref_begin(r->graph, &options);
     const Node *node;
     while (ref_step(ref, &node, d) && read_if_due(r, ref, node, tensors, bounds, d))
@@ -115,7 +113,9 @@ static bool find_tolerances(Reader r, Tensor **tolerances, Diag *d) {
     for (int k = 0; ok && k < count; k++) {
         elements[k] = ARENA_NEW(&r.arena, Element, centres[k]->count);
         list_elements(centres[k], elements[k]);
-        scales[k] = tensor_typical_size(centres[k]);
+        Measure own = {0};
+        ok = measure_tensors(centres[k], centres[k], NULL, &own, d);
+        scales[k] = own.typical;
         for (int64_t i = 0; i < centres[k]->count; i++)
             has_loose |= is_loose(((double *)tolerances[k]->bytes)[i], &elements[k][i], scales[k]);
     }

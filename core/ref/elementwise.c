@@ -1,117 +1,100 @@
 /* elementwise.c: the primitives whose every result element stands alone. */
 #include "ir/define.h"
-#include "ref/array.h"
+#include "ref/cell.h"
+#include "ref/primitives.h"
 
-#include <math.h>
-
-/* The result's layout, then each operand's as broadcast to it. Returns how many there are. */
-static int line_up(const Evaluation *e, Layout layouts[4]) {
-    const Layout *result = &e->result.layout;
-    layouts[0] = *result;
-    for (int i = 0; i < e->node->operands.count; i++)
-        layouts[i + 1] = layout_broadcast(&e->operands[i].layout, result->rank, result->shape);
-    return e->node->operands.count + 1;
+static Store *step(const Evaluation *e, Action action, const Array *operands, int count) {
+    return store_of_step(e->context, &action, &e->shape, operands, count, e->diag);
 }
 
-static Estimate operand_at(const Evaluation *e, const Walk *walk, int index) {
-    return store_get(e->operands[index].store, walk->at[index + 1]);
-}
-
-static Cell without_bound(Prim prim, DType dtype, Estimate a, Estimate b) {
-    Cell result = scalar_apply(prim, dtype, a.value, b.value);
-    if (dtype == F32 && !prim_gives_truth(prim) && fabs(result.real) > FLT_MAX)
-        result.real = round_to(F32, result.real);
-    return result;
-}
-
-bool evaluate_arithmetic(const Evaluation *e) {
-    Layout layouts[4];
-    int count = line_up(e, layouts);
-    Prim prim = node_prim(e->node);
-    DType dtype = e->operands[0].dtype;
-    Store *result = e->result.store;
-    WALK(walk, layouts, count) {
-        Estimate a = operand_at(e, &walk, 0),
-                 b = count > 2 ? operand_at(e, &walk, 1) : (Estimate){0};
-        if (result->bounds)
-            store_set(result, walk.at[0], estimate_arithmetic(e->model, prim, dtype, a, b));
-        else
-            result->cells[walk.at[0]] = without_bound(prim, dtype, a, b);
+/* Takes over the stores of a result's parts, and gives that of the result. */
+static Store *joined(const Evaluation *e, Store *parts[2]) {
+    if (!dtype_is_complex(e->dtype))
+        return parts[0];
+    ScopedArray real = {dtype_part(e->dtype), e->shape, parts[0]};
+    ScopedArray imaginary = {real.dtype, e->shape, parts[1]};
+    if (!parts[0] || !parts[1])
+        return NULL;
+    ScopedArray result =
+        result_array(e, e->context->engine, parts[0]->has_bounds || parts[1]->has_bounds);
+    for (int part = 0; part < 2; part++) {
+        Array to = array_part(&result, part);
+        if (!result.store || !array_assign(&to, part ? &imaginary : &real, NULL, e->diag))
+            return NULL;
     }
-    return true;
+    return store_share(result.store);
 }
 
-bool evaluate_cast(const Evaluation *e) {
-    Layout layouts[4];
-    int count = line_up(e, layouts);
-    WALK(walk, layouts, count)
-        store_set(e->result.store, walk.at[0],
-                  estimate_cast(e->model, e->operands[0].dtype, e->result.dtype,
-                                operand_at(e, &walk, 0)));
-    return true;
-}
-
-bool evaluate_where(const Evaluation *e) {
-    Layout layouts[4];
-    int count = line_up(e, layouts), parts = dtype_parts(e->result.dtype);
-    WALK(walk, layouts, count) {
-        Estimate condition = operand_at(e, &walk, 0);
-        int taken = condition.value.integer ? 1 : 2, other = 3 - taken;
-        for (int part = 0; part < parts; part++) {
-            Estimate x = store_get(e->operands[taken].store, walk.at[taken + 1] * parts + part);
-            Estimate y = store_get(e->operands[other].store, walk.at[other + 1] * parts + part);
-            store_set(e->result.store, walk.at[0] * parts + part,
-                      condition.bound > 0 ? estimate_either(e->result.dtype, x, y) : x);
-        }
+/* The same step for each part of a result that may be complex. */
+static Store *step_by_parts(const Evaluation *e, StepKind kind, int count) {
+    Store *parts[2] = {0};
+    for (int part = 0; part < dtype_parts(e->dtype); part++) {
+        Array operands[3];
+        for (int i = 0; i < count; i++)
+            operands[i] = array_part(&e->operands[i], part);
+        parts[part] = step(e, (Action){kind, dtype_part(e->dtype)}, operands, count);
     }
-    return true;
+    return joined(e, parts);
 }
 
-bool evaluate_check(const Evaluation *e) {
-    Layout layouts[4];
-    int count = line_up(e, layouts);
-    WALK(walk, layouts, count) {
-        if (!operand_at(e, &walk, 1).value.integer) {
-            e->diag->is_size_mismatch = str_equal(e->node->args[2].string, size_differs_message);
-            return diag_fail(e->diag, "%s", e->node->args[2].string);
-        }
-        array_move(&e->result, walk.at[0], &e->operands[0], walk.at[1]);
-    }
-    return true;
+Store *evaluate_arithmetic(const Evaluation *e) {
+    return step(e, (Action){STEP_ARITHMETIC, e->dtype, e->operands[0].dtype, node_prim(e->node)},
+                e->operands, e->node->operands.count);
 }
 
-bool evaluate_complex(const Evaluation *e) {
-    Layout layouts[4];
-    int count = line_up(e, layouts);
-    WALK(walk, layouts, count)
-        for (int part = 0; part < 2; part++)
-            store_set(e->result.store, 2 * walk.at[0] + part, operand_at(e, &walk, part));
-    return true;
+Store *evaluate_cast(const Evaluation *e) {
+    DType from = e->operands[0].dtype;
+    bool keeps_cells =
+        dtype_is_float(from) == dtype_is_float(e->dtype) && dtype_holds(e->dtype, from);
+    return step(e, (Action){keeps_cells ? STEP_COPY : STEP_CAST, e->dtype, from}, e->operands, 1);
 }
 
-bool evaluate_part(const Evaluation *e) {
-    Layout layouts[4];
-    int count = line_up(e, layouts);
-    WALK(walk, layouts, count)
-        store_set(e->result.store, walk.at[0],
-                  store_get(e->operands[0].store, 2 * walk.at[1] + e->node->args[1].flag));
-    return true;
+Store *evaluate_where(const Evaluation *e) {
+    return step_by_parts(e, STEP_SELECT, 3);
 }
 
-bool evaluate_const(const Evaluation *e) {
-    DType dtype = e->result.dtype;
-    Number written = arg_number(e->node->args[0]), held = number_cast(written, dtype);
-    Estimate x = {cell_of(held)};
-    if (dtype_is_half(dtype))
-        x = estimate_cast(e->model, F32, dtype, (Estimate){cell_of(number_cast(written, F32))});
-    store_set(e->result.store, 0, x);
-    if (dtype_is_complex(dtype))
-        e->result.store->cells[1].real = held.im;
-    return true;
+/* Also a reshape that cannot be a view: both keep the row-major order. */
+Store *evaluate_copy(const Evaluation *e) {
+    Evaluation own = *e;
+    own.shape = layout_dense(e->operands[0].layout.rank, e->operands[0].layout.shape);
+    return step_by_parts(&own, STEP_COPY, 1);
 }
 
-bool evaluate_iota(const Evaluation *e) {
-    for (int64_t i = 0; i < e->result.store->count; i++)
-        e->result.store->cells[i].integer = i;
-    return true;
+Store *evaluate_check(const Evaluation *e) {
+    ScopedTensor *holds = array_read(&e->operands[1], e->diag);
+    if (!holds)
+        return NULL;
+    if (layout_count(&e->shape) == 0 || !memchr(holds->bytes, 0, tensor_byte_count(holds)))
+        return step_by_parts(e, STEP_COPY, 1);
+    e->diag->is_size_mismatch = str_equal(e->node->args[2].string, size_differs_message);
+    diag_fail(e->diag, "%s", e->node->args[2].string);
+    return NULL;
+}
+
+Store *evaluate_complex(const Evaluation *e) {
+    Action copy = {STEP_COPY, dtype_part(e->dtype)};
+    return joined(
+        e, (Store *[]){step(e, copy, &e->operands[0], 1), step(e, copy, &e->operands[1], 1)});
+}
+
+Store *evaluate_part(const Evaluation *e) {
+    Array part = array_part(&e->operands[0], e->node->args[1].flag);
+    return step(e, (Action){STEP_COPY, e->dtype}, &part, 1);
+}
+
+Store *evaluate_const(const Evaluation *e) {
+    Number written = arg_number(e->node->args[0]), held = number_cast(written, e->dtype);
+    Estimate x[] = {{cell_of(held)}, {{held.im}}};
+    if (dtype_is_half(e->dtype))
+        x[0] = estimate_cast(&e->context->model, F32, e->dtype,
+                             (Estimate){cell_of(number_cast(written, F32))});
+    Store *parts[2] = {0};
+    for (int part = 0; part < dtype_parts(e->dtype); part++)
+        parts[part] =
+            store_of_constant(e->context, dtype_part(e->dtype), &e->shape, x[part], e->diag);
+    return joined(e, parts);
+}
+
+Store *evaluate_iota(const Evaluation *e) {
+    return step(e, (Action){STEP_LOAD, e->dtype}, NULL, 0);
 }

@@ -2,9 +2,8 @@
 
 #include "ir/analysis.h"
 #include "ir/call.h"
-#include "ref/array.h"
+#include "ref/primitives.h"
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* The body of a composite node is run by a Ref of its own, whose `outer` supplies the operands. */
@@ -12,11 +11,13 @@ struct Ref {
     const Graph *graph;
     RefOptions options;
     Ref *outer;
-    ErrorModel *model, own_model;
+    Context *context, own_context;
+    const Node *op; /* of the outermost graph, that this is a body of or is at */
     Arena arena;
     Store **stores; /* by the id of a root; inputs are loaded on first use */
     int *last_use;  /* by the id of a root: a node id */
     bool *is_live;
+    bool *is_given; /* by value id */
     int next;
 };
 
@@ -39,26 +40,59 @@ static void find_last_uses(Ref *ref, const ValueList *kept) {
         ref->last_use[update->contents->root->id] = INT_MAX;
 }
 
-static Ref *begin(const Graph *graph, const RefOptions *options, const ValueList *kept) {
+/* The GPU that holds the graph's largest input, if a running program has lent that. A small graph
+ * is quicker on the host. TGDB_REFERENCE overrules that. */
+static Engine *gpu_for(const Graph *graph) {
+    const char *wish = getenv("TGDB_REFERENCE");
+    const Tensor *largest = NULL;
+    VEC_EACH(node, graph->nodes) {
+        const Tensor *data = (*node)->input ? (*node)->input->data.tensor : NULL;
+        if (data && data->lender && data->device >= 0 && (!largest || data->count > largest->count))
+            largest = data;
+    }
+    bool is_worth = largest && (wish ? str_equal(wish, "gpu") : graph_is_large(graph));
+    return is_worth ? cuda_engine_new(largest->lender, largest->device) : NULL;
+}
+
+bool ref_needs_host(const Ref *ref) {
+    return ref->context->engine->has_failed;
+}
+
+/* Without a context, it starts one of its own. */
+static Ref *begin(const Graph *graph, const RefOptions *options, const ValueList *kept,
+                  Context *context) {
     Ref *ref = mem_alloc(sizeof *ref);
-    *ref = (Ref){.graph = graph, .options = *options, .model = &ref->own_model};
-    ref->own_model = (ErrorModel){.product_error = options->product_error,
-                                  .may_skip_half_rounding = options->may_skip_half_rounding,
-                                  .perturbation_seed = options->perturbation_seed};
+    *ref = (Ref){.graph = graph, .options = *options, .context = context};
+    if (!context) {
+        Engine *host = host_engine_new(), *gpu = options->stays_on_host ? NULL : gpu_for(graph);
+        ErrorModel model = {.may_skip_half_rounding = options->may_skip_half_rounding,
+                            .perturbation_seed = options->perturbation_seed,
+                            .perturbation = options->perturbation};
+        ref->own_context = (Context){gpu ? gpu : host, host, model, options->tracks_bounds};
+        ref->context = &ref->own_context;
+    }
     ref->stores = ARENA_NEW(&ref->arena, Store *, graph->values.count);
-    ref->is_live = (options->skips_outputs ? graph_nodes_behind
-                                           : graph_live_nodes)(graph, options->wanted, &ref->arena);
+    ref->is_given = ARENA_NEW(&ref->arena, bool, graph->values.count);
+    for (int id = 0; options->given && id < graph->values.count; id++)
+        ref->is_given[id] = options->given[id] != NULL;
+    ref->is_live = graph_nodes_up_to(graph, options->wanted, !options->skips_outputs, ref->is_given,
+                                     &ref->arena);
     find_last_uses(ref, kept);
     return ref;
 }
 
 Ref *ref_begin(const Graph *graph, const RefOptions *options) {
-    return begin(graph, options, &(ValueList){graph->outputs.items, graph->outputs.count});
+    return begin(graph, options, &(ValueList){graph->outputs.items, graph->outputs.count}, NULL);
 }
 
 void ref_end(Ref *ref) {
+    Context *own = &ref->own_context;
     for (int id = 0; id < ref->graph->values.count; id++)
         store_release(ref->stores[id]);
+    if (own->engine != own->host)
+        engine_end(own->engine);
+    if (own->host)
+        engine_end(own->host);
     arena_release(&ref->arena);
     free(ref);
 }
@@ -67,8 +101,9 @@ static Store *store_of(Ref *ref, const Value *root, Diag *d) {
     if (root->stands_for)
         return store_of(ref->outer, root->stands_for->root, d);
     if (!ref->stores[root->id] && root->node->input)
-        ref->stores[root->id] = store_from_tensor(root->node->input->data.tensor, d);
-    if (!ref->stores[root->id])
+        ref->stores[root->id] = store_from_tensor(ref->context, ref->context->engine,
+                                                  root->node->input->data.tensor, d);
+    else if (!ref->stores[root->id])
         diag_fail_as(d, FAIL_INTERNAL, "the reference no longer holds '%s'", value_name(root));
     return ref->stores[root->id];
 }
@@ -78,76 +113,104 @@ static bool array_of(Ref *ref, const Value *value, Array *array, Diag *d) {
     return array->store != NULL;
 }
 
-/* For a new value this makes its storage; for an in-place result it finds the one written to. */
-static bool writable_array(Ref *ref, const Value *value, Array *array, Diag *d) {
-    bool has_bounds = ref->options.tracks_bounds;
-    if (!value_is_view(value) && !ref->stores[value->id] && !value->node->input) {
-        int64_t cells = value_count(value).value * dtype_parts(value->dtype);
-        ref->stores[value->id] = store_new(cells, has_bounds, d);
-    }
-    return array_of(ref, value, array, d) && store_make_writable(array->store, has_bounds, d);
-}
-
 static Evaluator *evaluator_of(Prim prim) {
     static Evaluator *const evaluators[PRIM_COUNT] = {
-        [P_CAST] = evaluate_cast,     [P_WHERE] = evaluate_where,
-        [P_CHECK] = evaluate_check,   [P_COMPLEX] = evaluate_complex,
-        [P_PART] = evaluate_part,     [P_COPY] = evaluate_copy,
-        [P_CONST] = evaluate_const,   [P_IOTA] = evaluate_iota,
-        [P_RESHAPE] = evaluate_copy,  [P_CAT] = evaluate_cat,
-        [P_GATHER] = evaluate_gather, [P_SCATTER] = evaluate_scatter,
-        [P_REDUCE] = evaluate_reduce, [P_ARGMAX] = evaluate_argmax,
-        [P_SCAN] = evaluate_scan,     [P_ARGSORT] = evaluate_argsort,
+        [P_CAST] = evaluate_cast,       [P_WHERE] = evaluate_where,   [P_CHECK] = evaluate_check,
+        [P_COMPLEX] = evaluate_complex, [P_PART] = evaluate_part,     [P_COPY] = evaluate_copy,
+        [P_CONST] = evaluate_const,     [P_IOTA] = evaluate_iota,     [P_RESHAPE] = evaluate_copy,
+        [P_CAT] = evaluate_cat,         [P_GATHER] = evaluate_gather, [P_REDUCE] = evaluate_reduce,
         [P_MATMUL] = evaluate_matmul,
     };
     return prim_is_arithmetic(prim) ? evaluate_arithmetic : evaluators[prim];
 }
 
-static void round_array(const Array *array) {
-    DType part = dtype_part(array->dtype);
-    int parts = dtype_parts(array->dtype);
-    if (dtype_is_integral(part) || part == F64)
-        return;
-    WALK(walk, &array->layout, 1)
-        for (int64_t at = walk.at[0] * parts; at < (walk.at[0] + 1) * parts; at++)
-            store_set(array->store, at, estimate_rounded(part, store_get(array->store, at)));
+static HostEvaluator *host_evaluator_of(Prim prim, DType dtype) {
+    static HostEvaluator *const evaluators[PRIM_COUNT] = {
+        [P_SCATTER] = evaluate_scatter,
+        [P_SCAN] = evaluate_scan,
+        [P_ARGMAX] = evaluate_argmax,
+        [P_ARGSORT] = evaluate_argsort,
+    };
+    return prim == P_MATMUL && dtype_is_integral(dtype) ? evaluate_integer_matmul
+                                                        : evaluators[prim];
 }
 
-static void grant_leeway(const Evaluation *e, const Leeway *leeway) {
-    Store *store = e->result.store;
-    DType dtype = dtype_part(e->result.dtype);
-    for (int64_t at = 0; leeway_is_given(leeway) && store->bounds && at < store->count; at++)
-        store_set(store, at, estimate_with_leeway(e->model, dtype, leeway, store_get(store, at)));
+static Store *evaluate_on_host(const Evaluation *e, HostEvaluator *evaluator) {
+    int count = e->node->operands.count;
+    Array *operands = mem_alloc((size_t)count * sizeof *operands);
+    Evaluation own = *e;
+    own.operands = operands;
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++)
+        ok = (operands[i] = array_on_host(&e->operands[i], e->diag)).store != NULL;
+    Array result = ok ? result_array(e, e->context->host, true) : (Array){0};
+    if (result.store && !evaluator(&own, &result))
+        array_release(&result);
+    for (int i = 0; i < count; i++)
+        array_release(&operands[i]);
+    free(operands);
+    return store_moved(result.store, e->context->engine, e->diag);
 }
 
-/* In a body nothing is written twice, so a cast that changes no cell needs no memory of its own. */
-static bool shares_operand(Ref *ref, const Node *node, Diag *d) {
-    const Value *result = node_result(node);
-    if (!ref->outer || node_prim(node) != P_CAST || leeway_is_given(&result->leeway))
-        return false;
-    const Value *x = node->operands.items[0];
-    Array array;
-    bool keeps_cells = dtype_is_float(x->dtype) == dtype_is_float(result->dtype) &&
-                       dtype_holds(result->dtype, x->dtype);
-    if (!keeps_cells || !array_of(ref, x, &array, d) || !array_fills_its_store(&array))
-        return false;
-    ref->stores[result->id] = store_share(array.store);
-    return true;
+/* Takes over the store. Its cells count as one real array. */
+static Store *with_leeway(Store *store, DType dtype, const Leeway *leeway, Diag *d) {
+    if (!store || !store->context->tracks_bounds || !leeway_is_given(leeway))
+        return store;
+    Layout shape = store_shape(store);
+    ScopedArray cells = {dtype_part(dtype), shape, store};
+    Action action = {STEP_LEEWAY, cells.dtype, .leeway = *leeway};
+    return store_of_step(store->context, &action, &shape, &cells, 1, d);
+}
+
+/* The result of an op in a new store, rounded to its dtype and laid out as `layout` says. */
+static Store *rounded_result(const Array *computed, const Layout *layout, Diag *d) {
+    Context *context = computed->store->context;
+    DType part = dtype_part(computed->dtype);
+    ScopedArray to = {computed->dtype, *layout,
+                      store_new(context, context->engine,
+                                layout_count(layout) * dtype_parts(computed->dtype), part,
+                                computed->store->has_bounds, d)};
+    bool rounds = dtype_is_float(part) && part != F64;
+    return to.store && array_assign(&to, computed, rounds ? &(Action){STEP_ROUND, part} : NULL, d)
+               ? store_share(to.store)
+               : NULL;
+}
+
+static bool evaluate_primitive(Ref *ref, Evaluation *e) {
+    const Value *value = node_result(e->node);
+    Layout layout = value_layout(value);
+    e->dtype = value->dtype;
+    e->shape = layout_dense(layout.rank, layout.shape);
+    HostEvaluator *on_host = host_evaluator_of(node_prim(e->node), e->dtype);
+    Store *store = on_host ? evaluate_on_host(e, on_host) : evaluator_of(node_prim(e->node))(e);
+    if (ref->outer) {
+        ref->stores[value->id] = with_leeway(store, e->dtype, &value->leeway, e->diag);
+    } else if (store) {
+        ref->stores[value->id] =
+            rounded_result(&(Array){e->dtype, e->shape, store}, &layout, e->diag);
+        store_release(store);
+    }
+    return ref->stores[value->id] != NULL;
+}
+
+static bool evaluate_opaque_node(Ref *ref, const Evaluation *e) {
+    Store **results = mem_alloc((size_t)e->node->results.count * sizeof(Store *));
+    bool ok = evaluate_opaque(e, results);
+    for (int i = 0; i < e->node->results.count; i++)
+        ref->stores[e->node->results.items[i]->id] = results[i];
+    free(results);
+    return ok;
 }
 
 static bool run_primitive(Ref *ref, const Node *node, Diag *d) {
-    if (shares_operand(ref, node, d))
-        return true;
     Array *operands = mem_alloc((size_t)node->operands.count * sizeof *operands);
-    Evaluation e = {node, operands, .model = ref->model, .diag = d};
-    bool ok = writable_array(ref, node_result(node), &e.result, d);
+    Evaluation e = {node,          operands, .context = ref->context, .options = &ref->options,
+                    .op = ref->op, .diag = d};
+    bool ok = true;
     for (int i = 0; ok && i < node->operands.count; i++)
         ok = array_of(ref, node->operands.items[i], &operands[i], d);
-    ok = ok && evaluator_of(node_prim(node))(&e);
-    if (ok && ref->outer)
-        grant_leeway(&e, &node_result(node)->leeway);
-    else if (ok)
-        round_array(&e.result);
+    ok = ok && (node_prim(node) == P_OPAQUE ? evaluate_opaque_node(ref, &e)
+                                            : evaluate_primitive(ref, &e));
     free(operands);
     return ok;
 }
@@ -166,47 +229,59 @@ static Ref *begin_body(Ref *outer, const Graph *body, const ValueList *results, 
     RefOptions options = outer->options;
     options.wanted = wanted;
     options.draws = NULL;
-    Ref *inner = begin(body, &options, results);
+    options.given = NULL;
+    Ref *inner = begin(body, &options, results, outer->context);
     inner->outer = outer;
-    inner->model = outer->model;
+    inner->op = outer->op;
     return inner;
 }
 
-/* An in-place op may be handed a view of the very memory that it writes, so that is copied first.
- */
-static bool copy_result(const Array *to, Array from, Diag *d) {
-    Array spare = {from.dtype, layout_dense(from.layout.rank, from.layout.shape)};
-    if (from.store == to->store) {
-        int64_t cells = layout_count(&spare.layout) * dtype_parts(from.dtype);
-        spare.store = store_new(cells, to->store->bounds != NULL, d);
-        if (!spare.store)
-            return false;
-        array_copy(&spare, &from);
-        from = spare;
-    }
-    array_copy(to, &from);
-    store_release(spare.store);
-    return true;
+static bool writes_result(const Value *result) {
+    return !value_is_view(result) || result->node->op->functional;
 }
 
-/* Takes over the body's memory where that is laid out alike, and nobody else's. */
-static bool deliver(Ref *ref, const Value *result, Ref *inner, const Value *computed, Diag *d) {
-    Array from, to = {result->dtype, value_layout(result)};
+static Store *finished_result(Ref *inner, const Value *result, const Value *computed, Diag *d) {
+    Array from;
     if (!array_of(inner, computed, &from, d))
+        return NULL;
+    Layout layout = value_layout(result);
+    if (value_is_view(result))
+        layout = layout_dense(layout.rank, layout.shape);
+    from.dtype = result->dtype;
+    from.layout = layout_broadcast(&from.layout, layout.rank, layout.shape);
+    Leeway open = {.is_open = (result->node->op->flags & OP_UNDEFINED) != 0};
+    from.store = with_leeway(store_share(from.store), from.dtype, &open, d);
+    Store *store = from.store ? rounded_result(&from, &layout, d) : NULL;
+    array_release(&from);
+    return store;
+}
+
+static bool write_in_place(Ref *ref, const Value *result, Store *finished, Diag *d) {
+    Array to;
+    if (!array_of(ref, result, &to, d) || !store_make_writable(to.store, finished->has_bounds, d))
         return false;
-    bool takes_over = result->node->results.count == 1 && !value_is_view(result) &&
-                      !computed->root->stands_for && from.store->references == 1 &&
-                      array_fills_its_store(&from) && layout_is_row_major(&to.layout);
-    if (takes_over) {
-        ref->stores[result->id] = from.store;
-        inner->stores[computed->root->id] = NULL;
+    Array from = array_dense(to.dtype, &to.layout, finished);
+    return array_assign(&to, &from, NULL, d);
+}
+
+/* All results are computed before any is written in place, since they may read that memory. */
+static bool deliver(Ref *ref, const Node *node, Ref *inner, Body *body, Diag *d) {
+    int count = node->results.count;
+    Store **finished = ARENA_NEW(&body->graph->arena, Store *, count);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++)
+        if (writes_result(node->results.items[i]))
+            ok = (finished[i] = finished_result(inner, node->results.items[i],
+                                                body->results.items[i], d)) != NULL;
+    for (int i = 0; i < count; i++) {
+        const Value *result = node->results.items[i];
+        if (ok && finished[i] && value_is_view(result))
+            ok = write_in_place(ref, result, finished[i], d);
+        else if (ok && finished[i])
+            ref->stores[result->id] = store_share(finished[i]);
+        store_release(finished[i]);
     }
-    if (!writable_array(ref, result, &to, d) || (!takes_over && !copy_result(&to, from, d)))
-        return false;
-    round_array(&to);
-    if (result->node->op->flags & OP_UNDEFINED)
-        array_bound_opaque(&to, true, ref->model);
-    return true;
+    return ok;
 }
 
 /* Puts what a foreign target drew in the place of the body's own draw. */
@@ -226,68 +301,39 @@ static bool run_composite(Ref *ref, const Node *node, Diag *d) {
     Ref *inner = begin_body(ref, body.graph, &body.results, &body.graph->arena);
     const Tensor *given = ref->options.draws ? ref->options.draws[node->id] : NULL;
     bool ok = given ? run_with_draw(inner, VEC_LAST(body.results), given, d) : run_to_end(inner, d);
-    for (int i = 0; ok && i < node->results.count; i++) {
-        const Value *result = node->results.items[i];
-        if (!value_is_view(result) || node->op->functional)
-            ok = deliver(ref, result, inner, body.results.items[i], d);
-    }
+    ok = ok && deliver(ref, node, inner, &body, d);
     ref_end(inner);
     graph_release(body.graph);
     return ok;
 }
 
-bool opaque_run(const OpaqueRunner *runner, const Node *node, Tensor *const *operands,
-                Tensor **results, Diag *d) {
-    if (!runner || !runner->run)
-        return diag_fail_as(d, FAIL_UNAVAILABLE, "the opaque op %s needs PyTorch to run it",
-                            node->op->name);
-    if (!runner->run(node, operands, results, runner->context, d))
-        return false;
-    for (int i = 0; i < node->results.count; i++) {
-        const Value *value = node->results.items[i];
-        if (!results[i] || !tensor_has_type_of(results[i], value))
-            return diag_fail(d, "%s does not give the written type %s", node->op->name,
-                             value_type_text(value));
+static bool is_given(const Ref *ref, const Node *node) {
+    VEC_EACH(result, node->results)
+        if (ref->is_given[(*result)->id])
+            return true;
+    return false;
+}
+
+/* The tensors are row-major, and the values need not be. */
+static bool take_given(Ref *ref, const Node *node, Diag *d) {
+    VEC_EACH(result, node->results) {
+        if (!ref->is_given[(*result)->id])
+            continue;
+        ScopedArray given = array_of_tensor(ref->context, ref->options.given[(*result)->id], d);
+        Layout layout = value_layout(*result);
+        if (ref->options.perturbation_seed && !dtype_is_integral(given.dtype)) {
+            DType part = dtype_part(given.dtype); /* a kernel may have had more of its digits */
+            Leeway doubt = {.ulps = dtype_is_half(part) ? two_to_the(23 - dtypes[part].precision)
+                                                        : 0.5};
+            given.store = with_leeway(given.store, dtype_arithmetic(given.dtype), &doubt, d);
+        }
+        if (!given.store)
+            return false;
+        ref->stores[(*result)->id] = !given.store->recipe && layout_is_row_major(&layout)
+                                         ? store_share(given.store)
+                                         : rounded_result(&given, &layout, d);
     }
-    return true;
-}
-
-static bool store_opaque_result(Ref *ref, const Value *result, Tensor *tensor, bool is_open,
-                                Diag *d) {
-    Store *store = ref->stores[result->id] = store_from_tensor(tensor, d);
-    Array array;
-    if (!store || !writable_array(ref, result, &array, d))
-        return false;
-    array_bound_opaque(&array, is_open, ref->model);
-    return true;
-}
-
-/* Nothing is known of how an opaque op spreads an error, so only exact operands give it a bound. */
-static bool is_opaque_open(Ref *ref, const Node *node, Diag *d) {
-    const OpaqueRunner *runner = ref->options.opaque;
-    bool is_open = runner->is_undetermined && runner->is_undetermined(node, runner->context);
-    VEC_EACH(operand, node->operands) {
-        Array array;
-        is_open |= array_of(ref, *operand, &array, d) && !array_is_within_an_ulp(&array);
-    }
-    return is_open;
-}
-
-static bool run_opaque(Ref *ref, const Node *node, Diag *d) {
-    int operand_count = node->operands.count, count = operand_count + node->results.count;
-    Tensor **tensors = mem_alloc((size_t)count * sizeof(Tensor *)),
-           **results = tensors + operand_count;
-    bool ok = true;
-    for (int i = 0; ok && i < operand_count; i++)
-        ok = (tensors[i] = ref_read(ref, node->operands.items[i], d)) != NULL;
-    ok = ok && opaque_run(ref->options.opaque, node, tensors, results, d);
-    bool is_open = ok && is_opaque_open(ref, node, d);
-    for (int i = 0; ok && i < node->results.count; i++)
-        ok = store_opaque_result(ref, node->results.items[i], results[i], is_open, d);
-    for (int i = 0; i < count; i++)
-        tensor_release(tensors[i]);
-    free(tensors);
-    return ok;
+    return !d->failure;
 }
 
 static bool computes_nothing(const Node *node) {
@@ -302,12 +348,12 @@ static bool run_node(Ref *ref, const Node *node, Diag *d) {
         return true;
     if (!ref->outer) {
         DType dtype = node_result(node)->dtype;
-        ref->model->least_unit = dtype_is_integral(dtype) ? 0 : unit_roundoff(dtype);
+        ref->context->model.least_unit = dtype_is_integral(dtype) ? 0 : unit_roundoff(dtype);
+        ref->op = node;
     }
-    Prim prim = node_prim(node);
-    bool ok = (prim == COMPOSITE  ? run_composite
-               : prim == P_OPAQUE ? run_opaque
-                                  : run_primitive)(ref, node, d);
+    bool ok = (is_given(ref, node)            ? take_given
+               : node_prim(node) == COMPOSITE ? run_composite
+                                              : run_primitive)(ref, node, d);
     return ok || (!ref->outer && diag_prefix(d, "%s: ", node_name(node->source)));
 }
 
@@ -333,71 +379,50 @@ bool ref_step(Ref *ref, const Node **evaluated, Diag *d) {
     if (ref->next++ >= graph->nodes.count)
         return false;
     *evaluated = graph->nodes.items[ref->next - 1];
-    return interrupt_check(d) && run_node(ref, *evaluated, d);
+    return run_node(ref, *evaluated, d) && interrupt_check(d);
 }
 
 Tensor *ref_read(Ref *ref, const Value *value, Diag *d) {
     Array array;
-    if (!array_of(ref, value, &array, d))
-        return NULL;
-    Tensor *tensor = tensor_new(value->dtype, value->rank, array.layout.shape, d);
-    if (!tensor)
-        return NULL;
-    const Store *store = array.store;
-    int64_t next = 0;
-    WALK(walk, &array.layout, 1) {
-        int64_t at = walk.at[0];
-        tensor_set(
-            tensor, next++,
-            dtype_is_complex(value->dtype)
-                ? number_complex(store_cell(store, 2 * at).real, store_cell(store, 2 * at + 1).real)
-                : cell_number(store_cell(store, at), value->dtype));
-    }
-    return tensor;
+    return array_of(ref, value, &array, d) ? array_read(&array, d) : NULL;
 }
 
 Tensor *ref_read_bounds(Ref *ref, const Value *value, Diag *d) {
     Array array;
-    if (!array_of(ref, value, &array, d))
-        return NULL;
-    Tensor *tensor = tensor_new(F64, value->rank, array.layout.shape, d);
-    const double *bounds = array.store->bounds;
-    if (!tensor || !bounds)
-        return tensor;
-    double *next = (double *)tensor->bytes;
-    int64_t parts = dtype_parts(value->dtype);
-    WALK(walk, &array.layout, 1)
-        *next++ = fmax(bounds[walk.at[0] * parts], bounds[(walk.at[0] + 1) * parts - 1]);
-    return tensor;
+    return array_of(ref, value, &array, d) ? array_read_bounds(&array, d) : NULL;
 }
 
-/* The kernel that stored a value may go on with more of its digits, as an FMA does. */
-static double doubt_left(const Ref *ref, DType dtype, Estimate before, Cell observed) {
-    if (dtype_is_integral(dtype) || (dtype_is_half(dtype) && !ref->options.may_skip_half_rounding))
-        return 0;
-    if (!isfinite(observed.real))
-        return dtype_is_half(dtype) ? before.bound : 0;
-    return before.bound > SIGN_OPEN ? fmin(2 * before.bound, ulp_of(dtype, observed.real) / 2) : 0;
+bool ref_measure(Ref *ref, const Value *value, const Tensor *got, Measure *measure, Diag *d) {
+    Array expected;
+    ScopedArray own = array_of_tensor(ref->context, got, d);
+    return own.store && array_of(ref, value, &expected, d) &&
+           measure_arrays(&own, &expected, measure, d);
+}
+
+static bool leaves_doubt(const Ref *ref, const Array *before) {
+    DType part = dtype_part(before->dtype);
+    return before->store->has_bounds && dtype_is_float(part) &&
+           (!dtype_is_half(part) || ref->options.may_skip_half_rounding);
 }
 
 bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, bool is_sure, Diag *d) {
-    Array array;
-    if (!writable_array(ref, value, &array, d))
+    Array to;
+    ScopedArray from = array_of_tensor(ref->context, observed, d);
+    if (!from.store || !array_of(ref, value, &to, d))
         return false;
-    DType dtype = dtype_part(value->dtype);
-    int parts = dtype_parts(value->dtype);
-    int64_t next = 0;
-    WALK(walk, &array.layout, 1) {
-        Number number = tensor_get(observed, next++);
-        for (int part = 0; part < parts; part++) {
-            int64_t at = walk.at[0] * parts + part;
-            Cell cell = part ? (Cell){.real = number.im} : cell_of(number);
-            store_set(
-                array.store, at,
-                (Estimate){cell,
-                           is_sure ? 0 : doubt_left(ref, dtype, store_get(array.store, at), cell)});
-        }
+    bool has_doubt = !is_sure && leaves_doubt(ref, &to);
+    if (!has_doubt && array_fills_its_store(&to) && !value->root->stands_for) {
+        store_release(to.store);
+        ref->stores[value->root->id] = store_share(from.store);
+        return true;
     }
+    Action adopt = {STEP_ADOPT, dtype_part(value->dtype)};
+    if (!store_make_writable(to.store, false, d) ||
+        !array_assign(&to, &from, has_doubt ? &adopt : NULL, d))
+        return false;
+    to.store->holds_doubts = !value_is_view(value);
+    if (!has_doubt && !value_is_view(value))
+        store_drop_bounds(to.store);
     return true;
 }
 
@@ -412,8 +437,9 @@ static Ref *run_outer_graph(const Graph *body, const OpaqueRunner *opaque, Arena
     VEC_EACH(value, outer->values)
         VEC_EACH(operand, kept)
             wanted[(*value)->id] |= (*value)->root == (*operand)->root;
-    Ref *ref = begin(
-        outer, &(RefOptions){.wanted = wanted, .skips_outputs = true, .opaque = opaque}, &kept);
+    Ref *ref =
+        begin(outer, &(RefOptions){.wanted = wanted, .skips_outputs = true, .opaque = opaque},
+              &kept, NULL);
     run_to_end(ref, d);
     return ref;
 }
@@ -425,15 +451,17 @@ static bool read_integer(const Value *integer, int64_t *result, void *context, D
     ValueList kept = {&only, 1};
     bool *wanted = ARENA_NEW(&arena, bool, graph->values.count);
     wanted[integer->id] = true;
-    Ref *ref = begin(
-        graph, &(RefOptions){.wanted = wanted, .skips_outputs = true, .opaque = context}, &kept);
-    ref->outer = graph->outer ? run_outer_graph(graph, context, &arena, d) : NULL;
+    Ref *outer = graph->outer ? run_outer_graph(graph, context, &arena, d) : NULL;
+    RefOptions options = {.wanted = wanted, .skips_outputs = true, .opaque = context};
+    Ref *ref = begin(graph, &options, &kept, outer ? outer->context : NULL);
+    ref->outer = outer;
+    ref->op = integer->node;
     ScopedTensor *tensor = !d->failure && run_to_end(ref, d) ? ref_read(ref, integer, d) : NULL;
     if (tensor)
         *result = tensor_get(tensor, 0).integer;
-    if (ref->outer)
-        ref_end(ref->outer);
     ref_end(ref);
+    if (outer)
+        ref_end(outer);
     return !d->failure;
 }
 

@@ -37,16 +37,17 @@ static bool check_expectation(Host *host, const Graph *graph, const Recording *r
     const Tensor *got =
         place >= 0 ? run->outputs[place] : run->values[expectation->value->id].tensor;
     Moment moment = place >= 0 ? AS_OUTPUT : AT_ITS_LINE;
-    if (!finding_compare(finding, expectation->value, moment, got, expectation->data.tensor, NULL))
-        return true;
+    if (!finding_compare(finding, expectation->value, moment, got, expectation->data.tensor, NULL,
+                         d))
+        return !d->failure;
     ScopedTensor *tolerance = NULL;
     bool ok = spread_tolerance(host, graph, expectation->value, place >= 0, &tolerance, d);
     for (int64_t i = 0; ok && i < tolerance->count; i++)
         ((double *)tolerance->bytes)[i] *= 2; /* both have their own errors */
     if (ok)
         finding_compare(finding, expectation->value, moment, got, expectation->data.tensor,
-                        tolerance);
-    return ok;
+                        tolerance, d);
+    return !d->failure;
 }
 
 bool inspect_run(Host *host, const Target *target, Graph *graph, Outcome *outcome, Diag *d) {

@@ -31,13 +31,13 @@ static void run_or_empty(Host *host, const Target *target, Graph *graph, Request
         recording_free(run);
 }
 
-static bool is_right(Host *host, const Recording *run) {
+static bool is_right(Host *host, Recording *run) {
     Judgement judgement = {0};
     return check_bounds(host, run, &judgement, &(Diag){0}) && !judgement.finding.value;
 }
 
 /* Without its fusions a program may lose a bug, or get one. */
-static bool tells_the_same(Host *host, const Snapshot *s) {
+static bool tells_the_same(Host *host, Snapshot *s) {
     bool is_same = true;
     for (int id = 0; id < s->stored.value_count; id++) {
         const Tensor *stored = s->stored.values[id].tensor, *opened = s->opened.values[id].tensor;

@@ -26,7 +26,7 @@ static Trial try_state(int count, void *context, Diag *d) {
     if (!now)
         return TRIAL_CANNOT_RUN;
     Finding finding;
-    if (!finding_compare(&finding, w->value, AT_ITS_LINE, now, w->before, w->tolerance)) {
+    if (!finding_compare(&finding, w->value, AT_ITS_LINE, now, w->before, w->tolerance, d)) {
         tensor_release(now);
         return TRIAL_PASSES;
     }

@@ -102,6 +102,10 @@ bool target_is_reference(const Target *target) {
     return target->kind == &reference_target;
 }
 
+bool target_uses_gpu_libraries(const Target *target) {
+    return !target->kind->uses_own_passes && target_device(target) == DEVICE_CUDA;
+}
+
 bool target_run(Host *host, const Target *target, Graph *graph, const Request *request,
                 Recording *run, Diag *d) {
     *run = (Recording){0};
@@ -111,6 +115,7 @@ bool target_run(Host *host, const Target *target, Graph *graph, const Request *r
     if (!graph_check_data(graph, d) || !target->kind->run(host, target, graph, request, run, d) ||
         !mishap_check(d))
         return false;
+    run->uses_gpu_libraries = target_uses_gpu_libraries(target);
     run->graph = graph;
     /* A write that the target lost leaves the input as it was. */
     const bool *is_mutated = graph_mutated_inputs(graph, &run->arena);

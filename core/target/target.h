@@ -116,7 +116,8 @@ bool target_find(const char *name, Target *target, Diag *d);
 const TargetKind *target_kind_at(int index);      /* each in turn, then NULL */
 const char *target_variant(const Target *target); /* after the colon, or NULL */
 Device target_device(const Target *target);
-void target_interpreting(Pass pass, Target *target); /* interp:PASS */
+void target_interpreting(Pass pass, Target *target);  /* interp:PASS */
+bool target_uses_gpu_libraries(const Target *target); /* and so may get their roundings */
 bool target_is_reference(const Target *target);
 /* `run` needs recording_free whether or not this succeeds. */
 bool target_run(Host *host, const Target *target, Graph *graph, const Request *request,

@@ -1,9 +1,16 @@
 /* dtype.h: element types, and PyTorch's rules for mixing them. */
 #pragma once
+#include <float.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-typedef enum { BOOL, U8, I8, I16, I32, I64, F16, BF16, F32, F64, C64, C128, DTYPE_COUNT } DType;
+typedef enum {
+#define DTYPE(id, ...) id,
+#include "tensor/dtypes.def"
+#undef DTYPE
+    DTYPE_COUNT
+} DType;
 
 /* In order of promotion. */
 typedef enum { KIND_BOOL, KIND_INT, KIND_FLOAT, KIND_COMPLEX } Kind;
@@ -18,7 +25,12 @@ typedef struct DTypeInfo {
     int64_t min, max; /* of an integer or bool */
 } DTypeInfo;
 
-extern const DTypeInfo dtypes[DTYPE_COUNT];
+/* It stands here so that a compiler folds the rows of constant dtypes into loops. */
+static const DTypeInfo dtypes[DTYPE_COUNT] = {
+#define DTYPE(id, ...) {__VA_ARGS__},
+#include "tensor/dtypes.def"
+#undef DTYPE
+};
 
 bool dtype_from_name(const char *name, DType *dtype);
 
@@ -44,10 +56,24 @@ static inline int dtype_parts(DType dtype) {
     return dtype_is_complex(dtype) ? 2 : 1;
 }
 
+static inline DType dtype_part(DType dtype) { /* of each part of a complex; otherwise itself */
+    return dtype == C64 ? F32 : dtype == C128 ? F64 : dtype;
+}
+
 DType dtype_promote(DType a, DType b);
-DType dtype_part(DType dtype);              /* of each part of a complex; otherwise itself */
-DType dtype_complex_of(DType dtype);        /* the complex dtype that holds this one */
-DType dtype_arithmetic(DType dtype);        /* what PyTorch computes it in: f32 for the halves */
-DType dtype_default(Kind kind);             /* of a tensor made from a Python number */
-DType dtype_of_scalar(Kind kind);           /* of the Python number itself */
-bool dtype_holds(DType wide, DType narrow); /* every value, exactly */
+DType dtype_complex_of(DType dtype); /* the complex dtype that holds this one */
+DType dtype_arithmetic(DType dtype); /* what PyTorch computes it in: f32 for the halves */
+DType dtype_default(Kind kind);      /* of a tensor made from a Python number */
+DType dtype_of_scalar(Kind kind);    /* of the Python number itself */
+
+/* Every value, exactly. */
+static inline bool dtype_holds(DType wide, DType narrow) {
+    const DTypeInfo *w = &dtypes[wide], *n = &dtypes[narrow];
+    if (w->kind < n->kind)
+        return false;
+    if (dtype_is_integral(wide))
+        return w->min <= n->min && w->max >= n->max;
+    if (dtype_is_integral(narrow))
+        return n->max < (int64_t)1 << w->precision;
+    return w->precision >= n->precision && w->largest >= n->largest;
+}

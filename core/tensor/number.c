@@ -6,55 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-double ulp_of(DType dtype, double real) {
-    const DTypeInfo *info = &dtypes[dtype];
-    if (dtype_is_integral(dtype))
-        return 1;
-    int exponent = real == 0 || !isfinite(real) ? info->min_exponent : ilogb(real);
-    if (exponent < info->min_exponent)
-        exponent = info->min_exponent;
-    return ldexp(1.0, exponent - info->precision + 1);
-}
-
-double round_to(DType dtype, double real) {
-    if (!dtype_is_half(dtype))
-        return dtype_part(dtype) == F32 ? (float)real : real;
-    if (!isfinite(real))
-        return real;
-    double ulp = ulp_of(dtype, real), rounded = nearbyint(real / ulp) * ulp;
-    return fabs(rounded) > dtypes[dtype].largest ? copysign(INFINITY, real) : rounded;
-}
-
-int64_t wrap_to(DType dtype, int64_t integer) {
-    switch (dtype) {
-    case BOOL:
-        return integer != 0;
-    case U8:
-        return (uint8_t)integer;
-    case I8:
-        return (int8_t)integer;
-    case I16:
-        return (int16_t)integer;
-    case I32:
-        return (int32_t)integer;
-    default:
-        return integer;
-    }
-}
-
-/* The processor's conversion gives its most negative integer for what does not fit. */
-static int64_t truncate_to(DType dtype, double real) {
-    const DTypeInfo *via = &dtypes[dtype == I64 || dtype == U8 ? I64 : I32];
-    double whole = trunc(real);
-    bool fits = whole >= (double)via->min && whole < -(double)via->min;
-    return wrap_to(dtype, fits ? (int64_t)whole : via->min);
-}
-
-/* PyTorch reaches the half types through f32, so it rounds twice. */
 static double real_in(DType part, Number number) {
-    if (part == F64)
-        return number.re;
-    return round_to(part, number.kind <= KIND_INT ? (float)number.integer : (float)number.re);
+    return number.kind <= KIND_INT && part != F64 ? round_to(part, (float)number.integer)
+                                                  : convert_to(part, number.re);
 }
 
 Number number_cast(Number number, DType dtype) {
@@ -78,31 +32,6 @@ static bool same_real(double a, double b) {
 bool number_same_bits(Number a, Number b) {
     return a.kind == b.kind && a.integer == b.integer && same_real(a.re, b.re) &&
            same_real(a.im, b.im);
-}
-
-static double half_decode(DType dtype, uint16_t bits) {
-    int fraction_bits = dtypes[dtype].precision - 1, all_ones = 0x7fff >> fraction_bits;
-    int fraction = bits & ((1 << fraction_bits) - 1), exponent = (bits & 0x7fff) >> fraction_bits;
-    int scale = dtypes[dtype].min_exponent - fraction_bits;
-    double magnitude;
-    if (exponent == all_ones)
-        magnitude = fraction ? NAN : INFINITY;
-    else if (exponent == 0)
-        magnitude = ldexp(fraction, scale);
-    else
-        magnitude = ldexp(fraction + (1 << fraction_bits), scale + exponent - 1);
-    return bits & 0x8000 ? -magnitude : magnitude;
-}
-
-/* `real` is already one of the dtype's numbers. */
-static uint16_t half_encode(DType dtype, double real) {
-    int fraction_bits = dtypes[dtype].precision - 1, sign = signbit(real) ? 0x8000 : 0;
-    int infinity = 0x7fff >> fraction_bits << fraction_bits;
-    if (!isfinite(real))
-        return (uint16_t)(sign | infinity | (isnan(real) ? 1 << (fraction_bits - 1) : 0));
-    double ulp = ulp_of(dtype, real);
-    int binades = ilogb(ulp) - (dtypes[dtype].min_exponent - fraction_bits);
-    return (uint16_t)(sign | ((binades << fraction_bits) + (int)(fabs(real) / ulp)));
 }
 
 /* Elements in a mapped file need not be aligned, so they pass through this. */

@@ -1,7 +1,7 @@
 /* number.h: one element, outside any tensor: conversion, rounding, and text. */
 #pragma once
 #include "base/text.h"
-#include "tensor/dtype.h"
+#include "tensor/rounding.h"
 
 typedef struct Number {
     Kind kind;
@@ -22,9 +22,6 @@ static inline Number number_complex(double re, double im) {
     return (Number){KIND_COMPLEX, 0, re, im};
 }
 
-double round_to(DType dtype, double real);     /* to nearest, ties to even */
-int64_t wrap_to(DType dtype, int64_t integer); /* two's complement; a bool is `!= 0` */
-double ulp_of(DType dtype, double real);       /* the spacing of the dtype's numbers there */
 /* As PyTorch converts on x86-64, also where C leaves a float's conversion to an integer open. */
 Number number_cast(Number number, DType dtype);
 bool number_same_bits(Number a, Number b); /* but every NaN equals every other */

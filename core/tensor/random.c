@@ -2,24 +2,6 @@
 
 #include <math.h>
 
-static const uint64_t golden_ratio = 0x9e3779b97f4a7c15U;
-
-/* The output function of SplitMix64. */
-static uint64_t scramble(uint64_t bits) {
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
-    return bits ^ (bits >> 31);
-}
-
-uint64_t random_bits(uint64_t seed, uint64_t counter) {
-    return scramble(scramble(seed + golden_ratio) + (counter + 1) * golden_ratio);
-}
-
-double random_uniform(uint64_t seed, uint64_t counter, int precision) {
-    return (double)(random_bits(seed, counter) >> (64 - precision)) /
-           (double)((uint64_t)1 << precision);
-}
-
 /* The logarithm of x in (0, 1), by the series of atanh: libm's last bits vary between machines. */
 static double portable_log(double x) {
     int halvings = 0;

@@ -1,5 +1,5 @@
 /* interp.c: the backend that interprets loop nests, checking every load and store. */
-#include "ref/scalar.h"
+#include "ref/cell.h"
 #include "target/builtin/execute.h"
 
 #include <inttypes.h>

@@ -21,7 +21,7 @@ from ..read.capture import Capture, active_autocast, capture_of, with_state_as_i
 from ..read.writer import traced, write_graph
 from ..settings import unsaved
 from ..tensors import is_held, leaves, same_bits
-from . import draws, functions, history
+from . import draws, functions, gpu, history
 from .backward import watch_backward
 from .context import Call, Mode, aside, current, generator_states, having
 from .launches import Launches
@@ -321,6 +321,7 @@ def _compile(
     except Exception as error:
         link().tell_unchecked("a graph", f"tgdb cannot copy it: {headline(error)}")
         return backend()
+    gpu.prepare(examples)
     link().note_activity(call.site() if call else None)
     try:
         with having(is_in_backend=True, mode=Mode.UNSEEN):

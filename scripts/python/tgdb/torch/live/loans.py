@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
 from ...bridge.channel import Handler
-from ...live.link import Loan
+from ...live.link import Header, Loan
 from ..tensors import as_signed, dtype_name
+from . import gpu
 from .context import aside
 
 LARGE = 1 << 16  # bytes
@@ -53,7 +54,14 @@ def copy_to_host(address: int, size: int, device: torch.device) -> bytearray:
 
 
 # By verb. They run aside, while the program waits.
-HANDLERS: dict[str, Handler] = {"read": _read}
+HANDLERS: dict[str, Handler] = {"read": _read} | gpu.HANDLERS
+
+
+def _serve(serve: Callable[[], Header]) -> Header:
+    try:
+        return aside(serve)
+    finally:
+        gpu.end_loan()
 
 
 def _lend(tensors: Sequence[torch.Tensor]) -> Loan:
@@ -64,7 +72,8 @@ def _lend(tensors: Sequence[torch.Tensor]) -> Loan:
         (dtype_name(x.dtype), list(x.shape), x.data_ptr(), x.get_device() if x.is_cuda else -1)
         for x in held
     ]
-    return Loan(held, places, HANDLERS, aside)
+    gpu.prepare(held)
+    return Loan(held, places, HANDLERS, _serve)
 
 
 def lend(tensors: Sequence[torch.Tensor]) -> Loan | None:

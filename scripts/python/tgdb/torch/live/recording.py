@@ -145,7 +145,7 @@ class Recording:
         shown = self._outputs(listing) + self._values(listing, pairing)
         finals = self._finals(listing)
         header: Header = {"event": "recording", "graph": listing.write(self.folder)}
-        header |= {"lines": listing.lines, "is_near_eager": True, "shows_all_stored": True}
+        header |= {"lines": listing.lines, "shows_all_stored": True}
         header["tensors"] = [label for label, _ in shown]
         header["changed"] = None if self.results.changed is None else [x for x, _ in finals]
         header["product_error"] = product_error(self.truth)

@@ -1,13 +1,11 @@
 /* special.c: the functions of pointwise.def that libm lacks. */
-#include "ref/scalar.h"
-
-#include <math.h>
+#include "ref/jobs/scalar.h"
 
 /* For |x| <= 1/2. Newton's method approaches the root from the side of 0, until it stalls. */
 static double central_root(double x) {
-    long double y = 0;
+    Wide y = 0;
     for (;;) {
-        long double next = y + (fabs(x) - erfl(y)) * expl(y * y) / M_2_SQRTPI;
+        Wide next = y + (fabs(x) - erfl(y)) * expl(y * y) / M_2_SQRTPI;
         if (!(next > y))
             return copysign((double)y, x);
         y = next;
@@ -16,10 +14,10 @@ static double central_root(double x) {
 
 /* For x <= 1/2. As log(erfc(y)) is concave and below -y^2, this root is approached from above. */
 static double tail_root(double x) {
-    long double goal = logl(x), y = sqrtl(-goal);
+    Wide goal = logl(x), y = sqrtl(-goal);
     for (;;) {
-        long double rest = erfcl(y);
-        long double next = y + (logl(rest) - goal) * rest * expl(y * y) / M_2_SQRTPI;
+        Wide rest = erfcl(y);
+        Wide next = y + (logl(rest) - goal) * rest * expl(y * y) / M_2_SQRTPI;
         if (!(next < y))
             return (double)y;
         y = next;
@@ -35,28 +33,28 @@ double inverse_erfc(double x) {
 }
 
 /* The polynomial of degree n, from the two before it. */
-typedef long double Recurrence(long double x, int n, long double last, long double second_last);
+typedef Wide Recurrence(Wide x, int n, Wide last, Wide second_last);
 
 static double recur(Recurrence *step, double x, double degree) {
-    long double last = 1, second_last = 0;
+    Wide last = 1, second_last = 0;
     int count = degree > 0 && degree <= 65536 ? (int)ceil(degree) : 0;
     for (int n = 1; n <= count; n++) {
-        long double next = step(x, n, last, second_last);
+        Wide next = step(x, n, last, second_last);
         second_last = last;
         last = next;
     }
     return (double)last;
 }
 
-static long double hermite_step(long double x, int n, long double last, long double second_last) {
+static Wide hermite_step(Wide x, int n, Wide last, Wide second_last) {
     return 2 * x * last - 2 * (n - 1) * second_last;
 }
 
-static long double laguerre_step(long double x, int n, long double last, long double second_last) {
+static Wide laguerre_step(Wide x, int n, Wide last, Wide second_last) {
     return last + ((n - 1) * (last - second_last) - x * last) / n;
 }
 
-static long double legendre_step(long double x, int n, long double last, long double second_last) {
+static Wide legendre_step(Wide x, int n, Wide last, Wide second_last) {
     return ((2 * n - 1) * x * last - (n - 1) * second_last) / n;
 }
 

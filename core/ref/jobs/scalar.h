@@ -1,6 +1,8 @@
 /* scalar.h: what the rows of pointwise.def compute on one element. */
 #pragma once
-#include "ir/prim.h"
+#include "ir/prim_id.h"
+#include "ref/jobs/team.h"
+#include "tensor/rounding.h"
 
 /* An element in the reference's wide arithmetic; the dtype says which member. */
 typedef union Cell {
@@ -8,20 +10,30 @@ typedef union Cell {
     int64_t integer;
 } Cell;
 
-static inline Cell cell_of(Number number) {
-    return number.kind <= KIND_INT ? (Cell){.integer = number.integer} : (Cell){.real = number.re};
-}
-static inline Number cell_number(Cell cell, DType dtype) { /* of a real dtype */
-    return dtype == BOOL              ? number_bool(cell.integer)
-           : dtype_is_integral(dtype) ? number_int(cell.integer)
-                                      : number_float(cell.real);
+IN_LOOPS Cell real_cell(double real) {
+    Cell cell;
+    cell.real = real;
+    return cell;
 }
 
-typedef double RealFunction(double a, double b);
+IN_LOOPS Cell integer_cell(int64_t integer) {
+    Cell cell;
+    cell.integer = integer;
+    return cell;
+}
 
-RealFunction *scalar_real_function(Prim prim); /* a truth is 0 or 1 */
+IN_LOOPS double nan_max(double a, double b) {
+    return (a != a) | (b != b) ? NAN : b < a ? a : b;
+}
+
+IN_LOOPS double nan_min(double a, double b) {
+    return (a != a) | (b != b) ? NAN : b > a ? a : b;
+}
+
+double scalar_real(Prim prim, double a, double b); /* a truth is 0 or 1 */
 /* `dtype` is the operands'. Integers wrap to it; floats are not rounded to it. */
 Cell scalar_apply(Prim prim, DType dtype, Cell a, Cell b);
+Cell scalar_cast(DType from, DType to, Cell x); /* between real dtypes */
 /* Where a reduction with this combiner starts. */
 Cell scalar_identity(Prim combiner, DType dtype);
 

@@ -1,52 +1,6 @@
-#include "ref/bound.h"
+#include "ref/jobs/bound.h"
 
 #include "tensor/random.h"
-#include <math.h>
-
-/* How an error in the operands moves a result. */
-typedef enum {
-    CORNERS,  /* monotonic on each side of zero: try the ends of each operand's interval */
-    GROWTH,   /* the same, and fast versions lose an ulp for each unit of the operand */
-    POLES,    /* the same, unless a pole lies between */
-    GAMMA,    /* the same, with poles at 0, -1, -2, ... */
-    SAWTOOTH, /* the same, but may jump */
-    SLOPE_1,  /* by no more than the operand moves */
-    SUM,
-    PRODUCT,
-    QUOTIENT,
-    CHOICE,  /* max and min */
-    OVERLAP, /* equality */
-    SIGN,    /* copysign */
-} Spread;
-
-static const struct Accuracy {
-    Spread spread;
-    double ulps, floor;
-} accuracy[] = {
-#define POINTWISE(id, name, arity, domain, result, on_floats, on_integers, spread, ulps, floor,    \
-                  ...)                                                                             \
-    [P_##id] = {spread, ulps, floor},
-#include "ir/pointwise.def"
-#undef POINTWISE
-};
-
-double unit_roundoff(DType dtype) {
-    return dtype_part(dtype) == F64 ? 0x1p-52 : 0x1p-24;
-}
-
-static double unit_for(const ErrorModel *model, DType dtype) {
-    return fmax(unit_roundoff(dtype), model->least_unit);
-}
-
-static double smallest_normal(DType dtype) {
-    return dtype == F64 ? DBL_MIN : FLT_MIN;
-}
-
-static double distance(double a, double b) {
-    if (a == b)
-        return !signbit(a) == !signbit(b) ? 0 : SIGN_OPEN;
-    return isnan(a) && isnan(b) ? 0 : isfinite(a - b) ? fabs(a - b) : INFINITY;
-}
 
 /* The points of x's interval at which a function that is monotonic on each side of zero peaks. */
 static int corners_of(Estimate x, double points[4]) {
@@ -61,12 +15,12 @@ static int corners_of(Estimate x, double points[4]) {
     return points[0] <= 0 && points[1] >= 0 ? 4 : 2;
 }
 
-static double spread_by_corners(RealFunction *f, Estimate a, Estimate b, double result) {
+OUT_OF_LINE static double spread_by_corners(Prim prim, Estimate a, Estimate b, double result) {
     double xs[4], ys[4], widest = 0;
     int x_count = corners_of(a, xs), y_count = corners_of(b, ys);
     for (int i = 0; i < x_count; i++)
         for (int j = 0; j < y_count; j++)
-            widest = fmax(widest, distance(f(xs[i], ys[j]), result));
+            widest = fmax(widest, distance(scalar_real(prim, xs[i], ys[j]), result));
     return widest;
 }
 
@@ -80,8 +34,7 @@ static bool may_be_whole_power(Estimate base, Estimate exponent) {
            fabs(exponent.value.real - nearbyint(exponent.value.real)) <= exponent.bound;
 }
 
-static double carried_error(Prim prim, Estimate a, Estimate b, double result) {
-    RealFunction *f = scalar_real_function(prim);
+OUT_OF_LINE static double carried_error(Prim prim, Estimate a, Estimate b, double result) {
     double x = fabs(a.value.real), y = fabs(b.value.real);
     if (a.bound == 0 && b.bound == 0)
         return 0;
@@ -97,24 +50,20 @@ static double carried_error(Prim prim, Estimate a, Estimate b, double result) {
     case OVERLAP:
         return fabs(a.value.real - b.value.real) <= a.bound + b.bound;
     case POLES:
-        return a.bound < 1 && f(x - a.bound, 0) <= f(x + a.bound, 0)
-                   ? spread_by_corners(f, a, b, result)
+        return a.bound < 1 && scalar_real(prim, x - a.bound, 0) <= scalar_real(prim, x + a.bound, 0)
+                   ? spread_by_corners(prim, a, b, result)
                    : INFINITY;
     case GAMMA:
         return ceil(a.value.real - a.bound) <= fmin(a.value.real + a.bound, 0)
                    ? INFINITY
-                   : spread_by_corners(f, a, b, result);
+                   : spread_by_corners(prim, a, b, result);
     case SAWTOOTH:
         return y > b.bound
-                   ? spread_by_corners(f, a, b, result) + 2 * (a.bound + b.bound * (x / y + 1))
+                   ? spread_by_corners(prim, a, b, result) + 2 * (a.bound + b.bound * (x / y + 1))
                    : INFINITY;
     default:
-        return spread_by_corners(f, a, b, result);
+        return spread_by_corners(prim, a, b, result);
     }
-}
-
-static bool is_short(double x) {
-    return x * 256 == nearbyint(x * 256);
 }
 
 /* Would every legal way to compute it give these very bits? Operands with long fractions may
@@ -138,34 +87,24 @@ static bool is_exact(Prim prim, DType dtype, double a, double b, double result) 
     }
 }
 
-static double rounding_error(const ErrorModel *model, Prim prim, DType dtype, double a, double b,
-                             double result) {
-    const struct Accuracy *known = &accuracy[prim];
-    double ulp = 2 * unit_for(model, dtype), ulps = known->ulps + 0.5;
-    double scale = known->spread == SUM ? fabs(a) / 2 + fabs(b) / 2 : fabs(result);
-    double flushed = known->spread == GROWTH ? smallest_normal(dtype) : 0;
-    if (known->spread == GROWTH)
-        ulps += fmin(fabs(a), 2000);
-    return (ulps * (fmax(scale, fabs(result)) + smallest_normal(dtype)) + known->floor) * ulp +
-           flushed;
-}
-
-/* Gives a wide result the range of its dtype, and its bound. */
-static Estimate settle(ErrorModel *model, DType dtype, double result, double carried, double local,
-                       double typical) {
+OUT_OF_LINE Estimate estimate_settled(ErrorModel *model, DType dtype, double result, double carried,
+                                      double local, double typical) {
     if (!isfinite(result))
-        return (Estimate){{result}, carried};
-    if (model->perturbation_seed && typical > 0)
-        result += typical * (2 * random_uniform(model->perturbation_seed, model->draws++, 24) - 1);
+        return MAKE(Estimate){{result}, carried};
+    if (model->perturbation_seed && isfinite(local)) {
+        double move = 2 * random_uniform(model->perturbation_seed, model->draws++, 24) - 1;
+        result += typical > 0 ? model->perturbation * typical * move : 0;
+        local = 0;
+    }
     double bound = isnan(carried + local) ? INFINITY : carried + local;
     if (fabs(result) <= dtypes[dtype].largest || isfinite(round_to(dtype, result)))
-        return (Estimate){{result}, bound};
+        return MAKE(Estimate){{result}, bound};
     bool surely_overflows = fabs(result) - bound > dtypes[dtype].largest;
-    return (Estimate){{copysign(INFINITY, result)}, surely_overflows ? 0 : INFINITY};
+    return MAKE(Estimate){{copysign(INFINITY, result)}, surely_overflows ? 0 : INFINITY};
 }
 
 static Estimate as_real(Estimate integer) {
-    return (Estimate){{(double)integer.value.integer}, integer.bound};
+    return MAKE(Estimate){{(double)integer.value.integer}, integer.bound};
 }
 
 static double logic_error(Prim prim, Estimate a, Estimate b) {
@@ -192,12 +131,14 @@ static double integer_error(Prim prim, DType dtype, Estimate a, Estimate b, Cell
     return may_wrap ? INFINITY : floor(error);
 }
 
-Estimate estimate_arithmetic(ErrorModel *model, Prim prim, DType dtype, Estimate a, Estimate b) {
+OUT_OF_LINE Estimate estimate_arithmetic(ErrorModel *model, Prim prim, DType dtype, Estimate a,
+                                         Estimate b) {
     Cell result = scalar_apply(prim, dtype, a.value, b.value);
     if (dtype_is_integral(dtype))
-        return (Estimate){result, integer_error(prim, dtype, a, b, result)};
+        return MAKE(Estimate){result, integer_error(prim, dtype, a, b, result)};
     if (prim_gives_truth(prim))
-        return (Estimate){result, carried_error(prim, a, b, (double)result.integer) > 0};
+        return MAKE(Estimate){result,
+                              (double)(carried_error(prim, a, b, (double)result.integer) > 0)};
     double x = a.value.real, y = b.value.real, carried = carried_error(prim, a, b, result.real);
     if (accuracy[prim].spread == CHOICE && x == 0 && y == 0)
         carried = fmax(carried, distance(x, y));
@@ -205,12 +146,14 @@ Estimate estimate_arithmetic(ErrorModel *model, Prim prim, DType dtype, Estimate
         carried = fmax(carried + 2 * fabs(x), SIGN_OPEN);
     bool is_rounded = accuracy[prim].ulps > 0 &&
                       (carried > SIGN_OPEN || !is_exact(prim, dtype, x, y, result.real));
-    double local = is_rounded ? rounding_error(model, prim, dtype, x, y, result.real) : 0;
-    return settle(model, dtype, result.real, carried, local, local / 2);
+    double local =
+        is_rounded ? rounding_error(unit_for(model, dtype), prim, dtype, x, y, result.real) : 0;
+    return estimate_settled(model, dtype, result.real, carried, local, local / 2);
 }
 
 static double cast_real(double real, DType to) {
-    return number_cast(number_float(real), to).re;
+    Cell cast = scalar_cast(F64, to, real_cell(real));
+    return dtype_is_integral(to) ? (double)cast.integer : cast.real;
 }
 
 static bool is_open_conversion(double real, double bound, DType to) {
@@ -229,18 +172,18 @@ static double cast_error(DType to, Estimate x, double result) {
 
 static Estimate cast_to_half(ErrorModel *model, DType to, Estimate x, Estimate cast) {
     double moved = distance(cast.value.real, x.value.real);
+    if (model->perturbation_seed && moved > 0 && isfinite(moved))
+        return estimate_settled(model, to, cast.value.real, cast.bound, 0,
+                                ulp_of(to, cast.value.real));
     if (model->may_skip_half_rounding)
         cast.bound = fmax(cast.bound, x.bound + moved);
-    if (model->perturbation_seed && (x.bound > 0 || moved > 0))
-        cast = settle(model, to, cast.value.real, cast.bound, 0, ulp_of(to, cast.value.real));
     return cast;
 }
 
-Estimate estimate_cast(ErrorModel *model, DType from, DType to, Estimate x) {
+OUT_OF_LINE Estimate estimate_cast(ErrorModel *model, DType from, DType to, Estimate x) {
     if (dtype_is_float(from) && dtype_holds(to, from))
         return x;
-    Number result = number_cast(cell_number(x.value, from), to);
-    Estimate real = dtype_is_float(from) ? x : as_real(x), cast = {cell_of(result)};
+    Estimate real = dtype_is_float(from) ? x : as_real(x), cast = {scalar_cast(from, to, x.value)};
     if (dtype_kind(to) == KIND_INT && dtype_is_float(from) &&
         is_open_conversion(x.value.real, x.bound, to))
         cast.bound = INFINITY;
@@ -251,7 +194,7 @@ Estimate estimate_cast(ErrorModel *model, DType from, DType to, Estimate x) {
     else if (dtype_is_integral(from) && dtype_kind(to) == KIND_INT)
         cast.bound = x.bound;
     else
-        cast.bound = cast_error(to, real, result.re);
+        cast.bound = cast_error(to, real, (dtype_is_float(to) ? cast : as_real(cast)).value.real);
     if (to == BOOL)
         cast.bound = cast.bound > 0;
     return dtype_is_half(to) ? cast_to_half(model, to, real, cast) : cast;
@@ -259,16 +202,9 @@ Estimate estimate_cast(ErrorModel *model, DType from, DType to, Estimate x) {
 
 Estimate estimate_either(DType dtype, Estimate taken, Estimate other) {
     double apart = dtype_is_integral(dtype)
-                       ? fabs((double)((long double)taken.value.integer - other.value.integer))
+                       ? integer_distance(taken.value.integer, other.value.integer)
                        : distance(taken.value.real, other.value.real);
-    return (Estimate){taken.value, fmax(taken.bound, apart + other.bound)};
-}
-
-Estimate estimate_rounded(DType dtype, Estimate x) {
-    if (dtype_is_integral(dtype))
-        return x;
-    double rounded = round_to(dtype, x.value.real);
-    return (Estimate){{rounded}, x.bound + distance(rounded, x.value.real)};
+    return MAKE(Estimate){taken.value, fmax(taken.bound, apart + other.bound)};
 }
 
 /* A float that a target may have rounded to `dtype` up to so many times, or never. */
@@ -277,71 +213,20 @@ static Estimate maybe_rounded(ErrorModel *model, DType dtype, int64_t roundings,
     double last = fmax(cast_error(dtype, x, real), distance(cast_real(real, dtype), real));
     double earlier = (double)(roundings - 1) * ldexp(fabs(real), -dtypes[dtype].precision);
     double added = fmax(last - x.bound, 0) + earlier;
-    return settle(model, F32, real, x.bound, added, isfinite(added) ? added : 0);
+    return estimate_settled(model, F32, real, x.bound, added, isfinite(added) ? added : 0);
 }
 
 Estimate estimate_with_leeway(ErrorModel *model, DType dtype, const Leeway *leeway, Estimate x) {
     if (leeway->is_open)
-        return (Estimate){x.value, dtype == BOOL ? 1 : INFINITY};
+        return MAKE(Estimate){x.value, dtype == BOOL ? 1 : INFINITY};
     if (leeway->roundings > 0)
         x = maybe_rounded(model, leeway->dtype, leeway->roundings, x);
     if (leeway->ulps > 0 && dtype_is_float(dtype)) {
         double added = 2 * leeway->ulps * unit_for(model, dtype) *
                        (fabs(x.value.real) + smallest_normal(dtype));
-        x = settle(model, dtype, x.value.real, x.bound, added, added / 2);
+        x = estimate_settled(model, dtype, x.value.real, x.bound, added, added / 2);
     }
     if (leeway->has_open_zero_sign && x.value.real == 0)
         x.bound = fmax(x.bound, SIGN_OPEN);
     return x;
-}
-
-Estimate estimate_sum(ErrorModel *model, DType dtype, double total, int64_t count, double magnitude,
-                      double carried) {
-    double each = unit_for(model, dtype) * (magnitude + smallest_normal(dtype));
-    double local = (double)count * (each + unit_for(model, dtype) * carried);
-    if (isnan(carried) || (isfinite(total) && magnitude > dtypes[dtype].largest))
-        carried = INFINITY; /* whether it overflows depends on the order */
-    else if (!isfinite(total))
-        carried = isinf(carried) ? INFINITY : 0;
-    return settle(model, dtype, total, carried, local, each * fmax(1, sqrt((double)count) / 4));
-}
-
-Estimate estimate_opaque(ErrorModel *model, DType dtype, double result, double scale) {
-    double ulp = ulp_of(dtype, fabs(result) + scale);
-    return settle(model, dtype, result, 0, (dtype_is_half(dtype) ? 8 : 512) * ulp,
-                  dtype_is_half(dtype) ? ulp : 8 * ulp);
-}
-
-Fold fold_start(Prim combiner, DType dtype) {
-    return (Fold){combiner, dtype, .running = {scalar_identity(combiner, dtype)}};
-}
-
-static bool is_float_sum(const Fold *fold) {
-    return fold->combiner == P_ADD && dtype_is_float(fold->dtype);
-}
-
-void fold_add(ErrorModel *model, Fold *fold, Estimate x) {
-    if (is_float_sum(fold)) {
-        fold->total += x.value.real;
-        fold->magnitude += fabs(x.value.real);
-        fold->carried += x.bound;
-        fold->has_fraction |= x.value.real != trunc(x.value.real);
-    } else if (fold->count == 0) {
-        fold->running = x;
-    } else if (fold->combiner == P_COPY) {
-        fold->running = estimate_either(fold->dtype, x, fold->running);
-    } else {
-        fold->running = estimate_arithmetic(model, fold->combiner, fold->dtype, fold->running, x);
-    }
-    fold->count++;
-}
-
-Estimate fold_result(ErrorModel *model, const Fold *fold) {
-    if (!is_float_sum(fold))
-        return fold->running;
-    double total = (double)fold->total;
-    bool is_whole = !fold->has_fraction && fold->magnitude * unit_for(model, fold->dtype) < 1;
-    if (fold->carried == 0 && (is_whole || fold->count == 1))
-        return (Estimate){{total}, total == 0 ? SIGN_OPEN : 0};
-    return estimate_sum(model, fold->dtype, total, fold->count, fold->magnitude, fold->carried);
 }
