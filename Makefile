@@ -116,17 +116,22 @@ fuzz-parsers: $(BUILD)/tgdb
 $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/core/format/parsers/inputs/*.c) $(CORE))
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=mem_try_alloc -o $@ $^ $(LIBRARIES) -lm -ldl -pthread
 
-# Needs PyTorch. DEVICE=cuda measures on the GPU.
+# Needs PyTorch and transformers. DEVICE=cuda measures on the GPU.
 DEVICE ?= cpu
 bench: $(BUILD)/tgdb
 	@python3 tests/bench/answer.py $(BUILD)/tgdb $(DEVICE)
 	@"$${TGDB_PYTHON:-python3}" tests/bench/kernels.py $(BUILD)/tgdb $(DEVICE)
+	@"$${TGDB_PYTHON:-python3}" tests/bench/judging.py $(BUILD)/tgdb $(DEVICE)
 	@python3 tests/bench/live_worker.py $(BUILD)/tgdb
 	@python3 tests/bench/prompt_memory.py $(BUILD)/tgdb
 
-# Needs PyTorch. FLAGS may give the target, the number of rounds and the first seed.
+# Needs PyTorch. FLAGS may give the target, the number of rounds and the first seed of the small graphs.
+# LARGE names the targets for the blocks of real size.
+LARGE ?= $(DEVICE) inductor$(if $(filter cuda,$(DEVICE)),:cuda)
 bench-verdicts: $(BUILD)/tgdb
 	@"$${TGDB_PYTHON:-python3}" tests/bench/verdicts/compare.py $(BUILD)/tgdb $(FLAGS)
+	@for target in $(LARGE); do \
+		"$${TGDB_PYTHON:-python3}" tests/bench/verdicts/large/compare.py $(BUILD)/tgdb $$target || exit 1; done
 
 # Needs PyTorch. FLAGS may give the number of blocks and the device.
 bench-reduce: $(BUILD)/tgdb

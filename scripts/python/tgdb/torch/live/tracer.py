@@ -153,6 +153,14 @@ def _differing_facts(a: _Outcome, b: _Outcome) -> list[str]:
     return [p for p in paths if p.startswith("result") or (p in a.facts and p in b.facts)]
 
 
+def _may_differ_by_order(a: Any, b: Any) -> bool:
+    """A GPU's atomic additions come in any order. The judge allows for that."""
+    is_float = a.is_cuda and a.is_floating_point()
+    return bool(
+        is_float and (a - b).float().norm() <= 32 * torch.finfo(a.dtype).eps * a.float().norm()
+    )
+
+
 class TracerCheck:
     """Made before the real call. What it finds is told after that, unless the call raises."""
 
@@ -296,8 +304,9 @@ class TracerCheck:
             return
         facts, paths = _differing_facts(a, b), self._differing_tensors(a, b)
         again, b = self._aside(self._runner(Mode.UNCOMPILED), self._runner(Mode.EAGER_GRAPHS, True))
-        if unsteady := self._differing_tensors(a, again):
-            raise UnavailableError(f"uncompiled, {unsteady[0]} is not the same in any two runs")
+        for path in self._differing_tensors(a, again):
+            if not _may_differ_by_order(self._tensor(a, path), self._tensor(again, path)):
+                raise UnavailableError(f"uncompiled, {path} is not the same in any two runs")
         facts = [path for path in facts if path not in _differing_facts(a, again)]
         if paths:  # then numbers in Python may differ by rounding too
             facts = [path for path in facts if not isinstance(_number(a.facts.get(path)), float)]
