@@ -18,7 +18,7 @@ from .. import tensors
 from ..execute import owners
 from ..inductor import setup
 from ..read.capture import Capture, active_autocast, capture_of, with_state_as_inputs
-from ..read.writer import traced, write_graph
+from ..read.writer import write_graph
 from ..settings import unsaved
 from ..tensors import is_held, leaves, same_bits
 from . import draws, functions, gpu, history
@@ -29,7 +29,7 @@ from .listing import listing_of
 from .loans import lend
 from .originals import Holding, Originals, RefusingWrites
 from .recording import Recording, Results, as_result, last_writers
-from .truth import Trace, Truth
+from .truth import Trace, Truth, trace_of
 
 _TRACES_KEPT = 8  # for each graph
 
@@ -56,12 +56,26 @@ def _signature(capture: Capture) -> Any:
     sharing = list(map({key: place for place, key in enumerate(memory)}.get, memory))
     modes = (capture.trainable, [*capture.gradients], capture.overwritten, capture.differentiated)
     held = list(map(is_held, inputs))
-    return repr((layouts, sharing, held, modes, capture.autocast, bool(capture.decompositions)))
+    floats = [inputs[place].item() for place in capture.floats]
+    return repr(
+        (layouts, sharing, held, floats, modes, capture.autocast, bool(capture.decompositions))
+    )
 
 
-def _reads_data(module: Any) -> bool:
+def _reads_data(module: Any, capture: Capture) -> bool:
+    """Beyond its signature. Indexing has such a tag for the sake of masks alone."""
     tags = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-    return any(tags & set(getattr(node.target, "tags", ())) for node in module.graph.nodes)
+    inputs = list(module.graph.find_nodes(op="placeholder"))
+    floats = {inputs[place] for place in capture.floats}
+
+    def reads(node: Any) -> bool:
+        if node.target is torch.ops.aten.index.Tensor:
+            kinds = [getattr(x.meta.get("val"), "dtype", None) for x in node.args[1] if x]
+            return not {*kinds} <= {torch.int32, torch.int64}
+        is_tagged = tags & set(getattr(node.target, "tags", ()))
+        return bool(is_tagged) and not (node.args and floats.issuperset(leaves(node.args)))
+
+    return any(map(reads, module.graph.nodes))
 
 
 def _check_is_plain(value: Any) -> None:
@@ -72,17 +86,6 @@ def _check_is_plain(value: Any) -> None:
         or torch._C._functorch.is_functorch_wrapped_tensor(value)
     ):
         raise UnavailableError(f"tgdb cannot hold a {type(value).__name__} or a transformed tensor")
-
-
-def _trace(capture: Capture) -> Any:
-    """By default, torch.compile runs a backward pass under the autocast of its forward pass."""
-    lasts = (
-        capture.gradients and torch._functorch.config.backward_pass_autocast == "same_as_forward"
-    )
-    with contextlib.ExitStack() as stack:
-        for device, dtype in capture.autocast.items() if lasts else []:
-            stack.enter_context(torch.autocast(device, dtype))
-        return traced(capture)
 
 
 def _write(capture: Capture, path: Path) -> str | None:
@@ -107,10 +110,10 @@ class CompiledGraph:
     def _traced(self, capture: Capture, originals: Originals) -> Any:
         while any(map(is_held, capture.inputs)):
             with contextlib.suppress(UnavailableError), RefusingWrites(capture.inputs):
-                return _trace(capture)
+                return trace_of(capture)
             self.holding = Holding(max(self.holding - 1, 0))
             originals.narrow(self.holding)
-        return _trace(capture)
+        return trace_of(capture)
 
     def truth(
         self, capture: Capture, originals: Originals, launches: Sequence[Launches] = ()
@@ -126,7 +129,7 @@ class CompiledGraph:
             if seeds:
                 draws.take_from_seeds(module.graph, self.kept_draws)
             trace = Trace(module)
-            if not _reads_data(module) and not own.lost:
+            if not _reads_data(module, own) and not own.lost:
                 recent = list(self.traces.items())[-_TRACES_KEPT:]
                 self.traces = dict(recent) | {_signature(own): trace}
         return Truth(trace, own, seeds, [state for one in launches for state in one.states])

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import threading
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
+from unittest import mock
 
 import torch
+from torch.fx.experimental import proxy_tensor
 
 from ...errors import UnavailableError
 from ..read.capture import Capture
+from ..read.writer import traced
 from ..tensors import is_held, leaves, storage_key
 from .draws import Draws, drawn, is_random, is_taken_as_given
 
@@ -19,6 +24,38 @@ if TYPE_CHECKING:
 
 # A node, and the place of a tensor among its results.
 Place = tuple[Any, int]
+
+
+@dataclasses.dataclass
+class _Example:
+    """All that tgdb reads of a node's example value, where that has no symbols."""
+
+    dtype: torch.dtype
+    device: torch.device
+    is_cuda: bool
+
+
+def _with_plain_examples() -> contextlib.AbstractContextManager[Any]:
+    """make_fx would spend most of its time on a fake tensor for each real one."""
+    original, thread = proxy_tensor.extract_val, threading.get_ident()
+
+    def example(value: Any, *args: Any, **keywords: Any) -> Any:
+        if type(value) is not torch.Tensor or threading.get_ident() != thread:
+            return original(value, *args, **keywords)
+        with torch._C.DisableTorchFunction():
+            return _Example(value.dtype, value.device, value.is_cuda)
+
+    return mock.patch.object(proxy_tensor, "extract_val", example)
+
+
+def trace_of(capture: Capture) -> Any:
+    """By default, torch.compile runs a backward pass under the autocast of its forward pass."""
+    lasts = torch._functorch.config.backward_pass_autocast == "same_as_forward"
+    with contextlib.ExitStack() as stack:
+        for device, dtype in capture.autocast.items() if lasts and capture.gradients else []:
+            stack.enter_context(torch.autocast(device, dtype))
+        stack.enter_context(_with_plain_examples())
+        return traced(capture)
 
 
 class Trace:
