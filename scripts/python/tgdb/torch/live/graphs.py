@@ -14,13 +14,12 @@ import torch
 
 from ...errors import UnavailableError, headline
 from ...live.link import Header, link, settings
-from .. import tensors
 from ..execute import owners
 from ..inductor import setup
 from ..read.capture import Capture, active_autocast, capture_of, with_state_as_inputs
 from ..read.writer import write_graph
 from ..settings import unsaved
-from ..tensors import is_held, leaves, same_bits
+from ..tensors import is_held, leaves, same_bits, storage_key
 from . import draws, functions, gpu, history
 from .backward import watch_backward
 from .context import Call, Mode, aside, current, generator_states, having
@@ -48,7 +47,7 @@ def _copy_of(module: Any) -> Any:
 def _signature(capture: Capture) -> Any:
     """All that a trace of it depends on, unless it reads numbers from tensors."""
     inputs = [*capture.inputs, *capture.gradients.values()]
-    memory = [tensors.storage_key(x) if torch.is_tensor(x) else None for x in inputs]
+    memory = [storage_key(x) if torch.is_tensor(x) else None for x in inputs]
     layouts = [
         (x.dtype, x.device, x.shape, x.stride(), x.storage_offset()) if torch.is_tensor(x) else x
         for x in inputs
@@ -214,8 +213,10 @@ class GraphCall:
             truth = self.graph.truth(self._forward_capture(), self.originals)
         except Exception:  # it fails again after the call, and is then reported
             self.originals.narrow(Holding.NOTHING)
+            self.originals.watch()
             return
         self.graph.saved_inputs = self.originals.watch()
+        self.launches.held = {storage_key(x) for x in self.capture.inputs if is_held(x)}
         self.launches.files = self.crash_files(truth, folder)
 
     def _recording(self, outputs: list[Any], folder: Path) -> Recording:

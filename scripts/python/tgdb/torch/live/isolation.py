@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 from unittest import mock
 
@@ -12,7 +13,7 @@ import torch
 
 from ...live.fork import in_forks
 from .context import current
-from .rollback import rolled_back
+from .rollback import rolled_back, undos_from
 
 T = TypeVar("T")
 
@@ -44,9 +45,26 @@ def _in_a_fork(work: Callable[[], T]) -> T:
     return work()
 
 
+def _in_turn(works: Sequence[Callable[[], T]], roots: Mapping[str, Any]) -> list[T]:
+    undos = undos_from(roots)
+    return [rolled_back(work, undos, is_watched=work is works[0]) for work in works]
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """The many small objects made here would set off searches of the program's whole heap."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def isolated(works: Sequence[Callable[[], T]], roots: Mapping[str, Any], forks: bool) -> list[T]:
     """Each starts from the present state, which `roots` lead to."""
-    with _without_other_ranks():
+    with _without_other_ranks(), _without_collections():
         if forks:
             return in_forks([functools.partial(_in_a_fork, work) for work in works])
-        return [rolled_back(work, roots, is_watched=work is works[0]) for work in works]
+        return _in_turn(works, roots)

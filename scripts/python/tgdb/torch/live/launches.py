@@ -18,7 +18,7 @@ import torch
 
 from ...live.link import Header, link
 from ..inductor.kernels import BUFFER, CALL
-from ..tensors import leaves, same_bits, snapshot, storage_key
+from ..tensors import held, leaves, same_bits, snapshot, storage_key
 from .buffers import Buffer, copied
 from .context import Mode, current, generator_states, having, set_generator_states
 
@@ -49,6 +49,7 @@ class Launches:
     site: Header
     files: Header = dataclasses.field(default_factory=dict)  # for tgdb to read after a crash
     buffers: list[Buffer] = dataclasses.field(default_factory=list)
+    held: set[Any] = dataclasses.field(default_factory=set)  # storages that it only reads
     count: int = 0
     seeds: list[torch.Tensor] = dataclasses.field(default_factory=list)  # of Inductor's own draws
     # The states of the generators before each library call that drew from them.
@@ -62,6 +63,10 @@ class Launches:
 
     def note_activity(self, kernel: str = "") -> None:
         link().note_activity(self.site, kernel=kernel, **self.files)
+
+    def copies_of(self, inputs: list[Any]) -> list[Any]:
+        is_read = [torch.is_tensor(x) and storage_key(x) in self.held for x in inputs]
+        return snapshot([held(x) if own else x for x, own in zip(inputs, is_read)])
 
     def _after_call(self, line: str, kernel: str, variables: Any, seen: dict[Any, Any]) -> None:
         self.count += 1
@@ -96,7 +101,7 @@ class Launches:
             kernel = _kernel_called_in(line) if event == "line" else ""
             if kernel:
                 self.note_activity(kernel)
-            return step
+            return frame.f_trace  # its own name would make a cycle, which kept the copies alive
 
         return step
 
@@ -140,7 +145,7 @@ def observed_cuda_graph(original: Callable[..., Any], code: Any, *args: Any, **m
         sys.settrace(None)
         try:
             with current.launches.tracing():
-                code(snapshot(inputs))
+                code(current.launches.copies_of(inputs))
             set_generator_states(states)
             for buffer in current.launches.buffers:
                 buffer.memory = None

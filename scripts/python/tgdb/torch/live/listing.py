@@ -136,21 +136,27 @@ class Listing:
 
         return [as_rows(tensor_of(slot)) for slot in self.slots]
 
-    def root_of(self, place: int, now: torch.Tensor, truth: Truth) -> torch.Tensor | None:
-        """For an input that the call has changed: the present contents of its storage in the text,
-        if the program has them in one piece."""
-        inputs = [x for x in truth.inputs() if torch.is_tensor(x)]
-        old = truth.inputs()[place]
-        sharers = [x for x in inputs if storage_key(x) == storage_key(old)]
-        if _layout(old) != _layout(now) or any(x.dtype != old.dtype for x in sharers):
-            return None
-        is_declared = any(
-            isinstance(slot, _Input) and slot.is_storage and slot.place == place
-            for slot in self.slots
-        )
-        if is_declared or len(sharers) > 1:
-            return whole_storage(now)
-        return now if now.is_contiguous() and not now.storage_offset() else memory_under(now)
+    def roots_of(
+        self, changed: Mapping[int, torch.Tensor], truth: Truth
+    ) -> dict[int, torch.Tensor]:
+        """By the place of an input that the call has changed: the present contents of its storage
+        in the text, where the program has them in one piece."""
+        inputs, roots = truth.inputs(), {}
+        sharers: dict[Any, list[torch.dtype]] = {}
+        for tensor in filter(torch.is_tensor, inputs if changed else []):
+            sharers.setdefault(storage_key(tensor), []).append(tensor.dtype)
+        declared = {x.place for x in self.slots if isinstance(x, _Input) and x.is_storage}
+        for place, now in changed.items():
+            dtypes = sharers[storage_key(inputs[place])]
+            if _layout(inputs[place]) != _layout(now) or len({*dtypes}) > 1:
+                continue
+            if place in declared or len(dtypes) > 1:
+                roots[place] = whole_storage(now)
+            elif (memory := memory_under(now)) is not None:
+                roots[place] = memory
+            elif now.is_contiguous() and not now.storage_offset():
+                roots[place] = now
+        return roots
 
 
 def _layout(x: torch.Tensor) -> Any:

@@ -130,6 +130,13 @@ class Plan:
         sure = {place: pin.buffer(results) for place, pin in self.pins.items()}
         return Pairing(guessed, sure, shapes=self.shapes)
 
+    def fill_gaps(self, pairing: Pairing, buffers: Sequence[Buffer]) -> None:
+        """A buffer may now be too wrong to be near the value that it held in earlier calls."""
+        taken = set(pairing.guessed.values())
+        for place, number in self.guessed.items():
+            if buffers[number] not in taken and place not in pairing.sure:
+                pairing.guessed.setdefault(place, buffers[number])
+
 
 @dataclasses.dataclass
 class Matcher:

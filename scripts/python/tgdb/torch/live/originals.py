@@ -1,8 +1,8 @@
 """The inputs of a call as they were before it, in memory and in files that outlast a crash.
 
-Small inputs are copied. A large one that the graph only reads, such as a weight, is held in place.
-It goes to a file once, and again when its checksum has changed. If it changes while tgdb still
-needs it, that file gives back what it was.
+A large input goes to a file once, and again when its checksum has changed. If the graph only reads
+it, as it does a weight, it is held in place and not copied. Should it then change while tgdb still
+needs it, the file gives back what it was.
 """
 
 from __future__ import annotations
@@ -115,12 +115,16 @@ def _copy_of(tensor: torch.Tensor) -> _Copy:
     return copy
 
 
-def _can_hold(value: Any, holding: Holding) -> bool:
-    is_wanted = holding is Holding.LEAVES or (holding and isinstance(value, torch.nn.Parameter))
-    if not (is_wanted and value.is_leaf and value.layout == torch.strided):
-        return False
-    is_lazy = value.is_conj() or value.is_neg() or value._is_zerotensor()
-    return not is_lazy and value.untyped_storage().nbytes() >= LARGE
+def _is_large(tensor: torch.Tensor) -> bool:
+    is_lazy = tensor.is_conj() or tensor.is_neg()
+    return not is_lazy and tensor.untyped_storage().nbytes() >= LARGE
+
+
+def _way_for(tensor: torch.Tensor) -> int:
+    """The narrowest that holds it. None holds an activation, whose memory its maker may reuse."""
+    if isinstance(tensor, torch.nn.Parameter):
+        return Holding.PARAMETERS
+    return Holding.LEAVES if tensor.is_leaf else Holding.LEAVES + 1
 
 
 def _version(tensor: torch.Tensor) -> int:
@@ -128,12 +132,16 @@ def _version(tensor: torch.Tensor) -> int:
 
 
 @dataclasses.dataclass
-class _Watched:
-    alias: torch.Tensor  # shares the count of writes with the program's tensor
-    copy: _Copy
+class _Large:
+    """A storage under some inputs."""
 
-    def has_changed(self) -> bool:
-        return not self.copy.fits(self.alias, checksum(self.alias))
+    places: list[int]
+    alias: Any  # of the program's tensor, with its count of writes; None once it is not needed
+    way: int
+    copy: _Copy | None = None
+
+    def is_held_by(self, holding: Holding) -> bool:
+        return holding >= self.way
 
 
 class Originals:
@@ -143,63 +151,58 @@ class Originals:
         tensors = {k: x for k, x in enumerate(inputs) if torch.is_tensor(x)}
         if any(x.layout != torch.strided or x.is_nested or x.is_meta for x in tensors.values()):
             raise UnavailableError("tgdb has no sparse, nested or meta tensors")
-        self.keys = {place: storage_key(x) for place, x in tensors.items()}
-        self.aliases = {place: x.detach() for place, x in tensors.items()}
-        self.can_hold = {
-            way: {*self.keys.values()}
-            - {None, *(self.keys[k] for k, x in tensors.items() if not _can_hold(x, way))}
-            for way in Holding
-            if way <= holding
-        }
-        self.values = [
-            held(x) if self.keys.get(place) in self.can_hold[holding] else x
-            for place, x in enumerate(inputs)
+        sharers: dict[Any, list[int]] = {}
+        for place, tensor in tensors.items():
+            sharers.setdefault(storage_key(tensor), []).append(place)
+        self.large = [
+            _Large(places, inputs[places[0]].detach(), max(_way_for(inputs[k]) for k in places))
+            for key, places in sharers.items()
+            if key and all(_is_large(inputs[place]) for place in places)
         ]
-        self.values[:] = snapshot(self.values)
-        self.aliases = {k: x for k, x in self.aliases.items() if is_held(self.values[k])}
-        self.watched: dict[Any, _Watched] = {}
+        in_place = {k for one in self.large if one.is_held_by(holding) for k in one.places}
+        self.values = snapshot([held(x) if k in in_place else x for k, x in enumerate(inputs)])
 
-    def _places_in(self, key: Any) -> list[int]:
-        return [place for place in self.aliases if self.keys[place] == key]
+    def _held(self) -> list[_Large]:
+        return [one for one in self.large if is_held(self.values[one.places[0]])]
 
-    def _replace(self, key: Any, storage: Any) -> None:
-        for place in self._places_in(key):
+    def _replace(self, one: _Large, storage: Any) -> None:
+        for place in one.places:
             self.values[place] = over_storage(storage, self.values[place])
-            del self.aliases[place]
-        self.watched.pop(key, None)
 
     def narrow(self, holding: Holding) -> None:
         """Copies the inputs that are held now, and would not be in that way."""
-        for key, alias in {self.keys[place]: x for place, x in self.aliases.items()}.items():
-            if key not in self.can_hold.get(holding, [key]):
-                self._replace(key, alias.untyped_storage().clone())
+        for one in self._held():
+            if not one.is_held_by(holding):
+                self._replace(one, self.values[one.places[0]].untyped_storage().clone())
 
     def watch(self) -> list[Any]:
         """Before the call. Whoever keeps the result spares the next call the writing of files."""
-        for key, alias in {self.keys[place]: x for place, x in self.aliases.items()}.items():
-            self.watched[key] = _Watched(alias, _copy_of(alias))
-        return [one.copy for one in self.watched.values()]
+        for one in self.large:
+            one.copy = _copy_of(one.alias)
+            one.alias = one.alias if is_held(self.values[one.places[0]]) else None
+        return [one.copy for one in self.large]
 
     def recover(self) -> None:
         """Makes `values` right again, after the program or its kernels have run."""
-        for key, one in list(self.watched.items()):
-            if one.has_changed():
-                self._replace(key, one.copy.storage())
+        for one in self._held():
+            if one.copy and not one.copy.fits(one.alias, checksum(one.alias)):
+                self._replace(one, one.copy.storage())
 
     def save(self, data: Sequence[torch.Tensor], folder: Path) -> str | None:
         """Writes those of a graph's tensors that no file holds yet. Gives the path of a list of
         where each lies, which core/target/python/lent.c reads; None if the disk lacks room."""
-        watched = [self.watched.get(storage_key(tensor)) for tensor in data]
-        size = sum(tensor.nbytes for tensor, one in zip(data, watched) if not one)
-        if any(one and not one.copy.path for one in watched):
+        known = {storage_key(self.values[one.places[0]]): one.copy for one in self.large}
+        copies = [known.get(storage_key(tensor)) for tensor in data]
+        size = sum(tensor.nbytes for tensor, copy in zip(data, copies) if not copy)
+        if any(copy and not copy.path for copy in copies):
             return None
         if size >= _PIECE and not _has_room_for(size):
             return None
         entries = []
         with (folder / "data").open("wb") as file:
-            for tensor, one in zip(data, watched):
-                if one:
-                    place = int(tensor.storage_offset()) * tensor.itemsize, str(one.copy.path)
+            for tensor, copy in zip(data, copies):
+                if copy:
+                    place = int(tensor.storage_offset()) * tensor.itemsize, str(copy.path)
                 else:
                     place = file.tell(), file.name
                     _append(file, tensor)

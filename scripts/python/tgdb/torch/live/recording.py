@@ -81,6 +81,7 @@ class Recording:
             *(x and (x.tensor.dtype, x.tensor.shape) for x in self.all_results),
         )
         self.places: dict[str, Place] = {}  # of the values in the last message, by name
+        self.doubted: Plan | None = None
 
     def message(self) -> Message:
         plans = self.truth.trace.plans
@@ -94,17 +95,18 @@ class Recording:
             plans[self.key] = Plan(pairing, self.buffers)
             for key in list(plans)[:-_PLANS_KEPT]:
                 del plans[key]
+        elif self.doubted:
+            self.doubted.fill_gaps(pairing, self.buffers)
         return self._describe(pairing)
 
     def is_settled_by(self, answer: Header) -> bool:
         """If not, tgdb wants another message."""
         plans = self.truth.trace.plans
-        if answer.get("pairs_again"):
-            del plans[self.key]
-            return False
         for name in answer.get("dropped", []) if self.key in plans else []:
             plans[self.key].guessed.pop(self.places[name], None)
-        return True
+        if answer.get("pairs_again"):
+            self.doubted = plans.pop(self.key)
+        return not answer.get("pairs_again")
 
     def _outputs(self, listing: Listing) -> list[tuple[Header, torch.Tensor]]:
         shown = []
@@ -132,13 +134,13 @@ class Recording:
         return shown
 
     def _finals(self, listing: Listing) -> list[tuple[Header, torch.Tensor]]:
-        finals = []
-        for place, (name, now) in enumerate(zip(listing.inputs, self.results.changed or [])):
-            if name and now:
-                root = listing.root_of(place, now.tensor, self.truth)
-                label = {"input": name, "is_whole": root is not None}
-                finals.append((label, now.tensor if root is None else root))
-        return finals
+        given = enumerate(self.results.changed or [])
+        changed = {place: now.tensor for place, now in given if now and listing.inputs[place]}
+        roots = listing.roots_of(changed, self.truth)
+        return [
+            ({"input": listing.inputs[place], "is_whole": place in roots}, roots.get(place, now))
+            for place, now in changed.items()
+        ]
 
     def _describe(self, pairing: Pairing) -> Message:
         listing = listing_of(self.truth, pairing.tensors())

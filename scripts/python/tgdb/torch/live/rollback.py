@@ -27,6 +27,7 @@ import torch
 from ...errors import UnavailableError
 from ...live.effects import is_the_programs_doing, refusing_outward_effects
 from ...live.sources import is_users_class
+from .buffers import copied
 from .context import generator_states, set_generator_states
 from .state import Reached, global_names, reachable
 
@@ -39,7 +40,7 @@ _ABSENT = object()
 
 
 def _undo_of_tensor(tensor: torch.Tensor) -> Undo:
-    alias, copy = tensor.detach(), tensor.detach().clone()
+    alias, copy = tensor.detach(), copied("", tensor)
     version = None if tensor.is_inference() else tensor._version
     gradient, requires_grad = tensor.grad if tensor.is_leaf else None, tensor.requires_grad
 
@@ -48,7 +49,7 @@ def _undo_of_tensor(tensor: torch.Tensor) -> Undo:
             if not tensor.is_set_to(alias):
                 tensor.data = alias
             if 0 not in alias.stride():  # nothing can be written through such a view
-                alias.data.copy_(copy)
+                alias.data.copy_(copy.tensor)
         if version is not None:
             torch._C._autograd._unsafe_set_version_counter((tensor,), (version,))
         if tensor.is_leaf and (
@@ -62,6 +63,8 @@ def _undo_of_tensor(tensor: torch.Tensor) -> Undo:
 def _undo_of_mapping(mapping: Any, names: Any = None) -> Undo:
     """With `names`, the others are left alone: Dynamo keeps its code among the globals."""
     kind = collections.OrderedDict if isinstance(mapping, collections.OrderedDict) else dict
+    if names is None and not kind.__len__(mapping):  # as a module's many tables of hooks are
+        return functools.partial(kind.clear, mapping)
     before = [(key, kind.get(mapping, key, _ABSENT)) for key in names or list(kind.keys(mapping))]
 
     def undo() -> None:
@@ -138,20 +141,31 @@ def _undos_of_generators() -> Iterator[Undo]:
         yield functools.partial(numpy.set_state, numpy.get_state())
 
 
-def _is_shared_effect(frame: Any, event: str, function: Any) -> bool:
-    if event == "c_call":
-        owner = getattr(function, "__self__", None)
-        is_file = isinstance(owner, io.IOBase) and getattr(owner, "name", os.devnull) != os.devnull
-        return is_file or isinstance(owner, (socket.socket, queue.SimpleQueue))
-    module, name = str(frame.f_globals.get("__name__")), frame.f_code.co_name
+@functools.lru_cache(1024)
+def _may_be_shared(kind: type) -> bool:
+    return issubclass(kind, (io.IOBase, socket.socket, queue.SimpleQueue))
+
+
+@functools.lru_cache(1 << 14)
+def _is_shared_function(module: str, name: str) -> bool:
     if module.startswith("torch.distributed."):
-        return event == "call" and bool(_COLLECTIVE.match(name))
-    return event == "call" and module.startswith(_WITH_THREADS) and name in ("put", "get", "start")
+        return bool(_COLLECTIVE.match(name))
+    return module.startswith(_WITH_THREADS) and name in ("put", "get", "start")
 
 
 def _refuse_shared_effects(frame: Any, event: str, function: Any) -> None:
-    """A profiler's hook, for the effects that raise no audit event."""
-    if _is_shared_effect(frame, event, function) and is_the_programs_doing(frame):
+    """A profiler's hook, for the effects that raise no audit event. It runs at every call."""
+    if event == "c_call":
+        owner = getattr(function, "__self__", None)
+        if not _may_be_shared(type(owner)):
+            return
+        if isinstance(owner, io.IOBase) and getattr(owner, "name", os.devnull) == os.devnull:
+            return
+    elif event != "call" or not _is_shared_function(
+        str(frame.f_globals.get("__name__")), frame.f_code.co_name
+    ):
+        return
+    if is_the_programs_doing(frame):
         raise UnavailableError("it uses an open file, another thread or another process")
 
 
@@ -179,13 +193,30 @@ def _without_checkpoints() -> contextlib.AbstractContextManager[Any]:
     return torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda x: x)  # type: ignore[no-any-return,unused-ignore]
 
 
-def rolled_back(work: Callable[[], T], roots: Mapping[str, Any], is_watched: bool) -> T:
-    """Watching is slow, and is for the first of several runs that have the same effects."""
+def undos_from(roots: Mapping[str, Any]) -> list[Undo]:
+    """They lead back to the present state, after any number of runs."""
     distinct = {id(one.value): one for one in reachable(roots)}
-    undos = [undo for one in distinct.values() for undo in _undos_of(one)]
+    return [
+        *(undo for one in distinct.values() for undo in _undos_of(one)),
+        *_undos_of_generators(),
+    ]
+
+
+def _undo_all(undos: list[Undo]) -> None:
+    failures = []
+    for undo in reversed(undos):
+        try:
+            undo()
+        except Exception as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+
+
+def rolled_back(work: Callable[[], T], undos: list[Undo], is_watched: bool) -> T:
+    """Watching is slow, and is for the first of several runs that have the same effects."""
     with contextlib.ExitStack() as stack:
-        for undo in [*undos, *_undos_of_generators()]:
-            stack.callback(undo)
+        stack.callback(_undo_all, undos)
         stack.enter_context(_silently())
         stack.enter_context(_without_checkpoints())
         stack.enter_context(refusing_outward_effects())
