@@ -1,7 +1,7 @@
 # Eager runs a trace only in its first call. A later call's finding comes from a new pairing.
 # REQUIRES: torch
 # RUN: exits 1 tgdb diff %s --json 2> said | json '.verdict == "bug"' '.call == 4' \
-# RUN:   '.node == "clamp_max"' '.kernel | startswith("cpp_fused")'
+# RUN:   '.node == "mul"' '.kernel | startswith("cpp_fused")'
 # RUN: sed -n 's/^pairing in call //p' said | xargs | grep -x '1 4'
 import sys
 
@@ -26,7 +26,7 @@ torch._inductor.config.post_grad_custom_post_pass = lower_the_limit
 
 @torch.compile
 def layers(x, first, second, rows):
-    return (x[rows] @ first).clamp_max(1000.0) @ second
+    return (x[rows] @ first).clamp_max(1000.0).mul(2) @ second
 
 
 weights = torch.randn(2, 16, 16).unbind()

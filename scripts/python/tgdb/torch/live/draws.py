@@ -137,6 +137,14 @@ def is_taken_as_given(node: Any) -> bool:
     return is_random(node) or (is_op and spell(node.target, node.args, dict(node.kwargs)).is_custom)
 
 
+class NotedStates(list[torch.Tensor]):
+    """Those of the generators before a library call that drew from them."""
+
+    def __init__(self, states: list[torch.Tensor], kernel: str) -> None:
+        super().__init__(states)
+        self.words = {word.rstrip("_") for word in kernel.split(".")}
+
+
 class Draws:
     """Gives the random ops of one run of a graph their numbers."""
 
@@ -163,12 +171,18 @@ class Draws:
             return _uniform(words[word]).reshape(sizes)
         return (word[0] + _below(words, word[1] - word[0])).reshape(sizes)
 
-    def from_generators(self, run: Callable[[], Any]) -> Any:
-        """Once the noted states are used up, it goes on from the last."""
+    def from_generators(self, op: Any, run: Callable[[], Any]) -> Any:
+        """Inductor may have moved the call, so states that were noted for this op come first.
+        Once they are all used up, it goes on from the last."""
         if not self.states:
             return run()
-        set_generator_states(self.states[0])
+        name = op._opname.rstrip("_")
+        own = (
+            k for k, x in enumerate(self.states) if isinstance(x, NotedStates) and name in x.words
+        )
+        place = next(own, 0)
+        set_generator_states(self.states[place])
         result = run()
-        if not all(map(torch.equal, self.states[0], generator_states())):
-            del self.states[0]
+        if not all(map(torch.equal, self.states[place], generator_states())):
+            del self.states[place]
         return result

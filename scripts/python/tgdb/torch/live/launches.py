@@ -21,6 +21,7 @@ from ..inductor.kernels import BUFFER, CALL
 from ..tensors import held, leaves, same_bits, snapshot, storage_key
 from .buffers import Buffer, copied
 from .context import Mode, current, generator_states, having, set_generator_states
+from .draws import NotedStates
 
 _GENERATED = "torch._inductor.runtime.compile_tasks."  # starts the name of each such module
 _SEEDS = re.compile(r"randint\.low_out\(-9223372036854775808,|prims\.inductor_seeds")
@@ -96,7 +97,7 @@ class Launches:
                 self._after_call(line, kernel, frame.f_locals, seen)
                 before, states = states, generator_states()
                 if not _SEEDS.search(line) and not all(map(torch.equal, before, states)):
-                    self.states.append(before)
+                    self.states.append(NotedStates(before, kernel))
             line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
             kernel = _kernel_called_in(line) if event == "line" else ""
             if kernel:

@@ -142,7 +142,7 @@ def _undos_of_generators() -> Iterator[Undo]:
 
 
 @functools.lru_cache(1024)
-def _may_be_shared(kind: type) -> bool:
+def _may_be_shared(kind: Any) -> bool:
     return issubclass(kind, (io.IOBase, socket.socket, queue.SimpleQueue))
 
 
@@ -157,7 +157,8 @@ def _refuse_shared_effects(frame: Any, event: str, function: Any) -> None:
     """A profiler's hook, for the effects that raise no audit event. It runs at every call."""
     if event == "c_call":
         owner = getattr(function, "__self__", None)
-        if not _may_be_shared(type(owner)):
+        kind: Any = type(owner)
+        if not _may_be_shared(kind):
             return
         if isinstance(owner, io.IOBase) and getattr(owner, "name", os.devnull) == os.devnull:
             return

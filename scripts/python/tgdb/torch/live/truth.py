@@ -40,6 +40,8 @@ def _with_plain_examples() -> contextlib.AbstractContextManager[Any]:
     original, thread = proxy_tensor.extract_val, threading.get_ident()
 
     def example(value: Any, *args: Any, **keywords: Any) -> Any:
+        if isinstance(value, _Example):
+            return value
         if type(value) is not torch.Tensor or threading.get_ident() != thread:
             return original(value, *args, **keywords)
         with torch._C.DisableTorchFunction():
@@ -107,7 +109,9 @@ class Replay(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         run = super().run_node
         if node.target is drawn:
             return self.draws.from_seed(*self.fetch_args_kwargs_from_env(node)[0])
-        return self.draws.from_generators(lambda: run(node)) if is_random(node) else run(node)
+        if node in self.truth.trace.given and is_random(node):
+            return self.draws.from_generators(node.target, lambda: run(node))
+        return run(node)
 
     def run_node(self, node: Any) -> Any:
         value = self._evaluate(node)
