@@ -2,6 +2,7 @@
 
 #include "format/python/python.h"
 #include "ir/analysis.h"
+#include <math.h>
 
 static const char functions_text[] = {
 #include "core/format/python/history.py.inc"
@@ -41,13 +42,19 @@ static bool print_earlier_sizes(Text *out, const Value *input, int place, Arena 
     return differs;
 }
 
-/* Of a gradient, as a share of its size. */
-static double tolerance_of(const Graph *graph) {
-    bool is_coarse = graph_option(graph, "float32_matmul_precision") != NULL ||
-                     graph_option(graph, "cudnn_allow_tf32") != NULL;
-    VEC_EACH(value, graph->values)
-        is_coarse |= (*value)->dtype == F16 || (*value)->dtype == BF16;
-    return is_coarse ? 0.1 : 0.002;
+/* The coarsest in the graph, as a share of a number's size. */
+static double rounding_of(const Graph *graph) {
+    double rounding = graph_option(graph, "float32_matmul_precision") ? 0x1p-7
+                      : graph_option(graph, "cudnn_allow_tf32")       ? 0x1p-10
+                                                                      : 0x1p-52;
+    VEC_EACH(value, graph->values) {
+        DType dtype = (*value)->dtype;
+        rounding = fmax(rounding, dtype == BF16                  ? 0x1p-7
+                                  : dtype == F16                 ? 0x1p-10
+                                  : dtype == F32 || dtype == C64 ? 0x1p-23
+                                                                 : 0);
+    }
+    return rounding;
 }
 
 static const char *python_bool(bool flag) {
@@ -60,6 +67,7 @@ void history_print(Text *out, const Graph *graph) {
                *is_mutated = graph_mutated_inputs(graph, &arena);
     Text sizes = {0}, trained = {0};
     bool has_earlier_call = is_on(graph, HISTORY_EARLIER_CALL);
+    double rounding = rounding_of(graph);
     int place = 0;
     VEC_EACH(item, graph->values) {
         const Value *input = *item;
@@ -80,10 +88,10 @@ void history_print(Text *out, const Graph *graph) {
                 "    earlier_sizes={%s},  # by input and dim\n"
                 "    trained={%s},  # the inputs that get a gradient\n"
                 "    overwrites=%s,  # those, between the two passes\n"
-                "    tolerance=%g,\n    output_count=%d,\n)\n\n\n%s",
+                "    rounding=%g,\n    tolerance=%g,\n    output_count=%d,\n)\n\n\n%s",
                 python_bool(has_earlier_call), text_str(&sizes), text_str(&trained),
-                python_bool(is_on(graph, HISTORY_OVERWRITES)), tolerance_of(graph),
-                graph->outputs.count, functions_text);
+                python_bool(is_on(graph, HISTORY_OVERWRITES)), rounding,
+                rounding > 0x1p-23 ? 0.1 : 0.002, graph->outputs.count, functions_text);
     text_free(&sizes);
     text_free(&trained);
     arena_release(&arena);

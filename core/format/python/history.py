@@ -1,4 +1,4 @@
-def call_with_history(function, inputs, is_truth=False):
+def differentiate(function, inputs, is_truth):
     """Gives the outputs and the inputs' gradients. The truth is one call, and no write after it."""
     trained = HISTORY["trained"]
 
@@ -39,13 +39,46 @@ def call_with_history(function, inputs, is_truth=False):
     return outputs, [torch.zeros_like(inputs[k]) if x is None else x for k, x in zip(trained, found)]
 
 
-def wrong_gradient(got, expected):
-    """Only an error far beyond rounding counts. Where eager's is not finite, anything may be."""
-    share = HISTORY["tolerance"]
-    for name, a, b in zip(HISTORY["trained"].values(), got, expected):
-        scale = max(b[b.isfinite()].abs().sum().item() / max(b.numel(), 1), 0.1)
-        wrong = b.isfinite() & ~torch.isclose(a, b, share, share * scale)
-        if wrong.any():
+def nudged(inputs, seed):
+    """Copies, with each number moved by a rounding or two."""
+    import copy
+
+    inputs, generator = copy.deepcopy(inputs), torch.Generator().manual_seed(seed)
+    for x in inputs:
+        if torch.is_tensor(x) and (x.is_floating_point() or x.is_complex()):
+            whole = x.new_empty(0).set_(x.untyped_storage())
+            steps = torch.randint(-2, 3, whole.shape, generator=generator).to(whole)
+            whole += whole * steps * HISTORY["rounding"]
+    return inputs
+
+
+def call_with_history(function, inputs, is_truth=False):
+    """Each gradient is a stack. In the truth, those for nudged inputs follow the real one."""
+    others = []
+    for seed in range(6 if is_truth and HISTORY["trained"] else 0):
+        try:
+            others.append(differentiate(function, nudged(inputs, seed), is_truth)[1])
+        except (RuntimeError, IndexError):  # a number was a size or an index
+            continue
+    outputs, gradients = differentiate(function, inputs, is_truth)
+    return outputs, [torch.stack(samples) for samples in zip(gradients, *others)]
+
+
+def wrong_gradient(got, expected, counts_doubts=False):
+    """One is wrong if it is far off, and much farther than the nudges move eager's.
+
+    It is in doubt if it is not wrong, nor plainly within rounding. Where eager's is not finite,
+    anything may be.
+    """
+    for name, own, samples in zip(HISTORY["trained"].values(), got, expected):
+        a, b, is_finite = own[0], samples[0], samples[0].isfinite()
+        size = b.abs() + b[is_finite].abs().double().mean()
+        moved = (samples - b).abs().nan_to_num(float("inf")).amax(0)
+        moved = 8 * (moved + moved[is_finite].double().nanmedian())
+        far = HISTORY["tolerance"] * size
+        near = torch.minimum(far, moved + 16 * HISTORY["rounding"] * size)
+        is_right = (a - b).abs().nan_to_num(float("inf")) <= (near if counts_doubts else far + moved)
+        if (wrong := is_finite & ~is_right).any():
             a, b = a[wrong][0].item(), b[wrong][0].item()
             return f"its backward pass gives {name} a gradient of {a:.6g}, where eager has {b:.6g}"
     return None

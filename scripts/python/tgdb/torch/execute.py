@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import itertools
 import linecache
@@ -104,7 +105,10 @@ class Program:
         if self.true_gradients is None:
             return function(*self.inputs), None
         outputs, gradients = self.names["call_with_history"](function, self.inputs)
-        return outputs + self.shown, self.names["wrong_gradient"](gradients, self.true_gradients)
+        judge = functools.partial(self.names["wrong_gradient"], gradients, self.true_gradients)
+        if not (wrong := judge()) and (doubt := judge(counts_doubts=True)):
+            raise UnavailableError(f"{doubt}, and tgdb cannot tell whether rounding explains that")
+        return outputs + self.shown, wrong
 
     def call(self, function: Callable[..., Any]) -> Result:
         """Calls `self.function`, or what a compiler has made of it."""
@@ -186,6 +190,8 @@ def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:
             result = call(function)
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()
+    except UnavailableError:
+        raise
     except Exception as error:
         if _cannot_trace(error):
             raise UnavailableError(
