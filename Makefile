@@ -152,10 +152,11 @@ found: $(BUILD)/tgdb
 conformance: $(BUILD)/tgdb
 	@python3 tests/python/torch/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
 
-# Needs PyTorch 2.16, transformers and jq. ROWS may name some of the programs.
+# Needs PyTorch 2.16 or 2.13, each with rows of its own, transformers and jq. ROWS may name some of the programs.
 programs: $(BUILD)/tgdb
 	@rm -rf $(BUILD)/programs && mkdir $(BUILD)/programs
-	@cd $(BUILD)/programs && PATH="$(abspath $(BUILD)):$$PATH" $(abspath tests/python/torch/live/inputs/diagnose-programs.sh) $(ROWS)
+	@cd $(BUILD)/programs && PATH="$(abspath $(BUILD)):$$PATH" CACHES="$$PWD/caches" \
+		$(abspath tests/python/torch/live/inputs/diagnose-programs.sh) $(ROWS)
 
 # Needs PyTorch and transformers, and downloads the weights. A training step gives two graphs.
 models: $(BUILD)/tgdb

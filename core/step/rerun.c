@@ -9,12 +9,18 @@ static const char check_text[] = {
 static const char cutter_line[] = "import sys; sys.path[0] = sys.argv[1]; "
                                   "import tgdb.torch.excerpt.cut as cut; cut.main(*sys.argv[1:])";
 
+static const char without_caches[] = "torch._inductor.config.fx_graph_cache = False\n"
+                                     "torch._functorch.config.enable_autograd_cache = False";
+
 static json_t *excerpt_request(const Host *host, const Ruling *ruling) {
     const Case *failing = ruling->worst;
-    return json_pack("{s:s, s:O?, s:O?, s:o, s:b, s:f}", "check", check_text, "process",
+    bool has_halves = failing->graph && graph_has_halves(failing->graph);
+    bool is_full = failing->graph && !has_halves &&
+                   json_number_value(json_object_get(failing->message, "product_error")) == 0;
+    return json_pack("{s:s, s:O?, s:O?, s:o, s:b, s:b, s:f}", "check", check_text, "process",
                      ruling->process, "site", json_object_get(failing->message, "site"), "cause",
                      json_text(failing->diff.verdict == CRASH ? failing->diff.crash.cause : NULL),
-                     "has_halves", failing->graph && graph_has_halves(failing->graph), "timeout",
+                     "has_halves", has_halves, "has_only_full_precision", is_full, "timeout",
                      bridge_timeout(host));
 }
 
@@ -71,6 +77,7 @@ static Trial trial_of(const Ruling *first, const Ruling *again) {
                : TRIAL_CANNOT_RUN;
 }
 
+/* `setting` is Python, which runs without the compile caches. NULL leaves the program as it is. */
 static Trial run_with(Bisection *b, const char *setting) {
     const Rerun *rerun = b->program;
     ProgramOptions options = *rerun->options;
@@ -102,6 +109,22 @@ static Trial try_program(Bisection *b, const Target *target) {
     return trial;
 }
 
+/* Every trial runs without the caches, so any switch would seem to cure a failure that needs them.
+ * True if it has blamed them, or has found that no trial can tell anything. */
+static bool is_gone_without_switch(Bisection *b) {
+    b->trials++;
+    if (run_with(b, without_caches) != TRIAL_PASSES)
+        return false;
+    b->trials++;
+    if (run_with(b, NULL) == TRIAL_FAILS) {
+        VEC_PUSH(&b->arena, b->culprits, (Culprit){"compile cache", .source = b->diff->node});
+        b->setting = without_caches;
+    } else {
+        text_puts(&b->note, "the program does not fail in the same way when it is run again");
+    }
+    return true;
+}
+
 bool rerun_to_bisect(Host *host, const ProgramOptions *options, const Ruling *ruling, Bisection *b,
                      Diag *d) {
     const Case *failing = ruling->worst;
@@ -126,7 +149,7 @@ bool rerun_to_bisect(Host *host, const ProgramOptions *options, const Ruling *ru
     b->graph = graph ? graph_share(graph) : graph_new();
     b->program = &(Rerun){options, ruling};
     b->diff = &whole;
-    bool ok = bisect_layers(b, d);
+    bool ok = is_gone_without_switch(b) ? interrupt_check(d) : bisect_layers(b, d);
     graph_release(b->graph);
     b->graph = NULL;
     b->program = NULL;

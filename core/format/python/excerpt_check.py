@@ -3,43 +3,58 @@ def check_call(function, call, phase, tolerance):
     import collections, os, pickle, random, sys, traceback, types
 
     import torch
+    import torch.compiler.config
+
+    def inside(value, path, is_own):
+        """What it holds, each with its path, and whether that is the program's own."""
+        if isinstance(value, (dict, list, tuple, collections.deque)):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            return [(item, f"{path}[{key!r}]", is_own) for key, item in items]
+        if isinstance(value, (types.MethodType, staticmethod, classmethod)):
+            return [(value.__func__, path, True), (getattr(value, "__self__", 0), "self", True)]
+        if isinstance(value, types.FunctionType):
+            if value.__module__ != "__main__" or "check_call" in value.__qualname__:
+                return []
+            cells = zip(value.__code__.co_freevars, value.__closure__ or ())
+            held = [(x.cell_contents, name, True) for name, x in cells if "empty" not in repr(x)]
+            return [*held, (value.__defaults__, f"{path}.__defaults__", True)]
+        kind = value if isinstance(value, type) else type(value)
+        is_users = kind.__module__ == "__main__"
+        if not is_users and (value is kind or isinstance(value, types.ModuleType)):
+            return []
+        if "torch._" in kind.__module__ and not isinstance(value, torch.nn.Module):
+            return []
+        named = {k: getattr(value, k, None) for k in getattr(kind, "__slots__", ()) if is_users}
+        named |= getattr(value, "__dict__", {})
+        held = [(x, f"{path}.{k}", is_own and is_users and k[0] != "_") for k, x in named.items()]
+        return held + [(x, x.__name__, True) for x in kind.__mro__]
 
     def walk(value, path, seen, is_own=True):
-        """Tensors, and the numbers and texts that no library keeps."""
+        """Tensors, and the numbers, texts and lengths that no library keeps."""
         if type(value) in (torch.Tensor, torch.nn.Parameter):
             yield path, value
-            if value.is_leaf and value.grad is not None:
+            if value.is_leaf or value.retains_grad:
                 yield f"{path}.grad", value.grad
+            yield f"the tangent of {path}", torch.autograd.forward_ad.unpack_dual(value).tangent
         elif value is None or isinstance(value, (int, float, str)):
             yield from [(path, value)] * is_own
-        elif (
-            id(value) not in seen
-            and len(path) < 200
-            and not isinstance(value, (type, types.ModuleType))
-        ):
-            seen[id(value)] = value
-            if isinstance(value, (dict, list, tuple)):
-                for key, item in list(
-                    value.items() if isinstance(value, dict) else enumerate(value)
-                ):
-                    yield from walk(item, f"{path}[{key!r}]", seen, is_own)
-            elif isinstance(value, types.FunctionType):
-                is_users = value.__module__ == "__main__" and "check_call" not in value.__qualname__
-                for name, cell in zip(value.__code__.co_freevars, value.__closure__ or ()):
-                    if is_users and "empty" not in repr(cell):
-                        yield from walk(cell.cell_contents, name, seen)
-            elif isinstance(value, torch.nn.Module) or "torch._" not in type(value).__module__:
-                for name, item in list(getattr(value, "__dict__", {}).items()):
-                    is_users = type(value).__module__ == "__main__" and name[0] != "_"
-                    yield from walk(item, f"{path}.{name}", seen, is_own and is_users)
+        elif (id(value), is_own) not in seen and len(path) < 200:
+            seen[id(value), is_own] = value
+            if is_own and isinstance(value, (dict, list, set, collections.deque)):
+                yield f"len({path})", len(value)
+            for item, inner_path, is_items_own in inside(value, path, is_own):
+                yield from walk(item, inner_path, seen, is_items_own)
 
     def state(roots):
-        found, seen = {}, {}
+        found, seen, owners = {}, {}, {}
         for name, root in (roots | vars(sys.modules["__main__"]) | roots).items():
             for path, x in walk(root, name, seen) if name[0] != "_" else ():
                 found[path] = (repr(x), None)
                 if torch.is_tensor(x):
                     kind = f"{x.dtype}{list(x.shape)}, requires_grad={x.requires_grad}"
+                    if x.layout == torch.strided and x.numel() and ".grad" not in path:
+                        owner = owners.setdefault(x.untyped_storage().data_ptr(), path)
+                        kind += f", in the memory of {owner}" * (owner != path)
                     found[path] = (kind, x.detach().cpu().clone())
         return found
 
@@ -79,11 +94,9 @@ def check_call(function, call, phase, tolerance):
                 f"FAILED: only the {'compiled' if error else 'uncompiled'} call raises {error or true_error}",
             )
         for path in dict.fromkeys([*true_changed, *changed]) if not error else ():
-            if path in after and path in true_after or path.startswith("result"):
-                missing = ("nothing", None)
-                if text := difference(
-                    after.get(path, missing), true_after.get(path, missing), tolerance
-                ):
+            if path in after and path in true_after or "._" not in path:
+                got, expected = (x.get(path, ("nothing", None)) for x in (after, true_after))
+                if text := difference(got, expected, tolerance):
                     leave(1, f"FAILED: {path} differs from the uncompiled call's: {text}")
         leave(0, "torch.compile agrees with the uncompiled call")
 
@@ -115,12 +128,9 @@ def check_call(function, call, phase, tolerance):
         return run
 
     def compile_and_check(model=None, original=torch.compile, **keywords):
-        import torch._functorch.config, torch._inductor.config
+        import torch._inductor.config
 
         torch._inductor.config.fallback_random = True  # draws what eager draws
-        torch._inductor.config.fx_graph_cache = torch._functorch.config.enable_autograd_cache = (
-            False
-        )
         compiled, named = original(model, **keywords), getattr(model, "func", model)
         named = named.__self__ if getattr(named, "__name__", "") == "_call_impl" else named
         if (
@@ -144,5 +154,6 @@ def check_call(function, call, phase, tolerance):
         if not truth.seek(0, os.SEEK_END):
             leave(125, f"the program does not get through call {call} of {function}")
         truth.seek(0)
+    torch.compiler.config.cache_key_tag = os.urandom(8).hex()  # no other run's code is used
     random.seed(0)
     torch.manual_seed(0)

@@ -79,7 +79,11 @@ def _start(work: Callable[[], Any], answer: int) -> int:
                 outcome: tuple[Any, str | None] = work(), None
         except BaseException as error:
             outcome = None, str(error) if isinstance(error, UnavailableError) else headline(error)
-        pickle.dump(outcome, stream, pickle.HIGHEST_PROTOCOL)
+        try:
+            pickle.dump(outcome, stream, pickle.HIGHEST_PROTOCOL)
+        except Exception as error:
+            stream.seek(0)
+            pickle.dump((None, f"tgdb cannot copy what it gives: {headline(error)}"), stream)
         stream.flush()
     finally:
         os._exit(0)

@@ -106,12 +106,12 @@ class _Cutter:
         return self.trials.run(candidate.text(self.request["check"]), is_fresh, **variables)
 
     def _checks(self, tree: ast.Module) -> Iterator[_Candidate]:
-        """A finding in Dynamo's trace has the phase `forward` even where a gradient is wrong."""
-        site = self.request["site"]
-        is_coarse = self.request["has_halves"] or _IS_COARSE.search(ast.unparse(tree))
-        tolerance = _GROSS if is_coarse else _FINE
-        for phase in dict.fromkeys([site["phase"], "backward"]):
-            yield _Candidate(tree, site["function"], site["ordinal"], phase, tolerance)
+        """A gross error is looked for first, wherever rounding may pass for a fine one."""
+        site, is_exact = self.request["site"], self.request["has_only_full_precision"]
+        may_round = self.request["has_halves"] or _IS_COARSE.search(ast.unparse(tree))
+        for tolerance in [_GROSS, *[_FINE] * is_exact] if may_round else [_FINE]:
+            for phase in dict.fromkeys([site["phase"], "backward"]):
+                yield _Candidate(tree, site["function"], site["ordinal"], phase, tolerance)
 
     def _first_failure(self, tree: ast.Module) -> tuple[_Candidate, Outcome]:
         _import_ahead(tree)

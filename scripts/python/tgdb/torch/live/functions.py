@@ -102,7 +102,7 @@ def _observe(function: Any, compiled: Any, args: Sequence[Any], keywords: dict[s
         if check.is_compilers_fault(error):
             tell_crash(call.site(), error, call.failing_graph)
         raise
-    check.tell()
+    check.tell(result)
     return result
 
 

@@ -29,7 +29,7 @@ from ...live.effects import is_the_programs_doing, refusing_outward_effects
 from ...live.sources import is_users_class
 from .buffers import copied
 from .context import generator_states, set_generator_states
-from .state import Reached, global_names, reachable
+from .state import Reached, global_names, namespaces_of, reachable
 
 T = TypeVar("T")
 Undo = Callable[[], object]
@@ -91,6 +91,24 @@ def _undo_of_attributes(owner: Any, names: list[str]) -> Undo:
     return undo
 
 
+def _undo_of_class(kind: type) -> Undo:
+    """Dynamo puts methods and marks of its own on a class, and those stay."""
+
+    def plain() -> dict[str, Any]:
+        return {k: x for k, x in vars(kind).items() if not hasattr(x, "__get__") and k[:2] != "__"}
+
+    before = plain()
+
+    def undo() -> None:
+        for name in plain().keys() - before.keys():
+            delattr(kind, name)
+        for name, old in before.items():
+            if vars(kind).get(name, _ABSENT) is not old:
+                setattr(kind, name, old)
+
+    return undo
+
+
 def _refill(container: Any, items: list[Any]) -> None:
     if len(container) != len(items) or any(a is not b for a, b in zip(container, items)):
         container.clear()
@@ -108,7 +126,10 @@ def _undos_of(one: Reached) -> Iterator[Undo]:
     if isinstance(value, torch.Tensor):
         yield _undo_of_tensor(value)
     elif isinstance(value, types.FunctionType):
-        yield _undo_of_mapping(value.__globals__, global_names(value) or [""])
+        for _, known in namespaces_of(value):
+            yield _undo_of_mapping(known, global_names(value) or [""])
+    elif isinstance(value, type):
+        yield from [_undo_of_class(value)] if is_users_class(value) else []
     elif isinstance(value, types.CellType):
         with contextlib.suppress(ValueError):
             yield _undo_of_attributes(value, ["cell_contents"])
@@ -130,8 +151,6 @@ def _undos_of(one: Reached) -> Iterator[Undo]:
         yield from [] if isinstance(value, torch.Tensor) else [_undo_of_mapping(vars(value))]
     for base in filter(is_users_class, kind.__mro__):
         yield _undo_of_attributes(value, list(getattr(base, "__slots__", ())))
-        plain = [k for k, x in vars(base).items() if not hasattr(x, "__get__") and k[:2] != "__"]
-        yield _undo_of_attributes(base, plain)
 
 
 def _undos_of_generators() -> Iterator[Undo]:

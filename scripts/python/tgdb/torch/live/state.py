@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import logging
@@ -15,7 +16,7 @@ import torch
 from ...live.sources import is_users_class, is_users_file
 
 _MOST_OBJECTS = 200_000
-_OPAQUE = (str, bytes, type, types.ModuleType, logging.Logger, types.CodeType)
+_OPAQUE = (str, bytes, types.ModuleType, logging.Logger, types.CodeType)
 PLAIN = (bool, int, float, complex, str, type(None), torch.dtype)
 
 
@@ -40,10 +41,25 @@ def global_names(function: types.FunctionType) -> list[str]:
     return list(_names_in(code)) if is_users_file(code.co_filename) else []
 
 
+def namespaces_of(function: types.FunctionType) -> list[tuple[str, dict[str, Any]]]:
+    """Its globals, and those of the user's modules that it names, each with a prefix for paths."""
+    found = [("", function.__globals__)]
+    for prefix, known in found:
+        for name in global_names(function):
+            own = vars(known[name]) if isinstance(known.get(name), types.ModuleType) else {}
+            is_users = own.get("__file__") and is_users_file(own["__file__"])
+            if is_users and all(own is not other for _, other in found):
+                found.append((f"{prefix}{name}.", own))
+    return found
+
+
 def _variables_of(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
     yield from zip(function.__code__.co_freevars, function.__closure__ or ())
-    known = function.__globals__
-    yield from ((name, known[name]) for name in global_names(function) if name in known)
+    for prefix, known in namespaces_of(function):
+        yield from ((prefix + k, known[k]) for k in global_names(function) if k in known)
+    if is_users_file(function.__code__.co_filename):
+        yield f"{function.__name__}.__defaults__", function.__defaults__
+        yield f"{function.__name__}.__kwdefaults__", function.__kwdefaults__
 
 
 def _attributes_of(owner: Reached) -> Iterator[Reached]:
@@ -54,7 +70,18 @@ def _attributes_of(owner: Reached) -> Iterator[Reached]:
             yield from (Reached(f"{owner.path}.{k}", x, owner.is_users) for k, x in item.items())
         yield Reached(f"{owner.path}.{name}", item, is_users and not name.startswith("_"))
     for base in filter(is_users_class, kind.__mro__):
-        yield from (Reached(f"{base.__name__}.{k}", x, True) for k, x in vars(base).items())
+        yield Reached(base.__name__, base, True)
+        for name, slot in vars(base).items():
+            with contextlib.suppress(AttributeError):  # it is empty
+                if isinstance(slot, types.MemberDescriptorType):
+                    yield Reached(f"{owner.path}.{name}", slot.__get__(value), is_users)
+
+
+def _members_of(kind: type) -> Iterator[Reached]:
+    for base in filter(is_users_class, kind.__mro__):
+        yield Reached(base.__name__, base, True)
+    for name, item in list(vars(kind).items()) if is_users_class(kind) else []:
+        yield Reached(f"{kind.__name__}.{name}", item, True)
 
 
 def _inside(owner: Reached) -> Iterator[Reached]:
@@ -71,6 +98,12 @@ def _inside(owner: Reached) -> Iterator[Reached]:
         yield Reached(path, value.cell_contents, is_users)
     elif isinstance(value, types.MethodType):
         yield from (Reached("self", value.__self__, True), Reached(path, value.__func__, True))
+    elif isinstance(value, type):
+        yield from _members_of(value)
+    elif isinstance(value, (staticmethod, classmethod)):
+        yield Reached(path, value.__func__, is_users)
+    elif isinstance(value, property):
+        yield from (Reached(path, x, is_users) for x in (value.fget, value.fset) if x)
     elif isinstance(value, functools.partial):
         yield Reached(path, [value.func, value.args, value.keywords], is_users)
     elif isinstance(value, dict):

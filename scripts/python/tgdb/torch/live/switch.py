@@ -10,6 +10,9 @@ import torch
 
 from ...live.link import settings
 
+# Each does less than the one before. A switch replaces the program's own only by a later one.
+_BACKENDS = ("inductor", "aot_eager_decomp_partition", "aot_eager", "eager")
+
 
 def install() -> None:
     """The switch acts at the first torch.compile, after the program has set its own passes.
@@ -28,8 +31,11 @@ def install() -> None:
         return chosen
 
     def compile_switched(model: Any = None, **keywords: Any) -> Any:
-        if keywords.get("backend") == "inductor":
+        if model is None:
+            return functools.partial(compile_switched, **keywords)
+        own, chosen = keywords.get("backend"), getattr(switched(), "keywords", {}).get("backend")
+        if own in _BACKENDS and chosen in _BACKENDS[_BACKENDS.index(own) :]:
             del keywords["backend"]
-        return (switched() if model is not None else original)(model, **keywords)
+        return switched()(model, **keywords)
 
     torch.compile = compile_switched

@@ -19,6 +19,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+from torch._C._functorch import is_functorch_wrapped_tensor
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from ...errors import UnavailableError, headline
@@ -32,10 +33,13 @@ from .context import Call, Mode, aside, current, generator_states, having
 from .isolation import can_fork, isolated
 from .loans import lend
 from .recording import Recording, Results
+from .returned import Returned, kind_of, reads_numbers
 from .state import PLAIN, reachable
 from .truth import Trace, Truth
 
 _NO_AUTOGRAD_IN_FORKS = "fork-based multiprocessing"  # once the parent's autograd has threads
+_CONTAINERS = (list, dict, set, collections.deque)
+_GRADIENT = "the gradient of "
 
 
 @dataclasses.dataclass
@@ -45,6 +49,7 @@ class _Way:
     refusal: str | None = None  # why it cannot be; finding that out may have taken seconds
     forks: bool = True
     follows_libraries: bool = False  # one computes in another way when compiled, as optimizers do
+    reads_numbers: bool = False  # so rounding or chance may change the shapes of its results
     differentiates: bool = False  # the two runs leave different graphs in autograd
 
 
@@ -64,8 +69,10 @@ class _Showing(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
     def run_node(self, node: Any) -> Any:
         value = super().run_node(node)
         for tensor in leaves(value) if node.op.startswith("call") else []:
-            if isinstance(tensor, torch.Tensor) and not tensor._is_view():
-                current.shown.append(Buffer("", tensor.detach().clone()))
+            is_plain = torch.is_tensor(tensor) and not is_functorch_wrapped_tensor(tensor)
+            if is_plain and not tensor._is_view():
+                with torch._C._DisableFuncTorch():  # a transform would wrap the copy
+                    current.shown.append(Buffer("", tensor.detach().clone()))
         return value
 
 
@@ -86,6 +93,7 @@ class _Outcome:
     facts: dict[str, str] = dataclasses.field(default_factory=dict)  # each completes "PATH is"
     history: Any = None  # the kinds of node that autograd has for the results, with their counts
     error: str | None = None
+    returned: Returned = dataclasses.field(default_factory=Returned)
     has_graph_raised: bool = False
     shown: list[Buffer] | None = None
 
@@ -143,14 +151,15 @@ def _gradients(results: list[torch.Tensor], inputs: dict[str, Any]) -> dict[str,
             raise
         return {}
     return {
-        f"the gradient of {path}": torch.zeros_like(x) if gradient is None else gradient
+        _GRADIENT + path: torch.zeros_like(x) if gradient is None else gradient
         for (path, x), gradient in zip(inputs.items(), found)
     }
 
 
 def _differing_facts(a: _Outcome, b: _Outcome) -> list[str]:
+    """Dynamo leaves private marks on the user's classes, which the other run lacks."""
     paths = [path for path in a.facts | b.facts if a.facts.get(path) != b.facts.get(path)]
-    return [p for p in paths if p.startswith("result") or (p in a.facts and p in b.facts)]
+    return [p for p in paths if "._" not in p or (p in a.facts and p in b.facts)]
 
 
 def _may_differ_by_order(a: Any, b: Any) -> bool:
@@ -174,6 +183,7 @@ class TracerCheck:
         self.files = contextlib.ExitStack()
         self.uncompiled = self.traced = _Outcome()
         self.message: tuple[Header, list[Any]] | None = None
+        self.phase = "forward"  # in which the message's finding would show
         self.failure: Exception | None = None
         self.stopped: _Outcome | None = None  # Dynamo must not compile on the way to an error
         try:
@@ -214,7 +224,7 @@ class TracerCheck:
         first = torch.autograd._get_sequence_nr()
         with having(mode=mode, call=self.call), setting, casts, _counting_hooks(mode) as hooks:
             result = self.functions[mode](*self.args, **self.keywords)
-        outcome = _Outcome()
+        outcome = _Outcome(returned=Returned.of(result))
         for one in reachable({"result": result} | self.roots):
             if torch.is_tensor(one.value):
                 if versions.get(one.path) != _version(one.value):
@@ -223,7 +233,7 @@ class TracerCheck:
                     outcome.facts[one.path] = self._describe(one.path, one.value, memory)
             elif one.is_users and isinstance(one.value, PLAIN):
                 outcome.facts[one.path] = repr(one.value)
-            elif one.is_users and isinstance(one.value, (list, dict, set)):
+            elif one.is_users and isinstance(one.value, _CONTAINERS):
                 outcome.facts[one.path] = f"a container of {len(one.value)}"
         results = [x for path, x in outcome.tensors.items() if path.startswith("result")]
         nodes = [node.name() for node in autograd_nodes(results, first)]
@@ -235,9 +245,7 @@ class TracerCheck:
 
     @staticmethod
     def _describe(path: str, tensor: torch.Tensor, memory: dict[Any, str]) -> str:
-        text = f"a {tensor.dtype} tensor of shape {list(tensor.shape)}"
-        text += " that requires a gradient" * bool(tensor.requires_grad)
-        key = storage_key(tensor)
+        text, key = kind_of(tensor), storage_key(tensor)
         owner = memory.setdefault(key, path) if key else path
         return text + f", in the memory of {owner}" if owner != path else text
 
@@ -314,6 +322,7 @@ class TracerCheck:
             got, expected = (x.facts.get(facts[0], "missing") for x in (b, a))
             self.message = self._finding(f"{facts[0]} is {got}, where uncompiled it is {expected}")
         elif paths:
+            self.phase = "backward" if all(x.startswith(_GRADIENT) for x in paths) else "forward"
             folder = self.files.enter_context(link().scratch())
             [self.message] = self._aside(lambda: self._record(paths, b, folder))
 
@@ -347,7 +356,37 @@ class TracerCheck:
             return False
         return not self.uncompiled.error and (is_compilers or self.traced.error is not None)
 
-    def tell(self) -> None:
+    def _check_tangents(self, real: Returned) -> None:
+        for path, expected in self.uncompiled.returned.tangents.items():
+            if path not in real.tangents:
+                note = f"the tangent of {path} is missing, where uncompiled it has one"
+                layer = None if path in self.traced.returned.tangents else "dynamo"
+                self.message = self._finding(note, layer)
+            elif not same_bits(real.tangents[path], expected):
+                error = UnavailableError("they differ from eager's, and no graph holds them")
+                self.call.tell_unchecked("the tangents", error)
+
+    def _reads_numbers(self) -> bool:
+        def run() -> bool:
+            with having(mode=Mode.UNCOMPILED, call=self.call):
+                plain = self.functions[Mode.UNCOMPILED]
+                return reads_numbers(lambda: plain(*self.args, **self.keywords))
+
+        try:
+            self.way.reads_numbers = self.way.reads_numbers or self._aside(run)[0]
+        except UnavailableError as error:
+            self.failure = error
+        return self.way.reads_numbers
+
+    def _check_kinds(self, real: Returned) -> None:
+        expected = self.traced.returned.kinds
+        path = next((k for k, kind in expected.items() if real.kinds.get(k) != kind), None)
+        if path and not self._reads_numbers():
+            got = real.kinds.get(path, "missing")
+            note = f"{path} is {got}, where uncompiled it is {expected[path]}"
+            self.message = self._finding(note, None)
+
+    def tell(self, result: Any) -> None:
         """Once the real call has returned."""
         a, b = self.uncompiled, self.traced
         if a.error and (not b.error or b.has_graph_raised):
@@ -355,11 +394,15 @@ class TracerCheck:
             self.message = self._finding(note, None if b.error else "dynamo")
         elif a.error or b.error:
             self.failure = UnavailableError(f"when it is run aside, it raises {a.error or b.error}")
+        elif not (self.message or self.failure):
+            self._check_tangents(real := Returned.of(result))
+            self._check_kinds(real)
         with self.files:
             if self.failure:
                 self.call.tell_unchecked("Dynamo's trace", self.failure)
             elif self.message:
-                link().tell(self.message[0] | {"site": self.call.site()}, lend(self.message[1]))
+                header, data = self.message
+                link().tell(header | {"site": self.call.site(self.phase)}, lend(data))
 
 
 def _number(text: str | None) -> float | int | None:
