@@ -5,6 +5,15 @@ def check_call(function, call, phase, tolerance):
     import torch
     import torch.compiler.config
 
+    modes = {
+        "grad mode": torch.is_grad_enabled,
+        "autocast": lambda: [torch.is_autocast_enabled(device) for device in ("cpu", "cuda")],
+        "the default dtype": torch.get_default_dtype,
+        "__torch_function__": torch._C._get_torch_function_state,
+        "the count of function modes": torch._C._len_torch_function_stack,
+        "the count of dispatch modes": torch._C._len_torch_dispatch_stack,
+    }
+
     def inside(value, path, is_own):
         """What it holds, each with its path, and whether that is the program's own."""
         if isinstance(value, (dict, list, tuple, collections.deque)):
@@ -36,6 +45,8 @@ def check_call(function, call, phase, tolerance):
             if value.is_leaf or value.retains_grad:
                 yield f"{path}.grad", value.grad
             yield f"the tangent of {path}", torch.autograd.forward_ad.unpack_dual(value).tangent
+        elif type(value).__module__ == "numpy" and hasattr(value, "flat"):
+            yield from [(path, torch.tensor(value.copy()))] if value.dtype.kind in "bifc" else []
         elif value is None or isinstance(value, (int, float, str)):
             yield from [(path, value)] * is_own
         elif (id(value), is_own) not in seen and len(path) < 200:
@@ -46,14 +57,14 @@ def check_call(function, call, phase, tolerance):
                 yield from walk(item, inner_path, seen, is_items_own)
 
     def state(roots):
-        found, seen, owners = {}, {}, {}
+        found, seen, owners = {name: (str(read()), None) for name, read in modes.items()}, {}, {}
         for name, root in (roots | vars(sys.modules["__main__"]) | roots).items():
             for path, x in walk(root, name, seen) if name[0] != "_" else ():
                 found[path] = (repr(x), None)
                 if torch.is_tensor(x):
                     kind = f"{x.dtype}{list(x.shape)}, requires_grad={x.requires_grad}"
                     if x.layout == torch.strided and x.numel() and ".grad" not in path:
-                        owner = owners.setdefault(x.untyped_storage().data_ptr(), path)
+                        owner, _ = owners.setdefault(x.untyped_storage().data_ptr(), (path, x))
                         kind += f", in the memory of {owner}" * (owner != path)
                     found[path] = (kind, x.detach().cpu().clone())
         return found
@@ -93,7 +104,7 @@ def check_call(function, call, phase, tolerance):
                 1,
                 f"FAILED: only the {'compiled' if error else 'uncompiled'} call raises {error or true_error}",
             )
-        for path in dict.fromkeys([*true_changed, *changed]) if not error else ():
+        for path in dict.fromkeys([*true_changed, *changed]) if not error else modes:
             if path in after and path in true_after or "._" not in path:
                 got, expected = (x.get(path, ("nothing", None)) for x in (after, true_after))
                 if text := difference(got, expected, tolerance):

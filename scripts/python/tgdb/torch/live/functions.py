@@ -101,6 +101,8 @@ def _observe(function: Any, compiled: Any, args: Sequence[Any], keywords: dict[s
     except Exception as error:
         if check.is_compilers_fault(error):
             tell_crash(call.site(), error, call.failing_graph)
+        else:
+            check.tell_of_shared_error()
         raise
     check.tell(result)
     return result

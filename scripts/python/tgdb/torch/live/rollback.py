@@ -29,6 +29,7 @@ from ...live.effects import is_the_programs_doing, refusing_outward_effects
 from ...live.sources import is_users_class
 from .buffers import copied
 from .context import generator_states, set_generator_states
+from .modes import undos_of_modes
 from .state import Reached, global_names, namespaces_of, reachable
 
 T = TypeVar("T")
@@ -219,6 +220,7 @@ def undos_from(roots: Mapping[str, Any]) -> list[Undo]:
     return [
         *(undo for one in distinct.values() for undo in _undos_of(one)),
         *_undos_of_generators(),
+        *undos_of_modes(),
     ]
 
 

@@ -28,10 +28,12 @@ from ...live.sources import is_users_file
 from ..read.capture import Capture
 from ..read.writer import tidied
 from ..tensors import autograd_nodes, leaves, same_bits, snapshot, storage_key
+from . import arrays
 from .buffers import Buffer
 from .context import Call, Mode, aside, current, generator_states, having
 from .isolation import can_fork, isolated
 from .loans import lend
+from .modes import present_modes
 from .recording import Recording, Results
 from .returned import Returned, kind_of, reads_numbers
 from .state import PLAIN, reachable
@@ -91,6 +93,8 @@ class _Outcome:
 
     tensors: dict[str, torch.Tensor] = dataclasses.field(default_factory=dict)
     facts: dict[str, str] = dataclasses.field(default_factory=dict)  # each completes "PATH is"
+    arrays: dict[str, Any] = dataclasses.field(default_factory=dict)  # NumPy's
+    modes: dict[str, str] = dataclasses.field(default_factory=present_modes)  # as it leaves them
     history: Any = None  # the kinds of node that autograd has for the results, with their counts
     error: str | None = None
     returned: Returned = dataclasses.field(default_factory=Returned)
@@ -203,7 +207,10 @@ class TracerCheck:
             self.args, self.keywords = map(_without_history, self.real_arguments)
         plain = self.functions[Mode.UNCOMPILED]
         self.roots = self._named_arguments(plain) | {self.call.function: plain}
-        self.before = {x.path: x.value for x in reachable(self.roots) if torch.is_tensor(x.value)}
+        state = list(reachable(self.roots))
+        self.before = {x.path: x.value for x in state if torch.is_tensor(x.value)}
+        own = [x for x in state if x.is_users and arrays.is_array(x.value)]
+        self.checksums = {x.path: arrays.checksum(x.value) for x in own}
 
     def _aside(self, *works: Callable[[], Any]) -> list[Any]:
         self.stopped = None
@@ -231,6 +238,12 @@ class TracerCheck:
                     outcome.tensors[one.path] = one.value
                 if one.is_users:
                     outcome.facts[one.path] = self._describe(one.path, one.value, memory)
+            elif one.is_users and arrays.is_array(one.value):
+                outcome.facts[one.path] = f"an array of shape {list(one.value.shape)}"
+                if self.checksums.get(one.path) == arrays.checksum(one.value):
+                    outcome.facts[one.path] += " that has not changed"
+                else:
+                    outcome.arrays[one.path] = one.value.copy()
             elif one.is_users and isinstance(one.value, PLAIN):
                 outcome.facts[one.path] = repr(one.value)
             elif one.is_users and isinstance(one.value, _CONTAINERS):
@@ -306,8 +319,12 @@ class TracerCheck:
 
     def _compare(self) -> None:
         self.uncompiled, self.traced = a, b = self._run_both()
-        if a.error or b.error or self._agree(a, b):
-            return
+        if not (a.error or b.error or self._agree(a, b)):
+            self._explain_difference(b)
+        if not self.message and (path := arrays.first_apart(a.arrays, b.arrays)):
+            raise UnavailableError(f"{path} has other numbers than NumPy gives it")
+
+    def _explain_difference(self, b: _Outcome) -> None:
         if self._agree(a := self._with_libraries_branches(), b):
             return
         facts, paths = _differing_facts(a, b), self._differing_tensors(a, b)
@@ -386,6 +403,25 @@ class TracerCheck:
             note = f"{path} is {got}, where uncompiled it is {expected[path]}"
             self.message = self._finding(note, None)
 
+    def _check_modes(self) -> None:
+        for name, got in present_modes().items():
+            if got != (expected := self.uncompiled.modes[name]):
+                note = f"after it, {name} is {got}, where uncompiled it is {expected}"
+                layer = "dynamo" if self.traced.modes[name] == got else None
+                self.message = self._finding(note, layer)
+
+    def tell_of_shared_error(self) -> None:
+        """Once the real call has raised through no fault of the compiler's."""
+        self.message = None
+        if self.uncompiled.error and not self.failure:
+            self._check_modes()
+        self._send()
+
+    def _send(self) -> None:
+        if self.message:
+            header, data = self.message
+            link().tell(header | {"site": self.call.site(self.phase)}, lend(data))
+
     def tell(self, result: Any) -> None:
         """Once the real call has returned."""
         a, b = self.uncompiled, self.traced
@@ -397,12 +433,12 @@ class TracerCheck:
         elif not (self.message or self.failure):
             self._check_tangents(real := Returned.of(result))
             self._check_kinds(real)
+            self._check_modes()
         with self.files:
             if self.failure:
                 self.call.tell_unchecked("Dynamo's trace", self.failure)
-            elif self.message:
-                header, data = self.message
-                link().tell(header | {"site": self.call.site(self.phase)}, lend(data))
+            else:
+                self._send()
 
 
 def _number(text: str | None) -> float | int | None:

@@ -4,6 +4,7 @@ import functools
 import sys
 
 import books
+import numpy as np
 import torch
 
 is_wrong = sys.argv[1] == "wrong"
@@ -81,7 +82,20 @@ def in_new_attribute(x, owner):
     return x * owner.scale
 
 
-for function in (in_closure_of_method, in_class, in_module, in_default):
+@compiled
+def in_array(x, counts):
+    counts += keeps()
+    return np.sin(counts), counts.astype(np.float32).sum(), x + 1
+
+
+@compiled
+def in_grad_mode(x):
+    torch.set_grad_enabled(keeps())
+    return x + 1
+
+
+in_array(torch.ones(2), np.zeros(3))
+for function in (in_closure_of_method, in_class, in_module, in_default, in_grad_mode):
     function(torch.ones(2))
 in_slot(torch.ones(2), Slim())
 in_new_attribute(torch.ones(2), Plain())
