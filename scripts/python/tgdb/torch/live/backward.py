@@ -59,6 +59,7 @@ class _Pass:
     arrived: dict[Edge, torch.Tensor] = dataclasses.field(default_factory=dict)
     sent: dict[Edge, Buffer | None] = dataclasses.field(default_factory=dict)
     is_running: bool = False
+    is_last: bool = False  # autograd then frees what the compiled pass needs
     files: contextlib.ExitStack = dataclasses.field(default_factory=contextlib.ExitStack)
 
     def capture(self) -> Capture:
@@ -80,6 +81,8 @@ class _Pass:
     def save_before(self) -> None:
         """It asks for the gradients that most passes give, so that one trace serves twice."""
         forward, folder = self.watcher.forward, self.files.enter_context(link().scratch())
+        if forward.is_released:
+            return
         with contextlib.suppress(Exception):
             forward.originals.recover()
             capture = self.capture()
@@ -134,6 +137,14 @@ class _Pass:
                 tell_crash(self.launches.site, error, save)
 
 
+def _frees_saved_tensors() -> bool:
+    """Of the node that is about to run."""
+    with contextlib.suppress(RuntimeError):  # they are gone already
+        has_saved = bool(torch._C._current_autograd_node()._raw_saved_tensors)
+        return has_saved and not torch._C._autograd._get_current_graph_task_keep_graph()
+    return False
+
+
 def _is_from_compiler(error: Exception) -> bool:
     return isinstance(error, torch._dynamo.exc.TorchDynamoException)
 
@@ -183,6 +194,7 @@ class Watcher:
             if gradient is not None and (key, index) in self.output_places:
                 own.arrived[key, index] = gradient.detach().clone()
         if "CompiledFunction" in key[0]:
+            own.is_last = _frees_saved_tensors()
             aside(own.save_before)
         own.is_running, current.launches = True, own.launches
         own.launches.note_activity()
@@ -225,6 +237,8 @@ def _finish(first: int, error: Exception | None) -> None:
                 own.blame(error)
             elif not error:
                 own.judge()
+        if own.is_last and not error:
+            own.watcher.forward.release()
 
 
 @functools.cache

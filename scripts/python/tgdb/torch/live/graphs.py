@@ -169,15 +169,23 @@ class GraphCall:
         if graph.first_shapes is None:
             graph.first_shapes = history.shapes_of(inputs)
         self.originals = Originals([], Holding.NOTHING)
+        self.is_released = False
         self.versions: dict[int, Any] = {}  # of the inputs, as the forward pass has left them
 
     def truth(self, capture: Capture, *later: Launches) -> Truth:
+        if self.is_released:
+            raise UnavailableError("an earlier one has freed what the forward pass saved")
         launches = [self.launches, *later]
         truth = self.graph.truth(capture, self.originals, launches)
         if truth.trace.is_random and any(one.is_blind for one in launches):
             raise UnavailableError("its code does not show which random numbers it draws")
         truth.states = truth.states or [self.start]
         return truth
+
+    def release(self) -> None:
+        """Once no backward pass can follow. The program may keep its loss, and with that this."""
+        self.originals = Originals([], Holding.NOTHING)
+        self.capture.inputs, self.launches.buffers, self.is_released = [], [], True
 
     def _forward_capture(self) -> Capture:
         """Autograd refuses a write to a leaf, which each input of a trace is."""

@@ -23,23 +23,43 @@ from .truth import Place, Replay, Truth
 _NEAR = 0.1  # as a share of the value's typical size
 _LOOSE = 10  # times the usual distance of a pair
 _SAMPLE, _SHORTLIST, _MOST_TRIALS = 128, 3, 24
+_PIECE, _PIECE_ON_HOST = 1 << 24, 1 << 16  # elements; the second fits in a cache
 _WITH_BIAS = ("addmm", "baddbmm", "convolution")
 
 
-def _distances(value: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
-    """Of each row of `others` from a flat value. No element counts for more than a few typical."""
-    if not (value.is_floating_point() or value.is_complex()):
-        return (others != value).double().mean(-1).sqrt()
-    wide = torch.complex128 if value.is_complex() else torch.float64
-    value, others = value.to(wide), others.to(wide)
-    size = max(value.abs().nan_to_num(0, 0).square().mean().sqrt().item(), 1e-300)
+def _widened(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64)
+
+
+def _squares(value: torch.Tensor) -> torch.Tensor:
+    return _widened(value).abs().nan_to_num_(0, 0).square_().sum()
+
+
+def _squares_apart(value: torch.Tensor, others: torch.Tensor, size: Any) -> torch.Tensor:
+    """No element counts for more than a few of the typical size."""
+    value, others = _widened(value), _widened(others)
     is_same = (others == value) | (others.isnan() & value.isnan())
-    apart = ((others - value).abs() / size).nan_to_num(3, 3).clamp_max(3).masked_fill(is_same, 0)
-    return apart.square().mean(-1).sqrt()
+    apart = (others - value).abs().div_(size).nan_to_num_(3, 3).clamp_max_(3)
+    return apart.masked_fill_(is_same, 0).square_().sum(-1)
+
+
+def _distances(value: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
+    """Of each row of `others` from a flat value. It goes in pieces, to spare memory."""
+    step = _PIECE_ON_HOST if value.is_cpu else _PIECE
+    pieces = value.split(step)
+    rows = (piece.to(value.device) for piece in others.split(step, -1))
+    if value.is_floating_point() or value.is_complex():
+        size = (torch.stack([*map(_squares, pieces)]).sum() / len(value)).sqrt().clamp_min(1e-300)
+        parts = [_squares_apart(piece, row, size) for piece, row in zip(pieces, rows)]
+    else:
+        parts = [(row != piece).sum(-1).double() for piece, row in zip(pieces, rows)]
+    return (torch.stack(parts).sum(0) / len(value)).sqrt()
 
 
 def _distance(value: torch.Tensor, other: torch.Tensor) -> float:
-    return float(_distances(value.reshape(-1), other.reshape(1, -1).to(value.device)))
+    if value.device == other.device and same_bits(value, other.reshape(value.shape)):
+        return 0
+    return float(_distances(value.reshape(-1), other.reshape(1, -1)))
 
 
 def _kind(tensor: torch.Tensor, device: torch.device | None = None) -> Any:

@@ -1,5 +1,6 @@
 """Calls with inputs so large that tgdb holds them in place. The argument names the case."""
 
+import gc
 import sys
 
 import torch
@@ -34,6 +35,18 @@ def early_step():
     y = torch.compile(lambda x: x @ (weight * 2), backend="aot_eager")(x)
     weight.data.neg_()
     y.sum().backward()
+
+
+def kept_losses():
+    """A graph that is retained is judged twice, and one that is not leaves no copies behind."""
+    weight, losses = torch.randn(160, 128, requires_grad=True), []
+    compiled = torch.compile(lambda x: (x @ weight).sin().sum(), backend="aot_eager")
+    for _ in range(2):
+        losses.append(compiled(torch.randn(3, 160)))
+        losses[-1].backward(retain_graph=True)
+        losses[-1].backward()
+    gc.collect()
+    assert not [x for x in gc.get_objects() if type(x) is torch.Tensor and x.shape == (3, 160)]
 
 
 def stray():
