@@ -121,7 +121,7 @@ DEVICE ?= cpu
 bench: $(BUILD)/tgdb
 	@python3 tests/bench/answer.py $(BUILD)/tgdb $(DEVICE)
 	@"$${TGDB_PYTHON:-python3}" tests/bench/kernels.py $(BUILD)/tgdb $(DEVICE)
-	@"$${TGDB_PYTHON:-python3}" tests/bench/judging.py $(BUILD)/tgdb $(DEVICE)
+	@"$${TGDB_PYTHON:-python3}" tests/bench/judging/compare.py $(BUILD)/tgdb $(DEVICE)
 	@python3 tests/bench/live_worker.py $(BUILD)/tgdb
 	@python3 tests/bench/prompt_memory.py $(BUILD)/tgdb
 

@@ -51,6 +51,7 @@ typedef struct Leeway {
     double ulps;             /* an error besides, in ulps of the step's own dtype */
     bool has_open_ties;      /* of a sort: equal elements may come in any order */
     bool has_open_zero_sign; /* a zero may have either sign */
+    bool is_eagers_alone;    /* the roundings are those of eager's kernel, and no compiler's */
     bool is_open;            /* any result will do */
 } Leeway;
 

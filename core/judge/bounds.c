@@ -178,6 +178,21 @@ RefOptions options_to_judge(Host *host, const Recording *run) {
                         .draws = run ? run->draws : NULL};
 }
 
+/* The name of a library's kernel is qualified, as in torch.ops.aten.mm. */
+static const bool *generated_nodes(const Recording *run, Arena *arena) {
+    bool *is_generated = ARENA_NEW(arena, bool, run->graph->nodes.count);
+    VEC_EACH(node, run->graph->nodes) {
+        bool has_library = false, has_generated = false;
+        VEC_EACH(result, (*node)->results) {
+            const char *kernel = run->values[(*result)->id].kernel;
+            has_library |= kernel && strchr(kernel, '.');
+            has_generated |= kernel && *kernel;
+        }
+        is_generated[(*node)->id] = has_generated && !has_library;
+    }
+    return is_generated;
+}
+
 /* False if the walk must be made again, on the host. */
 static bool walk(Host *host, Recording *run, Judgement *judgement, Diag *d) {
     const Graph *graph = run->graph;
@@ -190,6 +205,7 @@ static bool walk(Host *host, Recording *run, Judgement *judgement, Diag *d) {
         is_shown[id] = run->values[id].tensor != NULL;
     RefOptions options = options_to_judge(host, run);
     options.wanted = is_shown;
+    options.is_generated = generated_nodes(run, &scratch);
     options.may_skip_half_rounding = judgement->may_skip_half_rounding;
     Walker t = {ref_begin(graph, &options), judgement, d, run,
                 graph_mutated_inputs(graph, &scratch)};

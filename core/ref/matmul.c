@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { WORTH_BLAS = 1 << 22, LONG_PRODUCT = 4 * SHORT_SUM, LOOKS_AT_PEAK = 4 };
+enum { WORTH_BLAS = 1 << 22, LOOKS_AT_PEAK = 4 };
 
 typedef struct Dims {
     int64_t batch, rows, columns, inner;
@@ -198,6 +198,27 @@ static void plan_tiles(Product *p) {
                      : 1;
 }
 
+static bool describe_lines(const Product *p, Operand *factor, bool lie_side_by_side) {
+    const Layout *layout = &factor->array.layout;
+    int inner = layout->rank - 1;
+    Describe job = {rows_along(&factor->array, 1U << inner),
+                    .unit = unit_for(&p->finish.model, p->e->dtype)};
+    int64_t count = job.rows.starts.count, items = count, width = layout->shape[inner - 1];
+    job.rows.view.bounds = factor->has_bounds ? job.rows.view.bounds : NULL;
+    if (lie_side_by_side && width >= LANES) {
+        job.side_by_side = width;
+        job.rows.along = (Space){2, {p->all.inner, LANES}, p->all.inner * LANES};
+        job.rows.view.strides[0] = layout->strides[inner];
+        job.rows.view.strides[1] = layout->strides[inner - 1];
+        items = count / width * divided_up(width, LANES);
+    }
+    factor->lines = engine_allocate(p->engine, count, sizeof(Line), p->e->diag);
+    job.lines = (Line *)factor->lines.start;
+    if (job.lines)
+        engine_run(p->engine, (Job){JOB_DESCRIBE, &job, sizeof job, items, layout_count(layout)});
+    return job.lines != NULL;
+}
+
 /* A factor is packed as it lies in memory, if a library can take that. */
 static bool prepare_factor(Product *p, int side) {
     Operand *factor = &p->factors[side];
@@ -210,17 +231,7 @@ static bool prepare_factor(Product *p, int side) {
     bool is_library_call = p->all.rows > 1 && p->all.columns > 1 && p->all.inner > 32;
     const Store *store = factor->array.store;
     factor->has_bounds = store->has_bounds && !(store->holds_doubts && is_library_call);
-    if (!p->e->context->tracks_bounds)
-        return true;
-    Describe job = {rows_along(&factor->array, 1U << inner),
-                    unit_for(&p->finish.model, p->e->dtype)};
-    job.rows.view.bounds = factor->has_bounds ? job.rows.view.bounds : NULL;
-    factor->lines = engine_allocate(p->engine, job.rows.starts.count, sizeof(Line), p->e->diag);
-    job.lines = (Line *)factor->lines.start;
-    if (job.lines)
-        engine_run(p->engine, (Job){JOB_DESCRIBE, &job, sizeof job, job.rows.starts.count,
-                                    layout_count(layout)});
-    return job.lines != NULL;
+    return !p->e->context->tracks_bounds || describe_lines(p, factor, !lies_by_line);
 }
 
 static DType half_among_operands(const Node *node) {

@@ -184,7 +184,11 @@ static bool evaluate_primitive(Ref *ref, Evaluation *e) {
     HostEvaluator *on_host = host_evaluator_of(node_prim(e->node), e->dtype);
     Store *store = on_host ? evaluate_on_host(e, on_host) : evaluator_of(node_prim(e->node))(e);
     if (ref->outer) {
-        ref->stores[value->id] = with_leeway(store, e->dtype, &value->leeway, e->diag);
+        const bool *is_generated = ref->options.is_generated;
+        bool applies =
+            !value->leeway.is_eagers_alone || !is_generated || !is_generated[ref->op->id];
+        ref->stores[value->id] =
+            applies ? with_leeway(store, e->dtype, &value->leeway, e->diag) : store;
     } else if (store) {
         ref->stores[value->id] =
             rounded_result(&(Array){e->dtype, e->shape, store}, &layout, e->diag);

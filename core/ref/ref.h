@@ -29,6 +29,7 @@ typedef struct RefOptions {
      * convolution. */
     bool uses_gpu_libraries;
     bool stays_on_host;         /* even if the graph's data lies on a GPU */
+    const bool *is_generated;   /* by node id: surely not run by eager's own kernel; may be NULL */
     const Tensor *const *given; /* by value id: taken in place of computing them; may be NULL */
     const OpaqueRunner *opaque; /* may be NULL */
     Tensor *const *draws; /* by node id: what a random op gives, if not its own; may be NULL */

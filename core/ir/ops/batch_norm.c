@@ -162,20 +162,20 @@ static Value *batch_norm_backward(const Call *c) {
      * the partial sums that threads hand to each other. */
     Value *centred = t_sub(b.x, m.mean);
     Value *terms = t_narrow_terms(gradient, c->dtype, b.count);
-    Value *total = t_step(c, t_reduce(terms, P_ADD, b.dims));
-    Value *products = t_may_round_often(t_mul(centred, gradient), c->dtype, 3);
+    Value *total = t_eager_rounds(t_reduce(terms, P_ADD, b.dims), c->dtype, 1);
+    Value *products = t_eager_rounds(t_mul(centred, gradient), c->dtype, 3);
     Value *along = stored(&b, t_reduce(t_narrow_terms(products, c->dtype, b.count), P_ADD, b.dims));
     if (is_cudnn || is_result_wanted(c, 0)) {
         Value *rest = gradient;
         if (is_training) {
             Value *count = t_size(b.x, b.count);
             Value *slope = t_div(t_mul(t_mul(along, m.inverse), m.inverse), count);
-            Value *projected = t_may_round_often(t_mul(centred, slope), c->dtype, 4);
-            Value *level = t_may_round_often(t_div(total, count), c->dtype, 2);
-            rest = t_sub(t_step(c, t_sub(gradient, level)), projected);
+            Value *projected = t_eager_rounds(t_mul(centred, slope), c->dtype, 4);
+            Value *level = t_eager_rounds(t_div(total, count), c->dtype, 2);
+            rest = t_sub(t_eager_rounds(t_sub(gradient, level), c->dtype, 1), projected);
         }
         Value *scaled = t_mul(rest, b.weight ? t_mul(m.inverse, b.weight) : m.inverse);
-        scaled = t_cast(t_may_round_often(scaled, c->dtype, 3), c->dtype);
+        scaled = t_cast(t_eager_rounds(scaled, c->dtype, 3), c->dtype);
         yield(c, in_format_of(tensor_named(c, "input"), scaled));
     }
     if (is_cudnn || is_result_wanted(c, 1))

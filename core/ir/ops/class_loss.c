@@ -44,7 +44,8 @@ static Targets targets_of(const Call *c) {
 }
 
 static Value *narrow_total(const Call *c, Value *terms) {
-    return loss_total(t_narrow_terms(terms, c->dtype, value_count(terms)));
+    return loss_total(
+        t_narrow_terms(t_may_round_often(terms, c->dtype, 1), c->dtype, value_count(terms)));
 }
 
 static Value *reduced_by_weight(const Call *c, const Targets *t, Value *losses) {

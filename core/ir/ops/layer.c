@@ -38,7 +38,7 @@ Value *standardized(Value *x, Value *mean, Value *inverse, Value *weight, Value 
                     DType of_steps) {
     Value *factor = weight ? t_mul(inverse, weight) : inverse;
     Value *shift = t_open_where(t_eqn(t_abs(factor), INFINITY), t_mul(mean, factor));
-    Value *scaled = t_may_round_often(t_sub(t_mul(x, factor), shift), of_steps, 3);
+    Value *scaled = t_eager_rounds(t_sub(t_mul(x, factor), shift), of_steps, 3);
     return t_any_zero(bias ? t_add(scaled, bias) : scaled);
 }
 
@@ -77,8 +77,15 @@ Value *t_may_round_often(Value *x, DType dtype, int64_t count) {
     return step;
 }
 
+Value *t_eager_rounds(Value *x, DType dtype, int64_t count) {
+    Value *step = t_may_round_often(x, dtype, count);
+    if (step != x)
+        step->leeway.is_eagers_alone = true;
+    return step;
+}
+
 /* The worst case of a long sum would accept anything, so it is allowed only that of a short one. */
 Value *t_narrow_terms(Value *terms, DType dtype, Size count) {
     const int64_t longest = 8;
-    return t_may_round_often(terms, dtype, count.value < longest ? count.value : longest);
+    return t_eager_rounds(terms, dtype, count.value < longest ? count.value : longest);
 }

@@ -27,8 +27,10 @@ Value *t_unspecified(Graph *graph, DType dtype, const Shape *shape); /* any cont
 Value *t_or_zero(Value *condition, Value *x);
 /* A value that eager may reach through `count` roundings to `dtype`, in any order of its steps. */
 Value *t_may_round_often(Value *x, DType dtype, int64_t count);
-/* The terms of a sum that eager may keep in `dtype`, with `count` terms to each total. No partial
- * sum exceeds the sum of their magnitudes, so the terms can answer for its rounding. */
+/* The same where only eager's own kernel does so, and a compiler works in f32. */
+Value *t_eager_rounds(Value *x, DType dtype, int64_t count);
+/* The terms of a sum that eager's own kernel may keep in `dtype`, with `count` terms to each total.
+ * No partial sum exceeds the sum of their magnitudes, so the terms can answer for its rounding. */
 Value *t_narrow_terms(Value *terms, DType dtype, Size count);
 /* A step that eager may round to the call's dtype. */
 static inline Value *t_step(const Call *c, Value *x) {

@@ -41,30 +41,42 @@ IN_LOOPS bool reader_next(Reader *r) {
         }
 
 typedef struct Phases {
-    double likeness;
-    double tiny;   /* as in Line */
-    double rising; /* the share of terms, beyond chance, that exceed all before them */
+    Lanes waves[WAVES];
+    Lanes tiny;  /* what is lost of the terms that are lost whole */
+    Lanes rises; /* the count of terms that exceed all before them in their lane */
 } Phases;
 
-IN_LOOPS Phases phases_of(const Rows *rows, int64_t row, double count, double rounding) {
-    Lanes waves[WAVES] = {{0}}, tiny = {0}, highest = {0}, rises = {0};
-    double scale = 1 / rounding, all_waves = 0;
+/* `roundings` is u times the peak, for each lane. */
+IN_LOOPS void add_up_phases(const Rows *rows, int64_t row, const Lanes roundings, Phases *p) {
+    Lanes highest = {0}, scales;
+    for (int lane = 0; lane < OWN_LANES; lane++)
+        scales[lane] = 1 / roundings[lane];
     Reader r;
     for (reader_start(&r, rows, row); reader_next(&r);) {
         EACH_IN_LANES(r, lane, {
-            double scaled = size * scale;
+            double scaled = size * scales[lane];
             for (int wave = 0; wave < WAVES; wave++)
-                waves[wave][lane] += wave_of(wave, scaled);
-            tiny[lane] += scaled <= 1 ? scaled : 0;
-            rises[lane] += size > highest[lane] ? 1 : 0;
+                p->waves[wave][lane] += wave_of(wave, scaled);
+            p->tiny[lane] += scaled <= 1 ? scaled : 0;
+            p->rises[lane] += size > highest[lane] ? 1 : 0;
             highest[lane] = larger(size, highest[lane]);
         })
     }
+}
+
+/* An online softmax rescales its sum at each new maximum, so terms that keep rising, beyond chance,
+ * count as alike. */
+IN_LOOPS double likeness_in_row(const Rows *rows, int64_t row, double count, double rounding) {
+    Phases p = {{{0}}};
+    Lanes roundings;
+    for (int lane = 0; lane < OWN_LANES; lane++)
+        roundings[lane] = rounding;
+    add_up_phases(rows, row, roundings, &p);
+    double waves = 0, by_chance = LANES * (1 + 1.25 * log(1 + count / LANES));
     for (int wave = 0; wave < WAVES; wave++)
-        all_waves += fabs(team_sum(waves[wave]));
-    double by_chance = LANES * (1 + 1.25 * log(1 + count / LANES));
-    return MAKE(Phases){likeness_of(all_waves, count), team_sum(tiny) / count,
-                        larger(team_sum(rises) - by_chance, 0) / count};
+        waves += fabs(team_sum(p.waves[wave]));
+    return likeness_of(waves, count) +
+           (team_sum(p.tiny) + larger(team_sum(p.rises) - by_chance, 0)) / count;
 }
 
 IN_LOOPS double sum_of_sizes(const Lanes lanes) {
@@ -83,8 +95,7 @@ IN_LOOPS double exact_total(const Lanes totals, const Lanes losses) {
     return with_lost(total, lost);
 }
 
-/* A kernel with few lanes has larger partial sums than a serial one, if the signs alternate. An
- * online softmax rescales its sum at each new maximum, so terms that keep rising count as alike. */
+/* A kernel with few lanes has larger partial sums than a serial one, if the signs alternate. */
 IN_LOOPS Estimate long_sum(const Reduce *job, int64_t row, ErrorModel *model) {
     Lanes totals = {0}, losses = {0}, sizes = {0}, bounds = {0}, counts = {0}, fractions = {0};
     double seen = 0;
@@ -106,11 +117,9 @@ IN_LOOPS Estimate long_sum(const Reduce *job, int64_t row, ErrorModel *model) {
     Terms terms = {team_sum(counts), exact_total(totals, losses), team_sum(sizes),
                    team_sum(bounds)};
     terms.peak = likely_peak(&terms, seen, job->mixing);
-    if (job->result.bounds && terms.count > SHORT_SUM) {
-        Phases p =
-            phases_of(&job->rows, row, terms.count, unit_for(model, job->dtype) * terms.peak);
-        terms.likeness = p.likeness + p.tiny + p.rising;
-    }
+    if (job->result.bounds && terms.count > SHORT_SUM)
+        terms.likeness =
+            likeness_in_row(&job->rows, row, terms.count, unit_for(model, job->dtype) * terms.peak);
     return estimate_plain_sum(model, job->dtype, &terms, team_sum(fractions) > 0);
 }
 
@@ -179,26 +188,66 @@ JOB_FUNCTION void reduce_item(const Reduce *job, int64_t row) {
         view_set(&job->result, row, is_done ? result : folded(job, row, &model));
 }
 
-JOB_FUNCTION void describe_item(const Describe *job, int64_t row) {
-    Lanes counts = {0}, sizes = {0}, fourths = {0}, infinities = {0}, doubts = {0};
+/* Afterwards each lane holds the total of its own line. */
+IN_LOOPS void gather_lanes(const Describe *job, Lanes lanes) {
+    double total = job->side_by_side ? 0 : team_sum(lanes);
+    for (int lane = 0; !job->side_by_side && lane < OWN_LANES; lane++)
+        lanes[lane] = total;
+}
+
+IN_LOOPS void describe_sizes(const Describe *job, int64_t row, Line lines[OWN_LANES]) {
+    enum { COUNTS, SIZES, FOURTHS, INFINITIES, DOUBTS, KINDS };
+    Lanes sums[KINDS] = {{0}};
     Reader r;
     for (reader_start(&r, &job->rows, row); reader_next(&r);) {
         EACH_IN_LANES(r, lane, {
             double finite = size <= DBL_MAX ? size : 0;
-            counts[lane] += size + bound == 0 ? 0 : 1;
-            sizes[lane] += finite;
-            fourths[lane] += (finite * finite) * (finite * finite);
-            infinities[lane] += size == INFINITY ? 1 : 0;
-            doubts[lane] += (bound > SIGN_OPEN) & (size <= bound) ? 1 : 0;
+            sums[COUNTS][lane] += size + bound == 0 ? 0 : 1;
+            sums[SIZES][lane] += finite;
+            sums[FOURTHS][lane] += (finite * finite) * (finite * finite);
+            sums[INFINITIES][lane] += size == INFINITY ? 1 : 0;
+            sums[DOUBTS][lane] += (bound > SIGN_OPEN) & (size <= bound) ? 1 : 0;
         })
     }
-    Line line = {team_sum(counts),     team_sum(sizes), sqrt(sqrt(team_sum(fourths))), 1, 0,
-                 team_sum(infinities), team_sum(doubts)};
-    if (line.count > 4 * SHORT_SUM && line.magnitude > 0) {
-        Phases phases = phases_of(&job->rows, row, line.count, job->unit * line.magnitude);
-        line.likeness = phases.likeness;
-        line.tiny = phases.tiny;
+    for (int kind = 0; kind < KINDS; kind++)
+        gather_lanes(job, sums[kind]);
+    for (int lane = 0; lane < (job->side_by_side ? OWN_LANES : 1); lane++)
+        lines[lane] = MAKE(Line){
+            sums[COUNTS][lane],     sums[SIZES][lane], sqrt(sqrt(sums[FOURTHS][lane])), 1, 0,
+            sums[INFINITIES][lane], sums[DOUBTS][lane]};
+}
+
+IN_LOOPS void describe_phases(const Describe *job, int64_t row, Line lines[OWN_LANES]) {
+    Phases p = {{{0}}};
+    Lanes roundings;
+    for (int lane = 0; lane < OWN_LANES; lane++)
+        roundings[lane] = job->unit * lines[job->side_by_side ? lane : 0].magnitude;
+    add_up_phases(&job->rows, row, roundings, &p);
+    gather_lanes(job, p.tiny);
+    for (int wave = 0; wave < WAVES; wave++)
+        gather_lanes(job, p.waves[wave]);
+    for (int lane = 0; lane < (job->side_by_side ? OWN_LANES : 1); lane++) {
+        double waves = 0;
+        for (int wave = 0; wave < WAVES; wave++)
+            waves += fabs(p.waves[wave][lane]);
+        lines[lane].likeness = likeness_of(waves, lines[lane].count);
+        lines[lane].tiny = p.tiny[lane] / larger(lines[lane].count, 1);
     }
-    if (team_member() == 0)
-        job->lines[row] = line;
+}
+
+/* The last group of lines that lie side by side overlaps the one before it. */
+JOB_FUNCTION void describe_item(const Describe *job, int64_t item) {
+    int64_t row = item, width = job->side_by_side, groups = divided_up(width, LANES);
+    if (width)
+        row = item / groups * width +
+              (item % groups + 1 < groups ? item % groups * LANES : width - LANES);
+    Line lines[OWN_LANES];
+    describe_sizes(job, row, lines);
+    if (job->rows.along.count > (width ? LANES : 1) * LONG_PRODUCT)
+        describe_phases(job, row, lines);
+    for (int lane = 0; lane < OWN_LANES; lane++) {
+        int own = team_member() * OWN_LANES + lane;
+        if (width ? row % width + own >= item % groups * LANES : own == 0)
+            job->lines[row + own] = lines[lane];
+    }
 }

@@ -31,10 +31,14 @@ typedef struct Line {
     double padding;                    /* to a size that vectors can be taken from */
 } Line;
 
+enum { LONG_PRODUCT = 4 * SHORT_SUM }; /* in a shorter one, all terms count as alike */
+
+/* An item is a line. But lines that are neighbours in memory are read together, a lane for each. */
 typedef struct Describe {
     Rows rows;
+    int64_t side_by_side; /* if so, how many; `along` then has LANES of them as its last dim */
     double unit;
     Line *lines;
 } Describe;
 
-void describe_item(const Describe *job, int64_t row);
+void describe_item(const Describe *job, int64_t item);

@@ -15,6 +15,7 @@ from torch._inductor.fx_passes.post_grad import V
 from torch.fx.experimental.proxy_tensor import make_fx
 
 device, block, dtype, rows = sys.argv[1:]
+torch.backends.cudnn.allow_tf32 = False  # with it, a rounded operand would be no fault
 
 
 def changed(x, fault, dim):

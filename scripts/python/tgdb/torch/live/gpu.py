@@ -73,7 +73,7 @@ class _Gpu:
         with torch.cuda.stream(torch.cuda.default_stream(self.device)):
             block = torch.empty(size, dtype=torch.uint8, device=torch.device("cuda", self.device))
         self.blocks[block.data_ptr()] = block
-        return block.data_ptr()
+        return int(block.data_ptr())
 
     def write(self, address: int, data: bytes) -> None:
         self.driver("cuMemcpyHtoDAsync_v2", c_void_p(address), data, c_size_t(len(data)), None)

@@ -14,12 +14,13 @@ import json
 import os
 import shutil
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.weak import WeakIdKeyDictionary
 
 from ...errors import UnavailableError
 from ...live.link import link
@@ -33,6 +34,7 @@ from ..tensors import (
     snapshot,
     storage_key,
 )
+from .buffers import copied
 from .loans import LARGE
 
 _ROW = 509  # words in each sum of a checksum: a prime, so that no tensor's own rows line up with it
@@ -105,6 +107,7 @@ class _Copy:
 
 # By storage_key. The graphs of one model share them.
 _copies: weakref.WeakValueDictionary[Any, _Copy] = weakref.WeakValueDictionary()
+_kept_for_restoring = WeakIdKeyDictionary()  # by weight, so that its file serves the next call too
 
 
 def _copy_of(tensor: torch.Tensor) -> _Copy:
@@ -125,6 +128,19 @@ def _way_for(tensor: torch.Tensor) -> int:
     if isinstance(tensor, torch.nn.Parameter):
         return Holding.PARAMETERS
     return Holding.LEAVES if tensor.is_leaf else Holding.LEAVES + 1
+
+
+def restorer_of(tensor: torch.Tensor) -> Callable[[], object]:
+    """What puts its present contents back. A weight on a GPU takes no second place there."""
+    alias = tensor.detach()
+    if not (alias.is_cuda and _can_hold(tensor, Holding.PARAMETERS)):
+        copy = copied("", alias).tensor
+        is_writable = 0 not in alias.stride()
+        return lambda: is_writable and alias.data.copy_(copy)
+    original = _kept_for_restoring[tensor] = _copy_of(tensor)
+    return lambda: (
+        original.fits(alias, checksum(alias)) or alias.untyped_storage().copy_(original.storage())
+    )
 
 
 def _version(tensor: torch.Tensor) -> int:

@@ -27,9 +27,9 @@ import torch
 from ...errors import UnavailableError
 from ...live.effects import is_the_programs_doing, refusing_outward_effects
 from ...live.sources import is_users_class
-from .buffers import copied
 from .context import generator_states, set_generator_states
 from .modes import undos_of_modes
+from .originals import restorer_of
 from .state import Reached, global_names, namespaces_of, reachable
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ _ABSENT = object()
 
 
 def _undo_of_tensor(tensor: torch.Tensor) -> Undo:
-    alias, copy = tensor.detach(), copied("", tensor)
+    alias, restore = tensor.detach(), restorer_of(tensor)
     version = None if tensor.is_inference() else tensor._version
     gradient, requires_grad = tensor.grad if tensor.is_leaf else None, tensor.requires_grad
 
@@ -49,8 +49,7 @@ def _undo_of_tensor(tensor: torch.Tensor) -> Undo:
         with torch.inference_mode(tensor.is_inference()), torch.no_grad():
             if not tensor.is_set_to(alias):
                 tensor.data = alias
-            if 0 not in alias.stride():  # nothing can be written through such a view
-                alias.data.copy_(copy.tensor)
+            restore()
         if version is not None:
             torch._C._autograd._unsafe_set_version_counter((tensor,), (version,))
         if tensor.is_leaf and (

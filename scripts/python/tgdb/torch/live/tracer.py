@@ -42,6 +42,7 @@ from .truth import Trace, Truth
 _NO_AUTOGRAD_IN_FORKS = "fork-based multiprocessing"  # once the parent's autograd has threads
 _CONTAINERS = (list, dict, set, collections.deque)
 _GRADIENT = "the gradient of "
+_WRITE_TO_A_LEAF = "a leaf Variable that requires grad"
 
 
 @dataclasses.dataclass
@@ -50,6 +51,7 @@ class _Way:
 
     refusal: str | None = None  # why it cannot be; finding that out may have taken seconds
     forks: bool = True
+    copies: bool = False  # its arguments with a history, since it writes to one
     follows_libraries: bool = False  # one computes in another way when compiled, as optimizers do
     reads_numbers: bool = False  # so rounding or chance may change the shapes of its results
     differentiates: bool = False  # the two runs leave different graphs in autograd
@@ -106,13 +108,14 @@ def _version(tensor: torch.Tensor) -> Any:
     return object() if tensor.is_inference() else (id(tensor), tensor._version)
 
 
-def _without_history(value: Any) -> Any:
+def _without_history(value: Any, copies: bool) -> Any:
     """A write to a tensor with a history could not be undone. To a leaf, autograd refuses it."""
-    if torch.is_tensor(value):
-        return value.detach().requires_grad_() if value.grad_fn else value
+    if torch.is_tensor(value) and value.grad_fn:
+        leaf = value.detach().requires_grad_()
+        return leaf.clone() if copies else leaf
     if type(value) in (list, tuple, dict) and any(getattr(x, "grad_fn", 0) for x in leaves(value)):
         is_dict = isinstance(value, dict)
-        items = map(_without_history, value.values() if is_dict else value)
+        items = [_without_history(x, copies) for x in (value.values() if is_dict else value)]
         return type(value)(zip(value, items) if is_dict else items)
     return value
 
@@ -204,7 +207,9 @@ class TracerCheck:
         self.way.forks &= can_fork()
         self.args, self.keywords = self.real_arguments
         if not self.way.forks:
-            self.args, self.keywords = map(_without_history, self.real_arguments)
+            self.args, self.keywords = (
+                _without_history(x, self.way.copies) for x in self.real_arguments
+            )
         plain = self.functions[Mode.UNCOMPILED]
         self.roots = self._named_arguments(plain) | {self.call.function: plain}
         state = list(reachable(self.roots))
@@ -302,6 +307,8 @@ class TracerCheck:
         a, b = self._aside(self._runner(Mode.UNCOMPILED), self._runner(Mode.EAGER_GRAPHS))
         if self.way.forks and _NO_AUTOGRAD_IN_FORKS in f"{a.error} {b.error}":
             self.way.forks = False
+        elif not (self.way.forks or self.way.copies) and _WRITE_TO_A_LEAF in str(a.error):
+            self.way.copies = True
         elif not (a.error or b.error or self.way.differentiates) and a.history != b.history:
             self.way.differentiates = True
         else:

@@ -1,6 +1,6 @@
 """What judging costs: beside eager in f64 for a graph, and beside the plain script for a program.
 
-Usage: judging.py TGDB [cpu|cuda [WORD...]]. The words pick rows by their names.
+Usage: compare.py TGDB [cpu|cuda [WORD...]]. The words pick rows by their names.
 Each run of a program starts with an empty Inductor cache.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 import torch
 import transformers
 
-PROGRAMS = Path(__file__).with_name("programs")
+PROGRAMS = Path(__file__).resolve().parent
 LLAMA = ["llama.py", "16", "2048", "512"]
 ROWS = {
     "cpu": {"SmolLM2": ("diff", ["smol_lm.py"])},
