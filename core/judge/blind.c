@@ -5,16 +5,16 @@
 enum { TRIES = 3, TRIES_FOR_FEW = 20, FEW_ELEMENTS = 16 };
 
 typedef struct Trial {
-    const Gross *gross;
+    const FarValue *far;
     RefOptions options;
 } Trial;
 
 /* A walk that holds the value as it is at its moment, or NULL. */
 static Ref *walk_to(const Trial *trial, Diag *d) {
-    const Gross *gross = trial->gross;
-    Ref *ref = ref_begin(gross->value->graph, &trial->options);
+    const FarValue *far = trial->far;
+    Ref *ref = ref_begin(far->value->graph, &trial->options);
     const Node *node;
-    while (ref_step(ref, &node, d) && (gross->moment != AT_ITS_LINE || node != gross->value->node))
+    while (ref_step(ref, &node, d) && (far->moment != AT_ITS_LINE || node != far->value->node))
         continue;
     if (d->failure)
         ref_end(ref);
@@ -24,65 +24,65 @@ static Ref *walk_to(const Trial *trial, Diag *d) {
 /* A move that puts an index out of range has moved something far. */
 static bool moves_as_far(Trial *trial, const Tensor *centre, int attempt) {
     trial->options.perturbation_seed = (uint64_t)attempt + 1;
-    trial->options.perturbation = attempt < TRIES ? 4 : 16;
+    trial->options.perturbation = attempt >= TRIES ? 16 : trial->far->gross ? 4 : 2;
     Diag own = {0};
     Ref *ref = walk_to(trial, &own);
     Measure m = {0};
     if (!ref)
         return own.failure == FAIL_INPUT;
-    ref_measure(ref, trial->gross->value, centre, &m, &own);
+    ref_measure(ref, trial->far->value, centre, &m, &own);
     ref_end(ref);
-    return 4 * m.counts.blind >= (double)trial->gross->count;
+    return 4 * m.counts.blind >= (double)trial->far->gross &&
+           4 * m.counts.reach >= trial->far->misfit;
 }
 
-static const Tensor *tensor_of(const Recording *run, const Gross *gross) {
-    for (int i = 0; gross->moment == AS_OUTPUT && i < run->output_count; i++)
-        if (run->graph->outputs.items[i] == gross->value)
+static const Tensor *tensor_of(const Recording *run, const FarValue *far) {
+    for (int i = 0; far->moment == AS_OUTPUT && i < run->output_count; i++)
+        if (run->graph->outputs.items[i] == far->value)
             return run->outputs[i];
-    int id = gross->value->id;
-    return gross->moment == AT_ITS_LINE ? run->values[id].tensor : run->finals[id];
+    int id = far->value->id;
+    return far->moment == AT_ITS_LINE ? run->values[id].tensor : run->finals[id];
 }
 
-static Trial trial_for(Host *host, const Recording *run, const Gross *gross, Arena *arena) {
+static Trial trial_for(Host *host, const Recording *run, const FarValue *far, Arena *arena) {
     bool *wanted = ARENA_NEW(arena, bool, run->value_count);
     const Tensor **given = ARENA_NEW(arena, const Tensor *, run->value_count);
     for (int id = 0; id < run->value_count; id++) {
         const Tensor *shown = run->values[id].tensor;
-        bool is_itself = gross->moment == AT_ITS_LINE && id == gross->value->id;
+        bool is_itself = far->moment == AT_ITS_LINE && id == far->value->id;
         given[id] = shown && !is_itself && tensor_has_type_of(shown, run->graph->values.items[id])
                         ? shown
                         : NULL;
     }
-    wanted[gross->value->id] = true;
-    Trial trial = {gross, options_to_judge(host, run)};
+    wanted[far->value->id] = true;
+    Trial trial = {far, options_to_judge(host, run)};
     trial.options.wanted = wanted;
     trial.options.given = given;
-    trial.options.skips_outputs = gross->moment == AT_ITS_LINE;
+    trial.options.skips_outputs = far->moment == AT_ITS_LINE;
     return trial;
 }
 
-static void examine(Host *host, const Recording *run, const Gross *gross, Finding *finding,
+static void examine(Host *host, const Recording *run, const FarValue *far, Finding *finding,
                     Diag *d) {
     ScopedArena arena = {0};
-    Trial trial = trial_for(host, run, gross, &arena);
+    Trial trial = trial_for(host, run, far, &arena);
     Ref *ref = walk_to(&trial, d);
-    ScopedTensor *centre = ref ? ref_read(ref, gross->value, d) : NULL;
+    ScopedTensor *centre = ref ? ref_read(ref, far->value, d) : NULL;
     if (ref)
         ref_end(ref);
-    int tries = gross->count <= FEW_ELEMENTS ? TRIES_FOR_FEW : TRIES;
+    int tries = far->gross <= FEW_ELEMENTS && far->misfit == 0 ? TRIES_FOR_FEW : TRIES;
     for (int attempt = 0; centre && attempt < tries; attempt++)
         if (moves_as_far(&trial, centre, attempt) || !interrupt_check(d))
             return;
     if (centre)
-        finding_compare(finding, gross->value, gross->moment, tensor_of(run, gross), centre, NULL,
-                        d);
+        finding_compare(finding, far->value, far->moment, tensor_of(run, far), centre, NULL, d);
 }
 
 bool find_unexplained(Host *host, const Recording *run, const Judgement *judgement,
                       Finding *finding, Diag *d) {
     *finding = (Finding){0};
-    VEC_EACH(gross, judgement->gross)
-        if (!finding->value && !d->failure && tensor_of(run, gross))
-            examine(host, run, gross, finding, d);
+    VEC_EACH(far, judgement->far_values)
+        if (!finding->value && !d->failure && tensor_of(run, far))
+            examine(host, run, far, finding, d);
     return !d->failure;
 }

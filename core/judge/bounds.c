@@ -45,9 +45,14 @@ typedef struct Walker {
 } Walker;
 
 /* A few elements that noise has tipped over an edge are not worth a look. */
-static bool is_gross(const Measure *m, int64_t count) {
-    double gross = m->counts.gross, all = (double)count;
-    return gross > 0 && (64 * gross >= all || 2 * m->counts.blind >= all);
+static FarValue far_value(const Finding *candidate, const Counts *counts) {
+    const double least_misfit = 0x1p-9 * 0x1p-9, fewest_suspects = 32; /* for each element */
+    double all = (double)candidate->comparison.count;
+    bool is_gross = 64 * counts->gross >= all || 2 * counts->blind >= all;
+    bool is_broad =
+        counts->suspect >= fmax(all / 8, fewest_suspects) && counts->misfit > least_misfit * all;
+    return (FarValue){candidate->value, candidate->moment, is_gross ? (int64_t)counts->gross : 0,
+                      is_broad ? counts->misfit : 0};
 }
 
 static void note_pass(Walker *t, const Finding *candidate, const Measure *m) {
@@ -62,9 +67,9 @@ static void note_pass(Walker *t, const Finding *candidate, const Measure *m) {
         j->is_suspect[value->id] |= m->counts.suspect > 0;
     if (t->is_result[value->root->id] && candidate->comparison.error > j->furthest.comparison.error)
         j->furthest = *candidate;
-    if (is_gross(m, candidate->comparison.count))
-        VEC_PUSH(&t->run->arena, j->gross,
-                 (Gross){value, candidate->moment, (int64_t)m->counts.gross});
+    FarValue far = far_value(candidate, &m->counts);
+    if (far.gross > 0 || far.misfit > 0)
+        VEC_PUSH(&t->run->arena, j->far_values, far);
 }
 
 /* A later value that seems wrong may only have been taken for another. */
@@ -111,12 +116,16 @@ static Outcome check(Walker *t, const Value *value, Moment moment, const Tensor 
     bool has_type = got && tensor_has_type_of(got, value);
     if (has_type && !ref_measure(t->ref, value, got, &m, t->diag))
         return ENDED;
+    if (j->misfits && has_type)
+        j->misfits[value->id] += m.counts.misfit;
     if (seen->has_passed)
         return m.counts.far > 0 && m.counts.wrong > 0 ? IGNORED : ADOPTED;
     if (m.counts.wrong > 0 && seen->is_guessed && j->is_doubted) {
         j->is_doubted[value->id] = true;
         return IGNORED;
     }
+    if (m.counts.wrong > 0 && j->goes_on)
+        return has_type ? ADOPTED : IGNORED;
     if (m.counts.wrong > 0) {
         if (is_wrong_in_detail(t, &candidate, got))
             j->finding = candidate;
@@ -133,8 +142,9 @@ static bool node_passes(Walker *t, const Node *node) {
     VEC_EACH(result, node->results) {
         const Value *value = *result;
         const Observation *seen = &t->run->values[value->id];
+        const bool *is_trusted = t->judgement->is_trusted;
         Outcome outcome = !seen->tensor ? IGNORED
-                          : value == t->judgement->trusted
+                          : is_trusted && is_trusted[value->id]
                               ? ADOPTED
                               : check(t, value, AT_ITS_LINE, seen->tensor);
         bool owns_contents = !node->input && (!value_is_view(value) || node->op->functional);
@@ -197,8 +207,13 @@ static const bool *generated_nodes(const Recording *run, Arena *arena) {
 static bool walk(Host *host, Recording *run, Judgement *judgement, Diag *d) {
     const Graph *graph = run->graph;
     Finding *finding = &judgement->finding;
-    *judgement = (Judgement){judgement->may_skip_half_rounding, judgement->trusted,
-                             judgement->is_suspect, judgement->is_doubted, judgement->profile};
+    *judgement = (Judgement){judgement->may_skip_half_rounding,
+                             judgement->is_trusted,
+                             judgement->is_suspect,
+                             judgement->is_doubted,
+                             judgement->profile,
+                             judgement->misfits,
+                             judgement->goes_on};
     Arena scratch = {0};
     bool *is_shown = ARENA_NEW(&scratch, bool, graph->values.count);
     for (int id = 0; id < graph->values.count; id++)

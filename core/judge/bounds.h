@@ -46,28 +46,30 @@ typedef struct Profile {
     Heat heat;           /* of its errors, in units of their bounds */
 } Profile;
 
-typedef struct Gross {
+/* A value that is far off, and passes only because its bounds are as wide. */
+typedef struct FarValue {
     const Value *value;
     Moment moment;
-    int64_t count; /* of its elements that are grossly off */
-} Gross;
+    int64_t gross; /* how many of its elements are grossly off, if that is why */
+    double misfit; /* as in Counts, if it is because many are somewhat off */
+} FarValue;
 
 typedef struct Judgement {
     /* Set by the caller. */
     bool may_skip_half_rounding;
-    const Value *trusted; /* adopted without a check; may be NULL */
-    bool *is_suspect;     /* by value id, to be marked; may be NULL */
+    const bool *is_trusted; /* by value id: adopted without a check; may be NULL */
+    bool *is_suspect;       /* by value id, to be marked; may be NULL */
     bool *is_doubted; /* by value id; unless NULL, a wrong guess is only marked, and not adopted */
     Profile *profile; /* unless NULL, is filled, and a wrong element does not end the walk */
+    double *misfits;  /* by value id, to be added to, as in Counts; may be NULL */
+    bool goes_on;     /* from a wrong value, which is then no finding */
 
     Finding finding;
     Leniency leniency;
-    Finding furthest;   /* of the results, the one with the largest error */
-    bool is_inexact;    /* some value differs from the reference's */
-    bool has_nonfinite; /* among the outputs */
-    /* What is grossly off, and passes only because its bounds are as wide. It lives in the
-     * recording's arena. */
-    VEC(Gross) gross;
+    Finding furthest;         /* of the results, the one with the largest error */
+    bool is_inexact;          /* some value differs from the reference's */
+    bool has_nonfinite;       /* among the outputs */
+    VEC(FarValue) far_values; /* in the recording's arena */
 } Judgement;
 
 /* How the reference follows a recording, which may be NULL: with its draws and its arithmetic. */

@@ -5,7 +5,6 @@
 #include "judge/blind.h"
 #include "judge/spread.h"
 #include "target/reference.h"
-#include <limits.h>
 
 const char *const verdict_names[VERDICT_COUNT] = {"exact",  "noise", "precision",
                                                   "unsure", "bug",   "crash"};
@@ -28,71 +27,6 @@ bool graph_has_halves(const Graph *graph) {
         if (dtype_is_half((*value)->dtype))
             return true;
     return false;
-}
-
-static int place_of(const Graph *graph, const Finding *finding) {
-    return !finding->value                  ? INT_MAX
-           : finding->moment == AT_ITS_LINE ? finding->value->node->id
-                                            : graph->nodes.count;
-}
-
-/* A buffer may have been taken for the wrong value. If it really is that value, what follows goes
- * wrong sooner from the reference's own than from the buffer. */
-static bool is_mistaken(Host *host, Recording *run, const Judgement *found, Diag *d) {
-    const Value *value = found->finding.value;
-    if (!value || found->finding.moment != AT_ITS_LINE || !run->values[value->id].is_guessed)
-        return false;
-    Observation *shown = &run->values[value->id], kept = *shown;
-    Judgement with = {found->may_skip_half_rounding, value},
-              without = {with.may_skip_half_rounding};
-    Diag ignored = {0}; /* such as an index that is out of range */
-    bool goes_on = check_bounds(host, run, &with, &ignored);
-    *shown = (Observation){0};
-    bool is_real = check_bounds(host, run, &without, d) &&
-                   place_of(run->graph, &without.finding) <
-                       (goes_on ? place_of(run->graph, &with.finding) : value->node->id);
-    if (is_real)
-        *shown = kept;
-    else
-        tensor_release(kept.tensor);
-    return !is_real && !d->failure;
-}
-
-/* Drops each doubted value unless one of the next values that were shown is wrong too. True if a
- * doubt is left. */
-static bool drop_lone_doubts(Recording *run, const bool *is_doubted, const Finding *finding,
-                             Arena *arena) {
-    const Graph *graph = run->graph;
-    bool *feeds_wrong = ARENA_NEW(arena, bool, graph->values.count),
-         has_doubt = false; /* by root */
-    if (finding->value && finding->moment != AT_ITS_LINE)
-        feeds_wrong[finding->value->root->id] = true;
-    for (int id = graph->values.count - 1; id >= 0; id--) {
-        const Value *value = graph->values.items[id];
-        Observation *seen = &run->values[id];
-        bool is_wrong = is_doubted[id] || value == finding->value;
-        VEC_EACH(operand, value->node->operands)
-            feeds_wrong[(*operand)->root->id] |=
-                seen->tensor ? is_wrong : feeds_wrong[value->root->id];
-        has_doubt |= is_doubted[id] && feeds_wrong[value->root->id];
-        if (is_doubted[id] && !feeds_wrong[value->root->id]) {
-            tensor_release(seen->tensor);
-            *seen = (Observation){0};
-        }
-    }
-    return has_doubt;
-}
-
-bool check_sure_values(Host *host, Recording *run, Judgement *j, Diag *d) {
-    Arena arena = {0};
-    j->is_doubted = ARENA_NEW(&arena, bool, run->value_count);
-    bool has_doubt = !check_bounds(host, run, j, &(Diag){0}) ||
-                     drop_lone_doubts(run, j->is_doubted, &j->finding, &arena);
-    j->is_doubted = NULL;
-    arena_release(&arena);
-    while (has_doubt && check_bounds(host, run, j, d) && is_mistaken(host, run, j, d))
-        continue;
-    return !d->failure;
 }
 
 static bool has_guesses(const Recording *run) {

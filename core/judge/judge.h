@@ -1,7 +1,7 @@
 /* judge.h: the verdict on one recording. Nothing here runs a target, so the judge cannot tell a
  * live program from a replay, or one compiler from another. assess.h asks for more recordings. */
 #pragma once
-#include "judge/bounds.h"
+#include "judge/guesses.h"
 
 /* From the mildest to the worst. */
 typedef enum { EXACT, NOISE, PRECISION, UNSURE, BUG, CRASH, VERDICT_COUNT } Verdict;
@@ -30,8 +30,6 @@ typedef struct Assessment {
 bool judge_recording(Host *host, const Recording *truth, Assessment *a, Diag *d);
 /* Sets the verdict and the finding from the bounds alone. */
 bool judge_values(Host *host, Assessment *a, Diag *d);
-/* As check_bounds, but drops what turns out to have been taken for the wrong value. */
-bool check_sure_values(Host *host, Recording *run, Judgement *j, Diag *d);
 /* Finds the first result that is further from `truth` than the reference's spread, if one is. */
 bool find_outlier(Host *host, const Recording *truth, const Recording *run, Finding *outlier,
                   Diag *d);

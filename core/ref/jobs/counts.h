@@ -15,6 +15,8 @@ typedef struct Counts {
     double suspect;   /* within their bounds, but further off than rounding usually is */
     double far;       /* more than four times their bound and their ulp off */
     double nonfinite; /* in the target's array */
+    double misfit;    /* the sum of the squares of the errors, as shares of their sizes up to 1 */
+    double reach;     /* the same, with the bound in place of an error that is smaller */
     double squares;   /* the sum of the expected values' squares, after `scale` */
 } Counts;
 

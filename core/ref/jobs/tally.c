@@ -34,7 +34,8 @@ IN_LOOPS void measure_part(const Compare *job, Share share, int part, Measures *
 /* One Tally for each element of a share. */
 typedef struct Tallies {
     double wrong[OWN], differing[OWN], open[OWN], gross[OWN], blind[OWN], suspect[OWN], far[OWN];
-    double nonfinite[OWN], squares[OWN], leniency[OWN], badness[OWN], start[OWN];
+    double nonfinite[OWN], misfit[OWN], reach[OWN], squares[OWN], leniency[OWN], badness[OWN],
+        start[OWN];
 } Tallies;
 
 /* The usual error is a few ulps of the arithmetic, and a small share of a bound that is wider. */
@@ -60,6 +61,10 @@ IN_LOOPS void count_share(const Compare *job, Share share, const Measures *m, Ta
         t->blind[i] += larger(error, bound) > gross ? 1 : 0;
         t->suspect[i] += is_unusual(unit, ulp, error, bound, size) ? 1 : 0;
         t->far[i] += error > 4 * (bound + ulp) ? 1 : 0;
+        double share_off = error > SIGN_OPEN ? smaller(error / size, 1) : 0;
+        t->misfit[i] += share_off * share_off;
+        double share_open = larger(bound > SIGN_OPEN ? smaller(bound / size, 1) : 0, share_off);
+        t->reach[i] += share_open * share_open;
         t->nonfinite[i] += m->nonfinite[i];
         bool tells =
             (bound > SIGN_OPEN) & (bound <= DBL_MAX) & (m->sizes[i] <= DBL_MAX) & (size > 0);
@@ -81,8 +86,8 @@ IN_LOOPS double added_up(const double *own, int used) {
 IN_LOOPS Tally tally_of(const Tallies *t, int used) {
     Tally tally = {{added_up(t->wrong, used), added_up(t->differing, used), added_up(t->open, used),
                     added_up(t->gross, used), added_up(t->blind, used), added_up(t->suspect, used),
-                    added_up(t->far, used), added_up(t->nonfinite, used),
-                    added_up(t->squares, used)},
+                    added_up(t->far, used), added_up(t->nonfinite, used), added_up(t->misfit, used),
+                    added_up(t->reach, used), added_up(t->squares, used)},
                    0,
                    -INFINITY,
                    INFINITY};

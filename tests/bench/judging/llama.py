@@ -1,4 +1,4 @@
-"""A Llama with random weights in bf16, on a GPU. Usage: llama.py LAYERS WIDTH TOKENS CALLS [fault].
+"""A Llama with random weights in bf16. Usage: llama.py LAYERS WIDTH TOKENS CALLS [fault].
 
 It prints the seconds of each call. With `fault`, the last layer's sigmoid is 3% too high.
 """
@@ -34,12 +34,14 @@ config = LlamaConfig(
     num_key_value_heads=width // 256 if width < 4096 else width // 64,
     use_cache=False,
 )
+device = "cuda" if torch.cuda.is_available() else "cpu"
 torch.manual_seed(0)
-with torch.device("cuda"):
+with torch.device(device):
     model = torch.compile(LlamaForCausalLM(config).to(torch.bfloat16).eval())
 for _ in range(calls):
     started = time.perf_counter()
     with torch.no_grad():
-        model(torch.randint(0, 32000, (1, tokens), device="cuda")).logits.sum().item()
+        model(torch.randint(0, 32000, (1, tokens), device=device)).logits.sum().item()
     print(f"call {time.perf_counter() - started:.2f}", flush=True)
-print(f"GPU memory {torch.cuda.max_memory_allocated() / 2**30:.1f} GiB")
+if device == "cuda":
+    print(f"GPU memory {torch.cuda.max_memory_allocated() / 2**30:.1f} GiB")

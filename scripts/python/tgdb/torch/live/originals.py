@@ -133,7 +133,7 @@ def _way_for(tensor: torch.Tensor) -> int:
 def restorer_of(tensor: torch.Tensor) -> Callable[[], object]:
     """What puts its present contents back. A weight on a GPU takes no second place there."""
     alias = tensor.detach()
-    if not (alias.is_cuda and _can_hold(tensor, Holding.PARAMETERS)):
+    if not (alias.is_cuda and _way_for(tensor) == Holding.PARAMETERS and _is_large(alias)):
         copy = copied("", alias).tensor
         is_writable = 0 not in alias.stride()
         return lambda: is_writable and alias.data.copy_(copy)

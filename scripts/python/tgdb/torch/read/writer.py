@@ -59,7 +59,7 @@ def _drop_checks(graph: Any) -> None:
     for node in reversed(list(graph.nodes)):
         name = getattr(node.target, "__name__", "")
         is_check = name.startswith(("_assert", "sym_constrain", "_record_function", "_check"))
-        is_check |= name == "_linalg_check_errors"
+        is_check |= name.startswith("_linalg_check_errors")
         is_number = node.target in SCALAR_OPS or name.startswith("sym_")
         if node.op == "call_function" and not node.users and (is_check or is_number):
             graph.erase_node(node)
