@@ -21,6 +21,7 @@ from .buffers import Buffer
 from .truth import Place, Replay, Truth
 
 _NEAR = 0.1  # as a share of the value's typical size
+_ROUGH = 0.6  # unrelated numbers are 1.4 apart
 _LOOSE = 10  # times the usual distance of a pair
 _SAMPLE, _SHORTLIST, _MOST_TRIALS = 128, 3, 24
 _PIECE, _PIECE_ON_HOST = 1 << 24, 1 << 16  # elements; the second fits in a cache
@@ -89,9 +90,10 @@ class _Group:
     def near(self, value: torch.Tensor) -> Iterator[tuple[float, Buffer]]:
         rough = _distances(value.take(self.places), self.samples).tolist()
         for place in sorted(range(len(rough)), key=rough.__getitem__)[:_SHORTLIST]:
-            if rough[place] < 5 * _NEAR:
+            if rough[place] < _ROUGH:
                 distance = _distance(value, self.buffers[place].tensor)
-                if distance < _NEAR * min(1, value.numel() / 8):  # few numbers agree by chance
+                most = _ROUGH if value.numel() >= _SAMPLE else _NEAR * min(1, value.numel() / 8)
+                if distance < most:  # few numbers agree by chance
                     yield distance, self.buffers[place]
 
 
@@ -119,6 +121,7 @@ class Pairing:
     guessed: dict[Place, Buffer] = dataclasses.field(default_factory=dict)
     sure: dict[Place, Buffer] = dataclasses.field(default_factory=dict)  # those in the results
     distances: dict[Place, float] = dataclasses.field(default_factory=dict)  # of the guessed
+    rough: dict[Place, Buffer] = dataclasses.field(default_factory=dict)  # alike, but not near
     far_results: int = 0
     pins: dict[Place, _Pin] = dataclasses.field(default_factory=dict)  # of the sure
     kinds: dict[Place, Any] = dataclasses.field(default_factory=dict)  # of every value, in order
@@ -213,8 +216,11 @@ class Matcher:
         # A backward pass reads what it has computed again, and not what the forward pass had.
         pairs.sort(key=lambda pair: (pair[2].has_passed and not pair[2].is_saved, pair[0]))
         for distance, place, buffer in pairs:
-            found.distances.setdefault(place, distance)
-            found.guessed.setdefault(place, buffer)
+            if distance < _NEAR:
+                found.distances.setdefault(place, distance)
+                found.guessed.setdefault(place, buffer)
+            elif buffer.tensor.is_floating_point() and not buffer.has_passed:
+                found.rough.setdefault(place, buffer)
         return found
 
     def _trials(self, found: Pairing) -> Iterator[tuple[Place, Buffer]]:
@@ -241,6 +247,13 @@ class Matcher:
         return found
 
     def pair(self) -> Pairing:
+        """A buffer that is only roughly like a value may be that value, gone wrong."""
+        found = self._nearest_pairs()
+        taken = set(found.guessed.values())
+        found.guessed = {k: x for k, x in found.rough.items() if x not in taken} | found.guessed
+        return found
+
+    def _nearest_pairs(self) -> Pairing:
         """Where the results are far from eager's, the two runs part somewhere.
 
         That may be a choice which noise has tipped, and going on from the compiled values passes
