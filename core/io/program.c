@@ -227,6 +227,7 @@ static bool judge_recording_of(Watch *w, const Reply *message, Case *one, Diag *
     Recording run = {0};
     DiffOptions options = one->options;
     options.recorded = &run;
+    options.is_strict = w->ruling->is_strict;
     /* Anything but a pass is then judged again. */
     options.skips_localising |= has_flag(message, "is_paired_as_before") && options.runs <= 1;
     bool *is_left = ARENA_NEW(&arena, bool, one->graph->values.count);

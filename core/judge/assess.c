@@ -1,5 +1,6 @@
 #include "judge/assess.h"
 
+#include "ir/analysis.h"
 #include "judge/aliasing.h"
 #include "judge/localise.h"
 #include "target/reference.h"
@@ -93,7 +94,17 @@ static bool finds_it_invalid(const Crash *crash) {
            !str_starts_with(crash->cause, "OutOfMemoryError");
 }
 
-/* Is the other as far off at the worst element, and in the same direction? */
+/* One element may agree by chance, as two roundings of a half do. */
+static bool is_as_far_off(const Comparison *c, const Tensor *own, const Tensor *theirs) {
+    const int64_t many = 32;
+    double apart = number_distance(tensor_get(theirs, c->index), c->got, c->dtype);
+    Measure between;
+    return (apart == 0 || (isfinite(c->error) && apart < c->error / 4)) &&
+           (c->wrong < many || !measure_tensors(own, theirs, NULL, &between, &(Diag){0}) ||
+            between.counts.misfit <= c->misfit / 2);
+}
+
+/* The other has run the graph, or else only the wrong kernel's part of it. */
 static bool shares_the_fault(const Graph *graph, const Assessment *a, Assessment *other) {
     if (a->verdict == CRASH || other->run.crash.kind != NO_CRASH)
         return a->verdict == CRASH ? other->run.crash.is_exception
@@ -102,14 +113,11 @@ static bool shares_the_fault(const Graph *graph, const Assessment *a, Assessment
         return find_wrong_aliasing(&other->run, &other->finding) &&
                str_equal(a->finding.mismatch, other->finding.mismatch);
     const Tensor *own = tensor_of(graph, &a->run, &a->finding),
-                 *theirs = tensor_of(graph, &other->run, &a->finding);
-    const Comparison *c = &a->finding.comparison;
+                 *theirs = other->run.graph == graph ? tensor_of(graph, &other->run, &a->finding)
+                                                     : other->run.outputs[0];
     if (!own || !theirs || !tensor_same_type(own, theirs))
         return false;
-    if (*a->finding.mismatch)
-        return true;
-    double apart = number_distance(tensor_get(theirs, c->index), c->got, c->dtype);
-    return apart == 0 || (isfinite(c->error) && apart < c->error / 4);
+    return *a->finding.mismatch || is_as_far_off(&a->finding.comparison, own, theirs);
 }
 
 /* Turns a bug or a crash into `unsure` when the target's own yardstick, eager, does the same. */
@@ -120,8 +128,10 @@ static bool ask_second_opinion(Host *host, Graph *graph, Assessment *a, Diag *d)
              variant ? variant : "");
     Target target;
     Assessment other = {&target};
-    bool ok = target_find(name, &target, d) &&
-              target_run(host, &target, graph, &(Request){.captures = true}, &other.run, d);
+    Graph *alone = a->verdict == BUG && graph_is_large(graph) ? kernel_alone(host, a) : NULL;
+    bool ok =
+        target_find(name, &target, d) && target_run(host, &target, alone ? alone : graph,
+                                                    &(Request){.captures = !alone}, &other.run, d);
     if (ok && shares_the_fault(graph, a, &other)) {
         if (other.run.crash.is_exception)
             text_printf(&a->note, "%s refuses this graph%s, with %s", name,
@@ -131,6 +141,7 @@ static bool ask_second_opinion(Host *host, Graph *graph, Assessment *a, Diag *d)
         a->verdict = UNSURE;
     }
     assessment_free(&other);
+    graph_release(alone);
     return ok;
 }
 

@@ -38,7 +38,8 @@ Comparison comparison_of(const Tensor *got, const Measure *measure) {
                     .got = measure->got,
                     .expected = measure->expected,
                     .error = number_distance(measure->got, measure->expected, got->dtype),
-                    .bound = measure->bound};
+                    .bound = measure->bound,
+                    .misfit = measure->counts.misfit};
     memcpy(c.shape, got->shape, sizeof c.shape);
     return c;
 }

@@ -10,6 +10,7 @@ typedef struct Comparison {
     int64_t shape[MAX_RANK], index;
     Number got, expected;
     double error, bound; /* the error is infinite for a NaN against a number */
+    double misfit;       /* of all elements, as in Counts */
     char pattern[128];   /* of the wrong elements; may be empty */
 } Comparison;
 

@@ -15,7 +15,7 @@ void diff_free(Diff *diff) {
     arena_release(&diff->profile.arena);
     free((char *)diff->kernel);
     free((char *)diff->nonfinite_kernel);
-    free(diff->is_outside_kernel);
+    graph_release(diff->kernel_alone);
 }
 
 static const char *moved_name(const char *name, const Diff *from, const Diff *to) {
@@ -109,16 +109,6 @@ static bool read_other_side(Host *host, Graph *graph, const Assessment *other, D
     return !d->failure;
 }
 
-static void note_kernel_edges(const Graph *graph, const Assessment *guilty, Diff *diff) {
-    if (!guilty->kernel || guilty->finding.moment != AT_ITS_LINE)
-        return;
-    diff->kernel_result = guilty->finding.value;
-    diff->is_outside_kernel = mem_alloc((size_t)graph->values.count * sizeof(bool));
-    for (int id = 0; id < diff->kernel_result->id; id++)
-        diff->is_outside_kernel[id] = guilty->run.values[id].tensor &&
-                                      graph->values.items[id]->node != diff->kernel_result->node;
-}
-
 static bool blame(Host *host, Graph *graph, const DiffOptions *options, Assessment sides[2],
                   Diff *diff, Diag *d) {
     bool is_second = sides[1].verdict > sides[0].verdict ||
@@ -126,7 +116,9 @@ static bool blame(Host *host, Graph *graph, const DiffOptions *options, Assessme
                       first_wrong_id(&sides[1]) < first_wrong_id(&sides[0]));
     Assessment *guilty = &sides[is_second], *other = &sides[!is_second];
     const Target *names[] = {&diff->on, &diff->against};
-    note_kernel_edges(graph, guilty, diff);
+    if (guilty->target->kind->hides_values &&
+        (!guilty->run.is_live || guilty->verdict == BUG || options->is_strict))
+        diff->kernel_alone = kernel_alone(host, guilty);
     /* A program may skip a rounding in every call, and localising compiles the graph again. */
     bool localises = guilty->finding.value && !options->skips_localising &&
                      (!guilty->run.is_live || guilty->verdict > PRECISION);

@@ -5,6 +5,7 @@
 typedef struct DiffOptions {
     Target on, against;
     bool skips_localising; /* and the remarks */
+    bool is_strict;        /* `precision` will be a finding */
     bool profiles;         /* fills the diff's profile */
     bool has_tolerance;    /* the user's own decides, on the results alone */
     double rtol, atol;
@@ -29,9 +30,7 @@ typedef struct Diff {
     const Value *nonfinite; /* the first NaN or infinity behind one in the results, or NULL */
     bool is_nan, is_nonfinite_in_truth;
     const char *nonfinite_kernel;
-    /* The wrong value that a kernel stored, and by value id, all else that the run showed. */
-    const Value *kernel_result;
-    bool *is_outside_kernel;
+    Graph *kernel_alone;      /* of a foreign compiler's finding, as localise.h has it; or NULL */
     int kernel_count;         /* whose results the `on` side showed */
     Profile profile;          /* of the worse side */
     VEC(Unchecked) unchecked; /* by either side; in the profile's arena */

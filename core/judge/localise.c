@@ -1,5 +1,6 @@
 #include "judge/localise.h"
 
+#include "ir/analysis.h"
 #include "reduce/edit.h"
 #include "target/reference.h"
 #include <stdlib.h>
@@ -107,13 +108,56 @@ static void name_unprobed(const Hidden *h, const Graph *graph, Assessment *a) {
     }
 }
 
+Graph *kernel_alone(Host *host, const Assessment *a) {
+    Value *wrong = (Value *)a->finding.value;
+    if (!wrong || !a->kernel || a->finding.moment != AT_ITS_LINE)
+        return NULL;
+    ScopedArena arena = {0};
+    const Graph *graph = a->run.graph;
+    bool *is_cut = ARENA_NEW(&arena, bool, graph->values.count);
+    for (int id = 0; id < wrong->id; id++)
+        is_cut[id] = a->run.values[id].tensor && graph->values.items[id]->node != wrong->node;
+    Edit edit = {&(ValueList){&wrong, 1}, is_cut, .recorded = &a->run};
+    Graph *alone = graph_edit(host, graph, &edit, &(Diag){0});
+    if (alone && graph_keep_data(alone, INT64_MAX, &(Diag){0}))
+        return alone;
+    graph_release(alone);
+    return NULL;
+}
+
+/* So a large model is not compiled again. */
+static bool look_inside_alone(Host *host, Graph *alone, Assessment *a, Diag *d) {
+    ScopedArena arena = {0};
+    ScopedRecording probed = {0};
+    bool *all = ARENA_NEW(&arena, bool, alone->values.count);
+    VEC_EACH(value, alone->values)
+        all[(*value)->id] = request_shows(&(Request){.captures = true}, *value);
+    Judgement inner = {a->verdict == BUG && graph_has_halves(alone)};
+    if (!target_run(host, a->target, alone, &(Request){true, all}, &probed, d) ||
+        (probed.crash.kind == NO_CRASH && !check_sure_values(host, &probed, &inner, d)))
+        return false;
+    const Value *found = inner.finding.value;
+    const Value *own = found && found->name ? graph_find(a->run.graph, found->name) : NULL;
+    if (own && inner.finding.moment == AT_ITS_LINE) {
+        a->finding = inner.finding;
+        a->finding.value = own;
+    } else {
+        assessment_add_note(a, "it may start at any of the values that were fused into this one");
+    }
+    return true;
+}
+
 bool localise(Host *host, Graph *graph, Assessment *a, Diag *d) {
     if (a->verdict == UNSURE || a->finding.moment >= AS_ALIAS || a->is_localised)
         return true;
     Hidden h = hidden_start(graph);
     add_hidden_behind(&h, &a->run, a->finding.value, a->finding.moment);
     bool is_worth = is_worth_a_run(&h, graph, a);
-    bool ok = !is_worth || look_inside(host, graph, a, &h, d);
+    Graph *alone =
+        is_worth && a->run.is_live && graph_is_large(graph) ? kernel_alone(host, a) : NULL;
+    bool ok = !is_worth ||
+              (alone ? look_inside_alone(host, alone, a, d) : look_inside(host, graph, a, &h, d));
+    graph_release(alone);
     if (!is_worth)
         name_unprobed(&h, graph, a);
     arena_release(&h.arena);

@@ -68,7 +68,8 @@ static Data seeded_like(Graph *graph, const Value *value) {
 static Value *add_recorded_input(Surgeon *s, Graph *to, const Value *old) {
     Input input = {old->is_scalar ? ROLE_SCALAR : ROLE_INPUT,
                    .is_on_host = !old->is_scalar && old->node->is_on_host};
-    Tensor *recorded = s->recorded.values[old->id].tensor;
+    Tensor *recorded =
+        (s->edit->recorded ? s->edit->recorded : &s->recorded)->values[old->id].tensor;
     input.data = recorded ? data_of_tensor(recorded) : seeded_like(to, old);
     Layout layout = value_layout(old);
     Placement placement = {.strides = shape_from(old->strides, old->rank)};
@@ -145,7 +146,7 @@ Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d) {
                  ARENA_NEW(&arena, Value *, count)};
     find_kept_nodes(&s);
     Graph *edited = graph_new_like(graph);
-    bool ok = record(host, &s, d) && graph_try(edited, rebuild, &s, d);
+    bool ok = (edit->recorded || record(host, &s, d)) && graph_try(edited, rebuild, &s, d);
     recording_free(&s.recorded);
     arena_release(&arena);
     if (ok)

@@ -8,8 +8,9 @@ typedef struct Edit {
     const ValueList *outputs;
     const bool *is_cut;   /* by value id: becomes an input that holds what the reference computed */
     Value *const *bypass; /* by value id: an earlier value of the same type that takes its place */
-    bool makes_cuts_dense; /* a cut value loses its strides */
-    bool keeps_writes;     /* to inputs, even with other outputs */
+    bool makes_cuts_dense;     /* a cut value loses its strides */
+    bool keeps_writes;         /* to inputs, even with other outputs */
+    const Recording *recorded; /* unless NULL, the cut values are taken from this */
 } Edit;
 
 /* What no output needs any more is dropped, and so are expectations. NULL, with the reason, when

@@ -50,13 +50,14 @@ static bool ask(Gpu *gpu, const char *verb, const char *address, size_t size, co
         lender_ask(gpu->lender, verb, request.chars, request.length, reply, reply_size,
                    &gpu->failure);
     text_free(&request);
-    gpu->engine.has_failed = gpu->failure.failure != FAIL_NONE;
-    return !gpu->engine.has_failed ||
+    gpu->engine.has_failed |= gpu->failure.failure != FAIL_NONE;
+    return !gpu->failure.failure ||
            diag_fail_as(d, gpu->failure.failure, "%s", gpu->failure.message);
 }
 
+/* The queue is sent in parts, so that the GPU works while more is queued. */
 static void queue(Gpu *gpu, Command command) {
-    const size_t most_queued = 64 << 10; /* so that the GPU works while more is queued */
+    const size_t most_queued = 64 << 10; /* gpu.py has room for twice that */
     text_append(&gpu->commands, (const char *)&command, sizeof command);
     if (gpu->descriptions.length + gpu->commands.length > most_queued)
         ask(gpu, "gpu.write", NULL, 0, NULL, NULL, 0, &(Diag){0});
@@ -113,6 +114,7 @@ static const EngineKind cuda_engine = {
     .is_remote = true,
     .span = 256,
     .tile = {2048, 4096, 2048, 8 << 20},
+    .most_spare = (size_t)2 << 30,
     .allocate = allocate,
     .release = release,
     .find = find,

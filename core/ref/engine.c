@@ -29,9 +29,28 @@ static int fitting_spare(const Engine *engine, size_t bytes) {
     return best;
 }
 
-/* A large block that is new takes the place of spare ones, so that those add little to the peak. */
+static void trim_spare(Engine *engine) {
+    size_t held = 0, most = engine->kind->most_spare;
+    for (int i = 0; i < engine->spare_count; i++)
+        held += engine->spare[i].bytes;
+    free_spare(engine, held > most ? held - most : 0);
+}
+
+static char *allocate_anew(Engine *engine, size_t bytes, Diag *d) {
+    trim_spare(engine);
+    char *start = engine->kind->allocate(engine, bytes, d);
+    if (start || d->failure || !engine->kind->is_remote)
+        return start;
+    free_spare(engine, SIZE_MAX);
+    start = engine->kind->allocate(engine, bytes, d);
+    engine->has_failed |= !start;
+    if (!start)
+        diag_fail_as(d, FAIL_UNAVAILABLE, "the GPU has too little free memory");
+    return start;
+}
+
 Memory engine_allocate(Engine *engine, int64_t count, size_t size, Diag *d) {
-    const size_t least = 512, large = 16 << 20;
+    const size_t least = 512;
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         bytes = SIZE_MAX;
@@ -39,9 +58,7 @@ Memory engine_allocate(Engine *engine, int64_t count, size_t size, Diag *d) {
     int place = fitting_spare(engine, bytes);
     if (place >= 0)
         return take_spare(engine, place);
-    if (bytes >= large)
-        free_spare(engine, bytes);
-    Memory memory = {engine->kind->allocate(engine, bytes, d), bytes};
+    Memory memory = {allocate_anew(engine, bytes, d), bytes};
     if (!memory.start && !d->failure)
         diag_fail(d, "not enough memory for the reference to hold %" PRId64 " elements", count);
     return memory;

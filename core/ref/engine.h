@@ -34,7 +34,9 @@ typedef struct EngineKind {
     struct {
         int64_t rows, columns, inner, elements;
     } tile;              /* the most of a matrix product that is taken at once */
+    size_t most_spare;   /* in bytes: what may lie unused while more is allocated */
     size_t least_reused; /* in bytes: smaller blocks are freed at once */
+    /* NULL without a failure if there is too little memory. */
     char *(*allocate)(Engine *engine, size_t bytes, Diag *d);
     void (*release)(Engine *engine, char *block);
     /* The elements where they lie, or NULL without a failure if they must be uploaded. */
@@ -52,7 +54,7 @@ typedef struct Memory {
     size_t bytes;
 } Memory;
 
-enum { MOST_SPARE = 48 };
+enum { MOST_SPARE = 128 };
 
 struct Engine {
     const EngineKind *kind;

@@ -111,6 +111,7 @@ static void multiply(Engine *engine, const Products *p) {
 static const EngineKind host_engine = {
     .span = SPAN,
     .tile = {384, 256, 192, 1 << 15},
+    .most_spare = 32 << 20,
     .least_reused = 128 << 10,
     .allocate = allocate,
     .release = release,

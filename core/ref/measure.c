@@ -5,7 +5,7 @@
 #include "ref/jobs/tally.h"
 #include <stdlib.h>
 
-enum { MOST_ITEMS = 1024 };
+enum { MOST_ITEMS = 512 };
 
 static void merge(Tally *all, const Tally *next) {
     double sums[COUNT_KINDS], more[COUNT_KINDS], leniency = fmax(all->leniency, next->leniency);
@@ -19,16 +19,24 @@ static void merge(Tally *all, const Tally *next) {
     all->leniency = leniency;
 }
 
-static bool run_compare(Engine *engine, Compare *job, Tally *tally, Diag *d) {
+/* With `finds_typical`, it runs both passes, and waits only for the second. */
+static bool run_compare(Engine *engine, Compare *job, bool finds_typical, Tally *tally, Diag *d) {
     *tally = (Tally){0};
     if (job->space.count == 0)
         return true;
     int64_t least = engine->kind->span;
     job->span = divided_up(divided_up(job->space.count, MOST_ITEMS), least) * least;
     int64_t items = divided_up(job->space.count, job->span);
-    Memory memory = engine_allocate(engine, items, sizeof(Tally), d);
+    Memory memory = engine_allocate(engine, 2 * items, sizeof(Tally), d);
     Tally *tallies = mem_alloc((size_t)items * sizeof(Tally));
     job->tallies = (Tally *)memory.start;
+    if (memory.start && finds_typical) {
+        Compare first = *job;
+        first.scale = 1;
+        first.expected.bounds = NULL;
+        job->first_pass = first.tallies = job->tallies + items;
+        engine_run(engine, (Job){JOB_COMPARE, &first, sizeof first, items, job->space.count});
+    }
     if (memory.start)
         engine_run(engine, (Job){JOB_COMPARE, job, sizeof *job, items, job->space.count});
     bool ok = memory.start && engine->kind->download(engine, tallies, memory.start,
@@ -61,11 +69,11 @@ bool array_typical_size(const Array *array, double *size, Diag *d) {
     Tally tally;
     job.scale = 1;
     job.expected.bounds = NULL;
-    bool ok = run_compare(own.store->engine, &job, &tally, d);
+    bool ok = run_compare(own.store->engine, &job, false, &tally, d);
     double squares = tally.counts.squares;
     if (ok && job.dtype == F64 && !(squares > 0x1p-900 && squares <= DBL_MAX)) {
         job.scale = squares > 1 ? 0x1p-600 : 0x1p600;
-        ok = run_compare(own.store->engine, &job, &tally, d);
+        ok = run_compare(own.store->engine, &job, false, &tally, d);
     }
     *size = job.space.count ? sqrt(tally.counts.squares / (double)job.space.count) / job.scale : 0;
     return ok;
@@ -83,10 +91,12 @@ bool measure_arrays(const Array *got, const Array *expected, Measure *measure, D
         return false;
     Compare job = compare_job(&a, &b);
     Tally tally;
-    if (!array_typical_size(&b, &job.typical, d) || !run_compare(b.store->engine, &job, &tally, d))
+    bool may_overflow = job.dtype == F64;
+    if ((may_overflow && !array_typical_size(&b, &job.typical, d)) ||
+        !run_compare(b.store->engine, &job, !may_overflow, &tally, d))
         return false;
     *measure = (Measure){tally.counts,
-                         job.typical,
+                         tally.typical,
                          tally.leniency,
                          (int64_t)tally.number,
                          number_of(tally.got, a.dtype),

@@ -79,16 +79,13 @@ static Switch descend(Search *s, Diag *d) {
     return best;
 }
 
-/* The wrong kernel alone, on the reference's values, if that still fails: it compiles far sooner.
- */
+/* The wrong kernel alone, if that still fails: it compiles far sooner. */
 static Graph *suspect_alone(Bisection *b, Diag *d) {
     const int least_ops_to_cut = 24;
     const Diff *diff = b->diff;
-    if (!diff->is_outside_kernel || graph_op_count(b->graph) < least_ops_to_cut)
+    if (!diff->kernel_alone || graph_op_count(b->graph) < least_ops_to_cut)
         return NULL;
-    Value *wrong = (Value *)diff->kernel_result;
-    Graph *cut = graph_edit(b->host, b->graph,
-                            &(Edit){&(ValueList){&wrong, 1}, diff->is_outside_kernel}, &(Diag){0});
+    Graph *cut = graph_share(diff->kernel_alone);
     if (cut && bisection_try(b, cut, &b->options.on, d) == TRIAL_FAILS)
         return cut;
     graph_release(cut);

@@ -58,13 +58,7 @@ static void try_graph(Host *host, Case *failing, Graph *graph, Diag *d) {
 
 /* A large model is then never compiled a second time. */
 static void try_kernel_alone(Host *host, Case *failing, Diag *d) {
-    Value *wrong = (Value *)failing->diff.kernel_result;
-    if (!wrong || failing->replayed)
-        return;
-    Edit edit = {&(ValueList){&wrong, 1}, failing->diff.is_outside_kernel};
-    Graph *cut = graph_edit(host, failing->graph, &edit, &(Diag){0});
-    try_graph(host, failing, cut, d);
-    graph_release(cut);
+    try_graph(host, failing, failing->diff.kernel_alone, d);
 }
 
 static bool has_told(const Case *failing, const char *key) {
@@ -138,7 +132,7 @@ static void try_with_setup(Host *host, Case *failing, Diag *d) {
 static void try_kernel_with_setup(Host *host, Case *failing, Diag *d) {
     const int least_ops = 200;
     const char *setup = json_text_at(failing->saved, "setup");
-    if (!setup || !failing->diff.kernel_result || graph_op_count(failing->graph) < least_ops)
+    if (!setup || !failing->diff.kernel_alone || graph_op_count(failing->graph) < least_ops)
         return;
     try_kernel_alone(host, failing, d);
     if (failing->replayed)

@@ -129,7 +129,7 @@ bool rerun_to_bisect(Host *host, const ProgramOptions *options, const Ruling *ru
                      Diag *d) {
     const Case *failing = ruling->worst;
     Diff whole = failing->diff;
-    whole.is_outside_kernel = NULL; /* a trial cannot run a kernel alone */
+    whole.kernel_alone = NULL; /* a trial cannot run a kernel alone */
     *b = (Bisection){.host = host,
                      .options = failing->options,
                      .diff = &failing->diff,

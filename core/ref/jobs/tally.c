@@ -45,10 +45,11 @@ IN_LOOPS bool is_unusual(double unit, double ulp, double error, double bound, do
     return (error > 1.5 * ulp) & (error > most) & (bound > 0) & (bound <= DBL_MAX);
 }
 
-IN_LOOPS void count_share(const Compare *job, Share share, const Measures *m, Tallies *t) {
+IN_LOOPS void count_share(const Compare *job, double typical, Share share, const Measures *m,
+                          Tallies *t) {
     bool is_float = dtype_is_float(job->dtype);
     DType dtype = is_float ? job->dtype : F64;
-    double typical = job->typical, unit = is_float ? unit_roundoff(dtype) : INFINITY;
+    double unit = is_float ? unit_roundoff(dtype) : INFINITY;
     double start = (double)share.first;
     EACH_OWN(i, share) {
         double error = m->errors[i], bound = m->bounds[i];
@@ -108,10 +109,19 @@ static Estimate element_of(const Compare *job, const View *view, int64_t number,
     return view_get(view, view->offset + part + space_offset(&job->space, view->strides, number));
 }
 
+IN_LOOPS double typical_size(const Compare *job) {
+    double squares[OWN_LANES] = {0};
+    int64_t items = job->first_pass ? divided_up(job->space.count, job->span) : 0;
+    for (int64_t item = team_member(); item < items; item += TEAM)
+        squares[0] += job->first_pass[item].counts.squares;
+    return items ? sqrt(team_sum(squares) / (double)job->space.count) : job->typical;
+}
+
 JOB_FUNCTION void compare_item(const Compare *job, int64_t item) {
     int64_t start = item * job->span, left = job->space.count - start;
     int64_t end = start + (left < job->span ? left : job->span);
     Share first = share_of(start, end);
+    double typical = typical_size(job);
     Tallies t = {{0}};
     EACH_OWN(i, first) {
         t.badness[i] = -INFINITY;
@@ -123,13 +133,14 @@ JOB_FUNCTION void compare_item(const Compare *job, int64_t item) {
         for (int part = 0; part < job->parts; part++)
             measure_part(job, share, part, &m);
         if (scale == 0)
-            count_share(job, share, &m, &t);
+            count_share(job, typical, share, &m, &t);
         else
             EACH_OWN(i, share)
                 t.squares[i] +=
                     m.sizes[i] <= DBL_MAX ? (m.sizes[i] * scale) * (m.sizes[i] * scale) : 0;
     }
     Tally tally = tally_of(&t, first.count);
+    tally.typical = typical;
     if (team_member() != 0)
         return;
     for (int part = 0; job->scale == 0 && part < job->parts; part++) {

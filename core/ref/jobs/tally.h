@@ -10,6 +10,7 @@ typedef struct Tally {
     /* The worst element: the furthest outside its bound, or if none is, the furthest off. */
     double badness, number;
     Estimate got[2], expected[2]; /* its parts */
+    double typical;
 } Tally;
 
 typedef struct Compare {
@@ -20,6 +21,7 @@ typedef struct Compare {
     View got, expected; /* of the first part; a second lies one place on */
     /* The first pass has a scale, and gives only the squares. The second has the typical size. */
     double scale, typical;
+    const Tally *first_pass; /* unless NULL, its tallies with a scale of 1 give the typical size */
     Tally *tallies;
 } Compare;
 

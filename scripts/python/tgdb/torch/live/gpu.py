@@ -23,6 +23,7 @@ from ...live.link import link
 
 _HEAD, _COMMAND = struct.Struct("<qQQqq"), struct.Struct("<11q")
 _LAUNCH, _MULTIPLY = 0, 1
+_MOST_QUEUED = 1 << 17  # bytes of descriptions in one request
 _WARPS = 4  # in a block
 
 
@@ -57,9 +58,10 @@ class _Gpu:
     def __init__(self, device: int) -> None:
         if not torch.version.cuda:
             raise UnavailableError("the reference's kernels need CUDA")
-        self.device = device
+        self.device = torch.device("cuda", device)
         self.driver = functools.partial(_checked, ctypes.CDLL("libcuda.so.1"))
         self.blas = functools.partial(_checked, ctypes.CDLL(f"libcublas.so.{_cuda_version()}"))
+        self.descriptions = torch.empty(_MOST_QUEUED, dtype=torch.uint8, device=self.device)
         self.blocks: dict[int, torch.Tensor] = {}  # by address
         names, cubin = _kernels_for(torch.cuda.get_device_capability(device))
         module, self.handle = c_void_p(), c_void_p()
@@ -70,8 +72,11 @@ class _Gpu:
         self.blas("cublasCreate_v2", byref(self.handle))  # PyTorch's own has its settings
 
     def allocate(self, size: int) -> int:
-        with torch.cuda.stream(torch.cuda.default_stream(self.device)):
-            block = torch.empty(size, dtype=torch.uint8, device=torch.device("cuda", self.device))
+        """Gives 0 if there is too little memory."""
+        try:
+            block = torch.empty(size, dtype=torch.uint8, device=self.device)
+        except torch.OutOfMemoryError:
+            return 0
         self.blocks[block.data_ptr()] = block
         return int(block.data_ptr())
 
@@ -99,8 +104,8 @@ class _Gpu:
         self.blas("cublasDgemmStridedBatched", self.handle, *sizes, *left, *right, *result, batch)
 
     def work_off(self, commands: bytes, descriptions: bytes) -> None:
-        """All of it goes to the default stream, so memory can be given back at once."""
-        start = self.allocate(len(descriptions)) if descriptions else 0
+        """All of it goes to the default stream, so memory can be used again at once."""
+        start = self.descriptions.data_ptr()
         if descriptions:
             self.write(start, descriptions)
         for verb, *arguments in _COMMAND.iter_unpack(commands):
@@ -110,7 +115,6 @@ class _Gpu:
                 self._multiply(*arguments)
             else:
                 del self.blocks[arguments[0]]
-        self.blocks.pop(start, None)
 
 
 _gpus: dict[int, _Gpu] = {}
@@ -121,7 +125,7 @@ def _handler(finish: Callable[[_Gpu, int, int, bytes], Any]) -> Handler:
         device, address, size, commands, descriptions = _HEAD.unpack_from(request)
         middle = _HEAD.size + commands
         end = middle + descriptions
-        with torch.cuda.device(device):
+        with torch.cuda._DeviceGuard(device):
             if device not in _gpus:
                 torch.cuda.synchronize()  # which makes the context this thread's
                 _gpus[device] = _Gpu(device)

@@ -215,8 +215,10 @@ def _without_checkpoints() -> contextlib.AbstractContextManager[Any]:
 
 def undos_from(roots: Mapping[str, Any]) -> list[Undo]:
     """They lead back to the present state, after any number of runs."""
-    distinct = {id(one.value): one for one in reachable(roots)}
+    empties: list[Any] = []
+    distinct = {id(one.value): one for one in reachable(roots, empties)}
     return [
+        lambda: [container.clear() for container in empties if container],
         *(undo for one in distinct.values() for undo in _undos_of(one)),
         *_undos_of_generators(),
         *undos_of_modes(),
@@ -242,6 +244,7 @@ def rolled_back(work: Callable[[], T], undos: list[Undo], is_watched: bool) -> T
         stack.enter_context(_without_checkpoints())
         stack.enter_context(refusing_outward_effects())
         if is_watched:
-            stack.callback(sys.setprofile, sys.getprofile())
+            profiler = sys.getprofile()  # cProfile's is no function, and puts itself back
+            stack.callback(getattr(profiler, "enable", lambda: sys.setprofile(profiler)))
             sys.setprofile(_refuse_shared_effects)
         return work()

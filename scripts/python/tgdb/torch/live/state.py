@@ -17,6 +17,7 @@ from ...live.sources import is_users_class, is_users_file
 
 _MOST_OBJECTS = 200_000
 _OPAQUE = (str, bytes, types.ModuleType, logging.Logger, types.CodeType)
+_CONTAINERS = (dict, collections.OrderedDict, set, list)
 PLAIN = (bool, int, float, complex, str, type(None), torch.dtype)
 
 
@@ -62,13 +63,17 @@ def _variables_of(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
         yield f"{function.__name__}.__kwdefaults__", function.__kwdefaults__
 
 
-def _attributes_of(owner: Reached) -> Iterator[Reached]:
+def _attributes_of(owner: Reached, empties: list[Any]) -> Iterator[Reached]:
     value, kind = owner.value, type(owner.value)
     is_users = owner.is_users and is_users_class(kind)
     for name, item in list(getattr(value, "__dict__", {}).items()):
         if isinstance(value, torch.nn.Module) and name in ("_modules", "_parameters", "_buffers"):
             yield from (Reached(f"{owner.path}.{k}", x, owner.is_users) for k, x in item.items())
-        yield Reached(f"{owner.path}.{name}", item, is_users and not name.startswith("_"))
+        is_own = is_users and not name.startswith("_")
+        if not is_own and type(item) in _CONTAINERS and not item:
+            empties.append(item)
+        elif is_own or not isinstance(item, PLAIN):
+            yield Reached(f"{owner.path}.{name}", item, is_own)
     for base in filter(is_users_class, kind.__mro__):
         yield Reached(base.__name__, base, True)
         for name, slot in vars(base).items():
@@ -84,7 +89,7 @@ def _members_of(kind: type) -> Iterator[Reached]:
         yield Reached(f"{kind.__name__}.{name}", item, True)
 
 
-def _inside(owner: Reached) -> Iterator[Reached]:
+def _inside(owner: Reached, empties: list[Any]) -> Iterator[Reached]:
     path, value, is_users = owner.path, owner.value, owner.is_users
     if isinstance(value, torch.Tensor):
         if value.is_leaf and value.grad is not None:
@@ -112,11 +117,15 @@ def _inside(owner: Reached) -> Iterator[Reached]:
     elif isinstance(value, (list, tuple, collections.deque)):
         yield from (Reached(f"{path}[{k}]", item, is_users) for k, item in enumerate(value))
     elif not isinstance(value, _OPAQUE):
-        yield from _attributes_of(owner)
+        yield from _attributes_of(owner, empties)
 
 
-def reachable(roots: Mapping[str, Any]) -> Iterator[Reached]:
-    """The nearest first. An object comes once, but a tensor or a number with each of its paths."""
+def reachable(roots: Mapping[str, Any], empties: list[Any] | None = None) -> Iterator[Reached]:
+    """The nearest first. An object comes once, but a tensor or a number with each of its paths.
+
+    A library's numbers do not come. Its empty containers, a dozen in each module, go to `empties`.
+    """
+    empties = [] if empties is None else empties
     pending = collections.deque(Reached(path, value, True) for path, value in roots.items())
     seen: dict[int, Any] = {}
     while pending and len(seen) < _MOST_OBJECTS:
@@ -126,6 +135,6 @@ def reachable(roots: Mapping[str, Any]) -> Iterator[Reached]:
         if not isinstance(one.value, PLAIN) and id(one.value) not in seen:
             seen[id(one.value)] = one.value
             try:
-                pending += list(_inside(one))
+                pending += list(_inside(one, empties))
             except ValueError:  # a cell that is still empty
                 continue
