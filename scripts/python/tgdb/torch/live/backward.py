@@ -18,6 +18,7 @@ from ...errors import UnavailableError
 from ...live.link import link
 from ..read.capture import Capture
 from ..tensors import autograd_nodes
+from . import gradient_paths
 from .buffers import Buffer
 from .context import Mode, aside, current, having
 from .crashes import tell_crash
@@ -169,7 +170,9 @@ class Watcher:
             *self.outputs,
             *(x if k in self.overwritten else 0 for k, x in enumerate(inputs)),
         ]
-        self.outputs, nodes = [], autograd_nodes(results, self.first_node)
+        nodes = autograd_nodes(results, self.first_node)
+        gradient_paths.note_outputs(self.forward, self.outputs, nodes)
+        self.outputs = []
         for place, result in enumerate(results):
             if torch.is_tensor(result) and any(result.grad_fn is node for node in nodes):
                 self.output_places.setdefault(_edge_of(result), place)
@@ -215,12 +218,14 @@ class Watcher:
 
 def _run_backward(original: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
     """Judges the calls that a backward pass went through, once it has ended."""
-    first = len(_under_way)
+    first, paths = len(_under_way), gradient_paths.before_backward(args)
     try:
         result = original(*args, **keywords)
     except Exception as error:
+        gradient_paths.after_backward(paths, error)
         _finish(first, error)
         raise
+    gradient_paths.after_backward(paths, None)
     _finish(first, None)
     return result
 

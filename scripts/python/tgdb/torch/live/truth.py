@@ -50,9 +50,27 @@ def _with_plain_examples() -> contextlib.AbstractContextManager[Any]:
     return mock.patch.object(proxy_tensor, "extract_val", example)
 
 
+def _opts_out_of_autocast(function: Any) -> bool:
+    """Does it compute something with a gradient in a block that switches autocast off?"""
+    blocks: list[bool] = []
+    for node in function.graph.nodes if isinstance(function, torch.fx.GraphModule) else []:
+        example = node.meta.get("example_value")
+        if node.target is torch.amp.autocast_mode._enter_autocast:
+            blocks.append(node.args[2:3] == (False,))
+        elif node.target is torch.amp.autocast_mode._exit_autocast:
+            del blocks[-1:]
+        elif blocks[-1:] == [True] and getattr(example, "requires_grad", False):
+            return True
+    return False
+
+
 def trace_of(capture: Capture) -> Any:
-    """By default, torch.compile runs a backward pass under the autocast of its forward pass."""
+    """By default, torch.compile runs a backward pass under the autocast of its forward pass.
+
+    That is no excuse where the program has asked for full precision.
+    """
     lasts = torch._functorch.config.backward_pass_autocast == "same_as_forward"
+    lasts = lasts and not _opts_out_of_autocast(capture.function)
     with contextlib.ExitStack() as stack:
         for device, dtype in capture.autocast.items() if lasts and capture.gradients else []:
             stack.enter_context(torch.autocast(device, dtype))
