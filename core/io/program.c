@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "io/formats.h"
+#include "ir/analysis.h"
 #include "target/python/bridge.h"
 #include <string.h>
 
@@ -228,8 +229,9 @@ static bool judge_recording_of(Watch *w, const Reply *message, Case *one, Diag *
     DiffOptions options = one->options;
     options.recorded = &run;
     options.is_strict = w->ruling->is_strict;
-    /* Anything but a pass is then judged again. */
-    options.skips_localising |= has_flag(message, "is_paired_as_before") && options.runs <= 1;
+    /* Anything but a pass is then judged again, or looked into by a replay. */
+    bool comes_again = has_flag(message, "is_paired_as_before") || (w->options->saves && graph_is_large(one->graph));
+    options.skips_localising |= comes_again && options.runs <= 1;
     bool *is_left = ARENA_NEW(&arena, bool, one->graph->values.count);
     bool ok = read_recording(message, one->graph, &run, d);
     run.is_left_shown = is_left;

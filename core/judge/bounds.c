@@ -103,6 +103,8 @@ static bool is_wrong_in_detail(Walker *t, Finding *finding, const Tensor *got) {
     return *finding->mismatch;
 }
 
+enum { MOST_FOR_PATTERN = 1 << 16 };
+
 typedef enum { ADOPTED, IGNORED, ENDED } Outcome;
 
 /* A value from the forward pass has been judged there, with more in view. Here the reference may
@@ -126,6 +128,10 @@ static Outcome check(Walker *t, const Value *value, Moment moment, const Tensor 
     }
     if (m.counts.wrong > 0 && j->goes_on)
         return has_type ? ADOPTED : IGNORED;
+    if (m.counts.wrong > 0 && j->omits_pattern && has_type && got->count > MOST_FOR_PATTERN) {
+        j->finding = (Finding){value, moment, comparison_of(got, &m)};
+        return ENDED;
+    }
     if (m.counts.wrong > 0) {
         if (is_wrong_in_detail(t, &candidate, got))
             j->finding = candidate;
@@ -212,8 +218,7 @@ static bool walk(Host *host, Recording *run, Judgement *judgement, Diag *d) {
                              judgement->is_suspect,
                              judgement->is_doubted,
                              judgement->profile,
-                             judgement->misfits,
-                             judgement->goes_on};
+                             judgement->misfits, judgement->omits_pattern, judgement->goes_on};
     Arena scratch = {0};
     bool *is_shown = ARENA_NEW(&scratch, bool, graph->values.count);
     for (int id = 0; id < graph->values.count; id++)

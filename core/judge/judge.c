@@ -55,6 +55,7 @@ bool judge_values(Host *host, Assessment *a, Diag *d) {
     const Graph *graph = a->run.graph;
     a->is_suspect = ARENA_NEW(&a->run.arena, bool, graph->values.count);
     Judgement strict = {.is_suspect = a->is_suspect}, lenient = {true};
+    strict.omits_pattern = a->run.is_live && graph_has_halves(graph); /* it may fail in each call */
     if (!check_both_ways(host, &a->run, &strict, &lenient, d))
         return false;
     a->verdict = lenient.finding.value ? BUG : strict.finding.value ? PRECISION : NOISE;

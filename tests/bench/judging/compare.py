@@ -23,7 +23,7 @@ ROWS = {
     "cuda": {
         "Llama 1.1B": ("diff", [*LLAMA, "1"]),
         "Llama 1.1B, five calls": ("diff", [*LLAMA, "5"]),
-        "Llama 1.1B with a fault": ("diagnose", [*LLAMA, "1", "fault"]),
+        "Llama 1.1B with a fault": ("reduce -o repro.tg", [*LLAMA, "1", "fault"]),
         "Llama 6.7B": ("diff", ["llama.py", "32", "4096", "512", "2"]),
         "ResNet-18 step": ("diff", ["resnet_train.py"]),
     },
@@ -104,8 +104,8 @@ def measure(command):
 
 def program_row(tgdb, name, verb, script, *words):
     plain = measure([sys.executable, PROGRAMS / script, *words])
-    seconds, peak, lines = measure([tgdb, verb, PROGRAMS / script, "--", *words])
-    print(f"{name:26}{verb} {seconds:6.1f} s and {peak:.0f} MiB: ", end="")
+    seconds, peak, lines = measure([tgdb, *verb.split(), PROGRAMS / script, "--", *words])
+    print(f"{name:26}{verb.split()[0]} {seconds:6.1f} s and {peak:.0f} MiB: ", end="")
     print(
         f"{seconds / plain[0]:.2f} times the plain script's time, {peak / plain[1]:.2f} its memory"
     )
