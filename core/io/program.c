@@ -230,7 +230,8 @@ static bool judge_recording_of(Watch *w, const Reply *message, Case *one, Diag *
     options.recorded = &run;
     options.is_strict = w->ruling->is_strict;
     /* Anything but a pass is then judged again, or looked into by a replay. */
-    bool comes_again = has_flag(message, "is_paired_as_before") || (w->options->saves && graph_is_large(one->graph));
+    bool comes_again = has_flag(message, "is_paired_as_before") ||
+                       (w->options->saves && graph_is_large(one->graph));
     options.skips_localising |= comes_again && options.runs <= 1;
     bool *is_left = ARENA_NEW(&arena, bool, one->graph->values.count);
     bool ok = read_recording(message, one->graph, &run, d);

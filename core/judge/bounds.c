@@ -218,7 +218,9 @@ static bool walk(Host *host, Recording *run, Judgement *judgement, Diag *d) {
                              judgement->is_suspect,
                              judgement->is_doubted,
                              judgement->profile,
-                             judgement->misfits, judgement->omits_pattern, judgement->goes_on};
+                             judgement->misfits,
+                             judgement->omits_pattern,
+                             judgement->goes_on};
     Arena scratch = {0};
     bool *is_shown = ARENA_NEW(&scratch, bool, graph->values.count);
     for (int id = 0; id < graph->values.count; id++)

@@ -63,7 +63,7 @@ typedef struct Judgement {
     Profile *profile; /* unless NULL, is filled, and a wrong element does not end the walk */
     double *misfits;  /* by value id, to be added to, as in Counts; may be NULL */
     bool omits_pattern; /* of a large value, which would have to come to the host */
-    bool goes_on;     /* from a wrong value, which is then no finding */
+    bool goes_on;       /* from a wrong value, which is then no finding */
 
     Finding finding;
     Leniency leniency;

@@ -29,15 +29,15 @@ static int fitting_spare(const Engine *engine, size_t bytes) {
     return best;
 }
 
-static void trim_spare(Engine *engine) {
-    size_t held = 0, most = engine->kind->most_spare;
+static void trim_spare(Engine *engine, size_t wanted) {
+    size_t held = 0, most = wanted > engine->kind->most_spare ? wanted : engine->kind->most_spare;
     for (int i = 0; i < engine->spare_count; i++)
         held += engine->spare[i].bytes;
     free_spare(engine, held > most ? held - most : 0);
 }
 
 static char *allocate_anew(Engine *engine, size_t bytes, Diag *d) {
-    trim_spare(engine);
+    trim_spare(engine, bytes);
     char *start = engine->kind->allocate(engine, bytes, d);
     if (start || d->failure || !engine->kind->is_remote)
         return start;

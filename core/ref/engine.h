@@ -34,7 +34,7 @@ typedef struct EngineKind {
     struct {
         int64_t rows, columns, inner, elements;
     } tile;              /* the most of a matrix product that is taken at once */
-    size_t most_spare;   /* in bytes: what may lie unused while more is allocated */
+    size_t most_spare;   /* in bytes: what may lie unused while a smaller block is allocated */
     size_t least_reused; /* in bytes: smaller blocks are freed at once */
     /* NULL without a failure if there is too little memory. */
     char *(*allocate)(Engine *engine, size_t bytes, Diag *d);
