@@ -42,12 +42,13 @@ IN_LOOPS bool reader_next(Reader *r) {
 
 typedef struct Phases {
     Lanes waves[WAVES];
-    Lanes tiny;  /* what is lost of the terms that are lost whole */
+    Lanes tiny;  /* the errors of the small terms, if all are lost */
     Lanes rises; /* the count of terms that exceed all before them in their lane */
 } Phases;
 
-/* `roundings` is u times the peak, for each lane. */
-IN_LOOPS void add_up_phases(const Rows *rows, int64_t row, const Lanes roundings, Phases *p) {
+/* `roundings` is u times the peak, for each lane. A term is small up to `small` times that. */
+IN_LOOPS void add_up_phases(const Rows *rows, int64_t row, const Lanes roundings, double small,
+                            Phases *p) {
     Lanes highest = {0}, scales;
     for (int lane = 0; lane < OWN_LANES; lane++)
         scales[lane] = 1 / roundings[lane];
@@ -57,7 +58,7 @@ IN_LOOPS void add_up_phases(const Rows *rows, int64_t row, const Lanes roundings
             double scaled = size * scales[lane];
             for (int wave = 0; wave < WAVES; wave++)
                 p->waves[wave][lane] += wave_of(wave, scaled);
-            p->tiny[lane] += scaled <= 1 ? scaled : 0;
+            p->tiny[lane] += scaled <= small ? smaller(scaled, 1) : 0;
             p->rises[lane] += size > highest[lane] ? 1 : 0;
             highest[lane] = larger(size, highest[lane]);
         })
@@ -71,7 +72,7 @@ IN_LOOPS double likeness_in_row(const Rows *rows, int64_t row, double count, dou
     Lanes roundings;
     for (int lane = 0; lane < OWN_LANES; lane++)
         roundings[lane] = rounding;
-    add_up_phases(rows, row, roundings, &p);
+    add_up_phases(rows, row, roundings, 1, &p);
     double waves = 0, by_chance = LANES * (1 + 1.25 * log(1 + count / LANES));
     for (int wave = 0; wave < WAVES; wave++)
         waves += fabs(team_sum(p.waves[wave]));
@@ -222,7 +223,7 @@ IN_LOOPS void describe_phases(const Describe *job, int64_t row, Line lines[OWN_L
     Lanes roundings;
     for (int lane = 0; lane < OWN_LANES; lane++)
         roundings[lane] = job->unit * lines[job->side_by_side ? lane : 0].magnitude;
-    add_up_phases(&job->rows, row, roundings, &p);
+    add_up_phases(&job->rows, row, roundings, 32, &p); /* the other factor may shrink it further */
     gather_lanes(job, p.tiny);
     for (int wave = 0; wave < WAVES; wave++)
         gather_lanes(job, p.waves[wave]);

@@ -26,7 +26,7 @@ typedef struct Line {
     double count; /* of the elements that are not exactly zero */
     double magnitude, fourth_norm;
     double likeness;
-    double tiny; /* what a sum of them all would lose whole, as a share of the worst error */
+    double tiny; /* the share of them that a sum of their magnitudes may lose whole */
     double infinities, doubtful_signs; /* counts */
     double padding;                    /* to a size that vectors can be taken from */
 } Line;

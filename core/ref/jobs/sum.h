@@ -22,7 +22,7 @@ typedef struct Terms {
 /* The largest partial sum that is `seen` in the terms' own order, widened to other orders. Those
  * may gather a share `mixing` of the magnitude on one side. */
 IN_LOOPS double likely_peak(const Terms *terms, double seen, double mixing) {
-    double of_chance = 4 / sqrt(larger(terms->count, 1));
+    double of_chance = 1.5 / sqrt(larger(terms->count, 1));
     return smaller((terms->magnitude + fabs(terms->total)) / 2,
                    seen + terms->magnitude * larger(mixing, of_chance));
 }

@@ -59,7 +59,8 @@ IN_LOOPS Terms terms_of(const Stretch *s, int i) {
     double repeated = larger(a->likeness, b->likeness) * t.magnitude / 2;
     t.carried = s->carries > 0 ? carried : 0;
     t.peak = likely_peak(&t, seen, PRODUCT_MIXING);
-    t.likeness = smaller(a->likeness, b->likeness) + 3 * (a->tiny + b->tiny) +
+    t.likeness = smaller(a->likeness, b->likeness) +
+                 (a->tiny + b->tiny) * smaller(t.peak / t.magnitude, 1) +
                  s->product.truncation * (0.125 + smaller(size / t.magnitude, 1));
     t.added = s->product.jitter * smaller(2 * spread + seen + repeated, t.magnitude) +
               s->product.split_rounding * smaller(2 * spread + 3 * seen, 2 * t.magnitude);

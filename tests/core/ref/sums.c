@@ -122,6 +122,7 @@ static double try_sum(const Graph *graph, Terms data, int other, uint64_t seed, 
     return error == 0 ? 0 : error / *bound;
 }
 
+/* With SEEDS=N it tries N times as many, and lists those that come near their bounds. */
 static void check_op(const char *op, int other, int64_t longest) {
     int seeds = getenv("SEEDS") ? (int)strtol(getenv("SEEDS"), NULL, 10) : 1;
     for (int64_t n = 20; n <= longest; n = n * 5 + 3) {
@@ -129,10 +130,10 @@ static void check_op(const char *op, int other, int64_t longest) {
         for (int trial = 0; trial < seeds * DATA_COUNT; trial++) {
             double bound,
                 share = try_sum(graph, trial % DATA_COUNT, other, (uint64_t)(n + trial), &bound);
-            if (share > (seeds > 1 ? 0.7 : 1))
+            if (share > (seeds > 1 ? 0.75 : 1))
                 print_message("%s of %d terms of kind %d, times %d, takes %.2f of its bound\n", op,
                               (int)n, trial % DATA_COUNT, other, share);
-            assert_true(share <= 1 || seeds > 1);
+            assert_true(share <= 1);
         }
         graph_release(graph);
     }
