@@ -32,10 +32,14 @@ static bool is_mistaken(Host *host, Recording *run, const Judgement *found, Diag
     return !is_real && !d->failure;
 }
 
-/* By root: does it lead to a marked value, with nothing that was shown in between? */
-static const bool *find_feeders(const Recording *run, const bool *is_marked, Arena *arena) {
+/* By root: does it lead to a marked value, with nothing that was shown in between? `result` is
+ * marked as it is at the end, and may be NULL. */
+static const bool *find_feeders(const Recording *run, const bool *is_marked, const Value *result,
+                                Arena *arena) {
     const Graph *graph = run->graph;
     bool *feeds = ARENA_NEW(arena, bool, graph->values.count);
+    if (result)
+        feeds[result->root->id] = true;
     for (int id = graph->values.count - 1; id >= 0; id--) {
         const Value *value = graph->values.items[id];
         bool is_shown = run->values[id].tensor != NULL;
@@ -63,8 +67,8 @@ static void confirm_by_fit(Host *host, Recording *run, const Judgement *without,
         is_for[id] = counts && without->misfits[id] > better * with.misfits[id];
         is_against[id] = counts && with.misfits[id] > better * without->misfits[id];
     }
-    const bool *is_backed = find_feeders(run, is_for, arena),
-               *is_belied = find_feeders(run, is_against, arena);
+    const bool *is_backed = find_feeders(run, is_for, NULL, arena),
+               *is_belied = find_feeders(run, is_against, NULL, arena);
     for (int id = 0; id < count; id++) {
         int root = run->graph->values.items[id]->root->id;
         if (without->is_doubted[id] && is_backed[root] && !is_belied[root])
@@ -78,7 +82,8 @@ static bool drop_lone_doubts(Recording *run, const Judgement *j, Arena *arena) {
     bool *is_wrong = arena_copy(arena, j->is_doubted, (size_t)run->value_count, sizeof(bool));
     if (j->finding.value)
         is_wrong[j->finding.value->id] = true;
-    const bool *feeds_wrong = find_feeders(run, is_wrong, arena);
+    const bool *feeds_wrong = find_feeders(
+        run, is_wrong, j->finding.moment == AT_ITS_LINE ? NULL : j->finding.value, arena);
     bool is_any_left = false;
     for (int id = 0; id < run->value_count; id++) {
         Observation *seen = &run->values[id];

@@ -25,7 +25,7 @@ static inline double two_to_the(int exponent) { /* of a normal f64 */
 static inline double float_ulp(DType dtype, double real) {
     double binade = real_of_bits(bits_of_real(real) & bits_of_real(INFINITY));
     double least = two_to_the(dtypes[dtype].min_exponent);
-    return ((binade > least) & (binade <= DBL_MAX) ? binade : least) *
+    return (((binade > least) & (binade <= DBL_MAX)) ? binade : least) *
            two_to_the(1 - dtypes[dtype].precision);
 }
 

@@ -9,6 +9,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Conditions are joined with & and | here, since && and || would be branches. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wbitwise-conditional-parentheses"
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
+#endif
+
 enum { LANES = 32 }; /* element k of a row is added up in lane k % LANES */
 
 #ifdef __CUDACC_RTC__

@@ -1,4 +1,4 @@
-"""A target that shows only its outputs, and uses the algorithms of real kernels, step by step in f32.
+"""A target that shows only its outputs, and uses real kernels' algorithms, in f32.
 
 With FAULT=SCALE, the first softmax is scaled, but only while the graph has a single output.
 """

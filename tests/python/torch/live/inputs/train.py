@@ -12,11 +12,12 @@ from transformers import AutoModelForCausalLM
 
 def clamp_rows(graph):
     for node in [node for node in graph.nodes if "index_put" in str(node.target)]:
+        place = next(k for k, arg in enumerate(node.args) if isinstance(arg, (list, tuple)))
+        rows = node.args[place][0]
         with graph.inserting_before(node):
-            rows = node.args[1][0]
             clamped = graph.call_function(torch.ops.aten.clamp_max.default, (rows, 40000))
         clamped.meta.update(rows.meta)
-        node.update_arg(1, [clamped])
+        node.update_arg(place, [clamped])
 
 
 if "fault" in sys.argv:
