@@ -18,6 +18,10 @@ const char *json_text_at(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
+bool json_flag_at(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
+
 json_int_t json_integer_at(const json_t *object, const char *key) {
     return json_integer_value(json_object_get(object, key));
 }

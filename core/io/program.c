@@ -29,10 +29,6 @@ bool program_is_script(const char *path) {
     return is_script;
 }
 
-static bool has_flag(const Reply *message, const char *key) {
-    return json_is_true(json_object_get(message->header, key));
-}
-
 /* Its data stays mapped after the program has removed the files. */
 static Graph *load_sent_graph(Watch *w, const Reply *message, const char *key, Diag *d) {
     const char *path = reply_text(message, key);
@@ -123,10 +119,10 @@ static void hear_crash(Watch *w, const Reply *message, Arena *arena) {
     reply_has_crashed(message, none, &run);
     set_verdict(one, CRASH);
     one->diff.crash = run.crash;
-    one->diff.crash.is_exception = !has_flag(message, "has_died");
+    one->diff.crash.is_exception = !json_flag_at(message->header, "has_died");
     one->diff.kernel = *run.crash.kernel ? mem_strdup(run.crash.kernel) : NULL;
     add_case(w, one);
-    w->saving = has_flag(message, "has_died") ? NULL : w->saving;
+    w->saving = json_flag_at(message->header, "has_died") ? NULL : w->saving;
     graph_release(graph);
     graph_release(none);
 }
@@ -148,7 +144,7 @@ static Tensor *with_new_contents(const Value *input, const Tensor *before, const
 /* The program lends that storage itself where it can, and else the elements of the input. */
 static bool add_final(Recording *run, const json_t *label, Tensor *now, Diag *d) {
     const Value *input = graph_find(run->graph, json_text_at(label, "input"));
-    bool is_whole = json_is_true(json_object_get(label, "is_whole"));
+    bool is_whole = json_flag_at(label, "is_whole");
     if (!input || !tensor_has_type_of(now, is_whole ? input->root : input))
         return diag_fail_as(d, FAIL_UNAVAILABLE, "the call changes the shape of an input");
     Tensor **final = &run->finals[input->root->id], *old = *final;
@@ -217,7 +213,7 @@ static json_t *dropped_guesses(const Reply *message, const Graph *graph, const b
     size_t place;
     json_array_foreach(json_object_get(message->header, "tensors"), place, label) {
         json_int_t id = json_integer_at(label, "value");
-        if (json_is_true(json_object_get(label, "is_guessed")) && !is_left[id])
+        if (json_flag_at(label, "is_guessed") && !is_left[id])
             json_array_append_new(names, json_string(graph->values.items[id]->name));
     }
     return names;
@@ -230,7 +226,7 @@ static bool judge_recording_of(Watch *w, const Reply *message, Case *one, Diag *
     options.recorded = &run;
     options.is_strict = w->ruling->is_strict;
     /* Anything but a pass is then judged again, or looked into by a replay. */
-    bool comes_again = has_flag(message, "is_paired_as_before") ||
+    bool comes_again = json_flag_at(message->header, "is_paired_as_before") ||
                        (w->options->saves && graph_is_large(one->graph));
     options.skips_localising |= comes_again && options.runs <= 1;
     bool *is_left = ARENA_NEW(&arena, bool, one->graph->values.count);
@@ -253,7 +249,7 @@ static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
         one->layer != NULL; /* no compile of the graph has that fault */
     if (!is_own)
         host_note(w->host, "the program's graphs are imported, and run on %s", on->name);
-    w->has_named_compiler |= !is_own || has_flag(message, "has_inductor");
+    w->has_named_compiler |= !is_own || json_flag_at(message->header, "has_inductor");
     bool ok = is_own ? judge_recording_of(w, message, one, d)
                      : diff_targets(w->host, one->graph, &one->options, &one->diff, d);
     if (ok && is_own && one->diff.verdict < BUG && reply_text(message, "mismatch")) {
@@ -267,7 +263,7 @@ static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
  */
 static bool needs_new_pairing(const Watch *w, const Reply *message, const Case *one,
                               const Diag *d) {
-    return has_flag(message, "is_paired_as_before") && d->failure <= FAIL_UNAVAILABLE &&
+    return json_flag_at(message->header, "is_paired_as_before") && d->failure <= FAIL_UNAVAILABLE &&
            (d->failure || json_array_size(json_object_get(w->answer, "dropped")) > 0 ||
             verdict_status(one->diff.verdict, w->ruling->is_strict) != STATUS_CLEAN);
 }
@@ -327,7 +323,7 @@ static void hear(Watch *w, const Reply *message, Diag *d) {
         json_object_set_new(w->answer, "kernels", json_string(text_str(&kernels)));
         text_free(&kernels);
     } else if (str_equal(event, "call")) {
-        w->ruling->checked.functions += has_flag(message, "is_first");
+        w->ruling->checked.functions += json_flag_at(message->header, "is_first");
         w->ruling->checked.calls++;
     } else if (str_equal(event, "unchecked")) {
         ruling_add_unchecked(w->ruling, reply_text(message, "what"), reply_text(message, "why"));

@@ -48,11 +48,11 @@ static inline bool prim_gives_truth(Prim arithmetic) {
 typedef struct Leeway {
     int64_t roundings; /* how often a target may round to `dtype` while it computes the step */
     DType dtype;
-    double ulps;             /* an error besides, in ulps of the step's own dtype */
     bool has_open_ties;      /* of a sort: equal elements may come in any order */
     bool has_open_zero_sign; /* a zero may have either sign */
     bool is_eagers_alone;    /* the roundings are those of eager's kernel, and no compiler's */
     bool is_open;            /* any result will do */
+    double ulps;             /* an error besides, in ulps of the step's own dtype */
 } Leeway;
 
 static inline bool leeway_is_given(const Leeway *leeway) { /* ties aside */

@@ -56,7 +56,7 @@ static Tensor *moved_operand(const Opaque *o, int place, int run) {
         return tensor_share(o->operands[place]);
     Tensor *moved = tensor_new(x->dtype, x->rank, x->shape, o->e->diag);
     for (int64_t i = 0; moved && i < x->count; i++) {
-        uint64_t signs = run ? random_bits((uint64_t)(run * 64 + place), (uint64_t)i) : 0;
+        uint64_t signs = run ? random_bits((uint64_t)run * 64 + (uint64_t)place, (uint64_t)i) : 0;
         double bound = ((const double *)bounds->bytes)[i];
         Number own = tensor_get(x, i);
         own.re += signs & 1 ? -bound : bound;

@@ -61,10 +61,6 @@ static void try_kernel_alone(Host *host, Case *failing, Diag *d) {
     try_graph(host, failing, failing->diff.kernel_alone, d);
 }
 
-static bool has_told(const Case *failing, const char *key) {
-    return json_is_true(json_object_get(failing->saved, key));
-}
-
 static void add_option(Graph *graph, const char *name, Arg value) {
     VEC_PUSH(&graph->arena, graph->options, (Option){name, value});
 }
@@ -92,17 +88,18 @@ static void add_earlier_call(Graph *graph, const json_t *sizes) {
 /* It gets all that did happen, and the reducer finds what of that it needs. */
 static void try_history(Host *host, Case *failing, Diag *d) {
     const Graph *forward = is_backward(failing) ? failing->forward : saved_graph(failing);
-    bool has_history = has_told(failing, "has_earlier_call") || has_told(failing, "is_training");
+    bool has_history = json_flag_at(failing->saved, "has_earlier_call") ||
+                       json_flag_at(failing->saved, "is_training");
     Graph *graph = forward && has_history && !failing->replayed
                        ? graph_edit(host, forward, &(Edit){0}, &(Diag){0})
                        : NULL;
     if (!graph)
         return;
-    if (has_told(failing, "has_earlier_call"))
+    if (json_flag_at(failing->saved, "has_earlier_call"))
         add_earlier_call(graph, json_object_get(failing->saved, "earlier_sizes"));
-    if (has_told(failing, "is_training"))
+    if (json_flag_at(failing->saved, "is_training"))
         add_option(graph, HISTORY_BACKWARD, arg_bool(true));
-    if (has_told(failing, "overwrites"))
+    if (json_flag_at(failing->saved, "overwrites"))
         add_option(graph, HISTORY_OVERWRITES, arg_bool(true));
     try_graph(host, failing, graph, d);
     graph_release(graph);

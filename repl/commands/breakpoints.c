@@ -61,7 +61,7 @@ static bool holds(Invocation *call, const char *condition, int number) {
                   number ? rewrite_as_json(&session->stepper, number) : NULL);
     json_auto_t *outcome = script_call(session_script(session), "tg.commands.condition",
                                        session->graph, request, call->diag);
-    return json_is_true(json_object_get(outcome, "holds"));
+    return json_flag_at(outcome, "holds");
 }
 
 /* A condition is Lua, and may run commands that spoil the record or the breakpoints. */

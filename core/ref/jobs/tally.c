@@ -9,8 +9,9 @@ typedef struct Measures {
 IN_LOOPS void measure_part(const Compare *job, Share share, int part, Measures *m) {
     Block got, expected;
     DType dtype = job->dtype;
+    bool reads_got = job->scale == 0;
     view_load(&job->space, &job->expected, part, share, &expected);
-    if (job->scale == 0)
+    if (reads_got)
         view_load(&job->space, &job->got, part, share, &got);
     if (dtype_is_integral(dtype))
         EACH_OWN(i, share)
@@ -18,10 +19,10 @@ IN_LOOPS void measure_part(const Compare *job, Share share, int part, Measures *
     else
         EACH_OWN(i, share)
             m->sizes[i] = larger(smaller(fabs(expected.values[i].real), INFINITY), m->sizes[i]);
-    if (job->scale == 0 && dtype_is_integral(dtype))
+    if (reads_got && dtype_is_integral(dtype))
         EACH_OWN(i, share)
             m->errors[i] = integer_distance(got.values[i].integer, expected.values[i].integer);
-    else if (job->scale == 0)
+    else if (reads_got)
         EACH_OWN(i, share) {
             m->errors[i] = larger(real_error(dtype, got.values[i].real, expected.values[i].real),
                                   m->errors[i]);

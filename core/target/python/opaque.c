@@ -55,7 +55,7 @@ static bool run_opaque(const Node *node, Tensor *const *operands, Tensor **resul
         ok = diag_fail_as(d, FAIL_UNAVAILABLE, "eager ended with %s", job.reply.crash.cause);
     for (int i = 0; ok && i < node->results.count && i < job.reply.count; i++)
         results[i] = tensor_share(job.reply.tensors[i]);
-    if (ok && json_is_true(json_object_get(job.reply.header, "is_undetermined")))
+    if (ok && json_flag_at(job.reply.header, "is_undetermined"))
         bridge_note_undetermined(host, node->op);
     job_free(&job);
     graph_release(graph);

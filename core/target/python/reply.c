@@ -54,10 +54,6 @@ bool reply_has_crashed(const Reply *reply, const Graph *graph, Recording *run) {
     return run->crash.kind != NO_CRASH;
 }
 
-static bool has_flag(const json_t *object, const char *key) {
-    return json_is_true(json_object_get(object, key));
-}
-
 /* -1 for anything but an integer from 0 up to `count`. */
 static int index_below(const json_t *number, int count) {
     json_int_t index = json_is_integer(number) ? json_integer_value(number) : -1;
@@ -81,9 +77,9 @@ static void add_value(Recording *run, Observation *seen, const json_t *label, Te
         seen->kernel = arena_strdup(&run->arena, kernel);
     if (!seen->tensor) {
         seen->tensor = tensor_share(tensor);
-        seen->is_guessed = has_flag(label, "is_guessed");
-        seen->has_passed = has_flag(label, "has_passed");
-        seen->is_read_as_stored = has_flag(label, "is_read_as_stored");
+        seen->is_guessed = json_flag_at(label, "is_guessed");
+        seen->has_passed = json_flag_at(label, "has_passed");
+        seen->is_read_as_stored = json_flag_at(label, "is_read_as_stored");
     }
 }
 
@@ -100,7 +96,7 @@ static bool add_tensor(Recording *run, const json_t *label, Tensor *tensor) {
     if (final < 0 || run->finals[final])
         return false;
     run->finals[final] = tensor_share(tensor);
-    if (has_flag(label, "is_stray") && !run->stray.has_happened)
+    if (json_flag_at(label, "is_stray") && !run->stray.has_happened)
         run->stray = (StrayWrite){true, final, -1};
     return true;
 }
@@ -118,9 +114,9 @@ static void describe_run(const Reply *reply, const Graph *graph, Recording *run)
     run->rules = json_copy_text(&run->arena, header, "rules");
     run->wrong_gradient = json_copy_text(&run->arena, header, "wrong_gradient");
     run->product_error = json_number_value(json_object_get(header, "product_error"));
-    run->shows_all_stored = has_flag(header, "shows_all_stored");
+    run->shows_all_stored = json_flag_at(header, "shows_all_stored");
     for (int id = 0; id < run->value_count; id++)
-        run->values[id].is_read_as_stored |= has_flag(header, "is_read_as_stored");
+        run->values[id].is_read_as_stored |= json_flag_at(header, "is_read_as_stored");
     const char *what;
     json_t *id, *why;
     json_object_foreach(json_object_get(header, "unchecked"), what, why)
@@ -132,7 +128,7 @@ static void describe_run(const Reply *reply, const Graph *graph, Recording *run)
         if (index_below(id, run->value_count) >= 0)
             run->values[json_integer_value(id)].is_nearly_stored = true;
     }
-    if (has_flag(header, "has_own_draws") && graph_is_random(graph))
+    if (json_flag_at(header, "has_own_draws") && graph_is_random(graph))
         note_draws(graph, run);
 }
 

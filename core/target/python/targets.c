@@ -53,7 +53,7 @@ static Layer layer_of(Arena *arena, const json_t *entry) {
                    (int)count,
                    count && json_array_size(places) == count ? texts_in(arena, places) : NULL,
                    json_copy_text(arena, entry, "alibi"),
-                   json_is_true(json_object_get(entry, "is_only_for_programs"))};
+                   json_flag_at(entry, "is_only_for_programs")};
 }
 
 static bool list_layers(Host *host, const Target *target, Graph *graph, Layers *layers, Diag *d) {
