@@ -77,17 +77,6 @@ static bool look_at_all_values(Host *host, Graph *graph, Assessment *a, Diag *d)
     return !d->failure;
 }
 
-static const Tensor *tensor_of(const Graph *graph, const Recording *run, const Finding *finding) {
-    if (finding->moment == AT_ITS_LINE)
-        return run->values[finding->value->id].tensor;
-    if (finding->moment == AS_STRAY_WRITE)
-        return run->finals[finding->value->id];
-    for (int i = 0; finding->moment != AS_FINAL_CONTENTS && i < graph->outputs.count; i++)
-        if (graph->outputs.items[i] == finding->value)
-            return run->outputs[i];
-    return run->finals[finding->value->id];
-}
-
 /* A dtype that it lacks, or memory, says nothing against the graph. */
 static bool finds_it_invalid(const Crash *crash) {
     return crash->is_exception && !str_starts_with(crash->cause, "NotImplementedError") &&
@@ -112,9 +101,10 @@ static bool shares_the_fault(const Graph *graph, const Assessment *a, Assessment
     if (a->finding.moment == AS_ALIAS)
         return find_wrong_aliasing(&other->run, &other->finding) &&
                str_equal(a->finding.mismatch, other->finding.mismatch);
-    const Tensor *own = tensor_of(graph, &a->run, &a->finding),
-                 *theirs = other->run.graph == graph ? tensor_of(graph, &other->run, &a->finding)
-                                                     : other->run.outputs[0];
+    const Tensor *own = recording_tensor(&a->run, a->finding.value, a->finding.moment),
+                 *theirs = other->run.graph == graph
+                               ? recording_tensor(&other->run, a->finding.value, a->finding.moment)
+                               : other->run.outputs[0];
     if (!own || !theirs || !tensor_same_type(own, theirs))
         return false;
     return *a->finding.mismatch || is_as_far_off(&a->finding.comparison, own, theirs);

@@ -26,22 +26,15 @@ static bool moves_as_far(Trial *trial, const Tensor *centre, int attempt) {
     trial->options.perturbation_seed = (uint64_t)attempt + 1;
     trial->options.perturbation = attempt >= TRIES ? 16 : trial->far->gross ? 4 : 2;
     Diag own = {0};
+    int refusals = mem_requests_over_limit();
     Ref *ref = walk_to(trial, &own);
     Measure m = {0};
     if (!ref)
-        return own.failure == FAIL_INPUT;
+        return own.failure == FAIL_INPUT && mem_requests_over_limit() == refusals;
     ref_measure(ref, trial->far->value, centre, &m, &own);
     ref_end(ref);
     return 4 * m.counts.blind >= (double)trial->far->gross &&
            4 * m.counts.reach >= trial->far->misfit;
-}
-
-static const Tensor *tensor_of(const Recording *run, const FarValue *far) {
-    for (int i = 0; far->moment == AS_OUTPUT && i < run->output_count; i++)
-        if (run->graph->outputs.items[i] == far->value)
-            return run->outputs[i];
-    int id = far->value->id;
-    return far->moment == AT_ITS_LINE ? run->values[id].tensor : run->finals[id];
 }
 
 static Trial trial_for(Host *host, const Recording *run, const FarValue *far, Arena *arena) {
@@ -75,14 +68,15 @@ static void examine(Host *host, const Recording *run, const FarValue *far, Findi
         if (moves_as_far(&trial, centre, attempt) || !interrupt_check(d))
             return;
     if (centre)
-        finding_compare(finding, far->value, far->moment, tensor_of(run, far), centre, NULL, d);
+        finding_compare(finding, far->value, far->moment,
+                        recording_tensor(run, far->value, far->moment), centre, NULL, d);
 }
 
 bool find_unexplained(Host *host, const Recording *run, const Judgement *judgement,
                       Finding *finding, Diag *d) {
     *finding = (Finding){0};
     VEC_EACH(far, judgement->far_values)
-        if (!finding->value && !d->failure && tensor_of(run, far))
+        if (!finding->value && !d->failure && recording_tensor(run, far->value, far->moment))
             examine(host, run, far, finding, d);
     return !d->failure;
 }

@@ -23,6 +23,16 @@ bool finding_compare(Finding *finding, const Value *value, Moment moment, const 
     return true;
 }
 
+const Tensor *recording_tensor(const Recording *run, const Value *value, Moment moment) {
+    if (moment == AT_ITS_LINE)
+        return run->values[value->id].tensor;
+    bool is_final = moment == AS_FINAL_CONTENTS || moment == AS_STRAY_WRITE;
+    for (int i = 0; !is_final && i < run->output_count; i++)
+        if (value->graph->outputs.items[i] == value)
+            return run->outputs[i];
+    return run->finals[value->id];
+}
+
 const Node *finding_node(const Finding *finding) {
     if (finding->writer)
         return finding->writer;

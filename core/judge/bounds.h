@@ -29,6 +29,8 @@ typedef struct Finding {
 bool finding_compare(Finding *finding, const Value *value, Moment moment, const Tensor *got,
                      const Tensor *expected, const Tensor *bounds,
                      Diag *d); /* true when it is wrong, and false on a failure */
+const Tensor *recording_tensor(const Recording *run, const Value *value,
+                               Moment moment);    /* or NULL */
 const Node *finding_node(const Finding *finding); /* for what is read at the end, the last write */
 
 /* How large an error the bounds would have let through. */

@@ -19,6 +19,7 @@ typedef struct Evaluation {
 /* Gives the result's store, or NULL on failure. */
 typedef Store *Evaluator(const Evaluation *e);
 
+Evaluator evaluate_primitive; /* any of those below */
 Evaluator evaluate_arithmetic, evaluate_cast, evaluate_where, evaluate_check, evaluate_complex,
     evaluate_part, evaluate_const, evaluate_iota;
 Evaluator evaluate_copy, evaluate_cat, evaluate_gather, evaluate_reduce, evaluate_matmul;

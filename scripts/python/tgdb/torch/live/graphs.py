@@ -23,7 +23,7 @@ from ..tensors import is_held, leaves, same_bits, storage_key
 from . import draws, functions, gpu, history
 from .backward import watch_backward
 from .context import Call, Mode, aside, current, generator_states, having
-from .launches import Launches
+from .launches import Launches, run_unseen
 from .listing import listing_of
 from .loans import lend
 from .originals import Holding, Originals, RefusingWrites
@@ -143,7 +143,7 @@ class CompiledGraph:
             if current.mode in (Mode.EAGER_GRAPHS, Mode.UNCOMPILED):
                 return functions.run_eagerly(self.module, [*inputs, *self.state])
             if current.mode is Mode.UNSEEN:
-                return compiled(*inputs)
+                return run_unseen(lambda: compiled(*inputs), inputs)
             with functions.as_a_call(self.module, self.blank.label) as own:
                 return GraphCall(self, own, [*inputs, *self.state]).run(lambda: compiled(*inputs))
 
@@ -275,15 +275,13 @@ class GraphCall:
 
     def run(self, compiled: Callable[[], Any]) -> Any:
         if not settings().selects(self.call.number):
-            with having(mode=Mode.UNSEEN):
-                return compiled()
+            return run_unseen(compiled, self.inputs)
         with link().scratch() as folder:
             try:
                 aside(lambda: self._prepare(folder))
             except Exception as error:
                 self.call.tell_unchecked("a graph", error)
-                with having(mode=Mode.UNSEEN):
-                    return compiled()
+                return run_unseen(compiled, self.inputs)
             with watch_backward(self) as watcher:
                 result = self._launch(compiled)
                 watcher.outputs = outputs = leaves(result)

@@ -11,18 +11,19 @@ import functools
 import linecache
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 
 from ...live.link import Header, link
 from ..inductor.kernels import BUFFER, CALL
-from ..tensors import held, leaves, same_bits, snapshot, storage_key
+from ..tensors import autograd_nodes, held, leaves, same_bits, snapshot, storage_key
 from .buffers import Buffer, copied
 from .context import Mode, current, generator_states, having, set_generator_states
 from .draws import NotedStates
 
+_LEFT_OUT = "tgdb leaves this out"  # a key in the metadata of autograd's nodes
 _GENERATED = "torch._inductor.runtime.compile_tasks."  # starts the name of each such module
 _SEEDS = re.compile(r"randint\.low_out\(-9223372036854775808,|prims\.inductor_seeds")
 _PRODUCTS = ("extern_kernels.mm", "extern_kernels.bmm", "extern_kernels.convolution")
@@ -116,10 +117,25 @@ class Launches:
             sys.settrace(before)
 
 
+def run_unseen(compiled: Callable[[], Any], inputs: Sequence[Any]) -> Any:
+    """For a call that is left out, or already reported. Nor is its backward pass missed."""
+    first = torch.autograd._get_sequence_nr()
+    with having(mode=Mode.UNSEEN):
+        result = compiled()
+    for node in autograd_nodes([*leaves(result), *inputs], first):
+        node.metadata[_LEFT_OUT] = True
+    return result
+
+
+def _is_left_out() -> bool:
+    node = torch._C._current_autograd_node()
+    return node is not None and _LEFT_OUT in node.metadata
+
+
 def traced_call(original: Callable[..., Any], graph: Any, inputs: Any) -> Any:
     launches: Launches | None = current.launches
     if not launches:
-        if current.mode is Mode.COMPILED:
+        if current.mode is Mode.COMPILED and not _is_left_out():
             link().tell_unchecked(
                 "some of Inductor's code", "it ran outside the calls that tgdb saw"
             )
