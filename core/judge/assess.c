@@ -171,7 +171,7 @@ bool assess(Host *host, const Recording *truth, Assessment *a, Diag *d) {
         return true;
     if ((a->verdict == NOISE || a->blind.value) && kind->hides_values &&
         !look_at_all_values(host, graph, a, d))
-        return false;
+        return d->is_size_mismatch && excuse_tipped_size(a, d);
     bool is_cheap_to_probe = kind->uses_own_passes;
     if (is_cheap_to_probe && (a->verdict == NOISE || a->verdict == PRECISION) &&
         !probe_suspects(host, graph, a, d))

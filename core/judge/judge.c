@@ -100,7 +100,7 @@ static bool give_up(Assessment *a, const char *why, Diag *d) {
     return true;
 }
 
-static bool excuse_tipped_size(Assessment *a, Diag *d) {
+bool excuse_tipped_size(Assessment *a, Diag *d) {
     give_up(a, size_differs_message, d);
     text_puts(&a->note, ", and noise could have tipped it");
     return true;

@@ -34,6 +34,9 @@ bool judge_values(Host *host, Assessment *a, Diag *d);
 bool find_outlier(Host *host, const Recording *truth, const Recording *run, Finding *outlier,
                   Diag *d);
 
+/* Makes the verdict `unsure`, where a size that comes from data differs. Clears `d`. */
+bool excuse_tipped_size(Assessment *a, Diag *d);
+
 bool graph_has_halves(const Graph *graph);
 void assessment_add_note(Assessment *a, const char *format, ...) PRINTF_LIKE(2, 3);
 void assessment_free(Assessment *a);
