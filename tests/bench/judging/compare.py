@@ -97,7 +97,7 @@ def measure(command):
         process = subprocess.Popen(command, env=environment, stdout=output, cwd=folder)
         while process.poll() is None:
             peak = max(peak, sum(map(memory_of, family_of(process.pid))))
-            time.sleep(0.25)
+            time.sleep(1)
         output.seek(0)
         return time.perf_counter() - started, peak, output.read().splitlines()
 
