@@ -30,21 +30,18 @@ bool program_is_script(const char *path) {
 }
 
 /* Its data stays mapped after the program has removed the files. */
-static Graph *load_sent_graph(Watch *w, const Reply *message, const char *key, Diag *d) {
+static Graph *load_sent_graph(Watch *w, const Reply *message, const char *key,
+                              const LoadOptions *options, Diag *d) {
     const char *path = reply_text(message, key);
-    return path ? load_scratch_graph(w->host, path, w->options->command.words[0], &(LoadOptions){0},
-                                     d)
+    return path ? load_scratch_graph(w->host, path, w->options->command.words[0], options, d)
                 : NULL;
 }
 
 /* The data of a call's graph is the message's last tensors. */
 static Graph *load_called_graph(Watch *w, const Reply *message, Diag *d) {
-    const char *path = reply_text(message, "graph");
     int first = (int)json_integer_at(message->header, "first_of_graph");
     LoadOptions options = {.lent = message->tensors + first, .lent_count = message->count - first};
-    return path && message->tensors
-               ? load_scratch_graph(w->host, path, w->options->command.words[0], &options, d)
-               : NULL;
+    return message->tensors ? load_sent_graph(w, message, "graph", &options, d) : NULL;
 }
 
 /* All the calls of one graph in one phase share a number. */
@@ -337,8 +334,8 @@ static void hear(Watch *w, const Reply *message, Diag *d) {
         hear_crash(w, message, &arena);
     } else if (str_equal(event, "saved") && saving) {
         saving->saved = json_incref(message->header);
-        saving->forward = load_sent_graph(w, message, "forward", &(Diag){0});
-        saving->replay = load_sent_graph(w, message, "graph", &(Diag){0});
+        saving->forward = load_sent_graph(w, message, "forward", &(LoadOptions){0}, &(Diag){0});
+        saving->replay = load_sent_graph(w, message, "graph", &(LoadOptions){0}, &(Diag){0});
     }
     arena_release(&arena);
 }

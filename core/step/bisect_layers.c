@@ -86,7 +86,7 @@ static Graph *suspect_alone(Bisection *b, Diag *d) {
     if (!diff->kernel_alone || graph_op_count(b->graph) < least_ops_to_cut)
         return NULL;
     Graph *cut = graph_share(diff->kernel_alone);
-    if (cut && bisection_try(b, cut, &b->options.on, d) == TRIAL_FAILS)
+    if (bisection_try(b, cut, &b->options.on, d) == TRIAL_FAILS)
         return cut;
     graph_release(cut);
     return NULL;

@@ -57,10 +57,6 @@ static void try_graph(Host *host, Case *failing, Graph *graph, Diag *d) {
 }
 
 /* A large model is then never compiled a second time. */
-static void try_kernel_alone(Host *host, Case *failing, Diag *d) {
-    try_graph(host, failing, failing->diff.kernel_alone, d);
-}
-
 static void add_option(Graph *graph, const char *name, Arg value) {
     VEC_PUSH(&graph->arena, graph->options, (Option){name, value});
 }
@@ -106,7 +102,7 @@ static void try_history(Host *host, Case *failing, Diag *d) {
 }
 
 static void try_graphs(Host *host, Case *failing, Diag *d) {
-    try_kernel_alone(host, failing, d);
+    try_graph(host, failing, failing->diff.kernel_alone, d);
     try_graph(host, failing, saved_graph(failing), d);
     try_history(host, failing, d);
 }
@@ -131,11 +127,11 @@ static void try_kernel_with_setup(Host *host, Case *failing, Diag *d) {
     const char *setup = json_text_at(failing->saved, "setup");
     if (!setup || !failing->diff.kernel_alone || graph_op_count(failing->graph) < least_ops)
         return;
-    try_kernel_alone(host, failing, d);
+    try_graph(host, failing, failing->diff.kernel_alone, d);
     if (failing->replayed)
         return;
     bridge_use_setup(host, setup);
-    try_kernel_alone(host, failing, d);
+    try_graph(host, failing, failing->diff.kernel_alone, d);
     if (!failing->replayed)
         bridge_use_setup(host, NULL);
 }

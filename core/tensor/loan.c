@@ -7,15 +7,13 @@
 struct Lender {
     Wire *wire;
     pid_t borrower; /* a fork shares the socket, and must stay off it */
-    int64_t serial;
     Arena arena;
     VEC(Tensor *) loans; /* each knows its place here */
 };
 
 Lender *lender_new(Wire *wire) {
-    static int64_t count;
     Lender *lender = mem_alloc(sizeof *lender);
-    *lender = (Lender){wire, getpid(), ++count};
+    *lender = (Lender){wire, getpid()};
     return lender;
 }
 
@@ -25,10 +23,6 @@ void lender_free(Lender *lender) {
     lender_end_loans(lender);
     arena_release(&lender->arena);
     free(lender);
-}
-
-int64_t lender_serial(const Lender *lender) {
-    return lender->serial;
 }
 
 Tensor *tensor_lent(DType dtype, int rank, const int64_t *shape, Lender *lender, uint64_t address,

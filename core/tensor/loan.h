@@ -6,8 +6,6 @@
 /* `wire` is borrowed. A lender lasts as long as its process is connected, over many loans. */
 Lender *lender_new(Wire *wire);
 void lender_free(Lender *lender); /* ends its loans; accepts NULL */
-/* Different for each lender there has been, as its address is not. For what is kept per process. */
-int64_t lender_serial(const Lender *lender);
 
 /* Over memory of the lender's, which must stay as it is until the loans end. */
 Tensor *tensor_lent(DType dtype, int rank, const int64_t *shape, Lender *lender, uint64_t address,

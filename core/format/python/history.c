@@ -2,6 +2,7 @@
 
 #include "format/python/python.h"
 #include "ir/analysis.h"
+#include "tensor/rounding.h"
 #include <math.h>
 
 static const char functions_text[] = {
@@ -49,10 +50,8 @@ static double rounding_of(const Graph *graph) {
                                                                       : 0x1p-52;
     VEC_EACH(value, graph->values) {
         DType dtype = (*value)->dtype;
-        rounding = fmax(rounding, dtype == BF16                  ? 0x1p-7
-                                  : dtype == F16                 ? 0x1p-10
-                                  : dtype == F32 || dtype == C64 ? 0x1p-23
-                                                                 : 0);
+        if (!dtype_is_integral(dtype))
+            rounding = fmax(rounding, float_ulp(dtype, 1));
     }
     return rounding;
 }

@@ -168,8 +168,8 @@ static Value *unfold(const Call *c) {
         T_CALL(c, "unfold", arg_value(t_addresses(zeros)), c->arg[2], c->arg[3], c->arg[4]);
     Shape shape = value_shape(zeros), windows = value_shape(places);
     Size overlap = size_offset(size_floordiv(size_offset(c->arg[3].size, -1), c->arg[4].size), 1);
-    Value *parts =
-        t_may_round_often(tensor_of_shape(c, "grad_in", &windows), c->dtype, overlap.value);
+    Value *parts = t_may_round_often(tensor_of_shape(c, "grad_in", &windows), c->dtype,
+                                     roundings_of_narrow_sum(overlap));
     DimSet colliding = (1U << dim_arg(c, 2, zeros) | 1U << zeros->rank) & dims_below(places->rank);
     Value *sums = t_scatter(t_flatten(zeros), &places, parts, P_ADD, colliding);
     return t_cast(t_reshape(sums, &shape), c->dtype);

@@ -85,7 +85,11 @@ Value *t_eager_rounds(Value *x, DType dtype, int64_t count) {
 }
 
 /* The worst case of a long sum would accept anything, so it is allowed only that of a short one. */
-Value *t_narrow_terms(Value *terms, DType dtype, Size count) {
+int64_t roundings_of_narrow_sum(Size count) {
     const int64_t longest = 8;
-    return t_eager_rounds(terms, dtype, count.value < longest ? count.value : longest);
+    return count.value < longest ? count.value : longest;
+}
+
+Value *t_narrow_terms(Value *terms, DType dtype, Size count) {
+    return t_eager_rounds(terms, dtype, roundings_of_narrow_sum(count));
 }

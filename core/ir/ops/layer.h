@@ -32,6 +32,7 @@ Value *t_eager_rounds(Value *x, DType dtype, int64_t count);
 /* The terms of a sum that eager's own kernel may keep in `dtype`, with `count` terms to each total.
  * No partial sum exceeds the sum of their magnitudes, so the terms can answer for its rounding. */
 Value *t_narrow_terms(Value *terms, DType dtype, Size count);
+int64_t roundings_of_narrow_sum(Size count); /* what that allows each term */
 /* A step that eager may round to the call's dtype. */
 static inline Value *t_step(const Call *c, Value *x) {
     return t_may_round(x, c->dtype);

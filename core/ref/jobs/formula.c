@@ -288,8 +288,7 @@ JOB_FUNCTION static void apply(Work w, int step) {
 void formula_item(const Formula *job, int64_t item) {
     static const Block zeros = {{{0}}};
     Block blocks[MAX_STEPS];
-    int64_t start = item * job->span, left = job->space.count - start;
-    int64_t end = start + (left < job->span ? left : job->span);
+    int64_t start = item * job->span, end = end_of(item, job->span, job->space.count);
     for (; start < end; start += BLOCK) {
         Share share = share_of(start, end);
         for (int s = 0; s < job->step_count; s++) {

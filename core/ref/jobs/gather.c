@@ -21,8 +21,7 @@ IN_LOOPS bool find_places(const Gather *job, Share share, Block *places) {
 }
 
 JOB_FUNCTION void gather_item(const Gather *job, int64_t item) {
-    int64_t start = item * job->span, left = job->space.count - start;
-    int64_t end = start + (left < job->span ? left : job->span);
+    int64_t start = item * job->span, end = end_of(item, job->span, job->space.count);
     for (; start < end; start += BLOCK) {
         Share share = share_of(start, end);
         Block block;

@@ -119,8 +119,7 @@ IN_LOOPS double typical_size(const Compare *job) {
 }
 
 JOB_FUNCTION void compare_item(const Compare *job, int64_t item) {
-    int64_t start = item * job->span, left = job->space.count - start;
-    int64_t end = start + (left < job->span ? left : job->span);
+    int64_t start = item * job->span, end = end_of(item, job->span, job->space.count);
     Share first = share_of(start, end);
     double typical = typical_size(job);
     Tallies t = {{0}};

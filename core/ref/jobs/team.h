@@ -81,6 +81,11 @@ IN_LOOPS Share share_of(int64_t block_start, int64_t end) {
     return MAKE(Share){first, left < 0 ? 0 : left < OWN ? (int)left : (int)OWN};
 }
 
+/* Where an item ends, if each has `span` of `count` elements. */
+IN_LOOPS int64_t end_of(int64_t item, int64_t span, int64_t count) {
+    return (item + 1) * span < count ? (item + 1) * span : count;
+}
+
 #define EACH_PARTNER(partner) for (int partner = TEAM / 2; (partner) > 0; (partner) /= 2)
 
 /* Unlike fmax and fmin these become vector code. With a NaN they give b. */

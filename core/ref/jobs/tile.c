@@ -2,10 +2,6 @@
 
 #define PRODUCT_MIXING (1.0 / 16) /* the peak is only looked at four times */
 
-IN_LOOPS int64_t end_of(int64_t item, int64_t span, int64_t count) {
-    return (item + 1) * span < count ? (item + 1) * span : count;
-}
-
 JOB_FUNCTION void pack_item(const Pack *job, int64_t item) {
     int64_t end = end_of(item, job->span, job->count);
     for (int64_t start = item * job->span; start < end; start += BLOCK) {

@@ -25,6 +25,7 @@ ROWS = {
         "Llama 1.1B, five calls": ("diff", [*LLAMA, "5"]),
         "Llama 1.1B with a fault": ("reduce -o repro.tg", [*LLAMA, "1", "fault"]),
         "Llama 6.7B": ("diff", ["llama.py", "32", "4096", "512", "2"]),
+        "Llama 1.1B on a full GPU": ("diff", [*LLAMA, "2", "full"]),
         "ResNet-18 step": ("diff", ["resnet_train.py"]),
     },
 }

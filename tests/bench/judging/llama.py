@@ -1,6 +1,7 @@
-"""A Llama with random weights in bf16. Usage: llama.py LAYERS WIDTH TOKENS CALLS [fault].
+"""A Llama with random weights in bf16. Usage: llama.py LAYERS WIDTH TOKENS CALLS [fault] [full].
 
 It prints the seconds of each call. With `fault`, the last layer's sigmoid is 3% too high.
+With `full`, the program takes all but 1.5 GiB of the GPU.
 """
 
 import sys
@@ -38,6 +39,11 @@ device = "cuda" if torch.cuda.is_available() else "cpu"
 torch.manual_seed(0)
 with torch.device(device):
     model = torch.compile(LlamaForCausalLM(config).to(torch.bfloat16).eval())
+if "full" in sys.argv:
+    torch.cuda.empty_cache()
+    ballast = torch.empty(
+        torch.cuda.mem_get_info()[0] - (3 << 29), dtype=torch.uint8, device=device
+    )
 for _ in range(calls):
     started = time.perf_counter()
     with torch.no_grad():

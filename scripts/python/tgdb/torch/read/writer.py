@@ -54,12 +54,14 @@ def _shaped_like(value: Any, names: list[Name]) -> Any:
     return torch.fx.node.map_aggregate(value, lambda x: None if x is None else next(remaining))
 
 
+_CHECKS = ("_assert", "sym_constrain", "_record_function", "_check", "_linalg_check_errors")
+
+
 def _drop_checks(graph: Any) -> None:
     """Run-time assertions give no value, and the arithmetic that feeds only them goes too."""
     for node in reversed(list(graph.nodes)):
         name = getattr(node.target, "__name__", "")
-        is_check = name.startswith(("_assert", "sym_constrain", "_record_function", "_check"))
-        is_check |= name.startswith("_linalg_check_errors")
+        is_check = name.startswith(_CHECKS)
         is_number = node.target in SCALAR_OPS or name.startswith("sym_")
         if node.op == "call_function" and not node.users and (is_check or is_number):
             graph.erase_node(node)
