@@ -43,14 +43,21 @@ static inline bool prim_gives_truth(Prim arithmetic) {
     return results[arithmetic] == TRUTH;
 }
 
+/* Whose roundings a step is allowed. */
+typedef enum {
+    OF_ANY_KERNEL,
+    OF_EAGER,               /* and no compiler's */
+    OF_EAGER_WITHOUT_CUDNN, /* its own convolutions */
+} Rounder;
+
 /* What PyTorch leaves open about a step inside an op. It widens the reference's bounds, and changes
  * no value. */
 typedef struct Leeway {
     int64_t roundings; /* how often a target may round to `dtype` while it computes the step */
     DType dtype;
+    Rounder rounder;
     bool has_open_ties;      /* of a sort: equal elements may come in any order */
     bool has_open_zero_sign; /* a zero may have either sign */
-    bool is_eagers_alone;    /* the roundings are those of eager's kernel, and no compiler's */
     bool is_open;            /* any result will do */
     double ulps;             /* an error besides, in ulps of the step's own dtype */
 } Leeway;

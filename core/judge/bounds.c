@@ -199,6 +199,7 @@ RefOptions options_to_judge(Host *host, const Recording *run) {
     return (RefOptions){.tracks_bounds = true,
                         .product_error = run ? run->product_error : 0,
                         .uses_gpu_libraries = run && run->uses_gpu_libraries,
+                        .lacks_cudnn = run && run->lacks_cudnn,
                         .stays_on_host = run && run->is_judged_on_host,
                         .opaque = &host->opaque,
                         .draws = run ? run->draws : NULL};

@@ -137,6 +137,13 @@ static Store *rounded_result(const Array *computed, const Layout *layout, Diag *
                : NULL;
 }
 
+static bool may_be_run_by(const Ref *ref, Rounder rounder) {
+    const RefOptions *options = &ref->options;
+    bool is_generated = options->is_generated && options->is_generated[ref->op->id];
+    bool has_cudnn = options->uses_gpu_libraries && !options->lacks_cudnn;
+    return rounder == OF_ANY_KERNEL || (rounder == OF_EAGER ? !is_generated : !has_cudnn);
+}
+
 static bool evaluate_known_node(Ref *ref, Evaluation *e) {
     const Value *value = node_result(e->node);
     Layout layout = value_layout(value);
@@ -144,11 +151,9 @@ static bool evaluate_known_node(Ref *ref, Evaluation *e) {
     e->shape = layout_dense(layout.rank, layout.shape);
     Store *store = evaluate_primitive(e);
     if (ref->outer) {
-        const bool *is_generated = ref->options.is_generated;
-        bool applies =
-            !value->leeway.is_eagers_alone || !is_generated || !is_generated[ref->op->id];
-        ref->stores[value->id] =
-            applies ? with_leeway(store, e->dtype, &value->leeway, e->diag) : store;
+        ref->stores[value->id] = may_be_run_by(ref, value->leeway.rounder)
+                                     ? with_leeway(store, e->dtype, &value->leeway, e->diag)
+                                     : store;
     } else if (store) {
         ref->stores[value->id] =
             rounded_result(&(Array){e->dtype, e->shape, store}, &layout, e->diag);

@@ -28,6 +28,7 @@ typedef struct RefOptions {
     /* cuBLAS may round the parts of a split product of halves, and cuDNN may transform a
      * convolution. */
     bool uses_gpu_libraries;
+    bool lacks_cudnn;           /* although it uses the others */
     bool stays_on_host;         /* even if the graph's data lies on a GPU */
     const bool *is_generated;   /* by node id: surely not run by eager's own kernel; may be NULL */
     const Tensor *const *given; /* by value id: taken in place of computing them; may be NULL */

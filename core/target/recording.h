@@ -52,14 +52,14 @@ typedef struct Recording {
      * draws what the reference does. */
     Tensor **draws;
     bool *is_respelt; /* by node id: the target lacks the op, and got basic ones; may be NULL */
-    bool shows_all_stored;   /* a foreign target has shown every value that its kernels stored */
-    double product_error;    /* relative, in each term of an f32 product: TF32's, if that is on */
-    bool uses_gpu_libraries; /* as in RefOptions */
-    bool is_live;            /* from a running program, so another run may well differ from it */
-    bool is_judged_on_host;  /* since its GPU has failed the reference */
-    bool omits_finals;       /* what became of the inputs was not looked at */
-    Steadiness steadiness;   /* of a target that has run it twice by itself */
-    const char *rules;       /* that changed the program, each ending a line; or NULL */
+    bool shows_all_stored; /* a foreign target has shown every value that its kernels stored */
+    double product_error;  /* relative, in each term of an f32 product: TF32's, if that is on */
+    bool uses_gpu_libraries, lacks_cudnn; /* as in RefOptions */
+    bool is_live;               /* from a running program, so another run may well differ from it */
+    bool is_judged_on_host;     /* since its GPU has failed the reference */
+    bool omits_finals;          /* what became of the inputs was not looked at */
+    Steadiness steadiness;      /* of a target that has run it twice by itself */
+    const char *rules;          /* that changed the program, each ending a line; or NULL */
     const char *wrong_gradient; /* in words, where the graph's history has a backward pass */
     /* Of a timed run: each kernel's, by its id, and how many bytes a second a copy reads and
      * writes. */

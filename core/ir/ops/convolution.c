@@ -165,14 +165,15 @@ static Value *convolution(const Call *c) {
     return finish(sum, input, weight);
 }
 
-/* Of a correlation that takes `x` to something whose gradient is `gradient`. Eager on a CPU rounds
- * the total after each sample of the batch. */
+/* Of a correlation that takes `x` to something whose gradient is `gradient`. Without cuDNN, eager
+ * rounds the total after each sample of the batch. */
 static Value *weight_gradient(const Convolution *conv, Value *x, Value *gradient,
                               const Value *weight) {
     Value *rows = merge_last_dims(t_move_dim(in_groups(conv, gradient), 0, 2), 2);
     Value *columns = merge_last_dims(t_move_dim(columns_of(conv, x), 0, 2), 2);
-    if (x->shape[0].value > 1) {
+    if (x->shape[0].value > 1 && dtype_is_half(x->dtype)) {
         rows = as_summands(rows, x->dtype, x->shape[0].value + 1);
+        rows->leeway.rounder = OF_EAGER_WITHOUT_CUDNN;
         columns = t_widen(columns);
     }
     Shape shape = value_shape(weight);

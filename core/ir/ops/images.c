@@ -1,5 +1,7 @@
 #include "ir/ops/images.h"
 
+#include "ir/ops/layer.h"
+
 void require_planes(const Call *c, const Value *x, int spatial) {
     require(c, x->rank == spatial + 1 || x->rank == spatial + 2, "needs rank %d or %d", spatial + 1,
             spatial + 2);
@@ -47,11 +49,7 @@ bool is_channels_last_batch(const Value *x, int spatial) {
 
 /* Each rounding of a partial sum is at most that of all the terms' magnitudes together. */
 Value *as_summands(Value *terms, DType dtype, int64_t roundings) {
-    if (!dtype_is_half(dtype) || roundings < 1)
-        return t_widen(terms);
-    Value *step = t_copy(t_widen(terms));
-    step->leeway = (Leeway){.roundings = roundings, .dtype = dtype};
-    return step;
+    return roundings < 1 ? t_widen(terms) : t_may_round_often(t_widen(terms), dtype, roundings);
 }
 
 Value *zero_with_error(const Value *like, DType dtype, int ulps) {

@@ -80,7 +80,7 @@ Value *t_may_round_often(Value *x, DType dtype, int64_t count) {
 Value *t_eager_rounds(Value *x, DType dtype, int64_t count) {
     Value *step = t_may_round_often(x, dtype, count);
     if (step != x)
-        step->leeway.is_eagers_alone = true;
+        step->leeway.rounder = OF_EAGER;
     return step;
 }
 

@@ -114,6 +114,7 @@ static void describe_run(const Reply *reply, const Graph *graph, Recording *run)
     run->rules = json_copy_text(&run->arena, header, "rules");
     run->wrong_gradient = json_copy_text(&run->arena, header, "wrong_gradient");
     run->product_error = json_number_value(json_object_get(header, "product_error"));
+    run->lacks_cudnn = json_flag_at(header, "lacks_cudnn");
     run->shows_all_stored = json_flag_at(header, "shows_all_stored");
     for (int id = 0; id < run->value_count; id++)
         run->values[id].is_read_as_stored |= json_flag_at(header, "is_read_as_stored");

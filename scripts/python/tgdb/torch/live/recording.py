@@ -151,5 +151,6 @@ class Recording:
         header["tensors"] = [label for label, _ in shown]
         header["changed"] = None if self.results.changed is None else [x for x, _ in finals]
         header["product_error"] = product_error(self.truth)
+        header["lacks_cudnn"] = not backends.read("cudnn.enabled")
         header["first_of_graph"] = len(shown) + len(finals)
         return header, [*(as_rows(x) for _, x in shown + finals), *listing.data(self.truth)]
