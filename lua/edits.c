@@ -2,8 +2,8 @@
  * other copies of graphs that reduction and reports need. */
 #include "lua/binding.h"
 
-#include "reduce/edit.h"
-#include "reduce/shrink.h"
+#include "ir/original.h"
+#include "reduce/reimport.h"
 
 static Value *own_value(lua_State *L, int index, const Graph *graph) {
     Value *value = lua_type(L, index) == LUA_TSTRING ? graph_find(graph, lua_tostring(L, index))
@@ -35,7 +35,8 @@ static Graph *edit_ops(lua_State *L, const Graph *graph, Arena *arena, Diag *d) 
             bypass[own_value(L, -2, graph)->id] = own_value(L, -1, graph);
     Edit edit = {option_flag(L, 2, "outputs") ? &outputs : NULL, is_cut, bypass,
                  option_flag(L, 2, "dense"), option_flag(L, 2, "writes")};
-    return graph_edit(host_of(L), graph, &edit, d);
+    bool keeps_originals = !option_flag(L, 2, "spelt") && edit_suits_originals(graph, &edit);
+    return (keeps_originals ? originals_edit : graph_edit)(host_of(L), graph, &edit, d);
 }
 
 static int64_t list_item(lua_State *L, int table, const char *key, int place, int64_t otherwise) {
@@ -94,7 +95,7 @@ static Graph *shrink(lua_State *L, const Graph *graph, Arena *arena, Diag *d) {
     }
     Shrink how = {inputs, list_item(L, 2, "resize", 0, 0), list_item(L, 2, "resize", 1, 0),
                   option_flag(L, 2, "static"), option_string(L, 2, "drop_option")};
-    return graph_shrink(host_of(L), graph, &how, d);
+    return (graph_language(graph) ? originals_shrink : graph_shrink)(host_of(L), graph, &how, d);
 }
 
 static bool has_any(lua_State *L, const char *const *keys) {
@@ -151,6 +152,7 @@ static void copy_nodes(Graph *to, void *model) {
         graph_copy_node(to, *node, same_place, to);
     VEC_EACH(output, from->outputs)
         VEC_PUSH(&to->arena, to->outputs, *output ? same_place(*output, to) : NULL);
+    graph_copy_originals(to, from);
 }
 
 /* with_origins(graph, rename) gives a copy in which the file of each origin is rename(file). It has

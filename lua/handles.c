@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "format/tg/tg.h"
 #include "io/export.h"
+#include "ir/original.h"
 
 static const char graph_type[] = "tg.graph", node_type[] = "tg.node", handles_key[] = "tg.handles";
 
@@ -225,6 +226,43 @@ static int graph_ops(lua_State *L) {
     return list_nodes(L, OPS);
 }
 
+static int graph_language_method(lua_State *L) {
+    lua_pushstring(L, graph_language(check_graph(L, 1)));
+    return 1;
+}
+
+static void set_given_values(lua_State *L, const char *key, ValueList values) {
+    lua_newtable(L);
+    int count = 0;
+    VEC_EACH(value, values) {
+        if (*value) {
+            push_value(L, *value);
+            lua_rawseti(L, -2, ++count);
+        }
+    }
+    lua_setfield(L, -2, key);
+}
+
+static int graph_originals(lua_State *L) {
+    const Graph *graph = check_graph(L, 1);
+    if (!graph_language(graph))
+        return 0;
+    lua_newtable(L);
+    int count = 0;
+    VEC_EACH(node, graph->nodes) {
+        const Original *original = (*node)->original;
+        if (!original)
+            continue;
+        lua_newtable(L);
+        lua_pushstring(L, original->label);
+        lua_setfield(L, -2, "label");
+        set_given_values(L, "operands", original->operands);
+        set_given_values(L, "results", original->results);
+        lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
 static int graph_outputs(lua_State *L) {
     const Graph *graph = check_graph(L, 1);
     push_values(L, graph->outputs.items, graph->outputs.count);
@@ -297,6 +335,8 @@ void register_handles(lua_State *L) {
     static const luaL_Reg methods[] = {{"nodes", graph_nodes},
                                        {"inputs", graph_inputs},
                                        {"ops", graph_ops},
+                                       {"language", graph_language_method},
+                                       {"originals", graph_originals},
                                        {"outputs", graph_outputs},
                                        {"node", graph_node},
                                        {"text", graph_text},

@@ -63,6 +63,7 @@ struct Node {
     bool is_on_host;    /* as its home says, or else as all its tensors are */
     Origin origin;      /* in the user's program */
     const Node *source; /* in a lowered graph, the source node it came from; else itself */
+    const struct Original *original; /* the node of an imported model whose spelling ends here */
 };
 
 /* What functionalize leaves of mutation: when the graph ends, `input` holds `contents`. */

@@ -1,5 +1,6 @@
 #include "judge/json.h"
 
+#include "ir/original.h"
 #include <math.h>
 #include <string.h>
 
@@ -144,6 +145,9 @@ json_t *diff_as_json(const Diff *diff) {
         "against", diff->against.name, "upheld", json_text(diff->upheld), "op",
         json_text(diff->node ? diff->node->op->name : NULL), "kernel", json_text(diff->kernel),
         "note", json_text(diff->note.length ? diff->note.chars : NULL));
+    const Original *original = diff->node ? value_original(node_result(diff->node)) : NULL;
+    if (original)
+        json_object_set_new(json, "original", json_text(original->label));
     if (diff->node && diff->node->origin.file)
         json_object_set_new(json, "origin",
                             json_pack("{s:o, s:i}", "file", json_text(diff->node->origin.file),

@@ -1,7 +1,8 @@
 #include "judge/localise.h"
 
 #include "ir/analysis.h"
-#include "reduce/edit.h"
+#include "ir/original.h"
+#include "reduce/reimport.h"
 #include "target/reference.h"
 #include <stdlib.h>
 
@@ -186,12 +187,20 @@ static void convict(const Graph *graph, Assessment *a, const Finding *finding) {
     a->is_localised = true;
 }
 
-static Graph *op_alone(Host *host, const Graph *graph, Value *value) {
+/* A compiler that was given the node of an imported model is given that again. */
+static Graph *op_alone(Host *host, const Graph *graph, const Target *target, Value *value) {
+    const char *language = graph_language(graph), *suffix = target->kind->repro_suffix;
+    const Original *original =
+        language && suffix && str_equal(suffix + 1, language) ? value_original(value) : NULL;
+    ValueList operands =
+        original ? original->operands
+                 : (ValueList){value->node->operands.items, value->node->operands.count};
     bool *is_cut = mem_alloc((size_t)graph->values.count * sizeof(bool));
-    VEC_EACH(operand, value->node->operands)
-        is_cut[(*operand)->id] = !(*operand)->node->input && !(*operand)->is_scalar;
-    Diag ignored = {0};
-    Graph *alone = graph_edit(host, graph, &(Edit){&(ValueList){&value, 1}, is_cut}, &ignored);
+    VEC_EACH(operand, operands)
+        if (*operand)
+            is_cut[(*operand)->id] = !(*operand)->node->input && !(*operand)->is_scalar;
+    Edit edit = {&(ValueList){&value, 1}, is_cut};
+    Graph *alone = (original ? originals_edit : graph_edit)(host, graph, &edit, &(Diag){0});
     free(is_cut);
     return alone;
 }
@@ -199,8 +208,9 @@ static Graph *op_alone(Host *host, const Graph *graph, Value *value) {
 /* An op whose operands are inputs has no skipped rounding of theirs to hide behind. */
 static bool is_wrong_alone(Host *host, const Graph *graph, const Target *target,
                            const Finding *finding, Diag *d) {
-    Graph *alone =
-        finding->moment == AT_ITS_LINE ? op_alone(host, graph, (Value *)finding->value) : NULL;
+    Graph *alone = finding->moment == AT_ITS_LINE
+                       ? op_alone(host, graph, target, (Value *)finding->value)
+                       : NULL;
     Recording run = {0};
     Judgement lenient = {true};
     Diag own = {0};

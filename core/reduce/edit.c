@@ -105,7 +105,7 @@ static void rebuild(Graph *to, void *context) {
                   "a write would overlap what it reads, which leaves its result open");
 }
 
-static bool check_bypasses(const Graph *graph, const Edit *edit, Diag *d) {
+bool edit_check_bypasses(const Graph *graph, const Edit *edit, Diag *d) {
     for (int id = 0; edit->bypass && id < graph->values.count; id++) {
         const Value *value = graph->values.items[id], *other = edit->bypass[id];
         if (other && (other->id >= id || !other->name || !value_same_type(value, other) ||
@@ -131,7 +131,7 @@ static bool record(Host *host, Surgeon *s, Diag *d) {
 }
 
 Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d) {
-    if (!check_bypasses(graph, edit, d))
+    if (!edit_check_bypasses(graph, edit, d))
         return NULL;
     Arena arena = {0};
     int count = graph->values.count;

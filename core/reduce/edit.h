@@ -16,6 +16,7 @@ typedef struct Edit {
 /* What no output needs any more is dropped, and so are expectations. NULL, with the reason, when
  * the result would not be valid. A cut value behind an opaque op that cannot run is seeded. */
 Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d);
+bool edit_check_bypasses(const Graph *graph, const Edit *edit, Diag *d);
 
 /* merge.c */
 /* Is it small, free of symbols, and compiled with the options of `model`? */

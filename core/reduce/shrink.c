@@ -32,9 +32,11 @@ static bool is_symbolic(const Value *value) {
     return false;
 }
 
-static Tensor *changed_data(Graph *to, const Tensor *old, const InputChange *change) {
+Tensor *input_changed_data(const Tensor *old, const InputChange *change, Diag *d) {
     const Layout *window = &change->window;
-    Tensor *data = graph_own(to, tensor_new(change->dtype, window->rank, window->shape, to->diag));
+    Tensor *data = tensor_new(change->dtype, window->rank, window->shape, d);
+    if (!data)
+        return NULL;
     int64_t next = 0;
     WALK(walk, window, 1) {
         Number number =
@@ -60,7 +62,8 @@ static Value *add_changed_input(const Shrinker *r, Graph *to, const Value *old) 
     const InputChange *given = r->shrink->inputs[old->id];
     InputChange change = given ? *given : input_unchanged(old);
     Input input = {old->node->input->role, old->node->input->is_on_host};
-    input.data = data_of_tensor(changed_data(to, r->recorded.values[old->id].tensor, &change));
+    input.data = data_of_tensor(
+        graph_own(to, input_changed_data(r->recorded.values[old->id].tensor, &change, to->diag)));
     Shape before = value_shape(old), shape = changed_shape(r, old, &change.window);
     int dropped = old->rank - shape.rank;
     Layout layout = value_layout(old), rest = {.rank = shape.rank};

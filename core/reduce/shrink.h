@@ -18,6 +18,7 @@ typedef struct Shrink {
 } Shrink;
 
 InputChange input_unchanged(const Value *input);
+Tensor *input_changed_data(const Tensor *old, const InputChange *change, Diag *d);
 
 /* Expectations are dropped. NULL, with the reason, when the result would not be valid. */
 Graph *graph_shrink(Host *host, const Graph *graph, const Shrink *shrink, Diag *d);

@@ -19,6 +19,12 @@ local core = require "tg.core"
 ---@field origin string? "file:line"
 ---@field text string its line in a listing
 
+---A node of an imported model, as its file has it. One or more ops spell it.
+---@class tg.Original
+---@field label string its op and attributes
+---@field operands tg.Node[]
+---@field results tg.Node[]
+
 ---@class tg.InputChange
 ---@field start table<integer, integer>? by dim from 1, the first element that stays
 ---@field shape table<integer, integer>? by dim from 1, how many stay
@@ -27,13 +33,14 @@ local core = require "tg.core"
 ---@field fill number? replaces every element
 ---@field round boolean? to whole numbers
 
----An edit has some of the first five fields, or some of the next four.
+---An edit has some of the first six fields, or some of the next four.
 ---@class tg.Edit
 ---@field outputs (tg.Node|string)[]? replaces the outputs, and lets unseen writes to inputs go
 ---@field cut (tg.Node|string)[]? become inputs that hold the reference's values
 ---@field bypass table<tg.Node|string, tg.Node|string>? give way to earlier values of their type
 ---@field dense boolean? cut values lose their strides
 ---@field writes boolean? with `outputs`, keeps the writes to inputs
+---@field spelt boolean? drops the originals, and leaves the ops that spell them
 ---@field inputs table<tg.Node|string, tg.InputChange>?
 ---@field resize integer[]? a length and its replacement, in the shapes that ops are given
 ---@field static boolean? symbolic sizes become their present values
@@ -44,6 +51,8 @@ local core = require "tg.core"
 ---@field nodes fun(self: tg.Graph): fun(): tg.Node? inputs and ops, in order
 ---@field inputs fun(self: tg.Graph): tg.Node[]
 ---@field ops fun(self: tg.Graph): tg.Node[]
+---@field language fun(self: tg.Graph): string? the format of its originals, such as "onnx"
+---@field originals fun(self: tg.Graph): tg.Original[]? an edit that names only their values keeps them
 ---@field outputs fun(self: tg.Graph): (tg.Node|userdata)[]
 ---@field node fun(self: tg.Graph, name: string): tg.Node?
 ---@field options fun(self: tg.Graph): string[] the names of its options

@@ -1,5 +1,6 @@
 #include "format/python/graph_json.h"
 
+#include "ir/original.h"
 #include "ir/parameters.h"
 
 static json_t *size_as_json(Size size) {
@@ -92,4 +93,35 @@ json_t *graph_as_json(const Graph *graph, const ValueList *parameters) {
     return json_pack("{s:o, s:o, s:o}", "inputs",
                      values_as_json(parameters->items, parameters->count), "nodes", nodes,
                      "outputs", outputs);
+}
+
+static json_t *references_as_json(const ValueList *values) {
+    json_t *list = json_array();
+    VEC_EACH(value, *values)
+        json_array_append_new(list, arg_as_json(arg_value(*value)));
+    return list;
+}
+
+static json_t *original_as_json(const Node *node) {
+    const Original *original = node->original;
+    json_t *results = json_array();
+    VEC_EACH(result, original->results)
+        if (*result)
+            json_array_append_new(results, value_as_json(*result));
+    return json_pack("{s:i, s:o, s:O, s:{s:o, s:o}, s:o}", "id", node->id, "op",
+                     json_string_nocheck(original->label), "source",
+                     json_object_get(json_array_get(results, 0), "name"), "args", "operands",
+                     references_as_json(&original->operands), "text",
+                     json_string_nocheck(original->text), "results", results);
+}
+
+json_t *originals_as_json(const Graph *graph, const ValueList *inputs, const ValueList *outputs) {
+    json_t *nodes = json_array();
+    VEC_EACH(node, graph->nodes)
+        if ((*node)->original)
+            json_array_append_new(nodes, original_as_json(*node));
+    return json_pack("{s:o, s:o, s:o, s:s, s:o}", "inputs",
+                     values_as_json(inputs->items, inputs->count), "nodes", nodes, "outputs",
+                     references_as_json(outputs), "language", graph_language(graph), "path",
+                     json_string_nocheck(graph->path ? graph->path : ""));
 }

@@ -53,6 +53,9 @@ Node *add_opaque(Parser *p, const char *name, const Arguments *arguments, const 
 void read_auto_node(Parser *p, const char *name, const Arguments *arguments,
                     const Binders *binders);
 
+/* read_original.c */
+void parse_original(Parser *p, Node *node); /* if `as` follows */
+
 /* expression.c */
 Arg parse_expression(Parser *p);
 Size parse_size(Parser *p);

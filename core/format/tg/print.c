@@ -2,7 +2,9 @@
 #include "format/tg/tg.h"
 
 #include "base/map.h"
+#include "ir/original.h"
 #include <inttypes.h>
+#include <string.h>
 
 enum { LISTED_ELEMENTS = 16 };
 
@@ -142,6 +144,32 @@ static void print_call(Printer *p, const Node *node) {
         text_puts(p->out, node->home == HOME_HOST ? " on cpu" : " on device");
 }
 
+static void print_values(Text *out, ValueList values) {
+    VEC_EACH(value, values)
+        text_printf(out, "%s%s", value == values.items ? "" : ", ",
+                    *value ? value_name(*value) : "none");
+}
+
+static void print_original(Printer *p, const Original *original) {
+    text_printf(p->out, "  as %s", original->language);
+    if (p->style == TG_LISTING) {
+        text_puts(p->out, " ");
+        text_puts_printable(p->out, original->label, strlen(original->label));
+        text_puts(p->out, "(");
+        print_values(p->out, original->operands);
+    } else {
+        text_puts(p->out, "(");
+        text_quote(p->out, original->label);
+        text_puts(p->out, ", [");
+        print_values(p->out, original->operands);
+        text_puts(p->out, "], [");
+        print_values(p->out, original->results);
+        text_puts(p->out, "], ");
+        text_quote(p->out, original->text);
+    }
+    text_puts(p->out, ")");
+}
+
 static void print_node(Printer *p, const Node *node) {
     if (node->input)
         print_input(p, node);
@@ -152,6 +180,8 @@ static void print_node(Printer *p, const Node *node) {
         text_quote(p->out, node->origin.file);
         text_printf(p->out, ":%d", node->origin.line);
     }
+    if (node->original)
+        print_original(p, node->original);
 }
 
 void tg_print_node(Text *out, const Node *node) {

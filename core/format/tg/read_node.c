@@ -151,6 +151,7 @@ void read_node(Parser *p) {
                     arg_value(is_written ? written_back(p, node, i) : node->results.items[i]));
     }
     parse_origin(p, node);
+    parse_original(p, node);
     for (int id = first; id < p->graph->nodes.count; id++)
         p->graph->nodes.items[id]->origin = node->origin;
 }

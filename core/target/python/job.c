@@ -1,5 +1,6 @@
 #include "target/python/job.h"
 
+#include "ir/original.h"
 #include <string.h>
 
 static json_t *switch_as_json(const Switch *off) {
@@ -46,10 +47,12 @@ const bool *job_comparable_values(Job *job) {
 static bool add_graph(Host *host, Job *job, Diag *d) {
     Reply wish;
     bool ok = bridge_ask(host, job_header(job->target, "load"), "loading a compiler", &wish, d);
-    const char *form = reply_text(&wish, "form");
+    const char *form = reply_text(&wish, "form"), *language = reply_text(&wish, "language");
+    bool is_own = language && str_equal(language, graph_language(job->graph));
     ok = ok &&
-         (str_equal(form, "pytorch") ? job_add_pytorch(host, job, d)
-                                     : job_add_portable(host, job, str_equal(form, "mlir"), d));
+         (is_own                       ? job_add_original(host, job, d)
+          : str_equal(form, "pytorch") ? job_add_pytorch(host, job, d)
+                                       : job_add_portable(host, job, str_equal(form, "mlir"), d));
     reply_free(&wish);
     return ok;
 }

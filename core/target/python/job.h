@@ -1,5 +1,6 @@
 /* job.h: a request about a graph, which goes to Python in the form that the target asks for. */
 #pragma once
+#include "ir/call.h"
 #include "target/python/bridge.h"
 
 typedef struct Job {
@@ -27,6 +28,8 @@ void job_free(Job *job);
  * own names stands for. */
 bool job_add_portable(Host *host, Job *job, bool with_mlir, Diag *d);
 bool job_add_pytorch(Host *host, Job *job, Diag *d);
+bool job_add_original(Host *host, Job *job, Diag *d);
+ValueList original_inputs(const Graph *graph, Arena *arena); /* those that it sends, in order */
 
 /* For the forms. */
 void job_expect(Job *job, const char *label, int number);

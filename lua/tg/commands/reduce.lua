@@ -4,6 +4,7 @@ local excerpt = require "tg.report.excerpt"
 local failure = require "tg.reduce.failure"
 local files = require "tg.files"
 local new_progress = require "tg.progress"
+local steps = require "tg.reduce.steps"
 local tg = require "tg"
 
 ---@class tg.SideFlags
@@ -130,7 +131,7 @@ end
 local function with_reporting(options, save, progress)
     local bytes, reporting = nil, {}
     function reporting.on_trial(best, trials)
-        progress.show("%d ops, %s bytes, %d trials", #best:ops(), bytes or "all", trials)
+        progress.show("%d ops, %s bytes, %d trials", #steps.of(best), bytes or "all", trials)
     end
     function reporting.on_progress(best, trials)
         bytes = save and save(best)
@@ -140,6 +141,15 @@ local function with_reporting(options, save, progress)
         end
     end
     return setmetatable(reporting, { __index = options })
+end
+
+---Otherwise the test sees the ops that spell an imported model's nodes, and those can go one by one.
+---@param graph tg.Graph
+---@param flags tg.ReduceFlags
+---@return boolean
+local function is_tested_as_written(graph, flags)
+    local suffix = flags.first and core.abilities(failure.guilty_side(flags.first)).repro_suffix
+    return flags.script ~= nil or (flags.test and flags.candidate_suffix or suffix) == "." .. graph:language()
 end
 
 ---@param whole tg.Graph?
@@ -168,6 +178,10 @@ return function(whole, flags, graph)
     if not graph then
         return save_unreduced(whole, flags)
     end
+    if graph:language() and not is_tested_as_written(graph, flags) then
+        graph = assert(graph:edit { spelt = true })
+        whole = graph
+    end
     local progress <close> = new_progress(flags.shows_progress)
     local others, save = {}, saver_to(flags.output, flags.is_stream)
     local options = choose_test(graph, flags, others)
@@ -176,8 +190,8 @@ return function(whole, flags, graph)
     local summary = {
         verdict = flags.first and flags.first.verdict or "interesting",
         trials = statistics.trials,
-        ops = #smallest:ops(),
-        ops_before = #(whole or graph):ops(),
+        ops = #steps.of(smallest),
+        ops_before = #steps.of(whole or graph),
         site = flags.site,
         bytes = save(smallest),
         output = flags.output,

@@ -2,6 +2,7 @@
 -- them a second time, is told what really happened so far, and then hears only of failures.
 local literal = require "tg.literal"
 local shrinking = require "tg.reduce.shrinking"
+local steps = require "tg.reduce.steps"
 
 ---@class tg.Search
 ---@field graph tg.Graph the smallest interesting graph so far
@@ -37,12 +38,15 @@ local function measure(graph)
     local _, left_out = text:gsub("= %[%.%.%.%]", "")
     local _, in_files = text:gsub("= file%(", "")
     local stored = left_out + in_files
-    return { #graph:ops(), #graph:outputs(), #graph:inputs(), elements, strided, dims, unusual, stored, #text }
+    return { #steps.of(graph), #graph:outputs(), #graph:inputs(), elements, strided, dims, unusual, stored, #text }
 end
 
 ---@param candidate tg.Graph
 ---@return boolean
 function Search:is_smaller(candidate)
+    if candidate:language() ~= self.graph:language() then
+        return false
+    end
     for i, size in ipairs(measure(candidate)) do
         if size ~= self.sizes[i] then
             return size < self.sizes[i]

@@ -1,11 +1,12 @@
 -- The built-in ways to shrink a graph, from the boldest to the most careful.
 local shrinking = require "tg.reduce.shrinking"
+local steps = require "tg.reduce.steps"
 
 ---@class tg.Strategy
 ---@field name string
 ---@field run fun(search: tg.Search) calls search:try with edits
 
----@param ops tg.Node[]
+---@param ops tg.Step[]
 ---@param first integer
 ---@param last integer
 ---@return tg.Node[] values every result of those ops
@@ -30,7 +31,7 @@ end
 ---The outputs that keep everything else alive once a run of ops is gone: the old ones that it did
 ---not make, and what it alone read.
 ---@param graph tg.Graph
----@param ops tg.Node[]
+---@param ops tg.Step[]
 ---@param first integer
 ---@param last integer
 ---@return tg.Node[]
@@ -62,15 +63,16 @@ local function outputs_without(graph, ops, first, last)
     return outputs
 end
 
+---@param graph tg.Graph
 ---@param values tg.Node[]
----@param steps integer
+---@param distance integer
 ---@return tg.Node[] edge the values that lie so many ops before them, and no nearer
-local function values_before(values, steps)
-    local is_seen = set_of(values)
-    for _ = 1, steps do
+local function values_before(graph, values, distance)
+    local is_seen, operands_of = set_of(values), steps.operands_in(graph)
+    for _ = 1, distance do
         local earlier = {}
         for _, value in ipairs(values) do
-            for _, operand in ipairs(value.operands) do
+            for _, operand in ipairs(operands_of(value)) do
                 earlier[#earlier + 1] = not is_seen[operand] and operand or nil
                 is_seen[operand] = true
             end
@@ -84,13 +86,13 @@ end
 ---@param search tg.Search
 local function isolate_suspect(search)
     local suspect = search.options.suspect and search.graph:node(search.options.suspect)
-    local steps = 1
+    local distance = 1
     while suspect do
-        local edge = values_before({ suspect }, steps)
+        local edge = values_before(search.graph, { suspect }, distance)
         if search:try { outputs = { suspect }, cut = edge } or #edge == 0 then
             return
         end
-        steps = steps * 2
+        distance = distance * 2
     end
 end
 
@@ -132,10 +134,10 @@ end
 ---@param search tg.Search
 local function cut_ops(search)
     remove_runs(function()
-        return #search.graph:ops()
+        return #steps.of(search.graph)
     end, function(first, last)
         local graph = search.graph
-        local ops = graph:ops()
+        local ops = steps.of(graph)
         local cut, outputs = results_of(ops, first, last), outputs_without(graph, ops, first, last)
         return (last < #ops and search:try { cut = cut })
             or (#outputs > 0 and search:try { cut = cut, outputs = outputs })
@@ -145,11 +147,11 @@ end
 ---Lets an operand of the same type stand in for an op's result.
 ---@param search tg.Search
 local function bypass_ops(search)
-    local place = #search.graph:ops()
+    local place = #steps.of(search.graph)
     while place > 0 do
-        local op = search.graph:ops()[place]
+        local op = steps.of(search.graph)[place]
         for _, operand in ipairs(op and op.operands or {}) do
-            if search:try { bypass = { [op] = operand } } then
+            if search:try { bypass = { [op.label and op.results[1] or op] = operand } } then
                 break
             end
         end

@@ -70,6 +70,10 @@ class Graph:
     notes: list[str] = dataclasses.field(default_factory=list)  # a target adds any for the user
     # A target adds each part that it did not run as written, and why. That rules out a pass.
     unchecked: dict[str, str] = dataclasses.field(default_factory=dict)
+    # If it was imported from the adapter's own `language`, that. Its nodes are then those of the
+    # file at `path`, or what edits have left of them, with the args `operands` and `text`.
+    language: str = ""
+    path: str = ""
 
     @property
     def mlir_arguments(self) -> list[Any]:
@@ -119,4 +123,6 @@ def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
     outputs = _decoded(description["outputs"], values)
     mlir, timeout = request.get("mlir", ""), request.get("timeout", 0)
     written = request.get("written", ())
-    return Graph(inputs, nodes, outputs, mlir, timeout, written, wants_values=wants_values)
+    graph = Graph(inputs, nodes, outputs, mlir, timeout, written, wants_values=wants_values)
+    graph.language, graph.path = description.get("language", ""), description.get("path", "")
+    return graph

@@ -85,6 +85,7 @@ class Adapter:
     basic_ops: Collection[str] = ()  # those that it takes only in the forms that tgdb spells
     reads_mlir = False  # then `graph.mlir` has the graph in the torch dialect
     reads_pytorch = False  # then the graph has only `pytorch`, and tensors are PyTorch's
+    language = ""  # a graph that was imported from this format comes as the nodes of its file
 
     def takes(self, node: Node) -> bool:
         """Inputs have no data yet. A scalar that is not a literal is passed as a tensor."""
@@ -146,6 +147,10 @@ class Format(Adapter):
 
     def read(self, path: Path, settings: Mapping[str, str], destination: Path) -> list[str]:
         """Writes a .tg file, and gives notes for the user."""
+        raise NotImplementedError
+
+    def reimport(self, graph: Graph, edit: Mapping[str, Any], lent: Sequence[Any]) -> str:
+        """For one with a `language`: the .tg text of a graph after core/reduce/reimport.c's edit."""
         raise NotImplementedError
 
     def write(self, graph: Graph, path: Path) -> Path | None:

@@ -63,7 +63,7 @@ class Job:
     @functools.cached_property
     def graph(self) -> Graph:
         graph = graph_from(self.request, self.tensors)
-        for node in graph.nodes:
+        for node in () if graph.language else graph.nodes:
             if node.op not in self.adapter.basic_ops and not self.adapter.takes(node):
                 types = ", ".join(value.dtype for value in node.operands or node.results)
                 raise UnavailableError(
@@ -77,7 +77,8 @@ def load(job: Job) -> Reply:
     if job.name == "python":
         return {}, []
     form = "mlir" if job.adapter.reads_mlir else "nodes"
-    return {"form": "pytorch" if job.adapter.reads_pytorch else form}, []
+    form = "pytorch" if job.adapter.reads_pytorch else form
+    return {"form": form, "language": job.adapter.language or None}, []
 
 
 def describe(job: Job) -> Reply:
@@ -200,9 +201,14 @@ def write(job: Job) -> Reply:
     return {"data": data and str(data)}, []
 
 
+def reimport(job: Job) -> Reply:
+    return {"text": job.adapter.reimport(job.graph, job.request["edit"], job.tensors)}, []
+
+
 JOBS: dict[str, Callable[[Job], Reply]] = {
     **{job.__name__: job for job in (load, describe, choose, run, generated_code, write)},
     **{job.__name__: job for job in (record_stages, stage_value, list_layers, spell_switch)},
+    "reimport": reimport,
     "import_graphs": lambda job: (job.adapter.import_graphs(job.request), []),
     "load_python": lambda job: (job.adapter.load_python(job.request), []),
     "run_opaque": lambda job: job.adapter.run_opaque(job.graph),

@@ -27,6 +27,17 @@ class Declaration:
     device: str = ""  # "cpu" keeps it on the host
 
 
+@dataclasses.dataclass
+class Original:
+    """The node of an imported model that some calls spell. See core/ir/original.h."""
+
+    language: str
+    label: str
+    operands: Sequence[Name | None]
+    results: Sequence[Name | None]
+    text: str
+
+
 @dataclasses.dataclass(eq=False)
 class Call:
     results: list[Name]
@@ -37,6 +48,7 @@ class Call:
     may_be_opaque: bool = False  # the reader decides that by the types
     device: str = ""  # "cpu" or "device", for the result
     origin: tuple[str, int] | None = None  # a file and a line
+    original: Original | None = None  # on the last of the calls that give its results
 
 
 @dataclasses.dataclass
@@ -153,11 +165,17 @@ class Builder:
         line += "auto " if call.may_be_opaque else ""
         line += self._applied(call.op, call.args, call.keywords)
         line += f" on {call.device}" if call.device else ""
-        return line + (f"  @ {self.spell(call.origin[0])}:{call.origin[1]}" if call.origin else "")
+        line += f"  @ {self.spell(call.origin[0])}:{call.origin[1]}" if call.origin else ""
+        if own := call.original:
+            parts = [own.label, own.operands, own.results, own.text]
+            line += f"  as {self._applied(own.language, parts, {})}"
+        return line
 
     def _prune(self) -> None:
         used, needed = set(self.outputs), []
         for call in reversed(self.calls):
+            if call.original:
+                used.update([*call.original.operands, *call.original.results])
             if used.intersection(call.results):
                 used.update(_names_in([*call.args, *call.keywords.values()]))
                 needed.append(call)
