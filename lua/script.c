@@ -67,12 +67,24 @@ static const char noting_loaders[] =
     "    note((package.searchpath(name, package.path))) return search(name)\n"
     "end";
 
+/* By name, each dtype's kind. */
+static void push_dtype_kinds(lua_State *L) {
+    static const char *const kinds[] = {"bool", "int", "float", "complex"};
+    lua_newtable(L);
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        lua_pushstring(L, dtype_has(dtype, PACKED) ? "packed" : kinds[dtype_kind(dtype)]);
+        lua_setfield(L, -2, dtype_name(dtype));
+    }
+}
+
 static int open_core(lua_State *L) {
     register_conversions(L);
     register_handles(L);
     lua_newtable(L);
     push_none(L);
     lua_setfield(L, -2, "none");
+    push_dtype_kinds(L);
+    lua_setfield(L, -2, "dtype_kinds");
     lua_pushstring(L, page_style);
     lua_setfield(L, -2, "page_style");
     lua_pushcfunction(L, load_script);

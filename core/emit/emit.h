@@ -12,3 +12,4 @@ const PassInfo *pipeline_pass(Pass pass);
 void emit_preamble(Text *out, Device device, bool has_patches); /* the fixed text */
 /* A whole file for the compiler: the fixed text, then `only`, or all kernels if that is NULL. */
 void emit_file(Text *out, const Lowering *lowering, const Kernel *only);
+const char *memory_type(DType dtype); /* in generated code; a complex number is two of these */

@@ -15,14 +15,43 @@ static const struct {
 #undef POINTWISE
 };
 
+/* Where the top bit must not count as a sign. */
+static const char *const on_u64[PRIM_COUNT] = {
+    [P_ABS] = "$0",
+    [P_DIV] = "$1 ? $0 / $1 : 0",
+    [P_FMOD] = "$1 ? $0 % $1 : 0",
+    [P_POW] = "tg_unsigned_pow($0, $1)",
+    [P_MAX] = "$0 > $1 ? $0 : $1",
+    [P_MIN] = "$0 < $1 ? $0 : $1",
+    [P_SHR] = "$1 < 64 ? $0 >> ($1 & 63) : 0",
+    [P_GCD] = "tg_unsigned_gcd($0, $1)",
+};
+
+static const char *integer_type(DType dtype, bool has_sign) {
+    static const char *const names[] = {
+        [1] = "uint8_t", [2] = "uint16_t", [4] = "uint32_t", [8] = "uint64_t"};
+    return names[dtypes[dtype].bytes] + has_sign;
+}
+
 const char *register_type(DType dtype) {
-    static const char *const names[] = {"bool",    "uint8_t", "int8_t", "int16_t", "int32_t",
-                                        "int64_t", "float",   "float",  "float",   "double"};
-    return names[dtype_part(dtype)];
+    if (dtype_is_integral(dtype))
+        return dtype == BOOL ? "bool" : integer_type(dtype, !dtype_is_unsigned(dtype));
+    return dtype_part(dtype) == F64 ? "double" : "float";
 }
 
 const char *memory_type(DType dtype) {
-    return dtype == BOOL ? "uint8_t" : dtype_is_half(dtype) ? "uint16_t" : register_type(dtype);
+    return dtype == BOOL || dtype_is_narrow_float(dtype) ? integer_type(dtype, false)
+                                                         : register_type(dtype);
+}
+
+/* What TG_MINIFLOAT stands for in common.h. */
+static void write_minifloat(Text *out, DType dtype) {
+    const DTypeInfo *info = &dtypes[dtype];
+    text_printf(out, ", %d, %d, %d, 0x%x, 0x%x, 0x%x, 0x%x", info->precision - 1,
+                info->min_exponent, !dtype_has(dtype, NO_ZERO), float_sign_bit(dtype),
+                minifloat_encode(dtype, info->largest),
+                minifloat_encode(dtype, round_to(dtype, INFINITY)),
+                minifloat_encode(dtype, round_to(dtype, NAN)));
 }
 
 static void write_param(Writer *w, NamedParam wanted) {
@@ -53,6 +82,8 @@ static void write_number(Text *out, Number number, DType dtype) {
     if (dtype_is_integral(dtype)) {
         if (dtype == BOOL)
             text_puts(out, number.integer ? "true" : "false");
+        else if (dtype == U64)
+            text_printf(out, "%" PRIu64 "ULL", (uint64_t)number.integer);
         else
             write_integer(out, number.integer);
         return;
@@ -110,7 +141,8 @@ static void write_element(Writer *w, const Instr *access) {
 }
 
 /* Besides those of pointwise.def: $2 a third operand, $i the index, $s the size, $b the buffer, $m
- * the element in it, $c the check's number, $t the instruction's own type, $h its half dtype. */
+ * the element in it, $c the check's number, $t the instruction's own type, $h the stem of the
+ * helpers for its narrow float, and $p their last arguments. */
 static void write_escape(Writer *w, char letter, const Instr *instr, DType dtype) {
     Text *out = w->out;
     switch (letter) {
@@ -118,7 +150,7 @@ static void write_escape(Writer *w, char letter, const Instr *instr, DType dtype
         text_puts(out, dtype == F64 ? "" : "f");
         break;
     case 'u':
-        text_puts(out, dtype == I64 ? "(uint64_t)" : "(uint32_t)");
+        text_puts(out, dtypes[dtype].bytes == 8 ? "(uint64_t)" : "(uint32_t)");
         break;
     case 'w':
         text_printf(out, "%d", 8 * dtypes[dtype].bytes);
@@ -142,8 +174,14 @@ static void write_escape(Writer *w, char letter, const Instr *instr, DType dtype
         text_printf(out, "%d", instr->check + 1);
         break;
     case 't':
+        text_puts(out, register_type(instr->dtype));
+        break;
     case 'h':
-        text_puts(out, (letter == 't' ? register_type : dtype_name)(instr->dtype));
+        text_puts(out, dtype_is_half(instr->dtype) ? dtype_name(instr->dtype) : "minifloat");
+        break;
+    case 'p':
+        if (dtype_is_minifloat(instr->dtype))
+            write_minifloat(out, instr->dtype);
         break;
     default:
         if (instr->in[letter - '0'])
@@ -168,8 +206,9 @@ static void write_application(Writer *w, const Instr *instr, DType dtype) {
     if (needs_cast)
         text_printf(w->out, "(%s)(", register_type(dtype));
     write_template(w,
-                   dtype_is_float(dtype) ? templates[instr->prim].on_floats
-                                         : templates[instr->prim].on_integers,
+                   dtype_is_float(dtype)                 ? templates[instr->prim].on_floats
+                   : dtype == U64 && on_u64[instr->prim] ? on_u64[instr->prim]
+                                                         : templates[instr->prim].on_integers,
                    instr, dtype);
     text_puts(w->out, needs_cast ? ")" : "");
 }
@@ -177,10 +216,12 @@ static void write_application(Writer *w, const Instr *instr, DType dtype) {
 static const char *cast_template(DType from, DType to) {
     if (to == BOOL)
         return "$0 != 0";
-    if (dtype_is_half(to))
-        return "tg_from_$h(tg_to_$h((float)$0))";
+    if (dtype_is_narrow_float(to))
+        return "tg_from_$h(tg_to_$h((float)$0$p)$p)";
     if (dtype_is_float(from) && dtype_is_integral(to))
-        return to == I64 || to == U8 ? "($t)tg_to_i64($0)" : "($t)tg_to_i32($0)";
+        return to == U64                     ? "tg_to_u64($0)"
+               : truncation_dtype(to) == I64 ? "($t)tg_to_i64($0)"
+                                             : "($t)tg_to_i32($0)";
     return "($t)$0";
 }
 
@@ -250,19 +291,20 @@ static const char *template_of(const Instr *instr) {
         [I_SELECT] = "$0 ? $1 : $2",
         [I_CHECK] = "tg_check($0, failure, $c)",
     };
-    bool is_half = dtype_is_half(instr->dtype);
+    bool is_narrow = dtype_is_narrow_float(instr->dtype);
     if (instr->kind == I_LOAD)
-        return is_half ? "tg_from_$h($m)" : "$m";
+        return is_narrow ? "tg_from_$h($m$p)" : "$m";
     if (instr->kind == I_STORE)
-        return is_half ? "$m = tg_to_$h($0)" : "$m = $0";
+        return is_narrow ? "$m = tg_to_$h($0$p)" : "$m = $0";
     return instr->kind == I_CAST ? cast_template(instr->in[0]->dtype, instr->dtype)
                                  : simple[instr->kind];
 }
 
-/* A tuned store to f16 or bf16 rounds by itself, and so passes over a cast that has done the same.
+/* A tuned store to a narrow float rounds by itself, and so passes over a cast that has done the
+ * same.
  */
 static bool is_rounded_twice(const Writer *w, const Instr *store) {
-    return store->kind == I_STORE && w->kernel->vector > 1 && dtype_is_half(store->dtype) &&
+    return store->kind == I_STORE && w->kernel->vector > 1 && dtype_is_narrow_float(store->dtype) &&
            store->in[0]->kind == I_CAST && store->in[0]->in[0]->dtype == F32;
 }
 
@@ -280,7 +322,7 @@ void write_statement(Writer *w, const Instr *instr) {
     else if (instr->kind == I_SCALAR)
         write_param(w, (NamedParam){.scalar = instr});
     else if (is_rounded_twice(w, instr))
-        write_template(w, "$m = tg_to_$h($0)",
+        write_template(w, "$m = tg_to_$h($0$p)",
                        &(Instr){I_STORE, instr->id, instr->dtype, .in = {instr->in[0]->in[0]},
                                 .index = instr->index, .buffer = instr->buffer},
                        F32);

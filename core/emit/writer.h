@@ -1,5 +1,6 @@
 /* writer.h: what the parts of the emitter share. */
 #pragma once
+#include "emit/emit.h"
 #include "lower/access.h"
 
 /* A param is declared once, however often the kernel uses it. */
@@ -24,8 +25,7 @@ typedef struct Writer {
 void write_kernel(const Program *program, Kernel *kernel,
                   Device device); /* sets source and params */
 
-const char *register_type(DType dtype); /* f16 and bf16 are held as floats */
-const char *memory_type(DType dtype);
+const char *register_type(DType dtype);              /* narrow floats are held as floats */
 void write_statement(Writer *w, const Instr *instr); /* any but a loop, without its line's end */
 /* Pieces of text, which live as long as the writer. */
 const char *size_text(Writer *w, Size size);

@@ -19,15 +19,6 @@ typedef struct Printer {
     int64_t *slot_bytes; /* -1 for a slot that no buffer has */
 } Printer;
 
-/* A complex number is two of these. */
-static const char *part_type(DType dtype) {
-    static const char *const types[DTYPE_COUNT] = {
-        [BOOL] = "uint8_t", [U8] = "uint8_t",  [I8] = "int8_t",    [I16] = "int16_t",
-        [I32] = "int32_t",  [I64] = "int64_t", [F16] = "uint16_t", [BF16] = "uint16_t",
-        [F32] = "float",    [F64] = "double",  [C64] = "float",    [C128] = "double"};
-    return types[dtype];
-}
-
 static int part_count(DType dtype) {
     return 1 + dtype_is_complex(dtype);
 }
@@ -46,6 +37,8 @@ static void print_part(Text *out, const Tensor *tensor, int64_t place, int part)
     if (number.kind > KIND_INT)
         print_real(out, part ? number.im : number.re,
                    tensor->dtype != F64 && tensor->dtype != C128);
+    else if (tensor->dtype == U64)
+        text_printf(out, "%" PRIu64 "U", (uint64_t)number.integer);
     else if (number.integer == INT64_MIN)
         text_puts(out, "INT64_MIN");
     else
@@ -79,12 +72,14 @@ static const Tensor *data_of(const Printer *p, const PlanBuffer *buffer) {
 static void print_input(Printer *p, const PlanBuffer *buffer) {
     const Tensor *data = data_of(p, buffer);
     int parts = part_count(data->dtype);
-    text_printf(p->out, "\n    static const %s data%d[] = { // %s", part_type(data->dtype),
+    text_printf(p->out, "\n    static const %s data%d[] = { // %s", memory_type(data->dtype),
                 buffer->input, buffer->name);
     for (int64_t i = 0; i < data->count * parts; i++) {
         text_puts(p->out, i % NUMBERS_IN_A_LINE ? " " : "\n        ");
         if (dtype_is_half(data->dtype))
             text_printf(p->out, "0x%04x", ((const uint16_t *)data->bytes)[i]);
+        else if (dtype_is_minifloat(data->dtype))
+            text_printf(p->out, "0x%02x", (uint8_t)data->bytes[i]);
         else
             print_part(p->out, data, i / parts, (int)(i % parts));
         text_puts(p->out, ",");
@@ -121,6 +116,22 @@ static void print_launch(Printer *p, const Step *step, const Kernel *kernel) {
     text_puts(p->out, p->device == DEVICE_CUDA ? ");\n" : "});\n");
 }
 
+/* Gives an expression for the number in `element`. A minifloat is looked up in a table. */
+static const char *print_decoder(Printer *p, DType dtype, int number) {
+    if (!dtype_is_minifloat(dtype))
+        return dtype_is_half(dtype)
+                   ? arena_printf(&p->arena, "tg_read_%s(element)", dtype_name(dtype))
+                   : "element";
+    text_printf(p->out, "    static const float numbers%d[] = {", number);
+    for (unsigned code = 0; code <= UINT8_MAX; code++) {
+        text_puts(p->out, code % NUMBERS_IN_A_LINE ? " " : "\n        ");
+        print_real(p->out, minifloat_decode(dtype, code), true);
+        text_puts(p->out, ",");
+    }
+    text_puts(p->out, "\n    };\n");
+    return arena_printf(&p->arena, "numbers%d[element]", number);
+}
+
 /* Without `tolerance`, the bits must be the same. */
 static void print_expectation(Printer *p, const char *name, const PlanView *view,
                               const Tensor *expected, const Tensor *tolerance) {
@@ -136,18 +147,17 @@ static void print_expectation(Printer *p, const char *name, const PlanView *view
             print_part(p->out, expected, next, part);
             text_puts(p->out, dtype == I64 && tensor_get(expected, next).integer != INT64_MIN
                                   ? ".L, "
-                                  : ", ");
+                              : dtype == U64 ? " + 0.L, "
+                                             : ", ");
             print_real(p->out, tolerance ? tensor_get(tolerance, next).re : 0, false);
             text_puts(p->out, "},\n");
         }
         next++;
     }
-    text_printf(p->out, "    };\n    TG_EXPECT(\"%s\", %s, %s, buffer%d, expected%d)\n", name,
-                part_type(dtype),
-                dtype == F16    ? "tg_read_f16"
-                : dtype == BF16 ? "tg_read_bf16"
-                                : "+",
-                buffer_at(p, view->buffer)->slot, number);
+    text_puts(p->out, "    };\n");
+    const char *decoder = print_decoder(p, dtype, number);
+    text_printf(p->out, "    TG_EXPECT(\"%s\", %s, %s, buffer%d, expected%d)\n", name,
+                memory_type(dtype), decoder, buffer_at(p, view->buffer)->slot, number);
 }
 
 static const PlanView *view_of(const Printer *p, const Result *result) {

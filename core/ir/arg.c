@@ -11,7 +11,7 @@ Arg arg_of_number(Number number) {
     case KIND_BOOL:
         return arg_bool(number.integer);
     case KIND_INT:
-        return arg_int(number.integer);
+        return (Arg){ARG_INT, number_needs_u64(number), .size = size_of(number.integer)};
     case KIND_FLOAT:
         return arg_float(number.re);
     default:
@@ -24,7 +24,7 @@ Number arg_number(Arg arg) {
     case ARG_BOOL:
         return number_bool(arg.flag);
     case ARG_INT:
-        return number_int(arg.size.value);
+        return number_in_dtype(arg.needs_u64 ? U64 : I64, arg.size.value);
     case ARG_FLOAT:
         return number_float(arg.re);
     default:
@@ -85,7 +85,7 @@ bool arg_same(Arg a, Arg b) {
     case ARG_VALUE:
         return a.value == b.value;
     case ARG_INT:
-        return size_same(a.size, b.size);
+        return size_same(a.size, b.size) && a.needs_u64 == b.needs_u64;
     case ARG_STRING:
         return str_equal(a.string, b.string);
     case ARG_DTYPE:
@@ -124,7 +124,10 @@ void arg_print(Text *out, Arg arg) {
         text_puts(out, value_name(arg.value));
         break;
     case ARG_INT:
-        size_print(out, arg.size);
+        if (arg.needs_u64)
+            number_print(out, arg_number(arg), U64);
+        else
+            size_print(out, arg.size);
         break;
     case ARG_STRING:
         text_quote(out, arg.string);

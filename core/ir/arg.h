@@ -30,6 +30,7 @@ typedef enum {
 
 typedef struct Arg {
     ArgKind kind;
+    bool needs_u64; /* of an integer: it is a scalar of 2^63 or more, and `size` has its bits */
     union {
         Value *value;
         bool flag;

@@ -38,7 +38,7 @@ static bool item_fits(ParamType type, Arg arg) {
     case TYPE_OPERAND:
         return arg.kind == ARG_VALUE || arg_is_number(arg);
     case TYPE_INT:
-        return is_scalar_up_to(arg, KIND_INT) && !is_scalar_up_to(arg, KIND_BOOL);
+        return is_scalar_up_to(arg, KIND_INT) && !is_scalar_up_to(arg, KIND_BOOL) && !arg.needs_u64;
     case TYPE_FLOAT:
         return is_scalar_up_to(arg, KIND_FLOAT);
     case TYPE_BOOL:

@@ -79,7 +79,10 @@ Value *t_cast(Value *x, DType dtype) {
         Value *re = t_cast(x, dtype_part(dtype));
         return t_complex(re, t_number(re, 0));
     }
-    if ((dtype_is_half(dtype) || dtype_is_half(x->dtype)) && dtype != F32)
+    graph_require(x->graph, !dtype_has(dtype, PACKED) && !dtype_has(x->dtype, PACKED),
+                  "cannot convert %s to %s; see its bits with view(dtype)", dtype_name(x->dtype),
+                  dtype_name(dtype));
+    if ((dtype_is_narrow_float(dtype) || dtype_is_narrow_float(x->dtype)) && dtype != F32)
         x = t_cast(x, F32); /* as PyTorch does, so from f64 it rounds twice */
     return T_PRIM(x->graph, P_CAST, arg_value(x), arg_dtype(dtype));
 }
@@ -200,7 +203,7 @@ Value *t_scatter(Value *x, Value *const *indices, Value *source, Prim combine, D
     if (combine == P_ADD && dtype_is_complex(x->dtype))
         return t_complex(t_scatter(t_real(x), indices, t_real(source), combine, colliding),
                          t_scatter(t_imag(x), indices, t_imag(source), combine, colliding));
-    if (combine != P_COPY && dtype_is_half(x->dtype))
+    if (combine != P_COPY && dtype_is_narrow_float(x->dtype))
         return t_cast(t_scatter(t_widen(x), indices, t_widen(source), combine, colliding),
                       x->dtype);
     Graph *graph = x->graph;
@@ -242,6 +245,8 @@ Value *t_argsort(Value *x, int dim, bool descending) {
 }
 
 Value *t_matmul(Value *a, Value *b) {
+    if (dtype_is_minifloat(a->dtype) && a->dtype == b->dtype)
+        return t_matmul(t_widen(a), t_widen(b));
     if (!dtype_is_complex(a->dtype) || a->dtype != b->dtype)
         return T_PRIM(a->graph, P_MATMUL, arg_value(a), arg_value(b));
     Value *ar = t_real(a), *ai = t_imag(a), *br = t_real(b), *bi = t_imag(b);

@@ -40,6 +40,9 @@ DType promoted_dtype(const Arg *operands, int count) {
         DType *class = &classes[is_scalar(*arg)    ? SCALAR
                                 : arg->value->rank ? WITH_DIMS
                                                    : RANK_ZERO];
+        if (!is_scalar(*arg) && *class != DTYPE_COUNT && !dtypes_mix(*class, dtype))
+            graph_fail(arg->value->graph, "%s and %s have no common dtype; cast one of them",
+                       dtype_name(*class), dtype_name(dtype));
         *class = *class == DTYPE_COUNT ? dtype : dtype_promote(*class, dtype);
     }
     return outrank(classes[WITH_DIMS], outrank(classes[RANK_ZERO], classes[SCALAR]));
@@ -59,10 +62,12 @@ static bool number_fits(Number number, DType dtype) {
         return false;
     if (!dtype_is_integral(dtype))
         return !isfinite(number.re) || fabs(number.re) <= info->largest;
-    if (number.kind <= KIND_INT) /* PyTorch lets a negative integer wrap into u8 */
-        return number.integer >= (dtype == U8 ? -info->max : info->min) &&
-               number.integer <= info->max;
-    return number.re >= (double)info->min && number.re <= (double)info->max;
+    if (number_needs_u64(number))
+        return dtype == U64;
+    if (number.kind <= KIND_INT) /* PyTorch lets a negative integer wrap into an unsigned one */
+        return dtype == U64 || (number.integer >= (info->min ? info->min : -info->max) &&
+                                number.integer <= info->max);
+    return number.re >= (double)info->min && number.re <= info->largest;
 }
 
 void require_fits(const Call *c, Arg scalar, DType dtype) {
@@ -80,7 +85,7 @@ Value *scalar_in(const Call *c, Arg scalar, DType dtype) {
 }
 
 Value *scalar_as_tensor(const Call *c, Arg scalar, DType dtype) {
-    require_fits(c, scalar, dtype_is_half(dtype) ? F64 : dtype);
+    require_fits(c, scalar, dtype_is_narrow_float(dtype) ? F64 : dtype);
     return operand_in(c, scalar, dtype);
 }
 
@@ -91,7 +96,7 @@ Value *scalar_arg(const Call *c, int index) {
 bool operand_is_size(Arg operand, Size *size) {
     if (operand.kind == ARG_INT)
         *size = operand.size;
-    return operand.kind == ARG_INT ||
+    return (operand.kind == ARG_INT && !operand.needs_u64) ||
            (operand.kind == ARG_VALUE && is_scalar(operand) && t_known_size(operand.value, size));
 }
 

@@ -50,19 +50,21 @@ static void require_same_dtype(const Value *a, const Value *b) {
 
 static void require_domain(const Value *x, Domain domain) {
     bool is_float = x->dtype == F32 || x->dtype == F64;
+    bool is_integer = dtype_is_integral(x->dtype) && !dtype_has(x->dtype, PACKED);
     if (dtype_is_complex(x->dtype))
         graph_unsupported(x->graph, "tgdb lacks this op for %s", dtype_name(x->dtype));
     graph_require(x->graph,
-                  domain & (is_float                      ? FLOATS
-                            : dtype_is_integral(x->dtype) ? INTS
-                                                          : 0),
+                  domain & (is_float     ? FLOATS
+                            : is_integer ? INTS
+                                         : 0),
                   "is not defined for %s", dtype_name(x->dtype));
 }
 
 static Value *type_arithmetic(Graph *g, Node *node) {
     Prim prim = node_prim(node);
     require_same_dtype(operand(node, 0), VEC_LAST(node->operands));
-    require_domain(operand(node, 0), arithmetic[prim].domain);
+    if (prim != P_EQ || !dtype_has(operand(node, 0)->dtype, PACKED))
+        require_domain(operand(node, 0), arithmetic[prim].domain);
     return add_elementwise(g, node, prim_gives_truth(prim) ? BOOL : operand(node, 0)->dtype);
 }
 

@@ -6,7 +6,7 @@
 
 double number_distance(Number a, Number b, DType dtype) {
     if (dtype_is_integral(dtype))
-        return integer_distance(a.integer, b.integer);
+        return integer_distance(dtype, a.integer, b.integer);
     return fmax(real_error(dtype, a.re, b.re), real_error(dtype, a.im, b.im));
 }
 

@@ -44,7 +44,7 @@ static Number start_of(Prim combiner, DType dtype) {
         return number_int(combiner == P_MUL);
     if (dtype_is_float(dtype))
         return number_float(combiner == P_MAX ? -INFINITY : INFINITY);
-    return number_int(combiner == P_MAX ? dtypes[dtype].min : dtypes[dtype].max);
+    return number_in_dtype(dtype, combiner == P_MAX ? dtypes[dtype].min : largest_integer(dtype));
 }
 
 static Instr *open_accumulation(Loops *l, Prim combiner, DType dtype) {

@@ -63,7 +63,7 @@ static Placement random_placement(Sampler *sampler, const Shape *shape) {
 
 static Input random_data(Sampler *sampler, DType dtype, const Shape *shape, bool is_index) {
     Graph *graph = sampler->graph;
-    bool is_integral = dtype_is_integral(dtype), is_natural = is_index || dtype <= U8;
+    bool is_integral = dtype_is_integral(dtype), is_natural = is_index || dtype_is_unsigned(dtype);
     Input input = {ROLE_INPUT};
     input.data =
         (Data){is_integral ? DATA_RANDINT : PICK(sampler, DATA_RANDN, DATA_RANDN, DATA_RAND),
@@ -87,8 +87,22 @@ static Value *add_input(Sampler *sampler, DType dtype, const Shape *shape, bool 
                  "x");
 }
 
+static DType nth_dtype(bool is_shell, int64_t number) {
+    DType choices[DTYPE_COUNT];
+    int count = 0;
+    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (dtype_has(dtype, SHELL) == is_shell && !dtype_has(dtype, PACKED))
+            choices[count++] = dtype;
+    return count ? choices[number % count] : F32;
+}
+
+/* Few ops of PyTorch take a shell dtype, so those are rare. */
 static DType random_dtype(Sampler *sampler) {
-    return one_in(sampler, 2) ? F32 : (DType)random_below(sampler, DTYPE_COUNT);
+    enum { SIDES = 720720, RARITY = 8 }; /* the first has all small divisors */
+    if (one_in(sampler, 2))
+        return F32;
+    int64_t number = random_below(sampler, SIDES);
+    return nth_dtype(number < SIDES / RARITY, number);
 }
 
 /* At most one dim is the long one. */

@@ -8,7 +8,6 @@ static inline Cell cell_of(Number number) {
 }
 
 static inline Number cell_number(Cell cell, DType dtype) { /* of a real dtype */
-    return dtype == BOOL              ? number_bool(cell.integer)
-           : dtype_is_integral(dtype) ? number_int(cell.integer)
-                                      : number_float(cell.real);
+    return dtype_is_integral(dtype) ? number_in_dtype(dtype, cell.integer)
+                                    : number_float(cell.real);
 }

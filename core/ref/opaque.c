@@ -40,8 +40,10 @@ static bool read_operand(Opaque *o, int place) {
     for (int64_t i = 0; bounds && array->store->has_bounds && i < x->count; i++) {
         double bound = ((const double *)bounds->bytes)[i];
         Number own = tensor_get(x, i);
-        is_inexact |=
-            bound > (is_integral ? 0 : ulp_of(x->dtype, fmax(fabs(own.re), fabs(own.im))));
+        is_inexact |= bound > (is_integral ? 0
+                               : dtype_is_minifloat(x->dtype)
+                                   ? SIGN_OPEN
+                                   : ulp_of(x->dtype, fmax(fabs(own.re), fabs(own.im))));
         o->is_open |= isinf(bound) || (is_integral && bound > 0);
     }
     o->bounds[place] = is_inexact ? tensor_share(bounds) : NULL;
@@ -76,8 +78,8 @@ static bool widen_by(const Opaque *o, const Array *result, const Tensor *moved) 
         double typical = sqrt(squares / (double)own->count);
         for (int64_t at = 0; at < own->count; at++) {
             Cell a = store_get(own, at).value, b = store_get(other, at).value;
-            double apart =
-                is_float ? distance(a.real, b.real) : integer_distance(a.integer, b.integer);
+            double apart = is_float ? distance(a.real, b.real)
+                                    : integer_distance(own->format, a.integer, b.integer);
             squares += isfinite(apart) ? apart * apart : 0;
             if (pass == 1)
                 bounds[at] += (apart + typical) * DEVIATIONS / MOVED_RUNS;
@@ -112,9 +114,9 @@ static bool guess_own_error(const Opaque *o, const Array *result) {
     for (int64_t at = 0; dtype_is_float(dtype) && at < result->store->count; at++) {
         double real = store_get(result->store, at).value.real,
                ulp = ulp_of(dtype, fabs(real) + scale);
-        Estimate x = estimate_settled(&o->e->context->model, dtype, real, 0,
-                                      (dtype_is_half(dtype) ? 8 : 512) * ulp,
-                                      dtype_is_half(dtype) ? ulp : 8 * ulp);
+        double ulps = dtype_is_minifloat(dtype) ? 1 : dtype_is_half(dtype) ? 8 : 512;
+        Estimate x = estimate_settled(&o->e->context->model, dtype, real, 0, ulps * ulp,
+                                      dtype_is_narrow_float(dtype) ? ulp : 8 * ulp);
         store_set(result->store, at, (Estimate){{round_to(dtype, x.value.real)}, x.bound});
     }
     return true;

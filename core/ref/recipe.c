@@ -27,7 +27,8 @@ static bool makes_bounds(const Action *action, const ErrorModel *model) {
     case STEP_CAST:
         return dtype_is_half(action->dtype)
                    ? model->may_skip_half_rounding
-                   : dtype_kind(action->dtype) == KIND_INT && dtype_is_float(action->from);
+                   : (dtype_kind(action->dtype) == KIND_INT || dtype_has(action->dtype, NO_NAN)) &&
+                         dtype_is_float(action->from);
     default:
         return action->kind == STEP_LEEWAY || action->kind == STEP_ADOPT;
     }
@@ -61,8 +62,8 @@ Store *store_of_step(Context *context, const Action *action, const Layout *shape
             store_share(operands[i].store)};
         has_bounds |= operands[i].store->has_bounds;
     }
-    bool keeps_format = action->kind == STEP_COPY && operands[0].store->format < action->dtype &&
-                        dtype_is_float(operands[0].store->format);
+    bool keeps_format = action->kind == STEP_COPY && dtype_is_float(operands[0].store->format) &&
+                        dtypes[operands[0].store->format].bytes < dtypes[action->dtype].bytes;
     Store *store = mem_alloc(sizeof *store);
     *store = (Store){1,
                      context,

@@ -290,7 +290,8 @@ static bool take_given(Ref *ref, const Node *node, Diag *d) {
             continue;
         ScopedArray given = array_of_tensor(ref->context, ref->options.given[(*result)->id], d);
         Layout layout = value_layout(*result);
-        if (ref->options.perturbation_seed && !dtype_is_integral(given.dtype)) {
+        if (ref->options.perturbation_seed && !dtype_is_integral(given.dtype) &&
+            !dtype_is_minifloat(given.dtype)) {
             DType part = dtype_part(given.dtype); /* a kernel may have had more of its digits */
             Leeway doubt = {.ulps = dtype_is_half(part) ? two_to_the(23 - dtypes[part].precision)
                                                         : 0.5};
@@ -371,7 +372,7 @@ bool ref_measure(Ref *ref, const Value *value, const Tensor *got, Measure *measu
 static bool leaves_doubt(const Ref *ref, const Array *before) {
     DType part = dtype_part(before->dtype);
     return before->store->has_bounds && dtype_is_float(part) &&
-           (!dtype_is_half(part) || ref->options.may_skip_half_rounding);
+           (dtype_is_half(part) ? ref->options.may_skip_half_rounding : !dtype_is_minifloat(part));
 }
 
 bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, bool is_sure, Diag *d) {

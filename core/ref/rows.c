@@ -90,8 +90,11 @@ typedef struct Key {
 
 static Key key_at(const Evaluation *e, const Runs *rows, int64_t start, int64_t place) {
     Estimate x = store_get(e->operands[0].store, start + place * rows->along[0].strides[0]);
-    bool is_integral = dtype_is_integral(e->operands[0].dtype);
-    return (Key){is_integral ? (long double)x.value.integer : x.value.real, x.bound, place};
+    DType dtype = e->operands[0].dtype;
+    return (Key){dtype == U64               ? (long double)(uint64_t)x.value.integer
+                 : dtype_is_integral(dtype) ? (long double)x.value.integer
+                                            : x.value.real,
+                 x.bound, place};
 }
 
 static int compare_values(const Key *a, const Key *b) {

@@ -12,7 +12,16 @@ bool dtype_from_name(const char *name, DType *dtype) {
     return false;
 }
 
+bool dtypes_mix(DType a, DType b) {
+    if (a == b || !(dtype_has(a, SHELL) || dtype_has(b, SHELL)))
+        return true;
+    DType shell = dtype_has(a, SHELL) ? a : b, other = shell == a ? b : a;
+    return dtype_is_integral(shell) && dtype_is_float(other) && !dtype_has(other, SHELL);
+}
+
 DType dtype_promote(DType a, DType b) {
+    if (dtype_kind(a) != dtype_kind(b) && (dtype_has(a, SHELL) || dtype_has(b, SHELL)))
+        return dtype_kind(a) > dtype_kind(b) ? a : b;
     DType low = a < b ? a : b, high = a < b ? b : a;
     if (low == U8 && high == I8)
         return I16;
@@ -26,7 +35,7 @@ DType dtype_complex_of(DType dtype) {
 }
 
 DType dtype_arithmetic(DType dtype) {
-    return dtype_is_half(dtype) ? F32 : dtype;
+    return dtype_is_narrow_float(dtype) ? F32 : dtype;
 }
 
 DType dtype_default(Kind kind) {

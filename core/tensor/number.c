@@ -7,8 +7,9 @@
 #include <string.h>
 
 static double real_in(DType part, Number number) {
-    return number.kind <= KIND_INT && part != F64 ? round_to(part, (float)number.integer)
-                                                  : convert_to(part, number.re);
+    DType from = number_needs_u64(number) ? U64 : I64;
+    return number.kind <= KIND_INT ? convert_integer(from, part, number.integer)
+                                   : convert_to(part, number.re);
 }
 
 Number number_cast(Number number, DType dtype) {
@@ -16,8 +17,8 @@ Number number_cast(Number number, DType dtype) {
     case KIND_BOOL:
         return number_bool(number.re != 0 || number.im != 0);
     case KIND_INT:
-        return number_int(number.kind <= KIND_INT ? wrap_to(dtype, number.integer)
-                                                  : truncate_to(dtype, number.re));
+        return number_in_dtype(dtype, number.kind <= KIND_INT ? wrap_to(dtype, number.integer)
+                                                              : truncate_to(dtype, number.re));
     case KIND_FLOAT:
         return number_float(real_in(dtype, number));
     default:
@@ -36,12 +37,9 @@ bool number_same_bits(Number a, Number b) {
 
 /* Elements in a mapped file need not be aligned, so they pass through this. */
 typedef union Element {
-    uint8_t u8;
-    int8_t i8;
-    int16_t i16;
+    uint8_t byte;
     uint16_t half;
-    int32_t i32;
-    int64_t i64;
+    int64_t i64; /* little-endian: the low bytes come first */
     float f32[2];
     double f64[2];
 } Element;
@@ -49,35 +47,22 @@ typedef union Element {
 Number number_load(DType dtype, const void *element) {
     Element e = {.f64 = {0, 0}};
     memcpy(&e, element, (size_t)dtypes[dtype].bytes);
-    switch (dtype) {
-    case BOOL:
-        return number_bool(e.u8);
-    case U8:
-        return number_int(e.u8);
-    case I8:
-        return number_int(e.i8);
-    case I16:
-        return number_int(e.i16);
-    case I32:
-        return number_int(e.i32);
-    case I64:
-        return number_int(e.i64);
-    case F16:
-    case BF16:
-        return number_float(half_decode(dtype, e.half));
-    case F32:
-    case C64:
-        return (Number){dtype_kind(dtype), 0, e.f32[0], e.f32[1]};
-    default:
-        return (Number){dtype_kind(dtype), 0, e.f64[0], e.f64[1]};
-    }
+    if (dtype_is_integral(dtype))
+        return number_in_dtype(dtype, wrap_to(dtype, e.i64));
+    if (dtype_is_narrow_float(dtype))
+        return number_float(dtype_is_half(dtype) ? half_decode(dtype, e.half)
+                                                 : minifloat_decode(dtype, e.byte));
+    return dtype_part(dtype) == F32 ? (Number){dtype_kind(dtype), 0, e.f32[0], e.f32[1]}
+                                    : (Number){dtype_kind(dtype), 0, e.f64[0], e.f64[1]};
 }
 
 void number_store(DType dtype, void *element, Number number) {
     number = number_cast(number, dtype);
     Element e;
     if (dtype_is_integral(dtype))
-        e = (Element){.i64 = number.integer}; /* little-endian: the low bytes come first */
+        e = (Element){.i64 = number.integer};
+    else if (dtype_is_minifloat(dtype))
+        e = (Element){.byte = minifloat_encode(dtype, number.re)};
     else if (dtype_is_half(dtype))
         e = (Element){.half = half_encode(dtype, number.re)};
     else if (dtype_part(dtype) == F32)
@@ -99,11 +84,12 @@ void real_print(Text *out, double real, DType dtype) {
         text_puts(out, isnan(real) ? "nan" : real < 0 ? "-inf" : "inf");
         return;
     }
+    DType part = dtype_is_minifloat(dtype) ? F32 : dtype_part(dtype); /* 448 is not 500 */
     char decimal[40];
     int digits = 0;
     do
         snprintf(decimal, sizeof decimal, "%.*e", digits++, real);
-    while (digits < 17 && !reads_back(decimal, real, dtype_part(dtype)));
+    while (digits < 17 && !reads_back(decimal, real, part));
     int exponent = (int)strtol(strchr(decimal, 'e') + 1, NULL, 10);
     if (exponent < -4 || exponent >= 16) {
         text_puts(out, decimal);
@@ -127,6 +113,8 @@ static void complex_print(Text *out, Number number, DType dtype) {
 void number_print(Text *out, Number number, DType dtype) {
     if (number.kind == KIND_BOOL)
         text_puts(out, number.integer ? "true" : "false");
+    else if (number_needs_u64(number))
+        text_printf(out, "%" PRIu64, (uint64_t)number.integer);
     else if (number.kind == KIND_INT)
         text_printf(out, "%" PRId64, number.integer);
     else if (number.kind == KIND_FLOAT)

@@ -5,7 +5,7 @@
 
 typedef struct Number {
     Kind kind;
-    int64_t integer; /* of a bool or an int */
+    int64_t integer; /* of a bool or an int; the bits of one that only a u64 holds */
     double re, im;   /* re is also set for a bool or an int */
 } Number;
 
@@ -14,6 +14,12 @@ static inline Number number_bool(bool flag) {
 }
 static inline Number number_int(int64_t integer) {
     return (Number){KIND_INT, integer, (double)integer, 0};
+}
+static inline Number number_in_dtype(DType integral, int64_t integer) {
+    return (Number){dtype_kind(integral), integer, integer_as_real(integral, integer), 0};
+}
+static inline bool number_needs_u64(Number number) {
+    return number.integer < 0 && number.re > 0;
 }
 static inline Number number_float(double real) {
     return (Number){KIND_FLOAT, 0, real, 0};

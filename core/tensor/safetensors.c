@@ -1,5 +1,6 @@
 #include "tensor/safetensors.h"
 
+#include <ctype.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,15 +57,35 @@ typedef struct Entry {
     json_int_t begin, end;
 } Entry;
 
-/* The format has no C128. Such a tensor is stored as F64 with a last dim of 2, and the metadata
- * gives its key the value "C128". */
-static bool is_marked_c128(const json_t *header, const char *key) {
-    const json_t *mark = json_object_get(json_object_get(header, SAFETENSORS_METADATA), key);
-    return json_is_string(mark) &&
-           str_equal(json_string_value(mark), dtypes[C128].safetensors_name);
+/* A dtype that the format lacks is stored as another, and the metadata gives the tensor's key the
+ * dtype's name in capitals. C128 is stored as F64, with a last dim of 2. */
+static DType stored_dtype(DType dtype) {
+    if (dtypes[dtype].safetensors_name)
+        return dtype;
+    return dtype == C128
+               ? F64
+               : (DType[]){[1] = U8, [2] = U16, [4] = U32, [8] = U64}[dtypes[dtype].bytes];
 }
 
-static bool parse_entry(json_t *json, const char *key, bool is_paired, Entry *entry, Diag *d) {
+static DType marked_dtype(const json_t *header, const char *key) { /* or DTYPE_COUNT */
+    const char *mark =
+        json_string_value(json_object_get(json_object_get(header, SAFETENSORS_METADATA), key));
+    for (DType dtype = 0; mark && dtype < DTYPE_COUNT; dtype++)
+        if (stored_dtype(dtype) != dtype && strcasecmp(mark, dtype_name(dtype)) == 0)
+            return dtype;
+    return DTYPE_COUNT;
+}
+
+/* The format counts the numbers in a packed tensor, where tgdb and PyTorch count its bytes. */
+static bool count_in_bytes(Entry *entry, const char *key, Diag *d) {
+    if (entry->rank == 0 || entry->shape[entry->rank - 1] % 2)
+        return diag_fail(d, "the rows of \"%s\" do not fill whole bytes", key);
+    entry->shape[entry->rank - 1] /= 2;
+    return true;
+}
+
+static bool parse_entry(json_t *json, const char *key, DType marked, Entry *entry, Diag *d) {
+    bool is_paired = marked == C128;
     const char *dtype;
     json_t *shape;
     if (json_unpack(json, "{s:s, s:o, s:[II!]}", "dtype", &dtype, "shape", &shape, "data_offsets",
@@ -77,19 +98,20 @@ static bool parse_entry(json_t *json, const char *key, bool is_paired, Entry *en
         json_t *size = json_array_get(shape, (size_t)dim);
         entry->shape[dim] = json_is_integer(size) ? json_integer_value(size) : -1;
     }
-    if (is_paired && str_equal(dtype, dtypes[F64].safetensors_name))
-        dtype = dtypes[C128].safetensors_name;
-    for (entry->dtype = 0; entry->dtype < DTYPE_COUNT; entry->dtype++)
-        if (str_equal(dtype, dtypes[entry->dtype].safetensors_name))
-            return true;
+    for (DType own = 0; own < DTYPE_COUNT; own++) {
+        if (!str_equal(dtype, dtypes[own].safetensors_name))
+            continue;
+        entry->dtype = marked < DTYPE_COUNT && stored_dtype(marked) == own ? marked : own;
+        return !dtype_has(own, PACKED) || count_in_bytes(entry, key, d);
+    }
     return diag_fail(d, "\"%s\" has dtype %s, which tgdb lacks", key, dtype);
 }
 
 Tensor *safetensors_get(const Safetensors *archive, const char *key, Diag *d) {
     json_t *json = json_object_get(archive->header, key);
     Entry entry = {0};
-    bool is_paired = is_marked_c128(archive->header, key);
-    if (!(json ? parse_entry(json, key, is_paired, &entry, d) : fail_missing(archive, key, d)))
+    DType marked = marked_dtype(archive->header, key);
+    if (!(json ? parse_entry(json, key, marked, &entry, d) : fail_missing(archive, key, d)))
         return NULL;
     Tensor *tensor = tensor_in_file(entry.dtype, entry.rank, entry.shape, archive->file,
                                     archive->data_offset + (size_t)entry.begin, d);
@@ -101,11 +123,13 @@ Tensor *safetensors_get(const Safetensors *archive, const char *key, Diag *d) {
     return tensor;
 }
 
-static void mark_c128(json_t *header, const char *key) {
+static void mark_dtype(json_t *header, const char *key, DType dtype) {
+    char mark[32] = {0};
+    for (int i = 0; dtype_name(dtype)[i]; i++)
+        mark[i] = (char)toupper(dtype_name(dtype)[i]);
     if (!json_object_get(header, SAFETENSORS_METADATA))
         json_object_set_new(header, SAFETENSORS_METADATA, json_object());
-    json_object_set_new(json_object_get(header, SAFETENSORS_METADATA), key,
-                        json_string(dtypes[C128].safetensors_name));
+    json_object_set_new(json_object_get(header, SAFETENSORS_METADATA), key, json_string(mark));
 }
 
 static char *header_text(const NamedTensor *tensors, int count) {
@@ -113,14 +137,17 @@ static char *header_text(const NamedTensor *tensors, int count) {
     json_int_t offset = 0;
     for (int i = 0; i < count; i++) {
         const Tensor *tensor = tensors[i].tensor;
+        bool is_packed = dtype_has(tensor->dtype, PACKED);
         json_t *shape = json_array();
         for (int dim = 0; dim < tensor->rank; dim++)
-            json_array_append_new(shape, json_integer(tensor->shape[dim]));
-        DType stored = tensor->dtype == C128 ? F64 : tensor->dtype;
-        if (tensor->dtype == C128) {
+            json_array_append_new(
+                shape,
+                json_integer(tensor->shape[dim] * (is_packed && dim == tensor->rank - 1 ? 2 : 1)));
+        DType stored = stored_dtype(tensor->dtype);
+        if (tensor->dtype == C128)
             json_array_append_new(shape, json_integer(2));
-            mark_c128(header, tensors[i].key);
-        }
+        if (stored != tensor->dtype)
+            mark_dtype(header, tensors[i].key, tensor->dtype);
         json_int_t end = offset + (json_int_t)tensor_byte_count(tensor);
         json_object_set_new(header, tensors[i].key,
                             json_pack("{s:s, s:o, s:[II]}", "dtype",

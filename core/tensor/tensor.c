@@ -217,6 +217,17 @@ void tensor_scatter(Tensor *storage, const Layout *layout, const Tensor *element
                (size_t)dtypes[storage->dtype].bytes);
 }
 
+Tensor *tensor_unpack(const Tensor *packed, Diag *d) {
+    Layout layout = tensor_layout(packed);
+    layout.shape[layout.rank - 1] *= 2;
+    DType dtype = dtypes[packed->dtype].unpacked;
+    Tensor *numbers =
+        tensor_fetch(packed, d) ? tensor_new(dtype, layout.rank, layout.shape, d) : NULL;
+    for (int64_t i = 0; numbers && i < numbers->count; i++)
+        numbers->bytes[i] = (char)((uint8_t)packed->bytes[i / 2] >> i % 2 * 4 & 15);
+    return numbers;
+}
+
 static void print_list(Text *out, int count, const int64_t *numbers) {
     text_puts(out, "[");
     for (int i = 0; i < count; i++)

@@ -59,6 +59,9 @@ Tensor *tensor_gather_later(Tensor *storage, const Layout *layout, Diag *d);
 /* The reverse: writes `elements` to the places that `layout` picks. */
 void tensor_scatter(Tensor *storage, const Layout *layout, const Tensor *elements);
 
+/* The numbers in a packed tensor of rank 1 or more, whose last dim becomes twice as long. */
+Tensor *tensor_unpack(const Tensor *packed, Diag *d);
+
 void tensor_print_type(Text *out, const Tensor *tensor);                          /* f32[2, 3] */
 void tensor_print_index(Text *out, int rank, const int64_t *shape, int64_t flat); /* [1, 2] */
 void tensor_print_literal(Text *out, const Tensor *tensor); /* nested lists on one line */

@@ -12,9 +12,9 @@ static void break_line(Text *out, int indent) {
 
 /* A float's sign, exponent and fraction stand apart. */
 static void print_bits(Text *out, uint64_t bits, DType dtype, int width) {
-    int fraction = dtype == F16 ? 10 : dtype == BF16 ? 7 : width == 32 ? 23 : 52;
+    int fraction = dtypes[dtype].precision - 1, sign = dtype_has(dtype, NO_SIGN) ? 0 : width - 1;
     for (int bit = width - 1; bit >= 0; bit--) {
-        bool ends_field = !dtype_is_integral(dtype) && (bit == width - 1 || bit == fraction);
+        bool ends_field = !dtype_is_integral(dtype) && bit > 0 && (bit == sign || bit == fraction);
         text_printf(out, "%d%s", (int)(bits >> bit & 1), ends_field ? "_" : "");
     }
 }
@@ -33,7 +33,7 @@ static void print_element(Text *out, const Tensor *tensor, int64_t place, Digits
         memcpy(&bits, tensor->bytes + (place * parts + part) * bytes, (size_t)bytes);
         text_puts(out, part ? ", " : "");
         if (digits == AS_BITS)
-            print_bits(out, bits, dtype, 8 * bytes);
+            print_bits(out, bits, dtype, dtypes[dtype].bits / parts);
         else if (digits == AS_HEX && !dtype_is_integral(dtype))
             text_printf(out, "%a", part ? number.im : number.re);
         else

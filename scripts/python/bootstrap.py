@@ -27,6 +27,9 @@ class CarriedModules:
             else None
         )
 
+    def get_data(self, path: str) -> bytes:
+        return sources[path].encode()
+
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 

@@ -11,13 +11,26 @@ TG_HELPER int64_t tg_mod(int64_t a, int64_t b) {
     return b == 0 || b == -1 ? 0 : a % b;
 }
 
+TG_HELPER uint64_t tg_unsigned_pow(uint64_t factor, uint64_t exponent) {
+    uint64_t result = 1;
+    for (; exponent; exponent >>= 1, factor *= factor)
+        result *= exponent & 1 ? factor : 1;
+    return result;
+}
+
 TG_HELPER int64_t tg_pow(int64_t base, int64_t exponent) {
     if (exponent < 0 && base != 1 && base != -1)
         return 0;
-    uint64_t result = 1, factor = (uint64_t)base;
-    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, factor *= factor)
-        result *= bits & 1 ? factor : 1;
-    return (int64_t)result;
+    return (int64_t)tg_unsigned_pow((uint64_t)base, (uint64_t)exponent);
+}
+
+TG_HELPER uint64_t tg_unsigned_gcd(uint64_t a, uint64_t b) {
+    while (b != 0) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
 }
 
 TG_HELPER int64_t tg_gcd(int64_t a, int64_t b) {
@@ -79,8 +92,41 @@ TG_HELPER int64_t tg_to_i64(double x) {
                                                                     : -9223372036854775807 - 1;
 }
 
+TG_HELPER uint64_t tg_to_u64(double x) {
+    const double half = 9223372036854775808.0;
+    return x >= half ? (uint64_t)tg_to_i64(x - half) ^ 1ULL << 63 : (uint64_t)tg_to_i64(x);
+}
+
 TG_HELPER float tg_from_bf16(uint16_t bits) {
     return tg_float_from_bits((uint32_t)bits << 16);
+}
+
+/* A float of 8 bits or fewer: how many bits its fraction has, the exponent of its smallest normal,
+ * its sign bit or 0, and the codes of its largest number, of an overflow and of a NaN. */
+#define TG_MINIFLOAT                                                                               \
+    int fraction, int least, bool has_zero, int sign, int top, int overflow, int not_a_number
+
+TG_HELPER float tg_from_minifloat(uint8_t bits, TG_MINIFLOAT) {
+    int code = bits & (sign - 1), field = (code >> fraction) + !has_zero;
+    int steps = (code & ((1 << fraction) - 1)) + (field ? 1 << fraction : 0);
+    int biased = (field ? field - 1 : 0) + least - fraction + 127;
+    float size = (float)steps * tg_float_from_bits(biased ? (uint32_t)biased << 23 : 1U << 22);
+    if (code > top || (bits == sign && sign == not_a_number))
+        size = code == overflow && overflow != not_a_number ? INFINITY : NAN;
+    return bits & sign ? -size : size;
+}
+
+TG_HELPER uint8_t tg_to_minifloat(float x, TG_MINIFLOAT) {
+    uint32_t bits = tg_bits_of_float(x);
+    int field = (int)(bits >> 23 & 255), binade = field - 127 > least ? field - 127 : least;
+    int digits = (int)(bits & 0x7fffff) + (field ? 1 << 23 : 0);
+    int dropped = 23 - fraction + binade - (field ? field - 127 : -126);
+    dropped = dropped < 25 ? dropped : 25;
+    int steps = (digits + (1 << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
+    int code = ((binade - least - !has_zero) * (1 << fraction)) + steps;
+    code = code > top ? overflow : code > 0 ? code : 0;
+    bool has_sign = bits >> 31 && (code > 0 || sign != not_a_number);
+    return (uint8_t)(x != x ? not_a_number : has_sign ? code | sign : code);
 }
 
 TG_HELPER int64_t tg_clamp(int64_t index, int64_t size) {

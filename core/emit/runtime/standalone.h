@@ -110,9 +110,10 @@ static void tg_compare(const char *name, long double got, const tg_expectation *
                (long long)expected->place, digits, got, digits, value);
 }
 
-#define TG_EXPECT(name, Type, read, buffer, expectations)                                          \
+/* `number` is an expression of `element`. */
+#define TG_EXPECT(name, Type, number, buffer, expectations)                                        \
     for (size_t i = 0; i < sizeof(expectations) / sizeof *(expectations); i++) {                   \
         Type element;                                                                              \
         tg_copy(&element, (const Type *)(buffer) + (expectations)[i].place, sizeof element);       \
-        tg_compare(name, read(element), &(expectations)[i]);                                       \
+        tg_compare(name, number, &(expectations)[i]);                                              \
     }

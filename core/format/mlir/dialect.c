@@ -9,15 +9,6 @@ static const struct {
 #include "format/mlir/ops.def"
 };
 
-static const struct {
-    const char *name;
-    int code;
-} element_types[DTYPE_COUNT] = {
-    [BOOL] = {"i1", 11}, [U8] = {"ui8", 0},           [I8] = {"si8", 1},
-    [I16] = {"si16", 2}, [I32] = {"si32", 3},         [I64] = {"si64", 4},
-    [F16] = {"f16", 5},  [BF16] = {"bf16", 15},       [F32] = {"f32", 6},
-    [F64] = {"f64", 7},  [C64] = {"complex<f32>", 9}, [C128] = {"complex<f64>", 10}};
-
 static struct {
     Arena arena;
     Map by_name, by_own_name;
@@ -47,17 +38,9 @@ const DialectOp *dialect_overloads_of(const char *own_op) {
     return map_get(&table.by_own_name, own_op);
 }
 
-const char *dialect_element_type(DType dtype) {
-    return element_types[dtype].name;
-}
-
-int dialect_dtype_code(DType dtype) {
-    return element_types[dtype].code;
-}
-
 bool dialect_dtype_of_code(int64_t code, DType *dtype) {
     for (*dtype = 0; *dtype < DTYPE_COUNT; ++*dtype)
-        if (element_types[*dtype].code == code)
+        if (code >= 0 && dtypes[*dtype].torch_code == code)
             return true;
     return false;
 }

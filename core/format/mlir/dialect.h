@@ -15,6 +15,4 @@ typedef struct DialectOp {
 const DialectOp *dialect_op_named(const char *name);       /* or NULL */
 const DialectOp *dialect_overloads_of(const char *own_op); /* the first, or NULL */
 
-const char *dialect_element_type(DType dtype);
-int dialect_dtype_code(DType dtype); /* PyTorch's ScalarType */
-bool dialect_dtype_of_code(int64_t code, DType *dtype);
+bool dialect_dtype_of_code(int64_t code, DType *dtype); /* PyTorch's ScalarType */

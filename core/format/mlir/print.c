@@ -88,6 +88,10 @@ static void print_return(Printer *p) {
 }
 
 bool mlir_print(Text *out, const Graph *graph, MlirPurpose purpose, Diag *d) {
+    VEC_EACH(value, graph->values)
+        if (!dtypes[(*value)->dtype].mlir_name)
+            return diag_fail_as(d, FAIL_UNAVAILABLE, "MLIR has no type for %s",
+                                dtype_name((*value)->dtype));
     Printer p = {out, graph, purpose, d};
     ScopedText records = {0};
     ValueList parameters = graph_parameters(graph, &p.arena);

@@ -28,7 +28,7 @@ const char *printer_type(Printer *p, const Value *value) {
         else
             text_printf(&type, "%" PRId64, value->shape[dim].value);
     }
-    text_printf(&type, "],%s>", dialect_element_type(value->dtype));
+    text_printf(&type, "],%s>", dtypes[value->dtype].mlir_name);
     return text_move_to(&type, &p->arena);
 }
 
@@ -112,7 +112,7 @@ void printer_dense(Text *out, const Tensor *tensor, bool with_data) {
     text_puts(out, with_data ? "> : tensor<" : ": tensor<");
     for (int dim = 0; dim < tensor->rank; dim++)
         text_printf(out, "%" PRId64 "x", tensor->shape[dim]);
-    text_printf(out, "%s>", dialect_element_type(tensor->dtype));
+    text_printf(out, "%s>", dtypes[tensor->dtype].mlir_name);
 }
 
 void printer_string(Text *out, const char *string) {
@@ -230,7 +230,7 @@ static Operand as_written(Printer *p, Arg arg, const Param *param) {
     case ARG_STRING:
         return constant(p, "str", arg);
     case ARG_DTYPE:
-        return constant(p, "int", arg_int(dialect_dtype_code(arg.dtype)));
+        return constant(p, "int", arg_int(dtypes[arg.dtype].torch_code));
     case ARG_FORMAT:
         return constant(p, "int", arg_int(arg.format));
     case ARG_LIST:

@@ -85,7 +85,7 @@ static void count(const Site *site) {
 }
 
 static void dtype_code(const Site *site) {
-    give(site, arg_int(dialect_dtype_code(tensor_operand(site)->dtype)));
+    give(site, arg_int(dtypes[tensor_operand(site)->dtype].torch_code));
 }
 
 bool are_equal(const Site *site, Arg a, Arg b) {

@@ -13,7 +13,9 @@ enum { MOST_ALIASES = 16 };
 static void read_element_type(Reader *r, const char *at, WrittenType *type) {
     const char *name = arena_strndup(&r->scratch, at, strcspn(at, ">, \n"));
     for (type->dtype = 0; type->dtype < DTYPE_COUNT; type->dtype++) {
-        const char *own = dialect_element_type(type->dtype);
+        const char *own = dtypes[type->dtype].mlir_name;
+        if (!own)
+            continue;
         type->has_dtype = dtype_is_complex(type->dtype)
                               ? str_starts_with(at, own)
                               : str_equal(name, own) || (*own == 's' && str_equal(name, own + 1));
@@ -128,6 +130,8 @@ Arg read_number(Reader *r, const Word **at, DType dtype) {
     bool is_whole = word->kind == WORD_NUMBER && stop == word->start + word->length;
     if (is_whole && is_hex && dtype_is_float(dtype))
         return arg_of_number(number_load(dtype, &bits));
+    if (is_whole && !errno && dtype == U64 && !is_negative)
+        return arg_of_number(number_in_dtype(U64, (int64_t)bits));
     if (is_whole && !errno && !dtype_is_float(dtype))
         return arg_int((int64_t)(is_negative ? 0 - bits : bits));
     double real = strtod(word->start, &stop);

@@ -110,7 +110,7 @@ static void print_operand(Writer *w, const Node *node, int index, Need *need) {
         DType dtype =
             arg.kind == ARG_VALUE ? arg.value->dtype : dtype_of_scalar(arg_number(arg).kind);
         bool is_math = node->op->flags & OP_TO_FLOAT && dtype_is_integral(dtype);
-        text_printf(&w->line, ", dtype=torch.%s)", dtypes[is_math ? F64 : dtype].torch_name);
+        text_printf(&w->line, ", dtype=torch.%s)", dtypes[is_math ? F64 : dtype].long_name);
     }
 }
 

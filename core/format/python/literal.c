@@ -36,7 +36,7 @@ void python_print_literal(Text *out, Arg arg) {
         text_quote(out, arg.string);
     else if (arg.kind == ARG_DTYPE || arg.kind == ARG_FORMAT)
         text_printf(out, "torch.%s",
-                    arg.kind == ARG_DTYPE ? dtypes[arg.dtype].torch_name
+                    arg.kind == ARG_DTYPE ? dtypes[arg.dtype].long_name
                                           : memory_format_names[arg.format]);
     else
         text_puts(out, "None");
@@ -48,6 +48,14 @@ const char *python_device(const Value *input) {
         is_on_host |=
             (*view)->root == input && (*view)->node->input && (*view)->node->input->is_on_host;
     return is_on_host ? "\"cpu\"" : "device";
+}
+
+void python_end_factory_call(Text *out, const Value *storage) {
+    bool is_packed = dtype_has(storage->dtype, PACKED);
+    text_printf(out, ", dtype=torch.%s, device=%s)",
+                dtypes[is_packed ? U8 : storage->dtype].long_name, python_device(storage));
+    if (is_packed)
+        text_printf(out, ".view(torch.%s)", dtypes[storage->dtype].long_name);
 }
 
 void python_print_tensor(Text *out, const Value *storage, int indent) {
@@ -63,8 +71,8 @@ void python_print_tensor(Text *out, const Value *storage, int indent) {
         text_puts(out, i ? " " : "");
         python_print_number(out, tensor_get(tensor, i), tensor->dtype);
     }
-    text_printf(out, "%s, dtype=torch.%s, device=%s)", tensor->rank ? "]" : "",
-                dtypes[tensor->dtype].torch_name, python_device(storage));
+    text_puts(out, tensor->rank ? "]" : "");
+    python_end_factory_call(out, storage);
     for (int dim = 0; tensor->rank > 1 && dim < tensor->rank; dim++)
         text_printf(out, "%s%lld%s", dim ? ", " : ".reshape(", (long long)tensor->shape[dim],
                     dim + 1 == tensor->rank ? ")" : "");

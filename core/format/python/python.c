@@ -218,6 +218,10 @@ static void print_on_copies(Writer *w) {
 static bool survey(Writer *w, const bool *shown, Diag *d) {
     bool needs_filter = false, needs_copies = false;
     mark_operands(w, shown);
+    VEC_EACH(value, w->graph->values)
+        if (dtypes[(*value)->dtype].torch_code < 0)
+            return diag_fail_as(d, FAIL_UNAVAILABLE, "PyTorch has no dtype for %s",
+                                dtype_name((*value)->dtype));
     VEC_EACH(node, w->graph->nodes) {
         if (!(*node)->input && !python_check_op((*node)->op, &w->arena, d))
             return false;

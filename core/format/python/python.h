@@ -18,6 +18,8 @@ typedef struct PythonOptions {
  * opaque op that could reach outside the process. */
 bool python_print(Text *out, const Graph *graph, const PythonOptions *options, Diag *d);
 void python_print_literal(Text *out, Arg arg); /* of an argument without values or symbols */
+/* The last arguments of a call such as torch.full that makes an input's data. */
+void python_end_factory_call(Text *out, const Value *storage);
 void python_print_tensor(Text *out, const Value *storage,
                          int indent); /* torch.tensor([...], ...) */
 const bool *python_parameters(const Graph *graph,

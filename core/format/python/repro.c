@@ -47,14 +47,14 @@ static void print_shape(Text *out, const Tensor *tensor) {
 static void print_data(Text *out, const Value *storage, void *large) {
     const Data *data = &storage->node->input->data;
     const Tensor *tensor = data->tensor;
-    const char *dtype = dtypes[tensor->dtype].torch_name, *device = python_device(storage);
+    const char *dtype = dtypes[tensor->dtype].long_name, *device = python_device(storage);
     if (data->kind >= DATA_ZEROS && data->kind <= DATA_FULL) {
         text_puts(out, "torch.full(");
         print_shape(out, tensor);
         text_puts(out, ", ");
         python_print_literal(out,
                              tensor->count ? arg_of_number(tensor_get(tensor, 0)) : arg_int(0));
-        text_printf(out, ", dtype=torch.%s, device=%s)", dtype, device);
+        python_end_factory_call(out, storage);
     } else if (tensor->count <= MOST_INLINE) {
         python_print_tensor(out, storage, 4);
     } else if (tensor_fetch_or_note(tensor)) {

@@ -1,6 +1,11 @@
 def agree(got, expected, rtol, atol):
     got, expected = torch.as_tensor(got).cpu(), torch.as_tensor(expected).cpu()
     assert got.dtype == expected.dtype, f"dtype {got.dtype}, but {expected.dtype} in eager"
+    if got.is_floating_point() and got.itemsize == 1:  # which PyTorch cannot compare
+        is_packed = str(got.dtype).endswith("_x2")
+        got, expected = (x.view(torch.uint8) if is_packed else x.float() for x in (got, expected))
+    elif got.dtype in (torch.uint16, torch.uint32, torch.uint64):
+        got, expected = got.long(), expected.long()
     torch.testing.assert_close(got, expected, rtol=rtol, atol=atol, equal_nan=True)
     if rtol == atol == 0 and got.is_floating_point():
         assert (got.signbit() == expected.signbit())[got == 0].all(), "a zero has the wrong sign"

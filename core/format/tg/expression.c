@@ -12,7 +12,7 @@ static _Noreturn void fail_unknown_name(Parser *p, const char *name, const char 
 
 static Arg look_up(Parser *p, const char *name, const char *at) {
     Arg literal, *known = map_get(&p->names, name);
-    if (arg_from_word(name, &literal))
+    if (arg_from_word(name, &literal) && !(known && tg_may_be_defined(name)))
         return literal;
     if (!known && python_literal(name, &literal))
         return literal;
@@ -46,6 +46,8 @@ static Size as_size(Parser *p, Arg arg, const char *at) {
         return value_as_size(arg.value, p->graph);
     if (arg.kind != ARG_INT)
         lexer_fail(&p->lexer, at, "expected an integer or a size");
+    if (arg.needs_u64)
+        lexer_fail(&p->lexer, at, "this integer does not fit in 64 bits with a sign");
     return arg.size;
 }
 

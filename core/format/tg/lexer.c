@@ -182,9 +182,10 @@ static bool read_integer(Lexer *lexer, Token token, bool is_negated, Arg *arg) {
     uint64_t magnitude = strtoull(token.start, &stop, is_hex ? 16 : 10);
     if (stop != token.start + token.length)
         return false;
-    if (errno || magnitude > (uint64_t)INT64_MAX + is_negated)
+    if (errno || (is_negated && magnitude > (uint64_t)INT64_MAX + 1))
         lexer_fail(lexer, lexer->token.start, "this integer does not fit in 64 bits");
-    *arg = arg_int((int64_t)(is_negated ? 0 - magnitude : magnitude));
+    *arg = is_negated ? arg_int((int64_t)(0 - magnitude))
+                      : arg_of_number(number_in_dtype(U64, (int64_t)magnitude));
     return true;
 }
 

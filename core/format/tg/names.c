@@ -1,8 +1,14 @@
 /* names.c: the small pieces that every statement has: names, dtypes and origins. */
 #include "format/tg/parser.h"
 
+/* The format is older than the shell dtypes, so a value may have the name of one, and hide it. */
+bool tg_may_be_defined(const char *name) {
+    DType dtype;
+    return !tg_is_reserved(name) || (dtype_from_name(name, &dtype) && dtype_has(dtype, SHELL));
+}
+
 static void require_new_name(Parser *p, Name name) {
-    if (tg_is_reserved(name.text))
+    if (!tg_may_be_defined(name.text))
         lexer_fail(&p->lexer, name.at, "'%s' is a reserved word; choose another name", name.text);
     if (map_get(&p->names, name.text))
         lexer_fail(&p->lexer, name.at, "'%s' is already defined", name.text);
@@ -46,9 +52,11 @@ DType parse_dtype(Parser *p) {
     Name name = {.at = p->lexer.token.start};
     name.text = lexer_name(&p->lexer, "a dtype");
     DType dtype;
-    if (!dtype_from_name(name.text, &dtype) && !python_dtype(name.text, &dtype))
-        lexer_fail(&p->lexer, name.at,
-                   "unknown dtype '%s'; there are bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128",
-                   name.text);
-    return dtype;
+    if (dtype_from_name(name.text, &dtype) || python_dtype(name.text, &dtype))
+        return dtype;
+    Text all = {0};
+    for (dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        text_printf(&all, " %s", dtype_name(dtype));
+    lexer_fail(&p->lexer, name.at, "unknown dtype '%s'; there are%s", name.text,
+               text_move_to(&all, &p->scratch));
 }

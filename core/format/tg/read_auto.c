@@ -19,7 +19,7 @@ static void try_own_op(Graph *graph, void *context) {
         const Value *value = a->node->results.items[i];
         const ResultType *type = &a->binders->items[i].type;
         Shape shape = value_shape(value);
-        fits = value->dtype == type->dtype && value->is_scalar == type->is_scalar &&
+        fits = tg_names_dtype_of(type->dtype, value) && value->is_scalar == type->is_scalar &&
                (!a->checks_sizes || shape_equal(&shape, &type->shape));
     }
     graph_require(graph, fits, "gives other types");

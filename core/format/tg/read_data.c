@@ -15,7 +15,7 @@ static Arg parse_element(Parser *p, DType dtype) {
         lexer_fail(&p->lexer, at, "expected a number");
     Number written = arg_number(arg), held = number_cast(written, dtype);
     bool is_kept =
-        written.kind <= KIND_INT ? held.integer == written.integer : held.re == written.re;
+        held.re == written.re && (written.kind > KIND_INT || held.integer == written.integer);
     if ((written.im != 0 && !dtype_is_complex(dtype)) || (dtype_is_integral(dtype) && !is_kept))
         lexer_fail(&p->lexer, at, "this number does not fit in %s", dtype_name(dtype));
     return arg;
@@ -66,7 +66,7 @@ static Tensor *read_npy(const char *path, Diag *d) {
     return tensor;
 }
 
-static void parse_file(Parser *p, Data *data) {
+static void parse_file(Parser *p, Data *data, DType dtype) {
     Diag *d = p->graph->diag;
     const char *at = p->lexer.token.start;
     data->file = lexer_string(&p->lexer);
@@ -80,7 +80,9 @@ static void parse_file(Parser *p, Data *data) {
     data->tensor = data->key ? read_from_archive(p, path, data->key) : read_npy(path, d);
     if (!data->tensor)
         diag_prefix(d, "%s: ", data->file);
-    graph_own(p->graph, data->tensor);
+    const Tensor *stored = graph_own(p->graph, data->tensor);
+    if (dtype_has(stored->dtype, PACKED) && dtypes[stored->dtype].unpacked == dtype)
+        data->tensor = graph_own(p->graph, tensor_unpack(stored, d));
 }
 
 static void require_type(Parser *p, const Data *data, DType dtype, const Shape *shape) {
@@ -165,7 +167,7 @@ Data parse_data(Parser *p, DType dtype, const Shape *shape) {
     data.kind = generator_named(p, lexer_name(lexer, "data"), at);
     lexer_expect(lexer, "(");
     if (data.kind == DATA_STORED)
-        parse_file(p, &data);
+        parse_file(p, &data, dtype);
     else
         parse_generator(p, &data, dtype);
     lexer_expect(lexer, ")");

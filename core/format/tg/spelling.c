@@ -13,7 +13,7 @@ bool python_dtype(const char *name, DType *dtype) {
         [F32] = "float", [F64] = "double", [C64] = "cfloat", [C128] = "cdouble"};
     const char *bare = without_prefix(name, "torch.");
     for (*dtype = 0; *dtype < DTYPE_COUNT; ++*dtype)
-        if (str_equal(bare, dtypes[*dtype].torch_name) ||
+        if (str_equal(bare, dtypes[*dtype].long_name) ||
             (bare != name && str_equal(bare, nicknames[*dtype])))
             return true;
     return false;

@@ -23,6 +23,8 @@ typedef struct NameSource {
 /* A graph whose outputs are the value of one expression, such as amax(abs(y[0, 2:5])). */
 Graph *tg_parse_expression(const char *text, const NameSource *names, Oracle oracle, Diag *d);
 bool tg_is_reserved(const char *name);
+bool tg_names_dtype_of(DType written, const Value *value);
+bool tg_may_be_defined(const char *name); /* some reserved ones too */
 
 typedef enum {
     TG_LISTING, /* for people: every type, and long data left out */

@@ -80,7 +80,10 @@ static Value *copy(const Call *c) {
 static Value *item(const Call *c) {
     int64_t count = value_count(c->x[0]).value;
     require(c, count == 1, "needs a tensor of one element, but it has %" PRId64, count);
-    return t_cast(t_reshape(c->x[0], &(Shape){0}), dtype_of_scalar(dtype_kind(c->dtype)));
+    Value *scalar = t_cast(t_reshape(c->x[0], &(Shape){0}), dtype_of_scalar(dtype_kind(c->dtype)));
+    return c->dtype == U64
+               ? t_check(scalar, t_gen(scalar, 0), "tgdb has no scalars of 2^63 or more")
+               : scalar;
 }
 
 static Value *as_i64(const Call *c, Size size) {

@@ -37,11 +37,12 @@ static Value *flash_on_cpu(const Call *c) {
     return with_positions_outside_heads(result.logsumexp);
 }
 
-/* Only dropout would use the state of the generator. Flash attention's is u64 in PyTorch. */
+/* Only dropout would use the state of the generator. */
 static void yield_random_state(const Call *c) {
     Shape seed = c->variant == FLASH ? SHAPE(size_of(2)) : (Shape){0};
-    yield(c, t_unspecified(c->graph, I64, &seed));
-    yield(c, t_unspecified(c->graph, I64, &(Shape){0}));
+    DType dtype = c->variant == FLASH ? U64 : I64;
+    yield(c, t_unspecified(c->graph, dtype, &seed));
+    yield(c, t_unspecified(c->graph, dtype, &(Shape){0}));
 }
 
 static void yield_lengths(const Call *c) {

@@ -103,8 +103,10 @@ OUT_OF_LINE Estimate estimate_settled(ErrorModel *model, DType dtype, double res
     return MAKE(Estimate){{copysign(INFINITY, result)}, surely_overflows ? 0 : INFINITY};
 }
 
-static Estimate as_real(Estimate integer) {
-    return MAKE(Estimate){{(double)integer.value.integer}, integer.bound};
+static Estimate as_real(DType dtype, Estimate x) {
+    return dtype_is_float(dtype)
+               ? x
+               : MAKE(Estimate){{integer_as_real(dtype, x.value.integer)}, x.bound};
 }
 
 static double logic_error(Prim prim, Estimate a, Estimate b) {
@@ -114,20 +116,40 @@ static double logic_error(Prim prim, Estimate a, Estimate b) {
                             (b.bound == 0 && b.value.integer == decisive));
 }
 
+/* Code that takes a float apart shifts and masks its bits, and most noise stays in the low ones. */
+static double bit_field_error(Prim prim, DType dtype, Estimate a, Cell field, Cell result) {
+    double centre = integer_as_real(dtype, a.value.integer);
+    if (!(centre - a.bound >= (double)dtypes[dtype].min &&
+          centre + a.bound <= dtypes[dtype].largest && fabs(centre) + a.bound < 0x1p53))
+        return INFINITY;
+    int64_t low = a.value.integer - (int64_t)a.bound, high = a.value.integer + (int64_t)a.bound;
+    int64_t lowest_bit = (int64_t)((uint64_t)field.integer & (0 - (uint64_t)field.integer));
+    if (prim == P_AND && (uint64_t)(low ^ high) >= (uint64_t)lowest_bit)
+        return field.integer >= 0 ? (double)field.integer : INFINITY;
+    return larger(
+        integer_distance(dtype, scalar_apply(prim, dtype, integer_cell(low), field).integer,
+                         result.integer),
+        integer_distance(dtype, scalar_apply(prim, dtype, integer_cell(high), field).integer,
+                         result.integer));
+}
+
 static double integer_error(Prim prim, DType dtype, Estimate a, Estimate b, Cell result) {
     if (a.bound == 0 && b.bound == 0)
         return 0;
     if (dtype == BOOL)
         return logic_error(prim, a, b);
+    if ((prim == P_SHR || prim == P_AND) && b.bound == 0)
+        return bit_field_error(prim, dtype, a, b.value, result);
     Spread spread = accuracy[prim].spread;
     if (!prim_gives_truth(prim) && spread != SLOPE_1 && spread != SUM && spread != PRODUCT &&
         spread != CHOICE)
         return INFINITY;
-    double error = carried_error(prim, as_real(a), as_real(b), (double)result.integer);
+    double real = integer_as_real(dtype, result.integer);
+    double error = carried_error(prim, as_real(dtype, a), as_real(dtype, b), real);
     if (prim_gives_truth(prim))
         return error > 0;
-    bool may_wrap = (double)result.integer + error > (double)dtypes[dtype].max ||
-                    (double)result.integer - error < (double)dtypes[dtype].min;
+    bool may_wrap =
+        real + error > dtypes[dtype].largest || real - error < (double)dtypes[dtype].min;
     return may_wrap ? INFINITY : floor(error);
 }
 
@@ -153,12 +175,12 @@ OUT_OF_LINE Estimate estimate_arithmetic(ErrorModel *model, Prim prim, DType dty
 
 static double cast_real(double real, DType to) {
     Cell cast = scalar_cast(F64, to, real_cell(real));
-    return dtype_is_integral(to) ? (double)cast.integer : cast.real;
+    return dtype_is_integral(to) ? integer_as_real(to, cast.integer) : cast.real;
 }
 
 static bool is_open_conversion(double real, double bound, DType to) {
     const DTypeInfo *range = &dtypes[to == U8 ? I64 : to]; /* PyTorch wraps into u8 on purpose */
-    return !(trunc(real - bound) >= (double)range->min && real + bound < (double)range->max + 1);
+    return !(trunc(real - bound) >= (double)range->min && real + bound < range->largest + 1);
 }
 
 static double cast_error(DType to, Estimate x, double result) {
@@ -183,18 +205,20 @@ static Estimate cast_to_half(ErrorModel *model, DType to, Estimate x, Estimate c
 OUT_OF_LINE Estimate estimate_cast(ErrorModel *model, DType from, DType to, Estimate x) {
     if (dtype_is_float(from) && dtype_holds(to, from))
         return x;
-    Estimate real = dtype_is_float(from) ? x : as_real(x), cast = {scalar_cast(from, to, x.value)};
+    Estimate real = as_real(from, x), cast = {scalar_cast(from, to, x.value)};
     if (dtype_kind(to) == KIND_INT && dtype_is_float(from) &&
         is_open_conversion(x.value.real, x.bound, to))
         cast.bound = INFINITY;
     else if (dtype_kind(to) == KIND_INT && x.bound > 0 && !dtype_holds(to, from) &&
              (real.value.real - x.bound <= (double)dtypes[to].min - 1 ||
-              real.value.real + x.bound >= (double)dtypes[to].max + 1))
+              real.value.real + x.bound >= dtypes[to].largest + 1))
         cast.bound = INFINITY;
     else if (dtype_is_integral(from) && dtype_kind(to) == KIND_INT)
         cast.bound = x.bound;
     else
-        cast.bound = cast_error(to, real, (dtype_is_float(to) ? cast : as_real(cast)).value.real);
+        cast.bound = cast_error(to, real, as_real(to, cast).value.real);
+    if (dtype_has(to, NO_NAN) && isnan(real.value.real))
+        cast.bound = INFINITY;
     if (to == BOOL)
         cast.bound = cast.bound > 0;
     return dtype_is_half(to) ? cast_to_half(model, to, real, cast) : cast;
@@ -202,7 +226,7 @@ OUT_OF_LINE Estimate estimate_cast(ErrorModel *model, DType from, DType to, Esti
 
 Estimate estimate_either(DType dtype, Estimate taken, Estimate other) {
     double apart = dtype_is_integral(dtype)
-                       ? integer_distance(taken.value.integer, other.value.integer)
+                       ? integer_distance(dtype, taken.value.integer, other.value.integer)
                        : distance(taken.value.real, other.value.real);
     return MAKE(Estimate){taken.value, fmax(taken.bound, apart + other.bound)};
 }

@@ -75,8 +75,9 @@ IN_LOOPS double distance(double a, double b) {
     return (a != a) & (b != b) ? 0 : apart;
 }
 
-IN_LOOPS double integer_distance(int64_t a, int64_t b) {
-    return (double)(a > b ? (uint64_t)a - (uint64_t)b : (uint64_t)b - (uint64_t)a);
+IN_LOOPS double integer_distance(DType dtype, int64_t a, int64_t b) {
+    return (double)(integer_is_less(dtype, b, a) ? (uint64_t)a - (uint64_t)b
+                                                 : (uint64_t)b - (uint64_t)a);
 }
 
 IN_LOOPS bool is_short(double x) {

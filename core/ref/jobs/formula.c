@@ -17,7 +17,7 @@ static Estimate with_leeway(const Action *action, ErrorModel *model, Estimate x)
 }
 
 IN_LOOPS Estimate rounded(DType dtype, bool is_bounded, Estimate x) {
-    double real = dtype == F32 ? (float)x.value.real : round_to_half(dtype, x.value.real);
+    double real = dtype == F32 ? (float)x.value.real : round_to(dtype, x.value.real);
     return MAKE(Estimate){{real}, x.bound + (is_bounded ? distance(real, x.value.real) : 0)};
 }
 
@@ -255,7 +255,7 @@ IN_LOOPS bool try_quickly(Work w) {
     if (w.job->model.perturbation_seed)
         return false;
     if (action->kind == STEP_ARITHMETIC)
-        return dtype_is_integral(action->from) ? try_integers(w)
+        return dtype_is_integral(action->from) ? action->from != U64 && try_integers(w)
                                                : action->from == F32 && try_floats(w);
     return action->kind == STEP_LEEWAY ? try_leeway(w)
            : action->kind == STEP_CAST

@@ -10,15 +10,9 @@ typedef unsigned uint32_t;
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
 
-#define UINT8_MAX 0xff
-#define INT8_MAX 0x7f
-#define INT16_MAX 0x7fff
+#define NULL nullptr
 #define INT32_MAX 0x7fffffff
 #define INT64_MAX 0x7fffffffffffffffLL
-#define INT8_MIN (-INT8_MAX - 1)
-#define INT16_MIN (-INT16_MAX - 1)
-#define INT32_MIN (-INT32_MAX - 1)
-#define INT64_MIN (-INT64_MAX - 1)
 
 #define FLT_MIN 0x1p-126
 #define FLT_MAX 0x1.fffffep127

@@ -80,7 +80,38 @@ static int64_t scalar_integer(Prim prim, int64_t a, int64_t b, int bits) {
     }
 }
 
+/* Where the top bit of a u64 must not count as a sign. */
+static int64_t scalar_u64(Prim prim, uint64_t a, uint64_t b) {
+    switch (prim) {
+    case P_ABS:
+        return (int64_t)a;
+    case P_DIV:
+        return b ? (int64_t)(a / b) : 0;
+    case P_FMOD:
+        return b ? (int64_t)(a % b) : 0;
+    case P_MAX:
+    case P_MIN:
+        return (int64_t)((a > b) == (prim == P_MAX) ? a : b);
+    case P_LT:
+        return a < b;
+    case P_LE:
+        return a <= b;
+    case P_SHR:
+        return b < 64 ? (int64_t)(a >> b) : 0;
+    case P_POW: /* the powers of an odd number repeat after 2^62, and those of an even one are 0 */
+        return wrapping_pow((int64_t)a, (int64_t)(b >> 63 ? b % (1ULL << 62) + (1ULL << 62) : b));
+    case P_GCD:
+        for (uint64_t rest; a != 0; b = a, a = rest)
+            rest = b % a;
+        return (int64_t)b;
+    default:
+        return scalar_integer(prim, (int64_t)a, (int64_t)b, 64);
+    }
+}
+
 OUT_OF_LINE Cell scalar_apply(Prim prim, DType dtype, Cell a, Cell b) {
+    if (dtype == U64)
+        return integer_cell(scalar_u64(prim, (uint64_t)a.integer, (uint64_t)b.integer));
     if (dtype_is_integral(dtype)) {
         int bits = dtype == BOOL ? 1 : 8 * dtypes[dtype].bytes;
         return integer_cell(wrap_to(dtype, scalar_integer(prim, a.integer, b.integer, bits)));
@@ -93,7 +124,7 @@ Cell scalar_cast(DType from, DType to, Cell x) {
     if (dtype_is_integral(from) && dtype_is_integral(to))
         return integer_cell(wrap_to(to, x.integer));
     if (dtype_is_integral(from))
-        return real_cell(to == F64 ? (double)x.integer : round_to(to, (float)x.integer));
+        return real_cell(convert_integer(from, to, x.integer));
     if (dtype_is_integral(to))
         return integer_cell(to == BOOL ? x.real != 0 : truncate_to(to, x.real));
     return real_cell(convert_to(to, x.real));
@@ -103,6 +134,6 @@ Cell scalar_identity(Prim combiner, DType dtype) {
     if (combiner == P_ADD || combiner == P_MUL)
         return scalar_cast(I64, dtype, integer_cell(combiner == P_MUL));
     if (dtype_is_integral(dtype))
-        return integer_cell(combiner == P_MAX ? dtypes[dtype].min : dtypes[dtype].max);
+        return integer_cell(combiner == P_MAX ? dtypes[dtype].min : largest_integer(dtype));
     return real_cell(combiner == P_MAX ? -INFINITY : INFINITY);
 }

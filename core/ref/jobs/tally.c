@@ -15,13 +15,14 @@ IN_LOOPS void measure_part(const Compare *job, Share share, int part, Measures *
         view_load(&job->space, &job->got, part, share, &got);
     if (dtype_is_integral(dtype))
         EACH_OWN(i, share)
-            m->sizes[i] = fabs((double)expected.values[i].integer);
+            m->sizes[i] = fabs(integer_as_real(dtype, expected.values[i].integer));
     else
         EACH_OWN(i, share)
             m->sizes[i] = larger(smaller(fabs(expected.values[i].real), INFINITY), m->sizes[i]);
     if (reads_got && dtype_is_integral(dtype))
         EACH_OWN(i, share)
-            m->errors[i] = integer_distance(got.values[i].integer, expected.values[i].integer);
+            m->errors[i] =
+                integer_distance(dtype, got.values[i].integer, expected.values[i].integer);
     else if (reads_got)
         EACH_OWN(i, share) {
             m->errors[i] = larger(real_error(dtype, got.values[i].real, expected.values[i].real),

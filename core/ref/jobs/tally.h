@@ -30,8 +30,8 @@ void compare_item(const Compare *job, int64_t item);
 /* An overflow is only as far off as the first number that would round to it. */
 IN_LOOPS double real_error(DType dtype, double got, double expected) {
     double largest = dtypes[dtype].largest;
-    bool overflows = (fabs(got) == INFINITY) & is_finite(expected) &
-                     (copysign(1.0, got) == copysign(1.0, expected));
+    bool overflows = !dtype_has(dtype, NO_INFINITY) & (fabs(got) == INFINITY) &
+                     is_finite(expected) & (copysign(1.0, got) == copysign(1.0, expected));
     double to_overflow = largest - fabs(expected) + float_ulp(dtype, largest) / 2;
     return overflows ? to_overflow : distance(got, expected);
 }

@@ -18,40 +18,36 @@ int64_t space_offset(const Space *space, const int64_t *strides, int64_t number)
 }
 
 IN_LOOPS Cell decoded(DType format, const char *values, int64_t place) {
-    switch (format) {
-    case BOOL:
-        return integer_cell(values[place] != 0);
-    case U8:
-        return integer_cell(((const uint8_t *)values)[place]);
-    case I8:
-        return integer_cell(((const int8_t *)values)[place]);
-    case I16:
-        return integer_cell(((const StoredI16 *)values)[place]);
-    case I32:
-        return integer_cell(((const StoredI32 *)values)[place]);
-    case F16:
-    case BF16:
+    int bytes = dtypes[format].bytes;
+    if (dtype_is_half(format))
         return real_cell(half_decode(format, ((const StoredHalf *)values)[place]));
-    case F32:
+    if (format == F32)
         return real_cell(((const StoredF32 *)values)[place]);
-    default:
+    if (bytes == 8) /* an f64 too */
         return integer_cell(((const StoredI64 *)values)[place]);
-    }
+    if (dtype_is_minifloat(format))
+        return real_cell(minifloat_decode(format, (uint8_t)values[place]));
+    return integer_cell(wrap_to(format, bytes == 1   ? values[place]
+                                        : bytes == 2 ? ((const StoredI16 *)values)[place]
+                                                     : ((const StoredI32 *)values)[place]));
 }
 
 IN_LOOPS void encode(DType format, char *values, int64_t place, Cell cell) {
+    int bytes = dtypes[format].bytes;
     if (dtype_is_half(format))
         ((StoredHalf *)values)[place] = half_encode(format, cell.real);
     else if (format == F32)
         ((StoredF32 *)values)[place] = (float)cell.real;
-    else if (dtypes[format].bytes == 1)
-        values[place] = (char)cell.integer;
-    else if (format == I16)
-        ((StoredI16 *)values)[place] = (int16_t)cell.integer;
-    else if (format == I32)
-        ((StoredI32 *)values)[place] = (int32_t)cell.integer;
-    else
+    else if (bytes == 8)
         ((StoredI64 *)values)[place] = cell.integer;
+    else if (dtype_is_minifloat(format))
+        values[place] = (char)minifloat_encode(format, cell.real);
+    else if (bytes == 1)
+        values[place] = (char)cell.integer;
+    else if (bytes == 2)
+        ((StoredI16 *)values)[place] = (int16_t)cell.integer;
+    else
+        ((StoredI32 *)values)[place] = (int32_t)cell.integer;
 }
 
 OUT_OF_LINE Estimate view_get(const View *view, int64_t place) {

@@ -104,7 +104,7 @@ static void fail_check(const Machine *m, const Instr *instr) {
 static bool key_follows(Number a, Number b, bool is_descending) {
     if (isnan(a.re) || isnan(b.re))
         return !isnan(a.re) != !isnan(b.re) && !!isnan(a.re) != is_descending;
-    if (a.kind <= KIND_INT)
+    if (a.kind <= KIND_INT && a.re == b.re)
         return is_descending ? a.integer < b.integer : a.integer > b.integer;
     return is_descending ? a.re < b.re : a.re > b.re;
 }

@@ -19,6 +19,10 @@ static const char bootstrap_text[] = {
 #include "scripts/python/bootstrap.py.inc"
     0};
 
+static const char dtypes_text[] = {
+#include "core/tensor/dtypes.def.inc"
+    0};
+
 static const struct {
     const char *name, *text;
 } modules[] = {
@@ -76,8 +80,9 @@ double bridge_timeout(const Host *host) {
 }
 
 const char *bridge_module_at(int index, Arena *arena, const char **path) {
+    *path = "tgdb/dtypes.def";
     if (index >= COUNT_OF(modules))
-        return NULL;
+        return index == COUNT_OF(modules) ? dtypes_text : NULL;
     char *stem = arena_printf(arena, "%s.", modules[index].name);
     bool is_package = false;
     for (int i = 0; i < COUNT_OF(modules); i++)
@@ -205,7 +210,7 @@ static bool start_if_needed(Host *host, Diag *d) {
         bridge->scratch = file_make_scratch(&bridge->arena, &(Diag){0});
     if (!child_start(&bridge->child, become_python, bridge, d))
         return false;
-    json_t *sources = json_object();
+    json_t *sources = json_pack("{s:s}", "dtypes.def", dtypes_text);
     for (int i = 0; i < COUNT_OF(modules); i++)
         json_object_set_new(sources, modules[i].name, json_string(modules[i].text));
     text_truncate(&bridge->loaded, 0);

@@ -1,9 +1,10 @@
 -- The strategies that keep the ops, and shrink sizes, ranks, dtypes, data and options.
 local shrinking = {}
 
-local plain_dtypes = { f16 = "f32", bf16 = "f32", f64 = "f32", c128 = "c64" }
-for _, narrow in ipairs { "i8", "u8", "i16", "i32" } do
-    plain_dtypes[narrow] = "i64"
+local plain_dtypes = {}
+for name, kind in pairs(require("tg.core").dtype_kinds) do
+    local plain = ({ int = "i64", float = "f32", complex = "c64" })[kind]
+    plain_dtypes[name] = plain ~= name and plain or nil
 end
 shrinking.plain_dtypes = plain_dtypes
 

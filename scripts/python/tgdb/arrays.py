@@ -5,25 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from .bridge.channel import DTYPE_NAMES
+from .dtypes import DTYPES
 from .errors import UnavailableError, require
 
-_NUMPY_NAMES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16"]
-_NUMPY_NAMES += ["float32", "float64", "complex64", "complex128"]
+_NAMES = {dtype.long_name: name for name, dtype in DTYPES.items()}
 
 
 def numpy_dtype(dtype: str) -> Any:
     """For one of tgdb's names."""
-    if dtype == "bf16":
-        require("ml_dtypes", {"ml_dtypes": "ml_dtypes"})
-        return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
-    return np.dtype(_NUMPY_NAMES[DTYPE_NAMES.index(dtype)])
+    name = DTYPES[dtype].long_name
+    if hasattr(np, f"{name}_" if name == "bool" else name):
+        return np.dtype(name)
+    require("ml_dtypes", {"ml_dtypes": "ml_dtypes"})
+    kind = getattr(importlib.import_module("ml_dtypes"), name, None)
+    if kind is None:
+        raise UnavailableError(f"NumPy has no dtype for {dtype}")
+    return np.dtype(kind)
 
 
 def dtype_name(dtype: Any) -> str:
-    if dtype.name not in _NUMPY_NAMES:
+    if dtype.name not in _NAMES:
         raise UnavailableError(f"tgdb has no dtype for {dtype}")
-    return DTYPE_NAMES[_NUMPY_NAMES.index(dtype.name)]
+    return _NAMES[dtype.name]
 
 
 def memory_of(array: Any) -> memoryview:

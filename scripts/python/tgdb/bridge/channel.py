@@ -7,6 +7,7 @@ import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
+from ..dtypes import DTYPE_NAMES, DTYPES
 from ..errors import UnavailableError, headline
 
 Request = dict[str, Any]
@@ -15,13 +16,7 @@ Reply = tuple[dict[str, Any], list[Any]]
 # From the bytes of a request to its reply: None, or anything with the buffer protocol.
 Handler = Callable[[bytes], Any]
 
-# In the order of tgdb's own numbering.
-DTYPE_NAMES = ["bool", "u8", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64", "c64", "c128"]
 _NO_TENSOR = _FAILED = -1
-
-
-def byte_count(dtype: str) -> int:
-    return 1 if dtype == "bool" else int(dtype.lstrip("bcfiu")) // 8
 
 
 class Codec(Protocol):
@@ -85,7 +80,7 @@ class Channel:
                 tensor, memory = codec.allocate(dtype, shape)
             except UnavailableError as error:
                 tensor, failure = None, error
-                memory = memoryview(bytearray(math.prod(shape) * byte_count(dtype)))
+                memory = memoryview(bytearray(math.prod(shape) * DTYPES[dtype].byte_count))
             self._read_into(memory)
             tensors.append(tensor)
         if failure:

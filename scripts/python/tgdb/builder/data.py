@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from ..dtypes import DTYPES
 from .terms import Source
 
 MOST_INLINE = 256
@@ -70,10 +71,14 @@ def _safetensors(tensors: Mapping[str, tuple[str, list[int], bytes]]) -> list[by
     offset = 0
     for key, (dtype, shape, data) in tensors.items():
         end = offset + len(data)
-        header[key] = {"dtype": dtype.upper(), "shape": shape, "data_offsets": [offset, end]}
-        if dtype == "c128":  # which the format lacks: see core/tensor/safetensors.c
-            header[key] |= {"dtype": "F64", "shape": [*shape, 2]}
-            header.setdefault("__metadata__", {})[key] = "C128"
+        own = DTYPES[dtype]
+        stored, sizes = own.safetensors_name, shape
+        if not stored:  # the format lacks it: see core/tensor/safetensors.c
+            stored, sizes = ("F64", [*shape, 2]) if dtype == "c128" else (f"U{8 * own.byte_count}", shape)
+            header.setdefault("__metadata__", {})[key] = dtype.upper()
+        elif own.is_packed:
+            sizes = [*shape[:-1], 2 * shape[-1]]
+        header[key] = {"dtype": stored, "shape": sizes, "data_offsets": [offset, end]}
         offset = end
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
@@ -90,6 +95,8 @@ class InlineOrSideFile:
     def keep(self, tensor: Any) -> Any:
         tensor, dtype, memory = self.expose(tensor)
         if math.prod(tensor.shape) <= MOST_INLINE:
+            if DTYPES[dtype].is_packed:
+                return list(memory) if tensor.shape else memory[0]
             return tensor.tolist() if len(memory) else []
         return dtype, list(tensor.shape), bytes(memory)
 

@@ -8,23 +8,15 @@ from typing import Any
 
 import torch
 
+from .. import dtypes
 from ..errors import UnavailableError
 
-# In the order of tgdb's own numbering.
 DTYPES: dict[torch.dtype, str] = {
-    torch.bool: "bool",
-    torch.uint8: "u8",
-    torch.int8: "i8",
-    torch.int16: "i16",
-    torch.int32: "i32",
-    torch.int64: "i64",
-    torch.float16: "f16",
-    torch.bfloat16: "bf16",
-    torch.float32: "f32",
-    torch.float64: "f64",
-    torch.complex64: "c64",
-    torch.complex128: "c128",
+    getattr(torch, dtype.long_name): name
+    for name, dtype in dtypes.DTYPES.items()
+    if hasattr(torch, dtype.long_name)
 }
+TORCH_DTYPES = {name: dtype for dtype, name in DTYPES.items()}
 
 
 def dtype_name(dtype: torch.dtype) -> str:
@@ -37,12 +29,18 @@ def as_tensor(value: Any) -> torch.Tensor:
     """A Python number as the tensor of rank 0 that holds it exactly."""
     if isinstance(value, torch.Tensor):
         return value
-    dtypes = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
-    return torch.tensor(value, dtype=dtypes[type(value)])
+    kinds = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
+    return torch.tensor(value, dtype=kinds[type(value)])
 
 
-def as_signed(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.view(torch.int64) if tensor.dtype == torch.uint64 else tensor
+def comparable(tensor: torch.Tensor) -> torch.Tensor:
+    """Its numbers, or a packed one's bytes, in a dtype that all of PyTorch's ops take."""
+    own = dtypes.DTYPES.get(DTYPES.get(tensor.dtype, ""))
+    if own and own.is_packed:
+        return tensor.view(torch.uint8)
+    if own and own.is_minifloat:
+        return tensor.float()
+    return tensor.long() if own and own.numbers == "UNSIGNED" and own.bits > 8 else tensor
 
 
 def dense(tensor: torch.Tensor) -> torch.Tensor:
@@ -61,12 +59,14 @@ def memory_of(tensor: torch.Tensor) -> memoryview:
 
 
 def allocate(dtype: str, shape: list[int]) -> tuple[torch.Tensor, memoryview]:
-    tensor = torch.empty(shape, dtype=next(own for own, name in DTYPES.items() if name == dtype))
+    if dtype not in TORCH_DTYPES:
+        raise UnavailableError(f"PyTorch {torch.__version__} has no dtype for {dtype}")
+    tensor = torch.empty(shape, dtype=TORCH_DTYPES[dtype])
     return tensor, memory_of(tensor)
 
 
 def expose(tensor: torch.Tensor) -> tuple[torch.Tensor, str, memoryview]:
-    held = dense(as_signed(tensor))
+    held = dense(tensor)
     return held, dtype_name(held.dtype), memory_of(held)
 
 
@@ -80,6 +80,13 @@ def _as_words(tensor: torch.Tensor) -> torch.Tensor:
     tensor = tensor.detach().resolve_conj().resolve_neg()
     tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
     return tensor.view(_WORDS[tensor.itemsize])
+
+
+def take(tensor: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+    """As `torch.take`, which lacks many dtypes."""
+    if tensor.is_complex():
+        return tensor.take(places)
+    return _as_words(tensor).take(places).view(tensor.dtype)
 
 
 def same_bits(a: torch.Tensor | None, b: torch.Tensor | None) -> bool:

@@ -56,7 +56,7 @@ local cases = {
     { literal "dense<one> : tensor<2xf32>", "expected a number" },
     { literal "dense<1.0> : tensor<?xf32>", "expected data and its type" },
     { literal "dense<1.0> : tensor<99999999999x99999999999xf32>", "overflow 64 bits" },
-    { literal "dense<1.0> : tensor<2xf8E5M2>", "no dtype for f8E5M2" },
+    { literal "dense<1.0> : tensor<2xf80>", "no dtype for f80" },
     { "func.func @f(%x: !torch.vtensor<*,f32>) {\nreturn\n}", "an argument needs a rank" },
 }
 

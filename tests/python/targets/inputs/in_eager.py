@@ -3,9 +3,7 @@
 import torch
 from tgdb.arrays import numpy_dtype
 from tgdb.target import Target, Value
-from tgdb.torch.tensors import DTYPES
-
-BY_NAME = {name: dtype for dtype, name in DTYPES.items()}
+from tgdb.torch.tensors import TORCH_DTYPES
 
 
 class Everything:
@@ -20,14 +18,14 @@ class InEager(Target):
     def run(self, graph, switched_off):
         def tensor_of(value):
             data = value.data.astype("float32") if value.dtype == "bf16" else value.data
-            tensor = torch.tensor(data).to(BY_NAME[value.dtype])
+            tensor = torch.tensor(data).to(TORCH_DTYPES[value.dtype])
             return tensor.item() if value.is_scalar else tensor
 
         def given(name, arg):
             if isinstance(arg, list):
                 return [given(name, item) for item in arg]
             if name == "dtype":
-                return BY_NAME.get(arg)
+                return TORCH_DTYPES.get(arg)
             return values[arg] if isinstance(arg, Value) else arg
 
         values = {value: tensor_of(value) for value in graph.inputs}

@@ -17,7 +17,7 @@ from ...live import sources
 from ..read.spelling import spell
 from ..read.trace import all_inputs
 from ..read.writer import Writer, origin_of
-from ..tensors import as_signed, leaves, storage_key, whole_storage
+from ..tensors import leaves, storage_key, whole_storage
 from .draws import Draws, drawn, is_random
 from .loans import as_rows, memory_under
 from .truth import Place, Replay, Truth
@@ -75,7 +75,7 @@ class _TruthWriter(Writer, Replay):
             return value
         if node.target is drawn:
             self.lending.draw = _Draw(self.fetch_args_kwargs_from_env(node)[0])
-        given = self.declared.tensor("input", f"{node.name}_given", as_signed(value).clone())
+        given = self.declared.tensor("input", f"{node.name}_given", value.clone())
         self.lending.draw = None
         call = Call([Name(node.name)], "clone", [given], origin=origin_of(node))
         return self.builder.add(call)[0]

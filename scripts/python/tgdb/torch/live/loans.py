@@ -11,7 +11,7 @@ import torch
 
 from ...bridge.channel import Handler
 from ...live.link import Header, Loan
-from ..tensors import as_signed, dtype_name
+from ..tensors import dtype_name
 from . import gpu
 from .context import aside
 
@@ -23,7 +23,7 @@ def as_rows(tensor: torch.Tensor) -> torch.Tensor:
     """The same elements in row-major order, on their own device."""
     if tensor._is_zerotensor():  # it has no memory
         return torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
-    return as_signed(tensor.detach()).resolve_conj().resolve_neg().contiguous()
+    return tensor.detach().resolve_conj().resolve_neg().contiguous()
 
 
 def memory_under(tensor: torch.Tensor) -> torch.Tensor | None:

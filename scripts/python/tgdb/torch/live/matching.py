@@ -16,7 +16,7 @@ from typing import Any
 import torch
 
 from ..read.trace import all_inputs
-from ..tensors import leaves, same_bits, storage_key
+from ..tensors import comparable, leaves, same_bits, storage_key, take
 from .buffers import Buffer
 from .truth import Place, Replay, Truth
 
@@ -47,9 +47,9 @@ def _squares_apart(value: torch.Tensor, others: torch.Tensor, size: Any) -> torc
 def _distances(value: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
     """Of each row of `others` from a flat value. It goes in pieces, to spare memory."""
     step = _PIECE_ON_HOST if value.is_cpu else _PIECE
-    pieces = value.split(step)
-    rows = (piece.to(value.device) for piece in others.split(step, -1))
-    if value.is_floating_point() or value.is_complex():
+    pieces = [*map(comparable, value.split(step))]
+    rows = (comparable(piece.to(value.device)) for piece in others.split(step, -1))
+    if pieces[0].is_floating_point() or value.is_complex():
         size = (torch.stack([*map(_squares, pieces)]).sum() / len(value)).sqrt().clamp_min(1e-300)
         parts = [_squares_apart(piece, row, size) for piece, row in zip(pieces, rows)]
     else:
@@ -84,11 +84,11 @@ class _Group:
         self.buffers, first = buffers, buffers[0].tensor
         home = buffers[0].home()
         self.places = torch.arange(_SAMPLE, device=home) * 2654435761 % first.numel()
-        samples = [x.tensor.take(self.places.to(x.tensor.device)).to(home) for x in buffers]
+        samples = [take(x.tensor, self.places.to(x.tensor.device)).to(home) for x in buffers]
         self.samples = torch.stack(samples)
 
     def near(self, value: torch.Tensor) -> Iterator[tuple[float, Buffer]]:
-        rough = _distances(value.take(self.places), self.samples).tolist()
+        rough = _distances(take(value, self.places), self.samples).tolist()
         for place in sorted(range(len(rough)), key=rough.__getitem__)[:_SHORTLIST]:
             if rough[place] < _ROUGH:
                 distance = _distance(value, self.buffers[place].tensor)
@@ -170,7 +170,7 @@ class Matcher:
     def __post_init__(self) -> None:
         alike: dict[Any, list[Buffer]] = {}
         for buffer in self.buffers:
-            if buffer.tensor.numel() and buffer.tensor.dtype != torch.uint64:
+            if buffer.tensor.numel():
                 alike.setdefault(_kind(buffer.tensor, buffer.home()), []).append(buffer)
         self.groups = {kind: _Group(buffers) for kind, buffers in alike.items()}
 

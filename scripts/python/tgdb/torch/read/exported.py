@@ -16,15 +16,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch._export.serde.schema import ScalarType
 
 from ...errors import InputError, UnavailableError, headline
 from ..tensors import leaves
 from .capture import Capture
 from .spelling import SCALAR_OPS
 
-# As the archive's schema numbers them.
-_DTYPES = {1: "uint8", 2: "int8", 3: "int16", 4: "int32", 5: "int64", 6: "float16", 7: "float32"}
-_DTYPES |= {8: "float64", 10: "complex64", 11: "complex128", 12: "bool", 13: "bfloat16"}
+# Where the archive's schema has other names than PyTorch.
+_OLD_DTYPE_NAMES = {"byte": "uint8", "char": "int8"}
 _FORMATS = {1: "contiguous_format", 2: "channels_last", 3: "channels_last_3d", 4: "preserve_format"}
 _PYTHON_OPS = {op.__name__: op for op in (*SCALAR_OPS, operator.pos, math.trunc)}
 _TOUCHES_FILES = ("from_file", "save", "load")
@@ -35,10 +35,12 @@ def _only(union: Mapping[str, Any]) -> tuple[str, Any]:
 
 
 def _dtype(number: int) -> torch.dtype:
-    if number not in _DTYPES:
-        raise UnavailableError(f"tgdb lacks the dtype that the archive numbers {number}")
-    dtype: torch.dtype = getattr(torch, _DTYPES[number])
-    return dtype
+    word = {own.value: own.name.lower() for own in ScalarType}.get(number, "")
+    word = _OLD_DTYPE_NAMES.get(word, word.replace("complex", "c"))
+    for name, dtype in vars(torch).items():
+        if isinstance(dtype, torch.dtype) and name.replace("_", "") == word:
+            return dtype
+    raise UnavailableError(f"tgdb lacks the dtype that the archive numbers {number}")
 
 
 class _Archive:

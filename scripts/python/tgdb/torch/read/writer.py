@@ -19,7 +19,7 @@ from ...builder.data import DataPolicy, InlineOrSideFile
 from ...builder.graph import Builder, Call
 from ...builder.terms import Formula, Name, Type
 from ...errors import UnavailableError, headline
-from ..tensors import as_signed, as_tensor, dtype_name, expose, leaves
+from ..tensors import as_tensor, dtype_name, expose, leaves
 from .capture import Capture
 from .dtype_views import keep_in_step
 from .inputs import Declarations, as_argument, expression_of, type_of
@@ -135,9 +135,6 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
 
     def _line(self, node: Any, call: Spelling, value: Any, device: str = "") -> list[Name]:
         results = [leaf for leaf in leaves(value) if leaf is not None]
-        # Its generator's state is u64, which nothing computes with.
-        if "flash_attention" in call.name:
-            results = [as_signed(leaf) if torch.is_tensor(leaf) else leaf for leaf in results]
         names = [Name(node.name if node else "number") for _ in results]
         args = self._argument(call.positional)
         keywords = {key: self._argument(given) for key, given in call.keywords.items()}
