@@ -87,22 +87,16 @@ static Value *add_input(Sampler *sampler, DType dtype, const Shape *shape, bool 
                  "x");
 }
 
-static DType nth_dtype(bool is_shell, int64_t number) {
-    DType choices[DTYPE_COUNT];
-    int count = 0;
-    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++)
-        if (dtype_has(dtype, SHELL) == is_shell && !dtype_has(dtype, PACKED))
-            choices[count++] = dtype;
-    return count ? choices[number % count] : F32;
-}
-
 /* Few ops of PyTorch take a shell dtype, so those are rare. */
 static DType random_dtype(Sampler *sampler) {
-    enum { SIDES = 720720, RARITY = 8 }; /* the first has all small divisors */
-    if (one_in(sampler, 2))
-        return F32;
-    int64_t number = random_below(sampler, SIDES);
-    return nth_dtype(number < SIDES / RARITY, number);
+    DType dtype = F32;
+    bool is_shell = one_in(sampler, 16);
+    if (is_shell || one_in(sampler, 2)) {
+        do
+            dtype = (DType)random_below(sampler, DTYPE_COUNT);
+        while (dtype_has(dtype, SHELL) != is_shell);
+    }
+    return dtype;
 }
 
 /* At most one dim is the long one. */

@@ -69,6 +69,12 @@ Node *add_opaque(Parser *p, const char *name, const Arguments *arguments, const 
                             types, binders->count);
 }
 
+/* Release 1.0 had no u64, and wrote i64 for the state of flash attention's generator. */
+bool tg_names_dtype_of(DType written, const Value *value) {
+    return written == value->dtype || (written == I64 && value->dtype == U64 &&
+                                       strstr(value->node->op->name, "flash_attention"));
+}
+
 static void check_written_type(Parser *p, Binder *binder, const Value *value) {
     ResultType *type = &binder->type;
     if (binder->strides.rank > 0)
@@ -82,7 +88,7 @@ static void check_written_type(Parser *p, Binder *binder, const Value *value) {
         type->shape.dim[dim] = ((const Arg *)map_get(&p->names, name.text))->size;
     }
     Shape shape = value_shape(value);
-    if (type->dtype != value->dtype || !shape_equal(&type->shape, &shape) ||
+    if (!tg_names_dtype_of(type->dtype, value) || !shape_equal(&type->shape, &shape) ||
         (type->is_scalar && !value->is_scalar))
         lexer_fail(&p->lexer, binder->type_at, "the written type is %s%s, but %s gives %s",
                    dtype_name(type->dtype),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..bridge.channel import DTYPE_NAMES
+from ..dtypes import DTYPE_NAMES
 from ..errors import UnavailableError
 from .data import DataPolicy, write_atomically
 from .terms import Dim, Formula, Name, Source, Type, Word
