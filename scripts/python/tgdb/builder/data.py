@@ -74,7 +74,9 @@ def _safetensors(tensors: Mapping[str, tuple[str, list[int], bytes]]) -> list[by
         own = DTYPES[dtype]
         stored, sizes = own.safetensors_name, shape
         if not stored:  # the format lacks it: see core/tensor/safetensors.c
-            stored, sizes = ("F64", [*shape, 2]) if dtype == "c128" else (f"U{8 * own.byte_count}", shape)
+            stored, sizes = (
+                ("F64", [*shape, 2]) if dtype == "c128" else (f"U{8 * own.byte_count}", shape)
+            )
             header.setdefault("__metadata__", {})[key] = dtype.upper()
         elif own.is_packed:
             sizes = [*shape[:-1], 2 * shape[-1]]
