@@ -44,11 +44,13 @@ const bool *job_comparable_values(Job *job) {
 }
 
 /* The form is asked for each time, since a user's file may be edited at the prompt. */
-static bool add_graph(Host *host, Job *job, Diag *d) {
+static bool add_graph(Host *host, Job *job, bool is_judged, Diag *d) {
     Reply wish;
     bool ok = bridge_ask(host, job_header(job->target, "load"), "loading a compiler", &wish, d);
     const char *form = reply_text(&wish, "form"), *language = reply_text(&wish, "language");
     bool is_own = language && str_equal(language, graph_language(job->graph));
+    job->lacks_originals = is_own && is_judged && graph_is_random(job->graph);
+    is_own &= !job->lacks_originals;
     ok = ok &&
          (is_own                       ? job_add_original(host, job, d)
           : str_equal(form, "pytorch") ? job_add_pytorch(host, job, d)
@@ -63,9 +65,9 @@ bool job_send(Host *host, Job *job, const char *name, json_t *extra, Diag *d) {
                                                   "wants_values", job->request.captures));
     if (extra)
         json_object_update_new(job->header, extra);
-    bool ok =
-        add_graph(host, job, d) && bridge_call(host, json_incref(job->header), job->data.items,
-                                               job->data.count, &job->reply, d);
+    bool ok = add_graph(host, job, str_equal(name, "run"), d) &&
+              bridge_call(host, json_incref(job->header), job->data.items, job->data.count,
+                          &job->reply, d);
     const json_t *crash = json_object_get(job->reply.header, "crash");
     const char *detail = json_text_at(crash, "detail");
     if (detail && strstr(detail, "CUDA")) /* an error of CUDA's spoils the process for good */

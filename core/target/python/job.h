@@ -12,7 +12,8 @@ typedef struct Job {
     Arena arena;
     json_t *header;
     VEC(Tensor *) data;
-    bool *is_respelt; /* as in Recording */
+    bool *is_respelt;     /* as in Recording */
+    bool lacks_originals; /* the target could have had them, but for their random numbers */
     Reply reply;
 } Job;
 

@@ -10,6 +10,10 @@ static bool run(Host *host, const Target *target, Graph *graph, const Request *r
     if (ok && job.is_respelt)
         result->is_respelt =
             arena_copy(&result->arena, job.is_respelt, (size_t)graph->nodes.count, sizeof(bool));
+    if (ok && job.lacks_originals)
+        VEC_PUSH(&result->arena, result->unchecked,
+                 (Unchecked){"the model as it was written",
+                             "it draws random numbers, so its ops were exported with tgdb's own"});
     job_free(&job);
     return ok;
 }

@@ -1,10 +1,11 @@
 """A model as text, with a line for each node. Small constants stand where they are used."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from onnx import TensorProto, helper, numpy_helper
+import numpy as np
+from onnx import GraphProto, TensorProto, helper, numpy_helper
 
 _MOST_SHOWN = 8
 
@@ -29,25 +30,39 @@ def _constant(tensor: Any) -> str:
     return _type_text(tensor.data_type, tensor.dims)
 
 
-def _attribute(attribute: Any) -> str:
-    value = helper.get_attribute_value(attribute)
+def kind_of(node: Any) -> str:
+    return str(node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}")
+
+
+def _value_text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value_text, value))}]"
     if isinstance(value, TensorProto):
-        value = _constant(value)
-    return f"{attribute.name}={value.decode() if isinstance(value, bytes) else value}"
+        return _constant(value)
+    if isinstance(value, GraphProto):
+        return f"{{{'; '.join(_line(node, {}, {}) for node in value.node)}}}"
+    if isinstance(value, float):
+        return str(np.float32(value))
+    return (
+        value.decode(errors="replace") if isinstance(value, bytes) else " ".join(str(value).split())
+    )
 
 
-def _line(node: Any, literals: Mapping[str, str], sources: Collection[str]) -> str:
+def attribute_text(attribute: Any) -> str:
+    return f"{attribute.name}={_value_text(helper.get_attribute_value(attribute))}"
+
+
+def _line(node: Any, literals: Mapping[str, str], sources: Mapping[str, str]) -> str:
     operands = [literals.get(name, name) for name in node.input]
-    attributes = sorted(map(_attribute, node.attribute))
-    kind = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
-    line = f"{', '.join(node.output)} = {kind}({', '.join(operands + attributes)})"
-    stems = (name.partition("/")[0] for name in [*node.output, node.name])
-    source = next((stem for stem in stems if stem in sources), None)
+    attributes = sorted(map(attribute_text, node.attribute))
+    line = f"{', '.join(node.output)} = {kind_of(node)}({', '.join(operands + attributes)})"
+    names = [*node.output, node.name, node.name.partition("/")[0]]
+    source = next((sources[name] for name in names if name in sources), None)
     return f"{line}  # {source}" if source else line
 
 
-def listing(proto: Any, sources: Collection[str]) -> str:
-    """`sources` has the names of the nodes in the user's graph."""
+def listing(proto: Any, sources: Mapping[str, str]) -> str:
+    """`sources` has the node of the user's graph for each name in the model."""
     graph = proto.graph
     lines = [f"input {_declaration(info)}" for info in graph.input]
     literals = {own.name: _constant(own) for own in graph.initializer if _is_small(own)}

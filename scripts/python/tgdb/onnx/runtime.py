@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,10 +12,12 @@ from typing import Any
 import onnxruntime
 
 from ..mlir.isolated import isolated
-from ..target import CrashError, Graph, InputError, Node, Stage, Target, Value
+from ..target import CrashError, Graph, InputError, Node, Stage, Target, UnavailableError, Value
 from . import session, storage
+from .assembly import as_own_file
 from .export.model import can_translate, model_of
 from .listing import listing
+from .originals import LANGUAGE
 from .session import FEATURES, LEVELS, Setup
 
 _MOST_SECONDS = 120  # to find what fires. Past that, all transformers are tried
@@ -31,12 +34,57 @@ _RULES = {
 }
 
 
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="tgdb-", dir=os.environ.get("TGDB_SCRATCH"))
+
+
 @contextlib.contextmanager
-def _on_disk(model: storage.Model) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="tgdb-", dir=os.environ.get("TGDB_SCRATCH")) as folder:
+def _on_disk(graph: Graph) -> Iterator[tuple[storage.Model, Path]]:
+    """That is the user's own file, unless the graph has been edited."""
+    model, given = model_of(graph), Path(graph.path)
+    if given.suffix == ".onnx" and (own := as_own_file(model, given)):
+        yield own, given
+        return
+    with _scratch() as folder:
         path = Path(folder) / "model.onnx"
         storage.save(dataclasses.replace(model, inputs={}), path)
-        yield path
+        yield model, path
+
+
+def _sources_of(model: storage.Model) -> dict[str, str]:
+    """By the names of its values, and of its nodes."""
+    nodes = (node for node in model.proto.graph.node if node.name)
+    named = {node.name: model.sources[next(filter(None, node.output))] for node in nodes}
+    return named | model.sources
+
+
+def _plain_failure(model: storage.Model, path: Path) -> CrashError | None:
+    try:
+        session.run(Setup("none").open(path), model.inputs, model.results)
+    except CrashError as crash:
+        return crash
+    return None
+
+
+def _run(setup: Setup, model: storage.Model, path: Path) -> list[Any]:
+    """A failure that needs the optimisations is another one, and their fault whatever it says."""
+    try:
+        return session.run(setup.open(path), model.inputs, model.results)
+    except CrashError as crash:
+        plain = crash if setup.effective_level == "none" else _plain_failure(model, path)
+        if isinstance(plain, session.RefusalError):
+            raise UnavailableError(f"onnxruntime cannot run this model: {plain.detail}") from crash
+        crash.cause += "" if plain else " (only with optimisations)"
+        raise
+
+
+def _blamed_node(crash: CrashError, model: storage.Model) -> str:
+    """A node without a name is told by its op, if no other has that."""
+    kind = re.search(r"while running (\w+) node", crash.detail)
+    alike = [node for node in model.proto.graph.node if kind and node.op_type == kind[1]]
+    name = crash.node or (next(filter(None, alike[0].output)) if len(alike) == 1 else "")
+    sources = _sources_of(model)
+    return sources.get(name) or sources.get(name.partition("/")[0], "")
 
 
 def _firing(level: str, path: Path) -> list[str]:
@@ -53,12 +101,12 @@ def _firing(level: str, path: Path) -> list[str]:
 
 def _all_transformers(level: str) -> list[str]:
     x = Value("x", "i64", [0], [1], False, False, False)
-    with _on_disk(model_of(Graph([x], [], [x]))) as path:
+    with _on_disk(Graph([x], [], [x])) as (_, path):
         return list(session.transformers(Setup(level), path))
 
 
-def _optimised(level: str, path: Path) -> Any:
-    setup, saved = Setup(level), path.with_name(f"{level}.onnx")
+def _optimised(level: str, path: Path, folder: Path) -> Any:
+    setup, saved = Setup(level), folder / f"{level}.onnx"
     options = setup.options()
     options.optimized_model_filepath = str(saved)
     key = "session.optimized_model_external_initializers_file_name"
@@ -68,6 +116,8 @@ def _optimised(level: str, path: Path) -> Any:
 
 
 class OnnxRuntime(Target):
+    language = LANGUAGE
+
     @property
     def level(self) -> str:
         if self.variant and self.variant not in LEVELS:
@@ -89,22 +139,28 @@ class OnnxRuntime(Target):
         return f"ONNX Runtime {onnxruntime.__version__}"
 
     def run(self, graph: Graph, switched_off: Collection[str]) -> Sequence[Any]:
-        setup, model = Setup(self.level, switched_off), model_of(graph)
+        setup = Setup(self.level, switched_off)
         if not graph.outputs:
             return []
-        with _on_disk(model) as path:
-            return session.run(setup.open(path), model.inputs)
+        with _on_disk(graph) as (model, path):
+            try:
+                return _run(setup, model, path)
+            except CrashError as crash:
+                crash.node = _blamed_node(crash, model)
+                raise
 
     def stages(self, graph: Graph) -> Iterator[Stage]:
-        sources = {node.source for node in graph.nodes}
-        with _on_disk(model_of(graph)) as path:
-            yield Stage("export", listing(storage.load(path), sources))
+        with _on_disk(graph) as (model, path), _scratch() as folder:
+            sources = _sources_of(model)
+            yield Stage(
+                "model" if graph.language else "export", listing(storage.load(path), sources)
+            )
             for level in ["none", *self.levels]:
-                yield Stage(level, listing(_optimised(level, path), sources))
+                yield Stage(level, listing(_optimised(level, path, Path(folder)), sources))
 
     def switches(self, graph: Graph) -> Mapping[str, Sequence[str]]:
         level = self.level
-        with _on_disk(model_of(graph)) as path:
+        with _on_disk(graph) as (_, path):
             try:
                 names = isolated(lambda: _firing(level, path), _MOST_SECONDS)
             except CrashError:

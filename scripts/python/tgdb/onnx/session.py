@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 import onnxruntime as ort
 from onnx import helper
 
-from ..errors import CrashError, UnavailableError
+from ..errors import CrashError
 
 _ALL_LEVELS = {"none": "ORT_DISABLE_ALL", "basic": "ORT_ENABLE_BASIC"}
 _ALL_LEVELS |= {"extended": "ORT_ENABLE_EXTENDED", "layout": "ORT_ENABLE_LAYOUT"}
@@ -32,6 +32,15 @@ FEATURES: dict[str, tuple[str, Any]] = {
     "threads": ("intra_op_num_threads", 1),
 }
 _VERBOSE, _FATAL = 0, 4
+_REFUSAL = re.compile(
+    r"NOT_IMPLEMENTED|Unsupported model IR version|ONNX Runtime only \*guarantees\* support"
+    r"|is not a registered function/op|No Op registered for|not (yet )?(supported|implemented)"
+    r"|[Oo]nly supports?|supports? only|[Uu]nsupported (data )?type"
+)
+
+
+class RefusalError(CrashError):
+    """ONNX Runtime says that it lacks something."""
 
 
 @dataclasses.dataclass
@@ -91,7 +100,7 @@ class Setup:
 
 def _cause_of(message: str) -> str:
     """Without the names, numbers and paths, which change with the graph around the fault."""
-    text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : |Load model from \S+ failed:", "", message)
+    text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : ", "", message)
     text = re.sub(
         r"Non-zero status code returned while running (\w+) node.*?Message:", r"\1:", text
     )
@@ -105,13 +114,11 @@ def _failing(stage: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        message = str(error).strip()
-        if "NOT_IMPLEMENTED" in message and "Could not find an implementation" in message:
-            raise UnavailableError(f"onnxruntime lacks a kernel: {message}") from error
-        node = re.search(r"Name:'(\w+)", message)
-        raise CrashError(
-            _cause_of(message), message[:900], stage, node[1] if node else ""
-        ) from error
+        message = re.sub(r"Load model from .*? failed:", "", str(error)).strip()
+        node = re.search(r"Name:'([^']*)'|Node \((.*?)\) ", message)
+        name = (node[1] or node[2] or "") if node else ""
+        kind = RefusalError if _REFUSAL.search(message) else CrashError
+        raise kind(_cause_of(message), message[:900], stage, name) from error
 
 
 def _value_of(array: Any) -> Any:
@@ -129,11 +136,12 @@ def _array_of(value: Any) -> Any:
     return array
 
 
-def run(session: Any, inputs: Mapping[str, Any]) -> list[Any]:
+def run(session: Any, inputs: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:
     values = {name: _value_of(array) for name, array in inputs.items()}
+    names = list(dict.fromkeys(outputs))
     with _failing("running"):
-        results = session.run_with_ort_values(None, values)
-    return [_array_of(result) for result in results]
+        results = dict(zip(names, session.run_with_ort_values(names, values)))
+    return [_array_of(results[name]) for name in outputs]
 
 
 def transformers(setup: Setup, path: Path) -> dict[str, bool]:

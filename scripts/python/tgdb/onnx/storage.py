@@ -42,6 +42,8 @@ class Model:
     proto: Any
     constants: dict[str, Any]
     inputs: dict[str, Any]
+    results: list[str] = dataclasses.field(default_factory=list)  # its outputs, with any repeats
+    sources: dict[str, str] = dataclasses.field(default_factory=dict)  # values' names in the graph
 
 
 def _external_tensor(name: str, array: Any, place: dict[str, Any]) -> Any:

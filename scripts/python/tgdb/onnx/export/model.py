@@ -7,6 +7,7 @@ from onnx import helper
 
 from ...errors import UnavailableError
 from ...graph import Graph, Node, Size, Value
+from ..assembly import assembled
 from ..storage import CODES, Model
 from . import activations, layers, movement, pointwise, reductions  # noqa: F401
 from .builder import Builder, DeclinedError, Tensor, is_tame, need
@@ -115,11 +116,15 @@ class _Export:
             opset_imports=[helper.make_opsetid("", OPSET)],
         )
         constants = {name: array for name, array in self.b.constants.items() if name in used}
-        return Model(proto, constants, {name: value.data for name, value in inputs.items()})
+        data = {name: value.data for name, value in inputs.items()}
+        sources = {name: name.partition("/")[0] for node in nodes for name in node.output}
+        return Model(proto, constants, data, list(self.outputs), sources)
 
 
 def model_of(graph: Graph) -> Model:
     """A value is named after its source node, with /1, /2 and so on if that gives several."""
+    if graph.language:
+        return assembled(graph)
     export = _Export()
     for value in graph.inputs:
         if value.dtype in CODES:

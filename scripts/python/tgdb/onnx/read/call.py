@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
-from ...arrays import dtype_name, expose, numpy_dtype
+from ...arrays import dtype_name, numpy_dtype
 from ...builder import graph
-from ...builder.data import InlineOrSideFile
 from ...builder.terms import Dim, Name, Type, Word
 from ...errors import InputError, UnavailableError
 from ..storage import FLOATS
@@ -25,6 +24,10 @@ class Tensor:
     known: Any = None  # an array. Among sizes, it is one of objects: ints and Dims
     is_frozen: bool = False  # `known` holds only at the present sizes
     sources: frozenset[str] = frozenset()  # the integer inputs that it is computed from
+    depends_on: frozenset[str] = frozenset()  # all the inputs that it is computed from
+    slots: Any = (
+        None  # if it is small: for each element, the number of the input's that it is, or -1
+    )
 
     @property
     def rank(self) -> int:
@@ -50,12 +53,13 @@ def known_tensor(array: Any, wanted: str) -> Tensor:
 
 @dataclasses.dataclass
 class Context:
-    builder: graph.Builder = dataclasses.field(
-        default_factory=lambda: graph.Builder(InlineOrSideFile(expose), prunes=True)
-    )
+    builder: graph.Builder
     has_symbols: bool = False
+    has_found_sizes: bool = False  # in data. A shape may then be only a stand-in
     index_limits: dict[str, int] = dataclasses.field(default_factory=dict)  # by input
     frozen_by: list[str] = dataclasses.field(default_factory=list)  # ops that fix the sizes
+    needed: "tuple[Call, int] | None" = None  # an input of a node, whose value was not known
+    folds_all: bool = False  # even the ops for which that is slow
 
     def call(self, wanted: str, op: str, *args: Any, count: int = 1, **keywords: Any) -> list[Name]:
         named = {key: self.argument(value) for key, value in keywords.items()}
@@ -139,6 +143,8 @@ class Call:
         """The flat values of an input that must be known. Older opsets have an attribute."""
         if (x := self.optional(place)) is None:
             return self.get(attribute, default)
+        if x.known is None:
+            self.context.needed = self, place
         support(x.known is not None, f"it unless {x.wanted!r} is known before the model runs")
         if x.is_frozen:
             self.freeze()

@@ -27,6 +27,8 @@ def _loop(c: Call, spell: Spell) -> list[Tensor]:
         c.freeze()
     while limit is None or len(rounds) < limit:
         if c.optional(1):
+            if not rounds:
+                c.number(1)
             support(goes_on.known is not None, "a loop whose end is known only at run time")
             if goes_on.is_frozen:
                 c.freeze()

@@ -1,7 +1,10 @@
 """The values of small tensors that follow from constants and shapes."""
 
+import contextlib
 import functools
+import importlib
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -129,6 +132,8 @@ def _keeps_symbols(c: Call, inputs: list[Tensor]) -> bool:
         return True  # exporters ask whether a size is -1
     if not any(x.has_dims for x in inputs):
         return True
+    if c.kind not in _FOLDS:
+        return False
     is_shaped = any(x.has_dims for x in inputs[_SHAPED_BY_INPUT.get(c.kind, len(inputs)) :])
     return (
         c.result.dtype in _SIZE_DTYPES and not is_shaped and c.kind != "Pow" and not c.get("fmod")
@@ -144,19 +149,46 @@ def _as_result(elements: Any, result: Tensor) -> Any:
     return array.astype(numpy_dtype(result.dtype))
 
 
+_MOVES_FIRST = {"Gather", "Slice", "Transpose", "Expand"}
+_MOVES_FIRST |= {kind for kind, own in _FOLDS.items() if own is _first}
+
+
+def follow_slots(c: Call) -> None:
+    """Through the ops that only move elements."""
+    inputs = [x for x in c.inputs if x is not None]
+    moved = len(inputs) if c.kind == "Concat" else int(c.kind in _MOVES_FIRST)
+    is_placed = all(x.known is not None for x in inputs[moved:])
+    if not any(x.slots is not None for x in inputs[:moved]) or not is_placed or c.node.domain:
+        return
+    if _is_small(c.results[0]) and all(map(_is_small, inputs)):
+        slots = [np.full(x.shape, -1) if x.slots is None else x.slots for x in inputs[:moved]]
+        with contextlib.suppress(IndexError, ValueError):
+            elements = _FOLDS[c.kind](c, *slots, *(x.array for x in inputs[moved:]))
+            c.result.slots = np.reshape(elements, c.result.shape)
+
+
+def _by_reference(c: Call, *arrays: Any) -> Any:
+    """ONNX's own evaluator takes long to import, so it is used only when a value is needed."""
+    given = {name: x.array for name, x in zip(c.node.input, c.inputs) if x}
+    reference = importlib.import_module("onnx.reference")
+    return reference.ReferenceEvaluator(c.node, {"": c.opset}).run(None, given)[0]
+
+
 def fold(c: Call) -> bool:
     """Gives the result its value, if it can. True if that is made of sizes, and needs no op."""
     inputs = [x for x in c.inputs if x is not None]
-    if c.kind not in _FOLDS or c.node.domain or not _is_small(c.results[0]):
+    is_sure = inputs and len(c.results) == 1 and not re.match("Random|Dropout|Shape|Size", c.kind)
+    evaluate = _FOLDS.get(c.kind, _by_reference if c.context.folds_all and is_sure else None)
+    if evaluate is None or c.node.domain or not _is_small(c.results[0]):
         return False
     if not all(x.known is not None and _is_small(x) for x in inputs):
         return False
     noted = len(c.context.frozen_by)
     try:
         with np.errstate(all="ignore"):
-            elements = _FOLDS[c.kind](c, *map(_objects, inputs))
+            elements = evaluate(c, *map(_objects, inputs))
             c.result.known = None if elements is None else _as_result(elements, c.result)
-    except (ArithmeticError, IndexError, ValueError):
+    except (ArithmeticError, IndexError, RuntimeError, TypeError, ValueError):
         return False  # the op itself says what is wrong, when it runs
     del c.context.frozen_by[noted:]
     c.result.is_frozen = any(x.is_frozen for x in inputs) or not _keeps_symbols(c, inputs)

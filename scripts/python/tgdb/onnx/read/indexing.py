@@ -6,7 +6,7 @@ from typing import Any
 from ...builder.terms import Word
 from .call import Call, Tensor, reads, support
 
-_REDUCERS = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin"}
+_REDUCERS = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin", "mean": "mean"}
 
 
 @reads("Gather")
@@ -77,7 +77,7 @@ def scatter_nd(c: Call) -> Any:
 
 def _found_at_run_time(c: Call, name: Any, dtype: str, largest_shape: list[int]) -> Tensor:
     """All that follows takes its sizes from tgdb, so a stand-in serves for the unknown one."""
-    c.context.has_symbols = True
+    c.context.has_symbols = c.context.has_found_sizes = True
     return Tensor(dtype, largest_shape, c.node.output[0], name)
 
 

@@ -2,17 +2,36 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import onnx
 from onnx import defs, helper, numpy_helper
 
-from ...errors import InputError
+from ...errors import InputError, UnavailableError
 from ..storage import CODES, dtype_of
 from .call import Call, Tensor
 from .folding import MOST_ELEMENTS
 
 _MOST_SPLITS = 64 * MOST_ELEMENTS  # the longest input that decides a shape
+_ONLY_IN_RUNTIMES = ("SimplifiedLayerNormalization",)
+# Inputs that must have one dim, which ONNX's inference does not check.
+_LISTS = {"Reshape": [1], "Tile": [1], "Slice": [1, 2, 3, 4], "TopK": [1], "ConstantOfShape": [0]}
+_OLDEST_OPSET, _NEWEST_OPSET = 7, 29  # whose ops the readers follow
+
+
+def check_opsets(opsets: Mapping[str, int]) -> None:
+    """A version that is not known may give any op another meaning."""
+    newest = min(_NEWEST_OPSET, defs.onnx_opset_version())
+    for domain, (first, last) in {"": (_OLDEST_OPSET, newest), "com.microsoft": (1, 1)}.items():
+        version = opsets.get(domain, first)
+        if version < 1:
+            raise InputError(f"there is no opset {version}")
+        if not first <= version <= last:
+            raise UnavailableError(
+                f"it has opset {version} of {domain or 'ONNX'}, and tgdb, with onnx "
+                f"{onnx.__version__}, reads {first} to {last}"
+            )
 
 
 def schema_of(c: Call) -> Any:
@@ -42,11 +61,16 @@ def _as_scalar(x: Tensor) -> Tensor:
 def infer_results(c: Call) -> list[Tensor | None]:
     """The ops that have no schema, and are read all the same, keep the type of their input."""
     schema = schema_of(c)
+    if schema is None and not c.node.domain and c.kind not in _ONLY_IN_RUNTIMES:
+        raise InputError(f"opset {c.opset} has no such op")
     if schema is None or (schema.deprecated and c.kind == "Scatter"):
         return [Tensor(c.x.dtype, list(c.x.shape), name) for name in c.node.output]
     given = {name: x for name, x in zip(c.node.input, c.inputs) if x}
     if c.kind == "Range":  # exporters give it tensors of one element, and runtimes take those
         given = {name: _as_scalar(x) for name, x in given.items()}
+    for place in _LISTS.get(c.kind, ()):
+        if (x := c.optional(place)) and x.rank != 1:
+            raise InputError(f"its input {x.wanted!r} must have one dim, not {x.rank}")
     types = {name: _type_of(x) for name, x in given.items()}
     data = {
         name: numpy_helper.from_array(x.array, name)

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import dtype_name
+from ...arrays import dtype_name, numpy_dtype
 from ...builder.terms import Dim, Source, Type
 from ...errors import InputError
-from ..storage import FLOATS, dtype_of
+from ..storage import FLOATS, Model, dtype_of
 from .call import Context, Tensor, support
+from .folding import MOST_ELEMENTS
 
 _FORMULA = re.compile(r"\w+( *[+*] *\w+)+", re.ASCII)  # as in `past_length + 1`
 _SMALL_INTEGERS = (1, 8)  # they may be divisors
@@ -26,8 +27,17 @@ def _default_size(name: str, axis: int, rank: int) -> int:
 
 
 class Inputs:
-    def __init__(self, context: Context, settings: Mapping[str, str], kept: Mapping[str, Any]):
-        self.context, self.settings, self.kept = context, settings, kept
+    def __init__(
+        self,
+        context: Context,
+        settings: Mapping[str, str],
+        model: Model,
+        fixed: Mapping[str, Any],
+    ) -> None:
+        """`fixed` has the inputs whose values the import must know."""
+        self.context, self.settings, self.fixed = context, settings, fixed
+        self.kept, self.names = model.inputs, model.sources
+        self.declared: dict[str, Tensor] = {}
         self.sizes: dict[str, Dim] = {}
         self.generated: list[Tensor] = []
 
@@ -68,15 +78,43 @@ class Inputs:
         support(kind.HasField("shape"), f"the input {info.name!r}, whose rank is not given")
         dtype = dtype_of(kind.elem_type)
         sizes = [self._size(info, axis) for axis in range(len(kind.shape.dim))]
-        shape, data = list(map(int, sizes)), self.kept.get(info.name)
+        shape, data = list(map(int, sizes)), self.fixed.get(info.name, self.kept.get(info.name))
         fits = data is not None and (dtype_name(data.dtype), list(np.shape(data))) == (dtype, shape)
         data = data if fits else Source("zeros")  # until `generate`
-        name = self.context.builder.declare("input", info.name, data, Type(dtype, sizes))
+        name = self.context.builder.declare(
+            "input", self.names.get(info.name, info.name), data, Type(dtype, sizes)
+        )
         sources = frozenset([] if dtype in FLOATS else [info.name])
         x = Tensor(dtype, shape, info.name, name, sources=sources)
+        x.depends_on = frozenset([info.name])
+        if info.name in self.fixed:
+            x.known, x.is_frozen = data, any(isinstance(size, Dim) for size in sizes)
+        elif (count := math.prod(shape)) <= MOST_ELEMENTS:
+            x.slots = np.arange(count).reshape(shape) + len(self.declared) * MOST_ELEMENTS
         if not fits:
             self.generated.append(x)
+        self.declared[info.name] = x
         return x
+
+    def values_behind(self, x: Tensor, wished: Mapping[int, Any]) -> dict[str, Any]:
+        """For the inputs that `x` still waits for. Empty if one of them is large."""
+        inputs = [self.declared[name] for name in sorted(x.depends_on) if name not in self.fixed]
+        if any(own.slots is None for own in inputs):
+            return {}
+
+        def made_up(own: Tensor) -> Any:
+            elements = [wished.get(slot, 1) for slot in own.slots.flat]
+            return np.reshape(elements, own.shape).astype(numpy_dtype(own.dtype))
+
+        return {
+            own.wanted: made_up(own) if own in self.generated else self.kept[own.wanted]
+            for own in inputs
+        }
+
+    @property
+    def chosen(self) -> list[str]:
+        """Those of the fixed inputs whose values were made up."""
+        return [name for name, data in self.fixed.items() if data is not self.kept.get(name)]
 
     def check_settings(self) -> None:
         names = [self.context.builder.spell(size) for size in self.sizes.values()]
@@ -107,6 +145,11 @@ class Inputs:
         spell, notes = self.context.builder.spell, []
         if self.generated:
             notes.append(f"made up values for {', '.join(spell(x.name) for x in self.generated)}")
+        for name in self.chosen:
+            x = self.declared[name]
+            notes.append(
+                f"took {spell(x.name)} = {spell(x.array.tolist())}, which decides a shape or a path"
+            )
         guessed = [
             f"{spell(own)}={int(own)}"
             for own in self.sizes.values()

@@ -16,9 +16,9 @@ def matmul(c: Call) -> Any:
 
 @reads("Gemm")
 def gemm(c: Call) -> Any:
-    alpha, beta, bias = c.get("alpha", 1.0), c.get("beta", 1.0), c.optional(2)
-    support(c[1].rank == 2 and (c.x.rank == 2 or not c.get("transA")), "it on such ranks")
-    a = c.op("t", c.x) if c.get("transA") else c.x
+    alpha, beta = c.get("alpha", 1.0), c.get("beta", 1.0)
+    bias = c.optional(2) if beta else None
+    a = c.op("transpose", c.x, -2, -1) if c.get("transA") and c.x.rank > 1 else c.x
     if c.get("transB") and alpha == beta == 1 and (bias is None or bias.rank == 1):
         return c.op("linear", a, c[1], bias)
     b = c.op("t", c[1]) if c.get("transB") else c[1]

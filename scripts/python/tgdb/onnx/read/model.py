@@ -1,174 +1,144 @@
-"""Walks a model's nodes. Functions, branches and loops are spelt out."""
+"""Imports a model: each node is spelt in ATen ops, and is also kept as it was written."""
 
 import collections
 import dataclasses
-import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import onnx
-
-from ...builder.terms import Name, Type
-from ...errors import InputError, UnavailableError, headline
-from .. import storage
-from . import indexing, layers, movement, pointwise, recurrent, reductions, resampling  # noqa: F401
-from .call import READERS, Call, Context, Tensor, known_tensor, support
-from .control import CONTROL
-from .folding import fold
-from .inference import definition_of, infer_results
+from ...builder.data import DataPolicy
+from ...builder.graph import Builder, Original
+from ...errors import UnavailableError
+from .. import originals
+from ..storage import Model
+from .call import Context, Tensor, known_tensor
 from .inputs import Inputs
-
-_DEEPEST = 40
-_MOST_NODES = 500_000  # once they are spelt out
+from .walk import Scope, Walk, opsets_of
+from .wishes import wished_elements
 
 
 @dataclasses.dataclass
-class _Scope:
-    values: collections.ChainMap[str, Tensor | None]
-    opsets: dict[str, int]
-    attributes: dict[str, Any] = dataclasses.field(default_factory=dict)  # of the function's call
-    prefix: str = ""
-    depth: int = 0
+class _Needs:
+    """What earlier attempts have found that the import must know."""
 
-    def find(self, name: str) -> Tensor | None:
-        if name and name not in self.values:
-            raise InputError(f"nothing before it gives {name!r}")
-        return self.values.get(name)
-
-    def tensor(self, name: str) -> Tensor:
-        if (x := self.values.get(name)) is None:
-            raise InputError(f"nothing gives the output {name!r}")
-        return x
+    inputs: dict[str, Any] = dataclasses.field(default_factory=dict)
+    folds_all: bool = False
 
 
-def _domain(name: str) -> str:
-    return "" if name == "ai.onnx" else name
+class _Attempt:
+    def __init__(
+        self,
+        model: Model,
+        folder: Path,
+        settings: Mapping[str, str],
+        data: DataPolicy,
+        needs: _Needs,
+    ) -> None:
+        self.model, self.needs, self.builder = model, needs, Builder(data, prunes=True)
+        self.context = Context(self.builder, folds_all=needs.folds_all)
+        self.walk = Walk(model.proto, folder, self.context)
+        self.originals = originals.Originals(model.proto, folder)
+        self.inputs = Inputs(self.context, settings, model, needs.inputs)
+        self.scope = Scope(collections.ChainMap(), opsets_of(model.proto))
 
+    def run(self) -> None:
+        graph, values = self.model.proto.graph, self.scope.values
+        self.walk.add_initializers(graph, self.scope)
+        for name, array in self.model.constants.items():
+            values[name] = known_tensor(array, self.model.sources[name])
+        for info in graph.input:
+            if info.name not in values:
+                values[info.name] = self.inputs.declare(info)
+        self.inputs.check_settings()
+        for node in graph.node:
+            self._add(node)
+        self.inputs.generate()
+        names = self.model.results or [info.name for info in graph.output]
+        self.builder.outputs = [self.context.name_of(self.scope.tensor(name)) for name in names]
 
-def _opsets_of(proto: Any) -> dict[str, int]:
-    return {_domain(own.domain): own.version for own in proto.opset_import}
-
-
-def _resolved(node: Any, scope: _Scope) -> Any:
-    """A copy with the attributes that it refers to, and with names that tell where it is."""
-    copy = onnx.NodeProto(op_type=node.op_type, domain=_domain(node.domain), input=node.input)
-    copy.output.extend(name and scope.prefix + name for name in node.output)
-    for attribute in node.attribute:
-        given = (
-            scope.attributes.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
-        )
-        if given is not None:
-            copy.attribute.append(given)
-            copy.attribute[-1].name = attribute.name
-    return copy
-
-
-class _Import:
-    def __init__(self, proto: Any, folder: Path) -> None:
-        self.folder, self.context, self.node_count = folder, Context(), 0
-        self.functions = {(own.domain, own.name, own.overload): own for own in proto.functions}
-
-    def graph(self, graph: Any, scope: _Scope) -> list[Tensor]:
-        support(not graph.sparse_initializer, "sparse initializers")
-        for tensor in graph.initializer:
-            scope.values[tensor.name] = known_tensor(
-                storage.array_of(tensor, self.folder), tensor.name
-            )
-        self._nodes(graph.node, scope)
-        return [scope.tensor(info.name) for info in graph.output]
-
-    def _nodes(self, nodes: Sequence[Any], scope: _Scope) -> None:
-        self.node_count += len(nodes)
-        if scope.depth > _DEEPEST:
-            raise InputError(f"functions and branches nest more than {_DEEPEST} deep")
-        support(self.node_count <= _MOST_NODES, f"more than {_MOST_NODES} nodes")
-        for node in nodes:
-            kind = f"{node.domain}.{node.op_type}" if _domain(node.domain) else node.op_type
-            where = f"{kind} {node.name or next(iter(node.output), '')!r}"
-            try:
-                results = self._node(node, kind, scope)
-            except (InputError, UnavailableError) as error:
-                raise error if scope.depth > 2 else type(error)(f"{where}: {error}") from None
-            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-                raise InputError(f"{where} is malformed ({headline(error)})") from error
-            for name, result in itertools.zip_longest(node.output, results[: len(node.output)]):
-                support(result or not name, f"the output {name!r} of {where}")
-                scope.values[name] = result if name else None
-
-    def _node(self, node: Any, kind: str, scope: _Scope) -> Sequence[Tensor | None]:
-        inputs = [scope.find(name) for name in node.input]
-        opset = scope.opsets.get(_domain(node.domain), 1)
-        c = Call(self.context, _resolved(node, scope), inputs, opset)
-        for name, value in c.attributes.items():
-            if isinstance(value, onnx.TensorProto):
-                c.attributes[name] = storage.array_of(value, self.folder)
-        if function := self.functions.get((node.domain, node.op_type, node.overload)):
-            return self._inlined(function, c, scope)
-        if kind in CONTROL:
-            return CONTROL[kind](c, lambda graph, given: self._subgraph(graph, given, scope))
-        if kind in READERS:
-            return self._translated(c, kind)
-        if function := definition_of(c):
-            return self._inlined(function, c, scope)
-        raise UnavailableError("tgdb has no such op")
-
-    def _translated(self, c: Call, kind: str) -> list[Tensor | None]:
-        c.results = [None] if kind == "Constant" else infer_results(c)
-        if fold(c):
-            return c.results
-        first_new = len(self.context.builder.calls)
-        made = READERS[kind](c)
-        fresh = {
-            name: call for call in self.context.builder.calls[first_new:] for name in call.results
+    def _add(self, node: Any) -> None:
+        first, frozen = len(self.builder.calls), len(self.context.frozen_by)
+        self.walk.nodes([node], self.scope)
+        if originals.is_constant(node) or not any(node.output):
+            return
+        names = originals.operands_of(node)
+        operands = [self.context.name_of(self.scope.tensor(x)) if x else None for x in names]
+        results: list[Any] = []
+        for name in node.output:
+            results.append(self._own_result(name, first, [*operands, *results]) if name else None)
+        self.builder.spell([operands, results])
+        assumed = {
+            f"input {x}": self.needs.inputs[x].tolist() for x in names if x in self.needs.inputs
         }
-        sources = frozenset().union(*(x.sources for x in c.inputs if x))
-        results: list[Tensor | None] = []
-        for own, result in zip(made if isinstance(made, list) else [made], c.results):
-            if isinstance(own, Name):
-                support(result, "it, since the shape of its result is known only at run time")
-                assert result and own in fresh
-                result.name, own.wanted = own, result.wanted
-                result.sources = (
-                    frozenset() if result.is_float or result.dtype == "bool" else sources
-                )
-                if not self.context.has_symbols and len(fresh[own].results) == 1:
-                    fresh[own].types = [Type(result.dtype, result.shape)]
-            results.append(result if isinstance(own, Name) else own)
-        return results
+        if len(self.context.frozen_by) > frozen:
+            sizes = self.inputs.sizes.values()
+            assumed |= {f"size {self.builder.spell(size)}": int(size) for size in sizes}
+        last = next(own for own in reversed(self.builder.calls) if {*own.results} & {*results})
+        label, text = originals.label_of(node), self.originals.text_of(node, assumed)
+        last.original = Original(originals.LANGUAGE, label, operands, results, text)
 
-    def _inlined(self, function: Any, c: Call, outer: _Scope) -> list[Tensor | None]:
-        values = dict(itertools.zip_longest(function.input, c.inputs[: len(function.input)]))
-        attributes = {own.name: own for own in [*function.attribute_proto, *c.node.attribute]}
-        prefix, opsets = f"{c.node.output[0]}_", outer.opsets | _opsets_of(function)
-        scope = _Scope(collections.ChainMap(values), opsets, attributes, prefix, outer.depth + 1)
-        self._nodes(function.node, scope)
-        results = [scope.values.get(name) for name in function.output]
-        for result, name in zip(results, c.node.output):
-            if result and result.name and result.name.wanted.startswith(prefix):
-                result.name.wanted = name
-        return results
+    def _own_result(self, name: str, first: int, taken: list[Any]) -> Any:
+        """Each needs a call of its own, even one that is its operand, or is known already."""
+        x = self.scope.tensor(name)
+        self._check_declared(name, x)
+        own = self.context.name_of(x)
+        if own in taken or not any(own in call.results for call in self.builder.calls[first:]):
+            own = self.context.call(name, "alias", own)[0]
+        own.wanted = self.model.sources.get(name, name)
+        self.scope.values[name] = dataclasses.replace(x, name=own, wanted=name)
+        return own
 
-    def _subgraph(self, graph: Any, inputs: Sequence[Any], outer: _Scope) -> list[Tensor]:
-        values = outer.values.new_child({info.name: x for info, x in zip(graph.input, inputs)})
-        return self.graph(graph, dataclasses.replace(outer, values=values, depth=outer.depth + 1))
+    def _declared_shape(self, name: str) -> list[int | None] | None:
+        kind = name in self.originals.declared and self.originals.declared[name].type.tensor_type
+        if not kind or not kind.HasField("shape"):
+            return None
+        return [dim.dim_value if dim.HasField("dim_value") else None for dim in kind.shape.dim]
+
+    def _check_declared(self, name: str, x: Tensor) -> None:
+        """A runtime may rely on the declared shape, so values that break it would be no fair test."""
+        declared, chosen = self._declared_shape(name), self.inputs.chosen
+        if declared is None or not chosen or self.context.has_found_sizes:
+            return
+        if len(declared) != x.rank or any(
+            dim not in (None, -1, own) for dim, own in zip(declared, x.shape)
+        ):
+            raise UnavailableError(
+                f"tgdb finds no values for {', '.join(chosen)} that give {name!r} its declared "
+                "shape; store some in the model, as docs/onnx.md describes"
+            )
+
+    def learn(self) -> bool:
+        """After a failure: whether another attempt would know more."""
+        if self.context.needed is None:
+            return False
+        c, place = self.context.needed
+        declared: Any = self._declared_shape(c.node.output[0])
+        wished = wished_elements(c, place, None if None in (declared or [None]) else declared)
+        more = self.inputs.values_behind(c[place], wished)
+        is_news = bool(more) or not self.needs.folds_all
+        self.needs.inputs |= more
+        self.needs.folds_all |= not more
+        return is_news
+
+    def notes(self) -> list[str]:
+        notes = self.inputs.notes()
+        if self.context.frozen_by:
+            ops = ", ".join(sorted(set(self.context.frozen_by)))
+            notes.append(f"{ops} may hold only at these sizes, so give --set with the .onnx file")
+        return notes
 
 
-def import_model(proto: Any, folder: Path, settings: Mapping[str, str], path: Path) -> list[str]:
-    """Writes a .tg file, and gives notes for the user."""
-    walk, graph = _Import(proto, folder), proto.graph
-    context, constants = walk.context, {tensor.name for tensor in graph.initializer}
-    inputs = Inputs(context, settings, storage.kept_inputs(proto, folder))
-    values: dict[str, Tensor | None] = {
-        info.name: inputs.declare(info) for info in graph.input if info.name not in constants
-    }
-    inputs.check_settings()
-    outputs = walk.graph(graph, _Scope(collections.ChainMap(values), _opsets_of(proto)))
-    inputs.generate()
-    context.builder.outputs = [context.name_of(x) for x in outputs]
-    context.builder.write(path)
-    notes = inputs.notes()
-    if context.frozen_by:
-        ops = ", ".join(sorted(set(context.frozen_by)))
-        notes.append(f"{ops} may hold only at these sizes, so give --set with the .onnx file")
-    return notes
+def spell_model(
+    model: Model, folder: Path, settings: Mapping[str, str], data: DataPolicy
+) -> tuple[Builder, list[str]]:
+    """Gives the graph, and notes for the user. External data lies under `folder`."""
+    needs = _Needs()
+    while True:
+        attempt = _Attempt(model, folder, settings, data, needs)
+        try:
+            attempt.run()
+        except UnavailableError:
+            if not attempt.learn():
+                raise
+        else:
+            return attempt.builder, attempt.notes()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...builder.terms import Dim, Word, greatest
+from ...builder.terms import Dim, Word, greatest, least
 from .call import Call, Tensor, known_tensor, reads, support
 
 _FAR = 2**31 - 1  # exporters write this or more for "to the end"
@@ -44,6 +44,10 @@ def filled(c: Call) -> Any:
 @reads("Range")
 def range_(c: Call) -> Any:
     start, end, step = map(c.number, range(3))
+    if c.results[0] is None:  # ONNX infers no length for the halves
+        c.results[0] = Tensor(
+            c.x.dtype, [max(math.ceil((end - start) / step), 0)], c.node.output[0]
+        )
     if (end - start) * step < 0:
         end = start
     return c.op("arange", start, end, step, dtype=c.dtype)
@@ -162,6 +166,14 @@ def aten_pads(befores: list[int], afters: list[int]) -> list[int]:
     return [width for pair in zip(befores[::-1], afters[::-1]) for width in pair]
 
 
+def _padded(c: Call, widths: list[int], value: Any) -> Any:
+    """A negative width may also cut into the padding of the other side, which ATen refuses."""
+    if min(widths, default=0) >= 0 or max(widths) <= 0:
+        return c.op("constant_pad_nd", c.x, widths, value)
+    grown = c.op("constant_pad_nd", c.x, [greatest(width, 0) for width in widths], value)
+    return c.op("constant_pad_nd", grown, [least(width, 0) for width in widths])
+
+
 @reads("Pad")
 def pad(c: Call) -> Any:
     widths, mode = c.numbers(1, "pads"), c.get("mode", "constant")
@@ -170,7 +182,7 @@ def pad(c: Call) -> Any:
     for axis, before, after in zip(axes, widths, widths[len(axes) :]):
         befores[axis], afters[axis] = before, after
     if mode == "constant":
-        return c.op("constant_pad_nd", c.x, aten_pads(befores, afters), c.number(2, "value", 0))
+        return _padded(c, aten_pads(befores, afters), c.number(2, "value", 0))
     modes = {"reflect": "reflect", "edge": "replicate", "wrap": "circular"}
     support(mode in modes, f"the mode {mode!r}")
     fits = all(

@@ -4,6 +4,7 @@ import functools
 import math
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from ...arrays import numpy_dtype
@@ -12,7 +13,7 @@ from .call import Call, Tensor, reads, support
 
 _SAME_NAME = """Abs Neg Floor Ceil Round Sqrt Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh
     Cosh Tanh Asinh Acosh Atanh Erf Reciprocal Relu Sigmoid HardSwish Mish IsNaN
-    Sign Add Sub Mul Where"""
+    Add Sub Mul Where"""
 _OPS = {kind: kind.lower() for kind in _SAME_NAME.split()}
 _OPS |= {"Equal": "eq", "Less": "lt", "LessOrEqual": "le", "Greater": "gt", "GreaterOrEqual": "ge"}
 _OPS |= {kind: f"logical_{kind.lower()}" for kind in ("And", "Or", "Xor", "Not")}
@@ -22,7 +23,6 @@ _VARIADIC = {"Max": "maximum", "Min": "minimum", "Sum": "add", "Mean": "add"}
 
 @reads(*_OPS)
 def plain(c: Call) -> Any:
-    support(not c.get("broadcast"), "the broadcasting of opsets before 7")
     result = c.op(_OPS[c.kind], *c.inputs)
     return c.cast(result, c.dtype) if c.kind == "Erf" and not c.x.is_float else result
 
@@ -41,14 +41,38 @@ def div(c: Call) -> Any:
 
 @reads("Mod")
 def mod(c: Call) -> Any:
-    return c.op("fmod" if c.get("fmod") else "remainder", c.x, c[1])
+    rest = c.op("fmod" if c.get("fmod") else "remainder", c.x, c[1])
+    return c.op("copysign", rest, c[1]) if c.x.is_float and not c.get("fmod") else rest
+
+
+@reads("Sign")
+def sign(c: Call) -> Any:
+    """ATen's gives 0 for a NaN."""
+    signs = c.op("sign", c.x)
+    return c.op("where", c.op("isnan", c.x), c.x, signs) if c.x.is_float else signs
+
+
+def _whole_power(c: Call, x: Any, dtype: str) -> Any:
+    """As a float, a large exponent may lose its last bit, which decides the sign."""
+    magnitude = c.op("pow", c.op("abs", x), c.cast(c[1], dtype))
+    is_odd = c.op("ne", c.op("bitwise_and", c[1], 1), 0)
+    return c.op("where", is_odd, c.op("copysign", magnitude, x), magnitude)
 
 
 @reads("Pow")
 def power(c: Call) -> Any:
-    if c.x.is_float or not c[1].is_float:
-        return c.op("pow", c.x, c.cast(c[1], c.dtype))
-    return c.cast(c.op("pow", c.cast(c.x, "f64"), c.cast(c[1], "f64")), c.dtype)
+    """The two may differ in dtype, and neither is narrowed to the other's."""
+    base, exponent = c.x, c[1]
+    if base.dtype == exponent.dtype:
+        return c.op("pow", base, exponent)
+    if not base.is_float:
+        wide = "f64" if exponent.is_float else "i64"
+    else:
+        wide = "f64" if "f64" in (base.dtype, exponent.dtype) else "f32"
+    x = c.cast(base, wide)
+    is_whole = base.is_float and not exponent.is_float
+    result = _whole_power(c, x, wide) if is_whole else c.op("pow", x, c.cast(exponent, wide))
+    return result if wide == c.dtype else c.cast(result, c.dtype)
 
 
 @reads("BitShift")
@@ -83,10 +107,21 @@ def dropout(c: Call) -> Any:
     return [c.x, c.op("ones_like", c.x, dtype=mask_dtype)]
 
 
+def _largest(dtype: str) -> float:
+    return float(ml_dtypes.finfo(numpy_dtype(dtype)).max)
+
+
 @reads("Clip")
 def clip(c: Call) -> Any:
-    bounds = [c.optional(1) or c.get("min"), c.optional(2) or c.get("max")]
-    return c.x if bounds == [None, None] else c.op("clamp", c.x, *bounds)
+    """A bound that is left out is the largest finite number: before opset 11, that of f32."""
+    if c.opset < 11:
+        most = _largest("f32") if c.x.dtype in ("f32", "f64") else math.inf
+        return c.op("clamp", c.x, c.get("min", -most), c.get("max", most))
+    bounds = [c.optional(1), c.optional(2)]
+    if c.x.is_float:
+        ends = (c.constant(sign * _largest(c.x.dtype), c.x.dtype) for sign in (-1, 1))
+        bounds = [own or end for own, end in zip(bounds, ends)]
+    return c.op("clamp", c.x, *bounds) if any(bounds) else c.x
 
 
 @reads("LeakyRelu")

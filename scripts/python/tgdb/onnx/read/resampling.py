@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..storage import HALVES
 from .call import Call, reads, support
 
 _ROUNDINGS = {
@@ -44,48 +45,66 @@ def _scales(c: Call) -> list[float]:
     return every
 
 
-def _coordinates(mode: str, old: int, new: int, scale: float) -> Any:
-    places, exact = np.arange(new, dtype=float), old * scale
+def _line(mode: str, old: int, new: int, scale: float) -> tuple[float, float, float]:
+    """Place p of the result lies at (p + before) / divisor + after in the operand."""
     if mode == "asymmetric":
-        return places / scale
-    if mode == "align_corners":
-        return places * (old - 1) / (new - 1) if new > 1 else places
+        return 0, scale, 0
     if mode == "tf_half_pixel_for_nn":
-        return (places + 0.5) / scale
+        return 0.5, scale, 0
+    if mode == "align_corners":
+        return 0, (new - 1) / (old - 1) if new > 1 < old else math.inf, 0
     if mode == "pytorch_half_pixel" and new == 1:
-        return places
+        return 0, 1, 0
     support("half_pixel" in mode, f"the mode {mode!r}")
-    offset = old / 2 * (1 - new / exact) if mode == "half_pixel_symmetric" else 0
-    return offset + (places + 0.5) / scale - 0.5
+    offset = old / 2 * (1 - new / (old * scale)) if mode == "half_pixel_symmetric" else 0
+    return 0.5, scale, offset - 0.5
 
 
-def _taps(c: Call, coordinates: Any, old: int, scale: float) -> tuple[Any, Any]:
-    """The places that each new element is made from, and their weights."""
+def _cubic(c: Call, d: Any, is_near: Any) -> Any:
+    def polynomial(first: float, *rest: float) -> Any:
+        total: Any = first
+        for coefficient in rest:
+            total = c.op("add", c.op("mul", d, total), coefficient)
+        return total
+
+    a = c.get("cubic_coeff_a", -0.75)
+    near, far = polynomial(a + 2, -a - 3, 0, 1), polynomial(a, -5 * a, 8 * a, -4 * a)
+    return c.op("where", c.constant(is_near, "bool"), near, far)
+
+
+def _taps(c: Call, line: tuple[float, float, float], axis: int, scale: float) -> tuple[Any, Any]:
+    """The places that each new element is made from, and their weights. The graph computes those,
+    since a runtime's coordinates have rounding errors, which their bounds must allow for."""
+    (before, divisor, after), old = line, c.x.shape[axis]
     stretch = min(scale, 1.0) if c.get("antialias") else 1.0
-    reach = math.ceil((2 if c.get("mode") == "cubic" else 1) / stretch)
-    places = np.floor(coordinates)[:, None] + np.arange(1 - reach, reach + 1)
-    d, a = np.abs(places - coordinates[:, None]) * stretch, c.get("cubic_coeff_a", -0.75)
-    if c.get("mode") == "cubic":
-        near, far = ((a + 2) * d - (a + 3)) * d * d + 1, ((d - 5) * d + 8) * d * a - 4 * a
-        weights = np.where(d <= 1, near, np.where(d < 2, far, 0))
-    else:
-        weights = np.maximum(1 - d, 0)
+    radius = 2 if c.get("mode") == "cubic" else 1
+    steps, reach = np.arange(c.result.shape[axis])[:, None] + before, math.ceil(radius / stretch)
+    exact = steps / divisor + after
+    places = np.floor(exact) + np.arange(1 - reach, reach + 1)
+    dtype, distances = "f64" if c.dtype == "f64" else "f32", np.abs(places - exact) * stretch
+    rounded = c.op("add", c.op("div", c.constant(steps, dtype), divisor), after)
+    d = c.op("mul", c.op("abs", c.op("sub", c.constant(places, dtype), rounded)), stretch)
+    weights = _cubic(c, d, distances <= 1) if radius == 2 else c.op("rsub", d, 1)
+    counts = distances <= radius
     if c.get("exclude_outside"):
-        weights *= (places >= 0) & (places < old)
-    return places.clip(0, old - 1), weights / weights.sum(axis=1, keepdims=True)
+        counts &= (places >= 0) & (places < old)
+    weights = c.op("where", c.constant(counts, "bool"), weights, 0)
+    return places.clip(0, old - 1), c.op("div", weights, c.op("sum", weights, [1], True))
 
 
 def _resized_along(c: Call, x: Any, axis: int, scale: float) -> Any:
-    old = c.x.shape[axis]
-    coordinates = _coordinates(_transformation(c), old, c.result.shape[axis], scale)
+    old, new = c.x.shape[axis], c.result.shape[axis]
+    before, divisor, after = line = _line(_transformation(c), old, new, scale)
     if c.get("mode", "nearest") == "nearest":
-        places = _ROUNDINGS[_rounding(c)](coordinates.round(6)).clip(0, old - 1)
+        coordinates = ((np.arange(new) + before) / divisor + after).round(6)
+        rounding = "ceil" if c.opset <= 10 and scale < 1 else _rounding(c)
+        places = _ROUNDINGS[rounding](coordinates).clip(0, old - 1)
         return c.op("index_select", x, axis, c.constant(places, "i64"))
     support(c.x.is_float, "interpolation between integers")
-    places, weights = _taps(c, coordinates, old, scale)
-    weights = weights.reshape(*weights.shape, *[1] * (c.x.rank - axis - 1))
+    places, weights = _taps(c, line, axis, scale)
+    weights = c.op("reshape", weights, [*places.shape, *[1] * (c.x.rank - axis - 1)])
     taken = c.op("index", x, [None] * axis + [c.constant(places, "i64")])
-    return c.op("sum", c.op("mul", taken, c.constant(weights, c.dtype)), [axis + 1])
+    return c.op("sum", c.op("mul", taken, weights), [axis + 1])
 
 
 def _as_upsampling(c: Call, scales: list[float]) -> Any:
@@ -113,7 +132,8 @@ def resize(c: Call) -> Any:
     for axis, scale in enumerate(scales):
         if scale != 1 or _transformation(c) == "tf_crop_and_resize":
             x = _resized_along(c, x, axis, scale)
-    return x
+    is_widened = c.x.dtype in HALVES and c.get("mode", "nearest") != "nearest"
+    return c.cast(x, c.x.dtype) if is_widened else x
 
 
 @reads("GridSample")
