@@ -150,7 +150,7 @@ class Format(Adapter):
         raise NotImplementedError
 
     def reimport(self, graph: Graph, edit: Mapping[str, Any], lent: Sequence[Any]) -> str:
-        """For one with a `language`: the .tg text of a graph after core/reduce/reimport.c's edit."""
+        """For one with a `language`: the .tg text after an edit of core/reduce/reimport.c."""
         raise NotImplementedError
 
     def write(self, graph: Graph, path: Path) -> Path | None:

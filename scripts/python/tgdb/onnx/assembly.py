@@ -108,8 +108,8 @@ class Assembly:
                 )
                 if present is not None and json.dumps(present) != entry.value:
                     raise InputError(
-                        f"'{part.results[0].name}' was imported for the {entry.key} = {entry.value}, "
-                        "and holds for no other; give --set with the .onnx file"
+                        f"'{part.results[0].name}' was imported for the {entry.key} = "
+                        f"{entry.value}, and holds for no other; give --set with the .onnx file"
                     )
 
     def _node_of(self, part: Part) -> Any:

@@ -1,4 +1,4 @@
-"""Prints each model's ops, and why ONNX Runtime cannot open it, though it can without optimisations."""
+"""Prints each model's ops, and why ONNX Runtime cannot open it with optimisations."""
 
 import sys
 

@@ -95,7 +95,7 @@ class _Attempt:
         return [dim.dim_value if dim.HasField("dim_value") else None for dim in kind.shape.dim]
 
     def _check_declared(self, name: str, x: Tensor) -> None:
-        """A runtime may rely on the declared shape, so values that break it would be no fair test."""
+        """A runtime may rely on the declared shape, so the chosen values must give it."""
         declared, chosen = self._declared_shape(name), self.inputs.chosen
         if declared is None or not chosen or self.context.has_found_sizes:
             return
