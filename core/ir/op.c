@@ -75,8 +75,8 @@ static Param parse_param(const char **text) {
 /* Namespaces are lower case and come before the op; "prims.iota.default" has all three parts. */
 static void parse_name(Op *op, const char **text) {
     const char *start = *text;
-    if (!take(text, "tg."))
-        take(text, "prims.");
+    if (!take(text, "tg.") && !take(text, "prims."))
+        take(text, "quantized_decomposed.");
     take_until(text, ".(");
     op->name = arena_strndup(&table.arena, start, (size_t)(*text - start));
     op->overloads = take(text, ".") ? take_until(text, "(") : "default";

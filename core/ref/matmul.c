@@ -241,6 +241,15 @@ static DType half_among_operands(const Node *node) {
     return F32;
 }
 
+/* How many terms tensor cores add up before a library moves their total into an f32. Only products
+ * of minifloats have the flag. */
+static double short_run_of(const Node *node) {
+    for (int i = 0; i < node->op->params.count; i++)
+        if (str_equal(node->op->params.items[i].name, "use_fast_accum"))
+            return node->args[i].flag ? INFINITY : 128;
+    return 0;
+}
+
 /* Many roundings of one term add up like a random walk. */
 static ProductModel product_model(const Product *p, const Leeway roundings[2]) {
     const int64_t least_split = 256;
@@ -253,6 +262,8 @@ static ProductModel product_model(const Product *p, const Leeway roundings[2]) {
         model.split_rounding = two_to_the(-dtypes[half].precision);
     if (is_f32 && options->uses_gpu_libraries && strstr(p->e->op->op->name, "conv"))
         model.jitter += 0x1p-16;
+    if (options->uses_gpu_libraries)
+        model.short_run = short_run_of(p->e->op);
     for (int side = 0; side < 2; side++) {
         double count = (double)roundings[side].roundings;
         if (count > 0)

@@ -3,15 +3,18 @@
 
 #include <string.h>
 
+static bool names_own_namespace(const Op *op) { /* one of PyTorch's */
+    return str_starts_with(op->name, "aten.") || str_starts_with(op->name, "prims.") ||
+           str_starts_with(op->name, "quantized_decomposed.");
+}
+
 bool op_is_custom(const Op *op) {
     const char *dot = strchr(op->name, '.');
-    return op->prim == P_OPAQUE && dot && strchr(dot + 1, '.') &&
-           !str_starts_with(op->name, "prims.") && !str_starts_with(op->name, "aten.");
+    return op->prim == P_OPAQUE && dot && strchr(dot + 1, '.') && !names_own_namespace(op);
 }
 
 void op_print_python_path(Text *out, const Op *op) {
-    bool has_namespace = op_is_custom(op) || str_starts_with(op->name, "prims.") ||
-                         str_starts_with(op->name, "aten.");
+    bool has_namespace = op_is_custom(op) || names_own_namespace(op);
     text_printf(out, "%s%s", has_namespace ? "" : "aten.", op->name);
 }
 

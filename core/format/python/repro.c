@@ -164,12 +164,13 @@ bool repro_write(const Graph *graph, const char *path, const char *device, const
     bool ok = python_print(&code, graph, &(PythonOptions){NULL, print_data, &large}, d);
     text_printf(&out,
                 "\"\"\"Fails while torch.compile and eager disagree on `program`.\"\"\"\n\n%s"
-                "import torch\nimport torch._dynamo\nimport torch._inductor.config\n%s\n"
+                "import torch\nimport torch._dynamo\nimport torch._inductor.config\n%s%s\n"
                 "aten = torch.ops.aten\ndevice = \"%s\"\n"
                 "%s",
                 large.length ? "import pathlib\n\n" : "",
                 strstr(text_str(&code), "ops.prims.") ? "import torch._inductor.inductor_prims\n"
                                                       : "",
+                strstr(text_str(&code), "ops.quantized_decomposed.") ? "import torch.ao.quantization.fx._decomposed\n" : "",
                 device, str_equal(device, "cuda") ? full_precision_text : "");
     if (setup)
         text_printf(&out, "\n\n%s", setup);

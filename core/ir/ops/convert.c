@@ -53,24 +53,9 @@ static Value *convert_element_type(const Call *c) {
     return t_cast(c->x[0], c->arg[1].dtype);
 }
 
-static Value *cast_in_own_order(Value *x, DType dtype) {
-    DimOrder order = value_order(x);
-    return t_unpermute(t_cast(t_permute(x, &order), dtype), &order);
-}
-
 static Value *type_as(const Call *c) {
-    return cast_in_own_order(c->x[0], c->x[1]->dtype);
-}
-
-/* Arithmetic loses the payload of a NaN, so the bits of a float cannot be had exactly. */
-static Value *same_bits(const Call *c) {
-    DType to = c->arg[1].dtype;
-    bool is_cast = dtype_is_integral(c->dtype) && dtype_kind(to) == KIND_INT &&
-                   dtypes[to].bytes == dtypes[c->dtype].bytes;
-    if (to != c->dtype && !is_cast)
-        graph_unsupported(c->graph, "tgdb lacks seeing the bits of %s as %s", dtype_name(c->dtype),
-                          dtype_name(to));
-    return cast_in_own_order(c->x[0], to);
+    DimOrder order = value_order(c->x[0]);
+    return t_unpermute(t_cast(t_permute(c->x[0], &order), c->x[1]->dtype), &order);
 }
 
 static Value *copy(const Call *c) {
@@ -138,7 +123,6 @@ const OpRow convert_ops[] = {
      to, OP_VIEW},
     {"type_as(Tensor self, Tensor other)", type_as, OP_VIEW},
     {"prims.convert_element_type(Tensor a, DType dtype)", convert_element_type, OP_ELEMENTWISE},
-    {"view.dtype(Tensor self, DType dtype)", same_bits, OP_VIEW | OP_FALSE_VIEW | OP_HAS_COPY},
     {"copy(Tensor self, Operand src, bool non_blocking=false)", copy, OP_KEEPS_ORDER | OP_IN_PLACE},
     {"item(Tensor self)", item, OP_SCALAR},
     {"_local_scalar_dense(Tensor self)", item, OP_SCALAR},

@@ -45,6 +45,14 @@ typedef struct Stretch {
     ProductModel product;
 } Stretch;
 
+/* Hopper's tensor cores align the terms of 8-bit floats with their running total, and cut each
+ * after 14 bits, towards zero. So the errors add up as far as the terms' signs agree. `seen` is the
+ * largest partial sum, and `spread` the root of the sum of the terms' squares. */
+IN_LOOPS double short_sum_error(double run, const Terms *t, double seen, double spread) {
+    double n = t->count, share = smaller(run / n, 1), total = seen * share + spread * sqrt(share);
+    return 0x1p-13 * total * (0.75 * sqrt(n) + n * (smaller(seen / t->magnitude, 1) / 2 + 1.0 / 128));
+}
+
 /* Terms are alike only if both factors are. The root of the sum of their squares is at most the
  * product of the factors' 4-norms. */
 IN_LOOPS Terms terms_of(const Stretch *s, int i) {
@@ -60,6 +68,8 @@ IN_LOOPS Terms terms_of(const Stretch *s, int i) {
                  s->product.truncation * (0.125 + smaller(size / t.magnitude, 1));
     t.added = s->product.jitter * smaller(2 * spread + seen + repeated, t.magnitude) +
               s->product.split_rounding * smaller(2 * spread + 3 * seen, 2 * t.magnitude);
+    if (s->product.short_run > 0)
+        t.added += short_sum_error(s->product.short_run, &t, seen, spread);
     return t;
 }
 

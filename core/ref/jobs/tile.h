@@ -26,6 +26,7 @@ typedef struct ProductModel {
     double jitter;     /* each term may be off by this share, independently of the others */
     double truncation; /* 1 if sums are cut off, as tensor cores do: errors then have one sign */
     double split_rounding; /* partial products may be rounded by this share before they are added */
+    double short_run; /* so many terms in a row may be added up with only 14 significant bits */
 } ProductModel;
 
 /* Gives the totals their bounds, and stores them. An item is a row, or `span` elements of one. */

@@ -20,6 +20,7 @@ from ..errors import CrashError, UnavailableError, explanation, headline, last_f
 from ..target import Graph, Result
 from . import settings
 from .inductor import margins
+from .read.spelling import NAMESPACES
 from .tensors import as_tensor, leaves, same_bits, storage_key
 
 _serials = itertools.count()
@@ -30,10 +31,11 @@ _WHOLE_GRAPH = {"capture_scalar_outputs": True, "capture_dynamic_output_shape_op
 _WHOLE_GRAPH["suppress_errors"] = False
 
 
-def _register_prims() -> None:
-    """Those that only Inductor's dumps use."""
-    with contextlib.suppress(ImportError):
-        importlib.import_module("torch._inductor.inductor_prims")
+def _register(namespace: str) -> None:
+    """Some of PyTorch's own ops exist only once their module is imported."""
+    if NAMESPACES.get(namespace):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(NAMESPACES[namespace])
 
 
 def import_compiler() -> None:
@@ -46,8 +48,7 @@ def import_compiler() -> None:
 def find_op(name: str) -> Any:
     """An op of the dispatcher, by its path under torch.ops; never any other attribute."""
     namespace, base, *overload = name.split(".")
-    if namespace == "prims":
-        _register_prims()
+    _register(namespace)
     packet = getattr(getattr(torch.ops, namespace, None), base, None)
     names = overload or (
         packet.overloads() if isinstance(packet, torch._ops.OpOverloadPacket) else []
@@ -138,8 +139,9 @@ class Program:
 
     def _prepare(self, text: str) -> dict[str, Any]:
         require_device(self.device)
-        if "torch.ops.prims." in text:
-            _register_prims()
+        for own in NAMESPACES:
+            if f"torch.ops.{own}." in text:
+                _register(own)
         serial = next(_serials)
         name = f"<graph {serial}>"
         linecache.cache.pop(f"<graph {serial - _SOURCES_KEPT}>", None)

@@ -72,6 +72,12 @@ SCALAR_OPS |= {
     ]
     if hasattr(torch, f"_sym_{name}")
 }
+# Those of PyTorch's own ops, each with the module that adds to it.
+NAMESPACES = {
+    "aten": "",
+    "prims": "torch._inductor.inductor_prims",
+    "quantized_decomposed": "torch.ao.quantization.fx._decomposed",
+}
 
 
 @dataclasses.dataclass
@@ -85,14 +91,14 @@ class Spelling:
 
     @property
     def is_custom(self) -> bool:
-        return self.name.count(".") == 2 and not self.name.startswith("prims.")
+        return self.name.count(".") == 2 and self.name.split(".")[0] not in NAMESPACES
 
 
 def _name_of(namespace: str, op: str, overload: str) -> str:
-    if namespace not in ("aten", "prims"):
+    if namespace not in NAMESPACES:
         return f"{namespace}.{op}.{overload}"
     suffix = "" if overload == "default" else f".{overload}"
-    return f"{op}{suffix}" if namespace == "aten" else f"prims.{op}{suffix}"
+    return f"{op}{suffix}" if namespace == "aten" else f"{namespace}.{op}{suffix}"
 
 
 def _writing_to_copies(call: Spelling, places: list[int]) -> Spelling:
