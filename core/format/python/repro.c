@@ -170,7 +170,9 @@ bool repro_write(const Graph *graph, const char *path, const char *device, const
                 large.length ? "import pathlib\n\n" : "",
                 strstr(text_str(&code), "ops.prims.") ? "import torch._inductor.inductor_prims\n"
                                                       : "",
-                strstr(text_str(&code), "ops.quantized_decomposed.") ? "import torch.ao.quantization.fx._decomposed\n" : "",
+                strstr(text_str(&code), "ops.quantized_decomposed.")
+                    ? "import torch.ao.quantization.fx._decomposed\n"
+                    : "",
                 device, str_equal(device, "cuda") ? full_precision_text : "");
     if (setup)
         text_printf(&out, "\n\n%s", setup);

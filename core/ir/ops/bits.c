@@ -108,7 +108,8 @@ static Value *same_bits(const Call *c) {
         graph_unsupported(c->graph, "tgdb lacks seeing the bits of %s as %s", dtype_name(from),
                           dtype_name(to));
     if (dtypes[from].bytes != dtypes[to].bytes)
-        return t_from_bits(resized_words(c, t_bits_of(c->x[0]), dtypes[from].bytes, dtypes[to].bytes), to);
+        return t_from_bits(
+            resized_words(c, t_bits_of(c->x[0]), dtypes[from].bytes, dtypes[to].bytes), to);
     DimOrder order = value_order(c->x[0]);
     Value *x = t_permute(c->x[0], &order);
     bool is_cast = dtype_is_integral(from) && dtype_is_integral(to);

@@ -49,7 +49,8 @@ static Value *slices_at(Value *x, Value *places) {
 static Value *product_of_ragged_lines(const Call *c, Value *matrix, Value *batch) {
     Size lines = matrix->shape[0];
     Groups g = groups_along(c, lines);
-    require(c, size_equal(g.count, batch->shape[0]), "needs an offset for each matrix of the batch");
+    require(c, size_equal(g.count, batch->shape[0]),
+            "needs an offset for each matrix of the batch");
     if (size_equal(lines, size_of(0)))
         return t_matmul(matrix, t_transpose(t_select(batch, 0, size_of(0)), 0, 1));
     Size height = size_floordiv(size_add(lines, size_offset(g.count, -1)), g.count);
@@ -61,7 +62,8 @@ static Value *product_of_ragged_lines(const Call *c, Value *matrix, Value *batch
     Shape all = SHAPE(tiles, height);
     Value *slots = t_reshape(t_iota(c->graph, shape_count(&all)), &all);
     Value *sources = clamped(t_sub(slots, t_unsqueeze(picked(shifts, of_tile), 1)), lines);
-    Value *products = t_matmul(slices_at(matrix, sources), t_transpose(slices_at(batch, of_tile), 1, 2));
+    Value *products =
+        t_matmul(slices_at(matrix, sources), t_transpose(slices_at(batch, of_tile), 1, 2));
     Shape flat = SHAPE(shape_count(&all), batch->shape[1]);
     Value *numbers = t_iota(c->graph, lines);
     Value *places = clamped(t_add(numbers, picked(shifts, owners(g.ends, lines))), flat.dim[0]);
@@ -113,7 +115,8 @@ static Value *scales_of_lines(const Call *c, Value *scale, Shape lines) {
     if (scale->dtype != F32)
         graph_unsupported(c->graph, "tgdb lacks the scales of blocks in a grouped product");
     require(c, value_count(scale).value == shape_count(&lines).value,
-            "the scale %s should have the shape %s", value_type_text(scale), shape_text(c->graph, &lines));
+            "the scale %s should have the shape %s", value_type_text(scale),
+            shape_text(c->graph, &lines));
     return t_reshape(scale, &lines);
 }
 
@@ -123,11 +126,14 @@ static Value *scaled_by_lines(const Call *c, Value *const scales[2]) {
     bool has_ragged_inner = c->x[0]->rank == 2 && c->x[1]->rank == 2;
     for (int side = 0; side < 2; side++) {
         Value *x = factor(c, side);
-        require(c, dtype_is_minifloat(x->dtype), "needs floats of 8 bits, got %s", dtype_name(x->dtype));
+        require(c, dtype_is_minifloat(x->dtype), "needs floats of 8 bits, got %s",
+                dtype_name(x->dtype));
         factors[side] = t_widen(x);
         if (!has_ragged_inner)
-            factors[side] = t_mul(factors[side],
-                t_append_dims(scales_of_lines(c, scales[side], shape_from(x->shape, x->rank - 1)), 1));
+            factors[side] =
+                t_mul(factors[side],
+                      t_append_dims(
+                          scales_of_lines(c, scales[side], shape_from(x->shape, x->rank - 1)), 1));
     }
     Value *sums = grouped(c, factors[0], factors[1]);
     for (int side = 0; has_ragged_inner && side < 2; side++) {

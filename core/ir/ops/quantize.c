@@ -11,7 +11,8 @@ static Value *parameter(const Call *c, int index, DType of_number) {
     if (!own)
         return operand_in(c, is_given(c, index) ? c->arg[index] : arg_int(0), of_number);
     if (c->variant != PER_CHANNEL) {
-        require(c, value_count(own).value == 1, "'%s' must have one element", c->op->params.items[index].name);
+        require(c, value_count(own).value == 1, "'%s' must have one element",
+                c->op->params.items[index].name);
         return t_reshape(own, &(Shape){0});
     }
     int axis = dim_arg(c, 3, x);
@@ -41,9 +42,11 @@ static Value *quantize(const Call *c) {
 
 static Value *dequantize(const Call *c) {
     DType dtype = dtype_arg(c, param_place(c, "out_dtype"), F32);
-    require(c, c->dtype == arg_named(c, "dtype").dtype, "the input must have the dtype that is named");
+    require(c, c->dtype == arg_named(c, "dtype").dtype,
+            "the input must have the dtype that is named");
     Value *zero = t_cast(parameter(c, 2, F32), F32);
-    Value *steps = t_may_round(t_sub(t_may_round(t_copy(t_cast(c->x[0], F32)), dtype), zero), dtype);
+    Value *steps =
+        t_may_round(t_sub(t_may_round(t_copy(t_cast(c->x[0], F32)), dtype), zero), dtype);
     return t_cast(t_mul(steps, scale_in_f32(c)), dtype);
 }
 
@@ -55,14 +58,16 @@ static Value *in_rows(const Call *c, int index) {
         return x;
     require(c, c->x[0]->rank == 2, "needs a matrix");
     Size width = size_min(arg_named(c, "group_size").size, c->x[0]->shape[1]);
-    require(c, width.value > 0 && c->x[0]->shape[1].value % width.value == 0, "group_size must divide the last dim");
+    require(c, width.value > 0 && c->x[0]->shape[1].value % width.value == 0,
+            "group_size must divide the last dim");
     Shape rows = SHAPE(size_floordiv(value_count(c->x[0]), width), index ? size_of(1) : width);
     return t_reshape(x, &rows);
 }
 
 static Value *quantize_rows(const Call *c) {
     Value *inverses = T_CALL(c, "reciprocal", arg_value(in_rows(c, 1)));
-    Value *steps = CALL("add", CALL("mul", in_rows(c, 0), arg_value(inverses)), arg_value(in_rows(c, 2)));
+    Value *steps =
+        CALL("add", CALL("mul", in_rows(c, 0), arg_value(inverses)), arg_value(in_rows(c, 2)));
     return t_reshape_as(limited(c, t_unary(P_ROUND, t_widen(steps))), c->x[0]);
 }
 
@@ -78,7 +83,8 @@ typedef struct Range {
 } Range;
 
 static Range range_along(Value *x, DimSet dims) {
-    return (Range){t_minn(t_reduce(t_widen(x), P_MIN, dims), 0), t_maxn(t_reduce(t_widen(x), P_MAX, dims), 0)};
+    return (Range){t_minn(t_reduce(t_widen(x), P_MIN, dims), 0),
+                   t_maxn(t_reduce(t_widen(x), P_MAX, dims), 0)};
 }
 
 static Value *choose_for_tensor(const Call *c) {
@@ -86,8 +92,10 @@ static Value *choose_for_tensor(const Call *c) {
     double least = (double)int_arg(c, 1), most = (double)int_arg(c, 2);
     require(c, least < most, "needs quant_min < quant_max");
     Range r = range_along(t_flatten(c->x[0]), 1);
-    Value *width = is_symmetric ? t_muln(t_max(t_neg(r.low), r.high), 2) : t_may_round(t_sub(r.high, r.low), c->dtype);
-    Value *scale = t_max(t_may_round(t_divn(width, most - least), c->dtype), operand_in(c, c->arg[3], width->dtype));
+    Value *width = is_symmetric ? t_muln(t_max(t_neg(r.low), r.high), 2)
+                                : t_may_round(t_sub(r.high, r.low), c->dtype);
+    Value *scale = t_max(t_may_round(t_divn(width, most - least), c->dtype),
+                         operand_in(c, c->arg[3], width->dtype));
     yield(c, t_cast(scale, F64));
     if (is_symmetric)
         return t_expand_as(t_const(c->graph, arg_int(c->arg[4].dtype == U8 ? 128 : 0), I64), scale);
@@ -113,11 +121,15 @@ static Value *choose_asymmetric_for_tokens(const Call *c) {
     Range r = range_along(c->x[0], last_dim(c));
     Value *width = t_may_round(t_sub(r.high, r.low), c->dtype);
     Value *scale = t_maxn(t_may_round(t_divn(width, UINT8_MAX), c->dtype), FLT_EPSILON);
-    Value *low = t_may_round(t_div(r.low, scale), c->dtype), *high = t_may_round(t_div(r.high, scale), c->dtype);
-    Value *errors = t_add(t_may_round(t_addn(low, INT8_MIN), c->dtype), t_may_round(t_addn(high, INT8_MAX), c->dtype));
-    Value *zero = t_where(t_gtn(errors, 0), t_sub(t_number(low, INT8_MIN), low), t_sub(t_number(high, INT8_MAX), high));
+    Value *low = t_may_round(t_div(r.low, scale), c->dtype),
+          *high = t_may_round(t_div(r.high, scale), c->dtype);
+    Value *errors = t_add(t_may_round(t_addn(low, INT8_MIN), c->dtype),
+                          t_may_round(t_addn(high, INT8_MAX), c->dtype));
+    Value *zero = t_where(t_gtn(errors, 0), t_sub(t_number(low, INT8_MIN), low),
+                          t_sub(t_number(high, INT8_MAX), high));
     yield(c, t_cast(scale, F64));
-    return t_cast(t_unary(P_ROUND, t_minn(t_maxn(t_may_round(zero, c->dtype), INT8_MIN), INT8_MAX)), I64);
+    return t_cast(t_unary(P_ROUND, t_minn(t_maxn(t_may_round(zero, c->dtype), INT8_MIN), INT8_MAX)),
+                  I64);
 }
 
 static Value *convert(const Call *c) {
@@ -141,23 +153,30 @@ const OpRow quantize_ops[] = {
     {Q "dequantize_per_tensor" NUMBERS LIMITS OUT_DTYPE, dequantize, DEQUANTIZES},
     {Q "dequantize_per_tensor.tensor" TENSORS LIMITS OUT_DTYPE, dequantize, DEQUANTIZES},
     {Q "dequantize_per_tensor.tensor2" TENSORS TENSOR_LIMITS OUT_DTYPE, dequantize, DEQUANTIZES},
-    {Q "quantize_per_channel(Tensor input, Tensor scales, Tensor zero_points, int axis, " LIMITS ")",
+    {Q "quantize_per_channel(Tensor input, Tensor scales, Tensor zero_points, int axis, " LIMITS
+       ")",
      quantize, QUANTIZES, PER_CHANNEL},
-    {Q "dequantize_per_channel(Tensor input, Tensor scales, Tensor? zero_points, int axis, " LIMITS OUT_DTYPE,
+    {Q "dequantize_per_channel(Tensor input, Tensor scales, Tensor? zero_points, int axis, " LIMITS
+         OUT_DTYPE,
      dequantize, DEQUANTIZES, PER_CHANNEL},
     {Q "quantize_per_token(Tensor input, Tensor scales, Tensor zero_points, " LIMITS ")",
      quantize_rows, QUANTIZES, PER_TOKEN},
-    {Q "dequantize_per_token(Tensor input, Tensor scales, Tensor zero_points, " LIMITS ", DType output_dtype)",
+    {Q "dequantize_per_token(Tensor input, Tensor scales, Tensor zero_points, " LIMITS
+       ", DType output_dtype)",
      dequantize_rows, DEQUANTIZES, PER_TOKEN},
-    {Q "quantize_per_channel_group(Tensor input, Tensor scales, Tensor zero_points, " LIMITS ", int group_size)",
+    {Q "quantize_per_channel_group(Tensor input, Tensor scales, Tensor zero_points, " LIMITS
+       ", int group_size)",
      quantize_rows, OP_FLOATS_ONLY, PER_GROUP},
-    {Q "dequantize_per_channel_group(Tensor input, Tensor scales, Tensor? zero_points, " LIMITS ", int group_size, DType output_dtype)",
+    {Q "dequantize_per_channel_group(Tensor input, Tensor scales, Tensor? zero_points, " LIMITS
+       ", int group_size, DType output_dtype)",
      dequantize_rows, OP_NO_COMPLEX, PER_GROUP},
     {Q "choose_qparams.tensor" CHOICE, choose_for_tensor, OP_FLOATS_ONLY, false},
     {Q "choose_qparams_symmetric.tensor" CHOICE, choose_for_tensor, OP_FLOATS_ONLY, true},
     {Q "choose_qparams_per_token(Tensor input, DType dtype)", choose_for_tokens, OP_FLOATS_ONLY},
-    {Q "choose_qparams_per_token_asymmetric(Tensor input, DType dtype)", choose_asymmetric_for_tokens, OP_FLOATS_ONLY},
-    {Q "_choose_qparams_per_token_asymmetric_impl(Tensor input, DType dtype)", choose_asymmetric_for_tokens, OP_FLOATS_ONLY},
+    {Q "choose_qparams_per_token_asymmetric(Tensor input, DType dtype)",
+     choose_asymmetric_for_tokens, OP_FLOATS_ONLY},
+    {Q "_choose_qparams_per_token_asymmetric_impl(Tensor input, DType dtype)",
+     choose_asymmetric_for_tokens, OP_FLOATS_ONLY},
     {Q "convert_element_type.no_fuse(Tensor input, DType dtype)", convert, OP_ELEMENTWISE},
     {0},
 };

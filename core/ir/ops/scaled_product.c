@@ -21,14 +21,17 @@ static Factor unscaled_factor(const Call *c, int side) {
     require_rank(c, side, 2);
     Value *x = side ? t_transpose(c->x[1], 0, 1) : c->x[0];
     if (dtype_has(x->dtype, PACKED))
-        x = t_from_bits(t_merge_last_dims(t_split_fields(t_bits_of(x), 2, 4)), dtypes[x->dtype].unpacked);
-    require(c, dtype_is_minifloat(x->dtype), "needs floats of 8 or 4 bits, got %s", dtype_name(x->dtype));
+        x = t_from_bits(t_merge_last_dims(t_split_fields(t_bits_of(x), 2, 4)),
+                        dtypes[x->dtype].unpacked);
+    require(c, dtype_is_minifloat(x->dtype), "needs floats of 8 or 4 bits, got %s",
+            dtype_name(x->dtype));
     return (Factor){t_widen(x)};
 }
 
 static Value *in_shape(const Call *c, Value *scale, Shape shape) {
     require(c, value_count(scale).value == shape_count(&shape).value,
-            "the scale %s should have %lld elements", value_type_text(scale), (long long)shape_count(&shape).value);
+            "the scale %s should have %lld elements", value_type_text(scale),
+            (long long)shape_count(&shape).value);
     return t_reshape(scale, &shape);
 }
 
@@ -53,9 +56,11 @@ static Value *repeated(const Call *c, Value *scale, int dim, int64_t block, Size
 }
 
 /* A scale of blocks is [lines or their blocks, blocks], unless it is swizzled. */
-static void apply_scale(const Call *c, Factor *factor, Value *scale, Recipe recipe, Swizzle swizzle) {
+static void apply_scale(const Call *c, Factor *factor, Value *scale, Recipe recipe,
+                        Swizzle swizzle) {
     Size lines = factor->numbers->shape[0], inner = factor->numbers->shape[1];
-    require(c, scale->dtype == F32 || dtype_is_minifloat(scale->dtype), "takes no scale in %s", dtype_name(scale->dtype));
+    require(c, scale->dtype == F32 || dtype_is_minifloat(scale->dtype), "takes no scale in %s",
+            dtype_name(scale->dtype));
     scale = t_widen(scale);
     if (recipe <= PER_LINE) {
         scale = in_shape(c, scale, SHAPE(recipe == PER_LINE ? lines : size_of(1), size_of(1)));
@@ -97,7 +102,8 @@ static Recipe inferred_recipe(const Value *numbers, const Value *scale) {
 
 static Value *scaled_product(const Call *c) {
     if (is_given(c, 5) && dtype_is_minifloat(dtype_arg(c, 6, c->dtype)))
-        graph_unsupported(c->graph, "tgdb lacks scale_result, which PyTorch's devices apply differently");
+        graph_unsupported(c->graph,
+                          "tgdb lacks scale_result, which PyTorch's devices apply differently");
     Factor factors[2];
     for (int side = 0; side < 2; side++) {
         factors[side] = unscaled_factor(c, side);
@@ -121,7 +127,8 @@ static bool has_inner_dim_first(const Value *numbers, const Value *scale) {
 
 static Factor factor_with_recipes(const Call *c, int side) {
     Factor factor = unscaled_factor(c, side);
-    Arg scales = c->arg[2 + 3 * side], recipes = c->arg[3 + 3 * side], swizzles = c->arg[4 + 3 * side];
+    Arg scales = c->arg[2 + 3 * side], recipes = c->arg[3 + 3 * side],
+        swizzles = c->arg[4 + 3 * side];
     require(c, scales.count > 0 && recipes.count == scales.count, "needs a recipe for each scale");
     for (int level = 0; level < scales.count; level++) {
         Value *scale = scales.items[level].value;
@@ -129,7 +136,8 @@ static Factor factor_with_recipes(const Call *c, int side) {
         int64_t swizzle = level < swizzles.count ? size_fixed(swizzles.items[level].size) : 0;
         if (recipe < 0 || recipe > BY_128_SQUARED || swizzle < 0 || swizzle > SWIZZLED_32_4_4)
             graph_unsupported(c->graph, "tgdb lacks this recipe or swizzle");
-        if (recipe == BY_128_SQUARED && scale->rank == 2 && has_inner_dim_first(factor.numbers, scale))
+        if (recipe == BY_128_SQUARED && scale->rank == 2 &&
+            has_inner_dim_first(factor.numbers, scale))
             scale = t_transpose(scale, 0, 1);
         apply_scale(c, &factor, scale, (Recipe)recipe, (Swizzle)swizzle);
     }
@@ -138,8 +146,9 @@ static Factor factor_with_recipes(const Call *c, int side) {
 
 static Value *product_with_recipes(const Call *c) {
     Arg dims = arg_named(c, "contraction_dim");
-    require(c, dims.count == 0 || (dims.count == 2 && wrap_dim(c, dims.items[0].size.value, 2) == 1 &&
-                                   wrap_dim(c, dims.items[1].size.value, 2) == 0),
+    require(c,
+            dims.count == 0 || (dims.count == 2 && wrap_dim(c, dims.items[0].size.value, 2) == 1 &&
+                                wrap_dim(c, dims.items[1].size.value, 2) == 0),
             "contraction_dim must be [1, 0]");
     Factor first = factor_with_recipes(c, 0);
     return product_of(c, (Factor[]){first, factor_with_recipes(c, 1)});

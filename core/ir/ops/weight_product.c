@@ -24,17 +24,20 @@ static Value *product_with_bytes(const Call *c) {
 static Value *product_with_nibbles(const Call *c, Value *nibbles) {
     Size outputs = nibbles->shape[0], inner = nibbles->shape[1], group = c->arg[2].size;
     Value *pairs = c->x[3];
-    require(c, group.value > 0 && inner.value % group.value == 0, "qGroupSize must divide the inner size");
+    require(c, group.value > 0 && inner.value % group.value == 0,
+            "qGroupSize must divide the inner size");
     Size groups = size_floordiv(inner, group);
     Shape wanted = SHAPE(groups, outputs, size_of(2)), own = value_shape(pairs);
-    require(c, shape_equal(&own, &wanted), "qScaleAndZeros must have the shape %s", shape_text(c->graph, &wanted));
+    require(c, shape_equal(&own, &wanted), "qScaleAndZeros must have the shape %s",
+            shape_text(c->graph, &wanted));
     require_same_dtypes(c, c->x[0], pairs);
     pairs = t_transpose(t_widen(pairs), 0, 1);
     Shape by_group = SHAPE(outputs, groups, group);
     Value *centred = t_reshape(t_cast(t_subn(nibbles, 8), pairs->dtype), &by_group);
     Value *weights = t_add(t_mul(centred, t_narrow(pairs, 2, size_of(0), size_of(1))),
                            t_narrow(pairs, 2, size_of(1), size_of(1)));
-    return t_cast(times_weights(c, t_may_round(t_copy(t_merge_last_dims(weights)), c->dtype)), c->dtype);
+    return t_cast(times_weights(c, t_may_round(t_copy(t_merge_last_dims(weights)), c->dtype)),
+                  c->dtype);
 }
 
 /* How PyTorch packs on this processor: in panels of so many outputs, which lie [inner, outputs].
@@ -77,17 +80,21 @@ static Value *repacked_for_cpu(const Call *c, Value *x, bool packs) {
     Value *parts[2];
     int count = 0;
     if (outputs > rest)
-        parts[count++] = repacked_panels(t_narrow(x, 0, size_of(0), size_of(outputs - rest)), panels.width, panels.pairs_halves, packs);
+        parts[count++] = repacked_panels(t_narrow(x, 0, size_of(0), size_of(outputs - rest)),
+                                         panels.width, panels.pairs_halves, packs);
     if (rest > 0)
-        parts[count++] = repacked_panels(t_narrow(x, 0, size_of(outputs - rest), size_of(rest)), rest, false, packs);
+        parts[count++] = repacked_panels(t_narrow(x, 0, size_of(outputs - rest), size_of(rest)),
+                                         rest, false, packs);
     return count == 1 ? parts[0] : t_cat(parts, count, 0);
 }
 
 static Value *pack_for_cpu(const Call *c) {
     require_rank(c, 0, 2);
-    require(c, c->dtype == I32 && c->x[0]->shape[1].value % 2 == 0, "needs i32 weights with an even inner size");
+    require(c, c->dtype == I32 && c->x[0]->shape[1].value % 2 == 0,
+            "needs i32 weights with an even inner size");
     Value *nibbles = t_cast(c->x[0], I64);
-    Value *bytes = repacked_for_cpu(c, t_open_where(t_or(t_ltn(nibbles, 0), t_gtn(nibbles, 15)), nibbles), true);
+    Value *bytes = repacked_for_cpu(
+        c, t_open_where(t_or(t_ltn(nibbles, 0), t_gtn(nibbles, 15)), nibbles), true);
     return t_cast(bytes, U8);
 }
 
@@ -111,14 +118,18 @@ static Value *pack_for_gpu(const Call *c) {
     require_rank(c, 0, 2);
     int64_t words = int_arg(c, 1) / 2;
     Size outputs = c->x[0]->shape[0], bytes = c->x[0]->shape[1];
-    require(c, c->dtype == U8 && (words == 1 || words == 2 || words == 4), "needs u8 weights, and 2, 4 or 8 tiles");
+    require(c, c->dtype == U8 && (words == 1 || words == 2 || words == 4),
+            "needs u8 weights, and 2, 4 or 8 tiles");
     if (outputs.value % 8 || bytes.value % (16 * words))
         graph_unsupported(c->graph, "tgdb lacks weights that do not fill whole tiles");
     Value *both = t_append_dims(t_bits_of(c->x[0]), 1);
     Value *nibbles = t_cat((Value *[]){t_divn(both, 16), t_andn(both, 15)}, 2, 2);
-    Shape dims = gpu_dims(size_floordiv(outputs, size_of(8)), size_floordiv(bytes, size_of(16 * words)), size_of(words));
+    Shape dims = gpu_dims(size_floordiv(outputs, size_of(8)),
+                          size_floordiv(bytes, size_of(16 * words)), size_of(words));
     Shape packed = SHAPE(dims.dim[0], dims.dim[2], size_of(32), dims.dim[3], size_of(8));
-    return t_cast(t_join_fields(t_reshape(t_permute(t_reshape(nibbles, &dims), &gpu_order), &packed), 4), I32);
+    return t_cast(
+        t_join_fields(t_reshape(t_permute(t_reshape(nibbles, &dims), &gpu_order), &packed), 4),
+        I32);
 }
 
 static Value *product_for_gpu(const Call *c) {
@@ -129,14 +140,16 @@ static Value *product_for_gpu(const Call *c) {
     for (int dim = 0; dim < dims.rank; dim++)
         packed.dim[dim] = dims.dim[gpu_order.dim[dim]];
     Value *nibbles = t_reshape(t_split_fields(t_bits_of(c->x[1]), 8, 4), &packed);
-    Shape weights = SHAPE(shape_count_in(&dims, dims_below(2)), shape_count_in(&dims, dims_below(7) & ~dims_below(2)));
+    Shape weights = SHAPE(shape_count_in(&dims, dims_below(2)),
+                          shape_count_in(&dims, dims_below(7) & ~dims_below(2)));
     return product_with_nibbles(c, t_reshape(t_unpermute(nibbles, &gpu_order), &weights));
 }
 
 #define NIBBLE_PRODUCT "(Tensor self, Tensor mat2, int qGroupSize, Tensor qScaleAndZeros)"
 
 const OpRow weight_product_ops[] = {
-    {"_weight_int8pack_mm(Tensor self, Tensor mat2, Tensor scales)", product_with_bytes, OP_FLOATS_ONLY},
+    {"_weight_int8pack_mm(Tensor self, Tensor mat2, Tensor scales)", product_with_bytes,
+     OP_FLOATS_ONLY},
     {"_convert_weight_to_int4pack(Tensor self, int innerKTiles)", pack_for_gpu},
     {"_convert_weight_to_int4pack_for_cpu(Tensor self, int innerKTiles)", pack_for_cpu},
     {"_weight_int4pack_mm" NIBBLE_PRODUCT, product_for_gpu, OP_FLOATS_ONLY},

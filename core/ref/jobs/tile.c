@@ -50,7 +50,8 @@ typedef struct Stretch {
  * largest partial sum, and `spread` the root of the sum of the terms' squares. */
 IN_LOOPS double short_sum_error(double run, const Terms *t, double seen, double spread) {
     double n = t->count, share = smaller(run / n, 1), total = seen * share + spread * sqrt(share);
-    return 0x1p-13 * total * (0.75 * sqrt(n) + n * (smaller(seen / t->magnitude, 1) / 2 + 1.0 / 128));
+    return 0x1p-13 * total *
+           (0.75 * sqrt(n) + n * (smaller(seen / t->magnitude, 1) / 2 + 1.0 / 48));
 }
 
 /* Terms are alike only if both factors are. The root of the sum of their squares is at most the

@@ -20,7 +20,7 @@ from ..errors import CrashError, UnavailableError, explanation, headline, last_f
 from ..target import Graph, Result
 from . import settings
 from .inductor import margins
-from .read.spelling import NAMESPACES
+from .read.spelling import NAMESPACES, register
 from .tensors import as_tensor, leaves, same_bits, storage_key
 
 _serials = itertools.count()
@@ -29,13 +29,6 @@ _SOURCES_KEPT = 64  # for tracebacks
 # Without these, item and nonzero end a graph, and Python would run what lies between.
 _WHOLE_GRAPH = {"capture_scalar_outputs": True, "capture_dynamic_output_shape_ops": True}
 _WHOLE_GRAPH["suppress_errors"] = False
-
-
-def _register(namespace: str) -> None:
-    """Some of PyTorch's own ops exist only once their module is imported."""
-    if NAMESPACES.get(namespace):
-        with contextlib.suppress(ImportError):
-            importlib.import_module(NAMESPACES[namespace])
 
 
 def import_compiler() -> None:
@@ -48,7 +41,7 @@ def import_compiler() -> None:
 def find_op(name: str) -> Any:
     """An op of the dispatcher, by its path under torch.ops; never any other attribute."""
     namespace, base, *overload = name.split(".")
-    _register(namespace)
+    register(namespace)
     packet = getattr(getattr(torch.ops, namespace, None), base, None)
     names = overload or (
         packet.overloads() if isinstance(packet, torch._ops.OpOverloadPacket) else []
@@ -141,7 +134,7 @@ class Program:
         require_device(self.device)
         for own in NAMESPACES:
             if f"torch.ops.{own}." in text:
-                _register(own)
+                register(own)
         serial = next(_serials)
         name = f"<graph {serial}>"
         linecache.cache.pop(f"<graph {serial - _SOURCES_KEPT}>", None)

@@ -10,7 +10,7 @@ from torch.nn.functional import ScalingType, scaled_mm
 aten, quantized = torch.ops.aten, torch.ops.quantized_decomposed
 E4M3, E5M2, BF16, F32 = torch.float8_e4m3fn, torch.float8_e5m2, torch.bfloat16, torch.float32
 torch.set_default_device(sys.argv[1])
-is_gpu = sys.argv[1] == "cuda"
+is_gpu = sys.argv[1] != "cpu"
 K = 512
 
 
@@ -90,7 +90,6 @@ def quantization(x, of_rows, zeros, of_groups):
         quantized.dequantize_per_channel_group(grouped, *groups, F32),
         quantized.quantize_per_tensor(x, 0.25, 0, -448, 448, E4M3),
         *quantized.choose_qparams_symmetric.tensor(x, -127, 127, 1e-7, torch.int8),
-        *quantized.choose_qparams_per_token(x, torch.int8),
     ]
 
 

@@ -21,7 +21,7 @@ from torch._export.serde.schema import ScalarType
 from ...errors import InputError, UnavailableError, headline
 from ..tensors import leaves
 from .capture import Capture
-from .spelling import SCALAR_OPS
+from .spelling import NAMESPACES, SCALAR_OPS, register
 
 # Where the archive's schema has other names than PyTorch.
 _OLD_DTYPE_NAMES = {"byte": "uint8", "char": "int8"}
@@ -122,9 +122,11 @@ def _function(target: str) -> Any:
         return _with_autocast
     if path[:2] != ["torch", "ops"] and last in _PYTHON_OPS:
         return _PYTHON_OPS[last]
-    is_own = len(path) == 4 and path[:3] in (["torch", "ops", "aten"], ["torch", "ops", "prims"])
+    is_own = len(path) == 4 and path[:2] == ["torch", "ops"] and path[2] in NAMESPACES
     is_loaded = len(path) == 4 and torch._library.custom_ops.OPDEFS.get(f"{path[2]}::{path[3]}")
     op = None
+    if is_own:
+        register(path[2])
     if (is_own or is_loaded) and path[3] not in _TOUCHES_FILES:
         op = getattr(getattr(getattr(torch.ops, path[2]), path[3], None), last, None)
     if not isinstance(op, torch._ops.OpOverload):

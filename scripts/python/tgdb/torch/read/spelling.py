@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import importlib
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -78,6 +80,13 @@ NAMESPACES = {
     "prims": "torch._inductor.inductor_prims",
     "quantized_decomposed": "torch.ao.quantization.fx._decomposed",
 }
+
+
+def register(namespace: str) -> None:
+    """Some of PyTorch's own ops exist only once their module is imported."""
+    if NAMESPACES.get(namespace):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(NAMESPACES[namespace])
 
 
 @dataclasses.dataclass
