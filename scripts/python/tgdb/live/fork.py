@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copyreg
 import ctypes
 import fcntl
 import io
@@ -15,7 +16,7 @@ import stat
 import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +24,7 @@ from ..errors import UnavailableError, headline
 from .effects import refusing_outward_effects
 
 T = TypeVar("T")
+Reducers = Mapping[type, Callable[[Any], Any]]  # how to pickle what cannot do that by itself
 
 _IDLE_SECONDS = 5  # a copy has none of the other threads, so it may wait for one for ever
 _MAP_FIXED = 0x10
@@ -61,7 +63,7 @@ def _detach_shared_memory() -> None:
             ctypes.memmove(start, contents, end - start)
 
 
-def _start(work: Callable[[], Any], answer: int) -> int:
+def _start(work: Callable[[], Any], answer: int, reducers: Reducers) -> int:
     state = random.getstate()  # which Python would seed anew in the child
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of forking with threads
@@ -80,7 +82,9 @@ def _start(work: Callable[[], Any], answer: int) -> int:
         except BaseException as error:
             outcome = None, str(error) if isinstance(error, UnavailableError) else headline(error)
         try:
-            pickle.dump(outcome, stream, pickle.HIGHEST_PROTOCOL)
+            pickler = pickle.Pickler(stream, pickle.HIGHEST_PROTOCOL)
+            pickler.dispatch_table = {**copyreg.dispatch_table, **reducers}
+            pickler.dump(outcome)
         except Exception as error:
             stream.seek(0)
             pickle.dump((None, f"tgdb cannot copy what it gives: {headline(error)}"), stream)
@@ -100,11 +104,11 @@ def _await(pid: int) -> None:
             raise UnavailableError("it waits for another thread or process")
 
 
-def in_forks(works: Sequence[Callable[[], T]]) -> list[T]:
+def in_forks(works: Sequence[Callable[[], T]], reducers: Reducers | None = None) -> list[T]:
     """Runs them at the same time, each in a copy of its own."""
     with contextlib.ExitStack() as stack:
         answers = [stack.enter_context(os.fdopen(os.memfd_create("tgdb"), "rb")) for _ in works]
-        running = [_start(work, answer.fileno()) for work, answer in zip(works, answers)]
+        running = [_start(work, answer.fileno(), reducers or {}) for work, answer in zip(works, answers)]
         try:
             while running:
                 _await(running[0])

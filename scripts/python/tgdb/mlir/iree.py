@@ -2,13 +2,16 @@
 
 import functools
 import importlib.metadata
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from iree import runtime
 
-from ..arrays import numpy_dtype
+from ..arrays import dtype_name, numpy_dtype
+from ..dtypes import DTYPES, DType
+from ..errors import UnavailableError
 from ..target import Graph, InputError, Stage, Target, Value
 from .isolated import isolated
 from .tool import Tool
@@ -50,18 +53,22 @@ def _known_flags() -> str:
     return COMPILE.remarks(["--help-list-hidden"])
 
 
+def _element_type(dtype: DType) -> Any:
+    """IREE spells float8_e5m2fnuz as FLOAT_8_E5M2_FNUZ, and all integers as signless."""
+    words = re.findall(r"e\dm\d|[a-z]+|\d+", dtype.long_name.replace("uint", "int"))
+    name = "BOOL_8" if dtype.name == "bool" else "_".join(words).upper()
+    if not hasattr(runtime.HalElementType, name):
+        raise UnavailableError(f"IREE takes no inputs in {dtype.name}")
+    return getattr(runtime.HalElementType, name)
+
+
 def _view_of(device: Any, array: Any) -> Any:
-    types = runtime.HalElementType
-    names = {"bool": "BOOL_8", "bfloat16": "BFLOAT_16", "complex64": "COMPLEX_64"}
-    names |= {"complex128": "COMPLEX_128"}
-    kind = "FLOAT" if array.dtype.kind == "f" else "INT"
-    element = getattr(types, names.get(array.dtype.name, f"{kind}_{8 * array.itemsize}"))
     return device.allocator.allocate_buffer_copy(
         memory_type=runtime.MemoryType.DEVICE_LOCAL,
         allowed_usage=runtime.BufferUsage.DEFAULT | runtime.BufferUsage.MAPPING,
         device=device,
-        buffer=array.view(np.uint16) if array.dtype.name == "bfloat16" else array,
-        element_type=element,
+        buffer=array if array.dtype.isbuiltin == 1 else array.view(f"u{array.itemsize}"),
+        element_type=_element_type(DTYPES[dtype_name(array.dtype)]),
     )
 
 

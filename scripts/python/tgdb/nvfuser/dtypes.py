@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
-from ..errors import UnavailableError
+from ..dtypes import DTYPES
 
 
 class DataType(enum.Enum):
@@ -21,26 +21,22 @@ class DataType(enum.Enum):
     ComplexFloat = "c64"
     ComplexDouble = "c128"
     UInt64 = "u64"
-    Float8_e4m3fn = "float8_e4m3fn"
-    Float8_e5m2 = "float8_e5m2"
-    Float8_e8m0fnu = "float8_e8m0fnu"
-    Float4_e2m1fn = "float4_e2m1fn"
-    Float4_e2m1fn_x2 = "float4_e2m1fn_x2"
+    Float8_e4m3fn = "f8e4m3fn"
+    Float8_e5m2 = "f8e5m2"
+    Float8_e8m0fnu = "f8e8m0"
+    Float4_e2m1fn = "f4e2m1"
+    Float4_e2m1fn_x2 = "f4e2m1x2"
 
 
-# Those that both have, in the order of promotion, each with its name in PyTorch.
-TORCH_NAMES = {"bool": "bool", "i32": "int32", "i64": "int64", "f16": "float16"}
-TORCH_NAMES |= {"bf16": "bfloat16", "f32": "float32", "f64": "float64"}
-TORCH_NAMES |= {"c64": "complex64", "c128": "complex128"}
-HALVES = ("f16", "bf16")
+_OWN = [DTYPES[own.value] for own in DataType if own.value]
+TORCH_NAMES = {own.name: own.long_name for own in _OWN}
+NARROW_FLOATS = [own.name for own in _OWN if own.numbers == "FLOAT" and own.bits < 32]
 BOOLEAN, INTEGER, REAL, COMPLEX = range(4)
 
 
 def name_of(dtype: Any) -> str:
     if not isinstance(dtype, DataType) or dtype.value is None:
         raise TypeError(f"a DataType such as DataType.Float is needed, not {dtype}")
-    if dtype.value not in TORCH_NAMES:
-        raise UnavailableError(f"tgdb has no dtype for {dtype}")
     return str(dtype.value)
 
 
@@ -55,12 +51,14 @@ def dtype_of_number(number: complex) -> str:
 
 
 def widened(dtype: str) -> str:
-    return "f32" if dtype in HALVES else dtype
+    return "f32" if dtype in NARROW_FLOATS else dtype
 
 
 def _join(a: str, b: str) -> str:
-    special = {("bf16", "f16"): "f32", ("c64", "f64"): "c128"}
-    return special.get((min(a, b), max(a, b)), max(a, b, key=list(TORCH_NAMES).index))
+    low, high = sorted((a, b), key=lambda dtype: (kind_of(dtype), DTYPES[dtype].bits, dtype))
+    if a != b and kind_of(low) == kind_of(high) == REAL and DTYPES[a].bits == DTYPES[b].bits:
+        return "f32"
+    return "c128" if (low, high) == ("f64", "c64") else high
 
 
 def _join_weaker(strong: str, weak: str) -> str:

@@ -11,7 +11,7 @@ from ..builder.data import MOST_INLINE, write_atomically, write_named_by_content
 from ..graph import Size
 from ..target import Format, Graph, Node, Value
 from . import export_pointwise, export_reductions, export_shapes  # noqa: F401 (they fill RULES)
-from .dtypes import HALVES, TORCH_NAMES
+from .dtypes import NARROW_FLOATS, TORCH_NAMES
 from .listing import RULES, Listing, Variable, data_type, spelt
 
 _SCRIPT = """\
@@ -143,7 +143,7 @@ def _input_text(value: Value, chunks: list[memoryview]) -> str:
         return spelt(data.item())
     dtype = f"torch.{TORCH_NAMES[value.dtype]}"
     if data.size <= MOST_INLINE:
-        numbers = data.astype(np.float32) if value.dtype in HALVES else data
+        numbers = data.astype(np.float32) if value.dtype in NARROW_FLOATS else data
         text = f"torch.tensor({spelt(numbers.reshape(-1).tolist())}, dtype={dtype})"
     else:
         text = f"stored({sum(map(len, chunks))}, {data.nbytes}, {dtype})"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..graph import Node, Value
-from .dtypes import BOOLEAN, COMPLEX, HALVES, INTEGER, dtype_of_number, kind_of, widened
+from .dtypes import BOOLEAN, COMPLEX, INTEGER, NARROW_FLOATS, dtype_of_number, kind_of, widened
 from .listing import Listing, Variable, rule
 from .vocabulary import COMPARISONS, FLOAT_OPS, ON_INTEGERS, PROMOTING_OPS, TYPE_KEEPING_OPS
 
@@ -36,7 +36,7 @@ def _needs_no_promotion(node: Node) -> bool:
         and (result in (dtype, "bool") or node.op in ("real", "imag", "complex"))
         and (kind != BOOLEAN or node.op in [*COMPARISONS, *_LOGICAL, "where"])
         and (kind != COMPLEX or node.op in ("real", "imag", "where", "add", "sub", "mul", "neg"))
-        and not (dtype in HALVES and (node.op == "nextafter" or (numbers and is_exact_op)))
+        and not (dtype in NARROW_FLOATS and (node.op == "nextafter" or (numbers and is_exact_op)))
     )
 
 

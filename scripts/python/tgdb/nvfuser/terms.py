@@ -13,15 +13,14 @@ from ..builder.data import InlineOrSideFile
 from ..builder.graph import Builder, Call
 from ..builder.terms import Name
 from ..torch.read.inputs import as_argument
-from ..torch.tensors import as_tensor, dtype_name, expose, leaves
-from .dtypes import TORCH_NAMES, dtype_of_number
+from ..torch.tensors import as_tensor, dtype_name, expose, leaves, torch_dtype_named
+from .dtypes import dtype_of_number
 
 _FACTORIES = {"full", "scalar_tensor", "prims.iota", "rand", "randn"}
 
 
 def torch_dtype(dtype: str) -> torch.dtype:
-    found: torch.dtype = getattr(torch, TORCH_NAMES[dtype])
-    return found
+    return torch_dtype_named(dtype)
 
 
 @dataclasses.dataclass(eq=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import pickle
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,12 @@ def dtype_name(dtype: torch.dtype) -> str:
     if dtype not in DTYPES:
         raise UnavailableError(f"tgdb has no dtype for {dtype}")
     return DTYPES[dtype]
+
+
+def torch_dtype_named(name: str) -> torch.dtype:
+    if name not in TORCH_DTYPES:
+        raise UnavailableError(f"PyTorch {torch.__version__} has no dtype for {name}")
+    return TORCH_DTYPES[name]
 
 
 def as_tensor(value: Any) -> torch.Tensor:
@@ -59,9 +66,7 @@ def memory_of(tensor: torch.Tensor) -> memoryview:
 
 
 def allocate(dtype: str, shape: list[int]) -> tuple[torch.Tensor, memoryview]:
-    if dtype not in TORCH_DTYPES:
-        raise UnavailableError(f"PyTorch {torch.__version__} has no dtype for {dtype}")
-    tensor = torch.empty(shape, dtype=TORCH_DTYPES[dtype])
+    tensor = torch.empty(shape, dtype=torch_dtype_named(dtype))
     return tensor, memory_of(tensor)
 
 
@@ -87,6 +92,13 @@ def take(tensor: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
     if tensor.is_complex():
         return tensor.take(places)
     return _as_words(tensor).take(places).view(tensor.dtype)
+
+
+def reduced(tensor: torch.Tensor) -> Any:
+    """For pickle. PyTorch cannot read back its own pickles of its newer dtypes."""
+    if tensor.dtype in torch.storage._new_dtypes() and not tensor.is_complex():
+        return torch.Tensor.view, (_as_words(tensor), tensor.dtype)
+    return tensor.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
 
 
 def same_bits(a: torch.Tensor | None, b: torch.Tensor | None) -> bool:

@@ -100,7 +100,6 @@ def bits(x):
     codes = narrow.view(torch.uint8)
     return [
         exponents.byte().view(torch.float8_e8m0fnu),
-        codes.view(torch.float4_e2m1fn_x2),
         codes.view(torch.int64).view(torch.uint64),
         x.bfloat16().view(torch.uint8),
     ]

@@ -12,6 +12,8 @@ from typing import Any
 import torch
 
 from .. import settings
+from ...dtypes import DTYPES
+from ..tensors import dtype_name
 from .capture import Capture, active_autocast
 
 
@@ -38,8 +40,15 @@ class _Reader:
                 )
         self.missing += key is not None
         dtype = dtype_hint or torch.float32
-        make = torch.randn if dtype.is_floating_point or dtype.is_complex else torch.zeros
-        return make(int(nbytes) // dtype.itemsize, dtype=dtype).to(device).untyped_storage()
+        count, own = int(nbytes) // dtype.itemsize, DTYPES[dtype_name(dtype)]
+        if own.is_packed:
+            data = torch.randint(256, [count], dtype=torch.uint8)
+        elif own.is_minifloat:
+            data = torch.randn(count).to(dtype)
+        else:
+            make = torch.randn if dtype.is_floating_point or dtype.is_complex else torch.zeros
+            data = make(count, dtype=dtype)
+        return data.to(device).untyped_storage()
 
     def tensor(self, storage: Any, shape: Any, stride: Any = None, **details: Any) -> torch.Tensor:
         tensor = torch.empty(0, dtype=details.get("dtype") or torch.float32, device=storage.device)
