@@ -108,7 +108,9 @@ def in_forks(works: Sequence[Callable[[], T]], reducers: Reducers | None = None)
     """Runs them at the same time, each in a copy of its own."""
     with contextlib.ExitStack() as stack:
         answers = [stack.enter_context(os.fdopen(os.memfd_create("tgdb"), "rb")) for _ in works]
-        running = [_start(work, answer.fileno(), reducers or {}) for work, answer in zip(works, answers)]
+        running = [
+            _start(work, answer.fileno(), reducers or {}) for work, answer in zip(works, answers)
+        ]
         try:
             while running:
                 _await(running[0])

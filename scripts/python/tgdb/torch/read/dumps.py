@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from .. import settings
 from ...dtypes import DTYPES
+from .. import settings
 from ..tensors import dtype_name
 from .capture import Capture, active_autocast
 
