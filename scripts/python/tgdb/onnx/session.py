@@ -16,6 +16,7 @@ import onnxruntime as ort
 from onnx import helper
 
 from ..errors import CrashError
+from .storage import byte_count, dtype_of, packed, unpacked
 
 _ALL_LEVELS = {"none": "ORT_DISABLE_ALL", "basic": "ORT_ENABLE_BASIC"}
 _ALL_LEVELS |= {"extended": "ORT_ENABLE_EXTENDED", "layout": "ORT_ENABLE_LAYOUT"}
@@ -122,18 +123,20 @@ def _failing(stage: str) -> Iterator[None]:
 
 
 def _value_of(array: Any) -> Any:
-    if array.dtype.name != "bfloat16":
-        return ort.OrtValue.ortvalue_from_numpy(array)
-    code = helper.np_dtype_to_tensor_dtype(array.dtype)
-    return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(array.view(np.uint16), code)
+    """It takes no dtype of ml_dtypes, nor gives one, so the bytes are copied."""
+    code, data = helper.np_dtype_to_tensor_dtype(array.dtype), packed(array)
+    value = ort.OrtValue.ortvalue_from_shape_and_type(array.shape, code)
+    if array.size:
+        ctypes.memmove(value.data_ptr(), data.ctypes.data, len(data))
+    return value
 
 
 def _array_of(value: Any) -> Any:
-    """Its own `numpy` lacks bf16."""
-    array = np.empty(value.shape(), helper.tensor_dtype_to_np_dtype(value.element_type()))
-    if array.size:
-        ctypes.memmove(array.ctypes.data, value.data_ptr(), array.nbytes)
-    return array
+    dtype, shape = dtype_of(value.element_type()), value.shape()
+    data = np.empty(byte_count(dtype, shape), np.uint8)
+    if len(data):
+        ctypes.memmove(data.ctypes.data, value.data_ptr(), len(data))
+    return unpacked(data, dtype, shape)
 
 
 def run(session: Any, inputs: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:

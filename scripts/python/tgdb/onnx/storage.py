@@ -3,6 +3,7 @@
 import base64
 import dataclasses
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,18 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from ..arrays import memory_of
+from ..arrays import dtype_name, memory_of, numpy_dtype
 from ..builder.data import write_atomically, write_named_by_contents
+from ..dtypes import DTYPES
 from ..errors import InputError, UnavailableError
 
-_NAMES = {"bool": "BOOL", "u8": "UINT8", "i8": "INT8", "i16": "INT16", "i32": "INT32"}
-_NAMES |= {"i64": "INT64", "f16": "FLOAT16", "bf16": "BFLOAT16", "f32": "FLOAT", "f64": "DOUBLE"}
-CODES: dict[str, int] = {dtype: getattr(TensorProto, name) for dtype, name in _NAMES.items()}
-HALVES = ("f16", "bf16")
-FLOATS = (*HALVES, "f32", "f64")
+CODES: dict[str, int] = {
+    name: getattr(TensorProto, dtype.onnx_name)
+    for name, dtype in DTYPES.items()
+    if hasattr(TensorProto, dtype.onnx_name)
+}
+FLOATS = [name for name in CODES if DTYPES[name].numbers == "FLOAT"]
+NARROW_FLOATS = [name for name in FLOATS if DTYPES[name].bits < 32]  # ATen computes them in f32
 
 _INPUT_KEY = "tgdb.input."  # in the metadata, before an input's name: its TensorProto in base64
 _MOST_BYTES_IN_ONE_FILE = 1 << 20
@@ -33,6 +37,26 @@ def dtype_of(code: int) -> str:
     if code == TensorProto.UNDEFINED or code not in TensorProto.DataType.values():
         raise InputError(f"{code} is not one of ONNX's dtypes")
     raise UnavailableError(f"tgdb has no dtype for {TensorProto.DataType.Name(code).lower()}")
+
+
+def byte_count(dtype: str, shape: Sequence[int]) -> int:
+    return -(-math.prod(shape) * DTYPES[dtype].bits // 8)
+
+
+def packed(array: Any) -> Any:
+    """Its bytes as ONNX keeps them: numbers of 4 bits lie in pairs, the first in the low half."""
+    data = np.frombuffer(memory_of(np.asarray(array, order="C")), np.uint8)
+    if DTYPES[dtype_name(array.dtype)].bits != 4:
+        return data
+    data = np.pad(data, (0, len(data) % 2))
+    return data[::2] | data[1::2] << 4
+
+
+def unpacked(data: Any, dtype: str, shape: Sequence[int]) -> Any:
+    array = np.frombuffer(data, np.uint8)
+    if DTYPES[dtype].bits == 4:
+        array = np.stack([array & 15, array >> 4], -1).reshape(-1)[: math.prod(shape)]
+    return array.view(numpy_dtype(dtype)).reshape(shape)
 
 
 @dataclasses.dataclass
@@ -62,10 +86,11 @@ def _tensors_of(arrays: dict[str, Any], path: Path) -> tuple[dict[str, Any], Pat
     tensors, places, offset = {}, {}, 0
     for name, array in arrays.items():
         if is_large and array.nbytes >= _LEAST_EXTERNAL_BYTES:
-            places[name] = {"offset": offset, "length": array.nbytes}
-            gap = -array.nbytes % _ALIGNMENT
-            chunks += [memory_of(array), bytes(gap)]
-            offset += array.nbytes + gap
+            data = packed(array)
+            places[name] = {"offset": offset, "length": len(data)}
+            gap = -len(data) % _ALIGNMENT
+            chunks += [memory_of(data), bytes(gap)]
+            offset += len(data) + gap
         else:
             tensors[name] = numpy_helper.from_array(array, name)
     if not places:
@@ -137,14 +162,14 @@ def _external_bytes(tensor: Any, folder: Path, length: int) -> bytes:
 
 
 def array_of(tensor: Any, folder: Path) -> Any:
-    dtype = helper.tensor_dtype_to_np_dtype(CODES[dtype_of(tensor.data_type)])
+    dtype = dtype_of(tensor.data_type)
     try:
         if any(size < 0 for size in tensor.dims):
             raise ValueError("it has a negative size")
         if tensor.data_location != TensorProto.EXTERNAL:
             return numpy_helper.to_array(tensor)
-        data = _external_bytes(tensor, folder, math.prod(tensor.dims) * dtype.itemsize)
-        return np.frombuffer(data, dtype).reshape(tensor.dims)
+        data = _external_bytes(tensor, folder, byte_count(dtype, tensor.dims))
+        return unpacked(data, dtype, tensor.dims)
     except (ValueError, OSError, RuntimeError) as error:
         raise InputError(f"cannot read the data of {tensor.name!r}: {error}") from error
 

@@ -3,7 +3,7 @@
 import math
 
 from ...graph import Value
-from ..storage import HALVES
+from ..storage import NARROW_FLOATS
 from .builder import Tensor, need
 from .call import Call, translates
 from .pointwise import with_sign_of
@@ -42,7 +42,7 @@ def leaky_relu(c: Call) -> Tensor:
 @translates("_prelu_kernel")
 def prelu(c: Call) -> Tensor:
     """ATen multiplies a zero by the slope too, which may change its sign."""
-    need(c.first.shape == c.shape and c.dtype not in HALVES)
+    need(c.first.shape == c.shape and c.dtype not in NARROW_FLOATS)
     b, x, slope, weight = c.b, c.input(), c.input("weight"), c["weight"]
     result = b.op("PRelu", x, slope)
     if weight.is_constant and weight.data is not None and (weight.data > 0).all():

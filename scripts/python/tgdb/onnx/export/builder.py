@@ -9,8 +9,9 @@ import numpy as np
 from onnx import helper
 
 from ...arrays import numpy_dtype
+from ...dtypes import DTYPES
 from ...graph import Size
-from ..storage import CODES, FLOATS, HALVES
+from ..storage import CODES, FLOATS, NARROW_FLOATS
 from .kernels import computing_dtype, schema_of
 
 _TESTS = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "IsInf"}
@@ -101,7 +102,12 @@ class Builder:
             return x
         if x.dtype in FLOATS and dtype == "u8":  # ATen wraps, where ONNX leaves it open
             x = self.cast(x, "i64")
-        return Tensor(self.node("Cast", [x], to=CODES[dtype])[0], dtype, x.is_tame)
+        own = DTYPES[dtype]
+        if not own.is_minifloat:
+            return Tensor(self.node("Cast", [x], to=CODES[dtype])[0], dtype, x.is_tame)
+        saturates = int("SATURATES" in own.traits)
+        wide = self.cast(x, "f32")
+        return Tensor(self.node("Cast", [wide], to=CODES[dtype], saturate=saturates)[0], dtype)
 
     def ops(self, kind: str, inputs: Sequence[Any], count: int, **attributes: Any) -> list[Tensor]:
         """A number takes the data's dtype, and a list is of sizes. Widens if need be."""
@@ -111,7 +117,7 @@ class Builder:
         wide = computing_dtype(kind, variable, dtype)
         need(wide or not self.needs_kernels)
         wide = wide or dtype
-        self.half_roundings += dtype in HALVES and kind not in _EXACT
+        self.half_roundings += dtype in NARROW_FLOATS and kind not in _EXACT
 
         def is_data(formals: Sequence[Any], place: int) -> bool:
             return bool(formals[min(place, len(formals) - 1)].type_str == variable)

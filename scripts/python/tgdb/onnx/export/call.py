@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...graph import Node, Size, Value
-from ..storage import FLOATS, HALVES
+from ..storage import FLOATS, NARROW_FLOATS
 from .builder import Builder, Tensor, need
 
 
@@ -56,7 +56,7 @@ class Call:
         dtype = dtype or self.dtype
         if not isinstance(arg, Value):
             return self.b.literal(arg, dtype)
-        need(arg.dtype == dtype or dtype not in HALVES)
+        need(arg.dtype == dtype or dtype not in NARROW_FLOATS)
         return self.b.cast(self.tensors[arg], dtype)
 
     def input(self, name: str = "self") -> Tensor:

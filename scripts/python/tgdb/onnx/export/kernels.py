@@ -6,13 +6,13 @@ from typing import Any
 
 from onnx import TensorProto, defs
 
-from ..storage import CODES
+from ..storage import CODES, NARROW_FLOATS
 
 OPSET = 21
 
 # Those that hold all of a dtype's values.
 _WIDER = {"bool": ["u8", "i32"], "u8": ["i32"], "i8": ["i32"], "i16": ["i32"], "i32": ["i64"]}
-_WIDER |= {"f16": ["f32"], "bf16": ["f32"]}
+_WIDER |= {"u16": ["i32"], "u32": ["i64"]} | {name: ["f32"] for name in NARROW_FLOATS}
 
 
 @functools.cache
@@ -44,6 +44,15 @@ def _kernels() -> dict[tuple[str, str], set[str]]:
 
 def _type_text(dtype: str) -> str:
     return f"tensor({TensorProto.DataType.Name(CODES[dtype]).lower()})"
+
+
+@functools.cache
+def is_written(dtype: str) -> bool:
+    """Whether our opset has it."""
+    return (
+        dtype in CODES
+        and _type_text(dtype) in schema_of("Cast").type_constraints[0].allowed_type_strs
+    )
 
 
 @functools.cache

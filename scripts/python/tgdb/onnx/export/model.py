@@ -12,7 +12,7 @@ from ..storage import CODES, Model
 from . import activations, layers, movement, pointwise, reductions  # noqa: F401
 from .builder import Builder, DeclinedError, Tensor, is_tame, need
 from .call import TRANSLATIONS, Call
-from .kernels import OPSET
+from .kernels import OPSET, is_written
 
 _IR_VERSION = 10
 _TAKE_EMPTY_OPERANDS = ("cat", "sum", "prod", "matmul")
@@ -20,7 +20,7 @@ _TAKE_EMPTY_OPERANDS = ("cat", "sum", "prod", "matmul")
 
 def _translate(b: Builder, node: Node, tensors: Mapping[Value, Tensor]) -> list[Tensor]:
     need(node.op in TRANSLATIONS and node.results)
-    need(all(value.dtype in CODES for value in [*node.operands, *node.results]))
+    need(all(is_written(value.dtype) for value in [*node.operands, *node.results]))
     need(node.op == "full" or all(0 not in value.shape for value in node.results))
     need(node.op in _TAKE_EMPTY_OPERANDS or all(0 not in x.shape for x in node.operands))
     b.source, b.half_roundings = node.source, 0
@@ -127,13 +127,13 @@ def model_of(graph: Graph) -> Model:
         return assembled(graph)
     export = _Export()
     for value in graph.inputs:
-        if value.dtype in CODES:
+        if is_written(value.dtype):
             export.add_input(value)
     for node in graph.nodes:
         for value, tensor in zip(node.results, _translate(export.b, node, export.tensors)):
             export.bind(value, tensor)
     for value in graph.outputs:
-        if isinstance(value, Value) and value.dtype not in CODES:
+        if isinstance(value, Value) and not is_written(value.dtype):
             raise UnavailableError(f"ONNX has no ops on {value.dtype}, which '{value.name}' has")
         export.add_output(value)
     export.name_outputs()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ...graph import Size, Value
-from ..storage import FLOATS, HALVES
+from ..storage import FLOATS, NARROW_FLOATS
 from .builder import Tensor, need
 from .call import Call, translates
 
@@ -30,7 +30,7 @@ def full(c: Call) -> Tensor:
 @translates("arange")
 def arange(c: Call) -> Tensor:
     ends = [c.get("start", 0), c["end"], c.get("step", 1)]
-    need(all(isinstance(end, int) for end in ends) and c.dtype not in HALVES)
+    need(all(isinstance(end, int) for end in ends) and c.dtype not in NARROW_FLOATS)
     return c.b.op("Range", *map(c.b.size, ends))
 
 
@@ -167,7 +167,7 @@ def scatter(c: Call) -> Tensor:
     need(c["src"].shape == c["index"].shape and len(c["src"].shape) == c.rank)
     kinds = {None: "none", "sum": "add", "prod": "mul", "amax": "max", "amin": "min"}
     reducer = "sum" if c.node.op == "scatter_add" else c.get("reduce")
-    need(reducer in kinds and (reducer is None or c.dtype not in HALVES))
+    need(reducer in kinds and (reducer is None or c.dtype not in NARROW_FLOATS))
     b, places, x, source = c.b, _indices(c, c["index"]), c.x, c.input("src")
 
     def scattered(into: Tensor, items: Tensor, kind: str) -> Tensor:

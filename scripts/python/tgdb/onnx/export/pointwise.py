@@ -17,7 +17,7 @@ _BINARY = {"mul": "Mul", "maximum": "Max", "minimum": "Min"}
 _COMPARISONS = {"eq": "Equal", "ne": "Equal", "lt": "Less", "le": "LessOrEqual"}
 _COMPARISONS |= {"gt": "Greater", "ge": "GreaterOrEqual"}
 _CONNECTIVES = ("and", "or", "xor", "not")
-_BITS = {"u8": 8, "i8": 8, "i16": 16, "i32": 32, "i64": 64}
+_BITS = {"u8": 8, "i8": 8, "u16": 16, "i16": 16, "u32": 32, "i32": 32, "i64": 64}
 
 
 @translates(*_UNARY)
@@ -61,10 +61,11 @@ def mod(c: Call) -> Tensor:
 
 def _integer_power(b: Builder, base: Tensor, exponent: Tensor) -> Tensor:
     """By squaring, which wraps as ATen does. ONNX leaves an overflow of Pow open."""
+    need(base.dtype in _BITS)
     is_known = exponent.number is not None and exponent.number >= 0
     bits = max(int(exponent.number).bit_length(), 1) if is_known else _BITS[base.dtype] - 1
     power, square = b.literal(1, base.dtype), base
-    for bit in range(bits + (base.dtype == "u8" and not is_known)):
+    for bit in range(bits + (base.dtype.startswith("u") and not is_known)):
         is_clear = b.op("Equal", b.op("BitwiseAnd", exponent, 1 << bit), 0)
         power = b.op("Where", is_clear, power, b.op("Mul", power, square))
         square = b.op("Mul", square, square)

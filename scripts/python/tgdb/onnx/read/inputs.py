@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arrays import dtype_name, numpy_dtype
 from ...builder.terms import Dim, Source, Type
+from ...dtypes import DTYPES
 from ...errors import InputError
 from ..storage import FLOATS, Model, dtype_of
 from .call import Context, Tensor, support
@@ -125,14 +126,15 @@ class Inputs:
     def _generator(self, x: Tensor, seed: int) -> Source:
         limit = self.context.index_limits.get(x.wanted)
         if limit is not None and x.dtype != "bool":
-            most = {"u8": 2**8, "i8": 2**7, "i16": 2**15}.get(x.dtype, limit)
+            own = DTYPES[x.dtype]
+            most = limit if x.is_float else 2 ** (own.bits - (own.numbers == "SIGNED"))
             low, high = 0, max(min(limit, most), 1)
         elif x.dtype == "bool" or re.search("mask|token_type|segment", x.wanted.lower()):
             low, high = 0, 2
         elif x.is_float:
             return Source("randn", [], {"seed": seed})
         else:
-            low, high = (0, 256) if x.dtype == "u8" else _SMALL_INTEGERS
+            low, high = (0, 256) if x.dtype.startswith("u") else _SMALL_INTEGERS
         return Source("randint", [low, high], {"seed": seed})
 
     def generate(self) -> None:

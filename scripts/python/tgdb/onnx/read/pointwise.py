@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arrays import numpy_dtype
 from ...builder.terms import Word
+from ...dtypes import DTYPES
 from .call import Call, Tensor, reads, support
 
 _SAME_NAME = """Abs Neg Floor Ceil Round Sqrt Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh
@@ -90,8 +91,39 @@ def is_inf(c: Call) -> Any:
     return c.op("isinf" if all(signs) else "isneginf" if signs[0] else "isposinf", c.x)
 
 
+def _to_power_of_two(c: Call, x: Any, saturates: bool) -> Any:
+    """ONNX rounds up unless it is told otherwise, and PyTorch to the nearest."""
+    largest, mode = DTYPES[c.dtype].largest, c.get("round_mode", "up")
+    held = c.op("clamp", c.op("abs", x), 1 / largest, largest)
+    power = c.cast(c.cast(held, c.dtype), "f32")
+    if mode != "nearest":
+        is_off = c.op("lt" if mode == "up" else "gt", power, held)
+        power = c.op("where", is_off, c.op("mul", power, 2.0 if mode == "up" else 0.5), power)
+    if not saturates:
+        power = c.op("where", c.op("eq", held, c.op("abs", x)), power, math.nan)
+    return c.cast(power, c.dtype)
+
+
+def _to_minifloat(c: Call, x: Any) -> Any:
+    """From f32. In ONNX the node says whether it saturates, and in PyTorch the dtype."""
+    own = DTYPES[c.dtype]
+    saturates = bool(c.get("saturate", 1)) or "NO_NAN" in own.traits
+    if "NO_ZERO" in own.traits:
+        return _to_power_of_two(c, x, saturates)
+    if saturates and "SATURATES" not in own.traits:
+        held = c.op("clamp", x, -own.largest, own.largest)
+        keeps_infinity = "NO_MINUS_ZERO" in own.traits and c.opset < 24  # which becomes NaN
+        x = c.op("where", c.op("isinf", x), x, held) if keeps_infinity else held
+    elif not saturates and "SATURATES" in own.traits:
+        halved = c.cast(c.cast(c.op("mul", x, 0.5), c.dtype), "f32")  # it rounds as x would
+        x = c.op("where", c.op("gt", c.op("abs", halved), own.largest / 2), math.nan, x)
+    return c.cast(x, c.dtype)
+
+
 @reads("Cast", "CastLike")
 def cast(c: Call) -> Any:
+    if DTYPES[c.dtype].is_minifloat and c.x.dtype != c.dtype:
+        return _to_minifloat(c, c.cast(c.x, "f32"))
     return c.cast(c.x, c.dtype)
 
 
@@ -193,7 +225,8 @@ def _along_axis(c: Call, parameter: Tensor) -> Any:
 
 def quantised(c: Call, x: Any, zero: Any) -> Any:
     """`x` is in units of the scale."""
-    support(not c.result.is_float, "quantisation to floats")
+    if c.result.is_float:  # its zero point must be 0
+        return _to_minifloat(c, x)
     limits, whole = np.iinfo(numpy_dtype(c.dtype)), c.op("round", x)
     moved = c.op("add", whole, zero) if zero else whole
     return c.cast(c.op("clamp", moved, int(limits.min), int(limits.max)), c.dtype)
@@ -201,13 +234,15 @@ def quantised(c: Call, x: Any, zero: Any) -> Any:
 
 @reads("QuantizeLinear")
 def quantize(c: Call) -> Any:
-    scaled = c.cast(c.op("div", c.x, _along_axis(c, c[1])), "f32")
+    scale = _along_axis(c, c[1])
+    scale = c.cast(scale, "f32") if DTYPES[c[1].dtype].is_minifloat else scale
+    scaled = c.cast(c.op("div", c.x, scale), "f32")
     return quantised(c, scaled, c.optional(2) and _along_axis(c, c[2]))
 
 
 @reads("DequantizeLinear")
 def dequantize(c: Call) -> Any:
     x = c.cast(c.x, "f32")
-    moved = c.op("sub", x, _along_axis(c, c[2])) if c.optional(2) else x
-    result = c.op("mul", moved, _along_axis(c, c[1]))
+    moved = c.op("sub", x, c.cast(_along_axis(c, c[2]), "f32")) if c.optional(2) else x
+    result = c.op("mul", moved, c.cast(_along_axis(c, c[1]), "f32"))
     return result if c.dtype == "f32" else c.cast(result, c.dtype)

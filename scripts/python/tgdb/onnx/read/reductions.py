@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import numpy_dtype
-from ..storage import HALVES
+from ..storage import NARROW_FLOATS
 from .call import Call, Tensor, reads, support
 
 _SIMPLE = {"ReduceSum": "sum", "ReduceMean": "mean", "ReduceMax": "amax", "ReduceMin": "amin"}
@@ -168,7 +168,7 @@ def lp_norm(c: Call) -> Any:
 def local_response_norm(c: Call) -> Any:
     size = c.get("size")
     pads = [0, 0] * (c.x.rank - 2) + [(size - 1) // 2, size // 2]
-    x = c.cast(c.x, "f32") if c.x.dtype in HALVES else c.x
+    x = c.cast(c.x, "f32") if c.x.dtype in NARROW_FLOATS else c.x
     squares = c.op("constant_pad_nd", c.op("mul", x, x), pads)
     sums = c.op("sum", c.op("unfold", squares, 1, size, 1), [-1])
     base = c.op("add", c.op("mul", sums, c.get("alpha", 1e-4) / size), c.get("bias", 1.0))

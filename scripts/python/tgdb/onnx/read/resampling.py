@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..storage import HALVES
+from ..storage import NARROW_FLOATS
 from .call import Call, reads, support
 
 _ROUNDINGS = {
@@ -132,7 +132,7 @@ def resize(c: Call) -> Any:
     for axis, scale in enumerate(scales):
         if scale != 1 or _transformation(c) == "tf_crop_and_resize":
             x = _resized_along(c, x, axis, scale)
-    is_widened = c.x.dtype in HALVES and c.get("mode", "nearest") != "nearest"
+    is_widened = c.x.dtype in NARROW_FLOATS and c.get("mode", "nearest") != "nearest"
     return c.cast(x, c.x.dtype) if is_widened else x
 
 
