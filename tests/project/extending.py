@@ -1,7 +1,7 @@
 """Adds the examples of docs/extending.md to a copy of the tree, and runs their tests there."""
 # REQUIRES: unit-tests, !sanitized, !quick
 # RUN: $PYTHON %s %R |& FileCheck %s
-# CHECK: {{^[56]}} passed, 0 failed
+# CHECK: {{^[6-9]}} passed, 0 failed
 
 import os
 import re
@@ -24,7 +24,7 @@ for table in built.glob("*.inc"):
 blocks = re.findall(
     r"```c?\n(?://|#) (\S+)\n(.*?)```", (root / "docs/extending.md").read_text(), re.S
 )
-assert len(blocks) == 8
+assert len(blocks) == 10
 for name, text in blocks:
     path = Path(name)
     if addition := re.fullmatch(r"(.*)// in (\S+)\n(.*)", text, re.S):
@@ -32,6 +32,8 @@ for name, text in blocks:
         before, after = path.read_text().split(f" {table} = {{\n")
         start = before.rindex("\n\n") + 2
         text = f"{before[:start]}{function}\n{before[start:]} {table} = {{\n{row}{after}"
+    elif path.suffix == ".def":
+        text = path.read_text() + text
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import numpy_dtype
+from ...dtypes import DTYPES
 from ...builder.terms import Dim, greatest, least
 from .call import Call, Tensor
 from .movement import slices_of
@@ -182,6 +183,8 @@ def fold(c: Call) -> bool:
     if evaluate is None or c.node.domain or not _is_small(c.results[0]):
         return False
     if not all(x.known is not None and _is_small(x) for x in inputs):
+        return False
+    if DTYPES[c.result.dtype].is_minifloat:  # NumPy rounds to those in its own way
         return False
     noted = len(c.context.frozen_by)
     try:
