@@ -106,6 +106,11 @@ static void hear_mismatch(Watch *w, const Reply *message, Arena *arena) {
     Case *one = case_for(w, message, NULL, arena);
     set_verdict(one, BUG);
     text_puts(&one->diff.note, reply_text(message, "mismatch"));
+    if (reply_text(message, "rule")) { /* the case keeps the message */
+        one->diff.users_layer = reply_text(message, "layer");
+        one->diff.users_rule = reply_text(message, "rule");
+        one->diff.kernel = mem_strdup(reply_text(message, "kernel"));
+    }
     add_case(w, one);
 }
 

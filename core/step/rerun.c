@@ -17,8 +17,9 @@ static json_t *excerpt_request(const Host *host, const Ruling *ruling) {
     bool has_halves = failing->graph && graph_has_halves(failing->graph);
     bool is_full = failing->graph && !has_halves &&
                    json_number_value(json_object_get(failing->message, "product_error")) == 0;
-    return json_pack("{s:s, s:O?, s:O?, s:o, s:b, s:b, s:f}", "check", check_text, "process",
-                     ruling->process, "site", json_object_get(failing->message, "site"), "cause",
+    return json_pack("{s:s, s:O?, s:O?, s:O?, s:o, s:b, s:b, s:f}", "check", check_text, "program",
+                     json_object_get(failing->saved, "program"), "process", ruling->process, "site",
+                     json_object_get(failing->message, "site"), "cause",
                      json_text(failing->diff.verdict == CRASH ? failing->diff.crash.cause : NULL),
                      "has_halves", has_halves, "has_only_full_precision", is_full, "timeout",
                      bridge_timeout(host));
@@ -135,8 +136,12 @@ bool rerun_to_bisect(Host *host, const ProgramOptions *options, const Ruling *ru
                      .diff = &failing->diff,
                      .trials = 1,
                      .try_program = try_program};
-    if (failing->layer) {
-        VEC_PUSH(&b->arena, b->culprits, (Culprit){failing->layer, .source = whole.node});
+    const char *layer =
+        failing->layer ? failing->layer : json_text_at(failing->saved, "layer_without_replay");
+    if (layer) {
+        VEC_PUSH(&b->arena, b->culprits,
+                 (Culprit){layer, failing->diff.users_rule, .source = whole.node,
+                           .place = json_text_at(failing->message, "place")});
         return true;
     }
     Graph *graph = failing->replay ? failing->replay : failing->graph;

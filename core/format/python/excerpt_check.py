@@ -154,6 +154,25 @@ def check_call(function, call, phase, tolerance):
         compiled.forward = checked(compiled.forward, model)
         return compiled
 
+    def check_packages():
+        import copy
+
+        import torch._inductor as inductor
+
+        make, load, models = inductor.aoti_compile_and_package, inductor.aoti_load_package, {}
+
+        def make_and_keep(program, *args, package_path=None, **keywords):
+            model, path = copy.deepcopy(program.module()), package_path or f"{len(models)}.pt2"
+            if not is_first_run and not os.environ.get("TORCHDYNAMO_DISABLE"):
+                model = load(make(program, *args, package_path=path, **keywords))
+            models[str(path)] = checked(torch.no_grad()(lambda *a, **k: model(*a, **k)), None)
+            return path
+
+        inductor.aoti_compile_and_package = make_and_keep
+        inductor.aoti_load_package = lambda path, *args, **keywords: models[str(path)]
+
+    if function.startswith("packaged "):
+        check_packages()
     torch.compile, calls, truth = (
         compile_and_check,
         collections.Counter(),

@@ -97,9 +97,8 @@ class _Cutter:
     def __init__(self, request: dict[str, Any], folder: Path) -> None:
         self.request, self.trials = request, Trials(folder, request["timeout"])
         self.tried: set[str] = set()
-        test = request["site"]["test"]
-        tree = _read_test(test) if test else _read_program(request["process"] or {})
-        self.whole, self.first = self._first_failure(tree)
+        self.whole, self.first = (offer := self._offered_failure()) or self._first_failure()
+        self.is_offered = offer is not None
         self.best, self.deadline = self.whole, time.monotonic() + _SECONDS_FOR_CUTS
 
     def _run(self, candidate: _Candidate, is_fresh: bool = False, **variables: str) -> Outcome:
@@ -113,7 +112,18 @@ class _Cutter:
             for phase in dict.fromkeys([site["phase"], "backward"]):
                 yield _Candidate(tree, site["function"], site["ordinal"], phase, tolerance)
 
-    def _first_failure(self, tree: ast.Module) -> tuple[_Candidate, Outcome]:
+    def _offered_failure(self) -> tuple[_Candidate, Outcome] | None:
+        """The program may have written a short one of its own, around one of its ops."""
+        if not (offer := self.request["program"]):
+            return None
+        tree = statements.fit_to_post(ast.parse(offer["text"]))
+        _import_ahead(tree)
+        outcome = self._run(candidate := _Candidate(tree, offer["function"], 1, "forward", _FINE))
+        return (candidate, outcome) if outcome.symptom else None
+
+    def _first_failure(self) -> tuple[_Candidate, Outcome]:
+        test = self.request["site"]["test"]
+        tree = _read_test(test) if test else _read_program(self.request["process"] or {})
         _import_ahead(tree)
         endings = []
         for candidate in self._checks(tree):
@@ -199,7 +209,8 @@ def main(folder: str, request: str) -> None:
     sys.dont_write_bytecode = True
     try:
         cutter = _Cutter(json.loads(request), Path(folder).resolve())
-        cutter.cut()
+        if not cutter.is_offered:
+            cutter.cut()
         excerpt = cutter.verify()
     except (UnavailableError, OSError, SyntaxError) as error:
         why = str(error) if isinstance(error, UnavailableError) else headline(error)

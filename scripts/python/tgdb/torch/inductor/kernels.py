@@ -21,7 +21,8 @@ from .provenance import Wanted, held_by
 
 CALL = re.compile(
     r"\s*(?:\w+ = )?"
-    r"((?:cpp|triton)_\w+|extern_kernels\.\w+|(?:torch\.ops|aten)\.[\w.]+?)(?:\.run)?\("
+    r"((?:cpp|triton)_\w+|extern_kernels\.\w+|(?:torch\.ops|aten)\.[\w.]+?|\w+(?=\.run\())"
+    r"(?:\.run)?\("
 )
 BUFFER = re.compile(r"\bbuf\d+\b")
 _UNPACKING = re.compile(r"\s*(buf\d+) = buf\d+(\[\d+\])*\s*$")

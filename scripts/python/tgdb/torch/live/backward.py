@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ import torch
 
 from ...errors import UnavailableError
 from ...live.link import link
+from .. import subclasses
 from ..read.capture import Capture
 from ..tensors import autograd_nodes
 from . import gradient_paths
@@ -109,7 +111,7 @@ class _Pass:
         forward.originals.recover()
         gradients = self._gradients(capture)
         capture.differentiated = [place for place, got in zip(capture.trainable, gradients) if got]
-        results = Results([*filter(None, gradients)])
+        results = Results(_flattened([*filter(None, gradients)]))
         buffers = [*map(self._from_forward_pass, forward.launches.buffers), *self.launches.buffers]
         truth = forward.truth(capture, self.launches)
         return Recording(truth, buffers, results, self.files.enter_context(link().scratch()))
@@ -136,6 +138,12 @@ class _Pass:
                 aside(lambda: forward.truth(capture))
                 save = functools.partial(forward.save, capture)
                 tell_crash(self.launches.site, error, save)
+
+
+def _flattened(gradients: list[Buffer]) -> list[Buffer | None]:
+    parts = subclasses.flattened([gradient.tensor for gradient in gradients])
+    kernels = itertools.chain((gradient.kernel for gradient in gradients), itertools.repeat(""))
+    return [*map(Buffer, kernels, parts)]
 
 
 def _frees_saved_tensors() -> bool:

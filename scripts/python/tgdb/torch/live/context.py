@@ -58,6 +58,8 @@ class _Thread(threading.local):
     has_graph_raised = False  # when it was run op by op
     shown: Any = None  # unless None, collects the values of the graphs that run op by op
     launches: Any = None  # collects what the running kernels write
+    listener: Any = None  # hears the calls of a wrapper in C++
+    is_in_kernel = False  # of a custom op, whose own calls of others are its affair
 
 
 current = _Thread()

@@ -15,7 +15,6 @@ from typing import Any
 import torch
 
 from ...errors import UnavailableError
-from ..read.spelling import spell
 from .context import generator_states, set_generator_states
 
 aten = torch.ops.aten
@@ -129,12 +128,6 @@ def is_random(node: Any) -> bool:
         return node.target is drawn
     rate = _drop_rate(node)
     return bool(rate) if rate is not None else torch.Tag.nondeterministic_seeded in node.target.tags
-
-
-def is_taken_as_given(node: Any) -> bool:
-    """The reference cannot compute it, so eager's result on the compiled operands is an input."""
-    is_op = isinstance(node.target, torch._ops.OpOverload)
-    return is_random(node) or (is_op and spell(node.target, node.args, dict(node.kwargs)).is_custom)
 
 
 class NotedStates(list[torch.Tensor]):

@@ -17,11 +17,12 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ...errors import UnavailableError
 from ...live.link import link
+from .. import subclasses
 from ..tensors import leaves, same_bits, snapshot
 from .context import Call, Mode, aside, current
 from .crashes import tell_crash
+from .foreign.rehearsal import rehearsing
 
 if TYPE_CHECKING:
     from .graphs import GraphCall
@@ -86,10 +87,9 @@ class _Merged:
 
     def _run_eagerly(self) -> dict[int, set[Any]]:
         capture = self.forward.capture
-        if "c10d" in self.forward.graph.module.code:
-            raise UnavailableError("tgdb cannot repeat its collectives")
         inputs = [x.detach() if torch.is_tensor(x) else x for x in snapshot(capture.inputs)]
-        with torch.enable_grad():
+        inputs = subclasses.wrapped(capture.forms, inputs)
+        with torch.enable_grad(), rehearsing():
             keys = {_edge_to(inputs[k].requires_grad_()): {key} for k, key in self.inputs.items()}
             for place in self.inputs.keys() - self.forward.leaves:  # it may be written to
                 inputs[place] = inputs[place].clone()

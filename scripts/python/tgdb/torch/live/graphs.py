@@ -14,6 +14,7 @@ import torch
 
 from ...errors import UnavailableError, headline
 from ...live.link import Header, link, settings
+from .. import subclasses
 from ..execute import owners
 from ..inductor import setup
 from ..read.capture import Capture, active_autocast, capture_of, with_state_as_inputs
@@ -23,6 +24,7 @@ from ..tensors import is_held, leaves, same_bits, storage_key
 from . import draws, functions, gpu, history
 from .backward import watch_backward
 from .context import Call, Mode, aside, current, generator_states, having
+from .foreign.rehearsal import rehearsing
 from .launches import Launches, run_unseen
 from .listing import listing_of
 from .loans import lend
@@ -46,7 +48,7 @@ def _copy_of(module: Any) -> Any:
 
 def _signature(capture: Capture) -> Any:
     """All that a trace of it depends on, unless it reads numbers from tensors."""
-    inputs = [*capture.inputs, *capture.gradients.values()]
+    inputs = capture.all_inputs()
     memory = [storage_key(x) if torch.is_tensor(x) else None for x in inputs]
     layouts = [
         (x.dtype, x.device, x.shape, x.stride(), x.storage_offset()) if torch.is_tensor(x) else x
@@ -56,9 +58,9 @@ def _signature(capture: Capture) -> Any:
     modes = (capture.trainable, [*capture.gradients], capture.overwritten, capture.differentiated)
     held = list(map(is_held, inputs))
     floats = [inputs[place].item() for place in capture.floats]
-    return repr(
-        (layouts, sharing, held, floats, modes, capture.autocast, bool(capture.decompositions))
-    )
+    forms = capture.forms, subclasses.forms_of(capture.given_gradients())
+    settings = capture.autocast, bool(capture.decompositions)
+    return repr((layouts, sharing, held, floats, modes, forms, settings))
 
 
 def _reads_data(module: Any, capture: Capture) -> bool:
@@ -89,7 +91,7 @@ def _check_is_plain(value: Any) -> None:
 
 def _write(capture: Capture, path: Path) -> str | None:
     with contextlib.suppress(UnavailableError):
-        aside(lambda: write_graph(capture, path))
+        aside(lambda: rehearsing()(write_graph)(capture, path))
         return str(path)
     return None
 
@@ -158,7 +160,9 @@ class GraphCall:
         self.graph, self.call, self.inputs = graph, call, inputs
         self.launches = Launches(call.site())
         self.start = generator_states()
-        self.capture = dataclasses.replace(graph.blank, autocast=active_autocast())
+        self.capture = graph.blank.unwrapped(inputs)
+        self.plain_inputs, self.capture.inputs = self.capture.inputs, []
+        self.capture.autocast = active_autocast()
         self.capture.trainable = [
             place
             for place, value in enumerate(inputs)
@@ -167,7 +171,7 @@ class GraphCall:
         self.leaves = [place for place in self.capture.trainable if inputs[place].is_leaf]
         self.earlier_shapes = graph.first_shapes
         if graph.first_shapes is None:
-            graph.first_shapes = history.shapes_of(inputs)
+            graph.first_shapes = history.shapes_of(self.plain_inputs)
         self.originals = Originals([], Holding.NOTHING)
         self.is_released = False
         self.versions: dict[int, Any] = {}  # of the inputs, as the forward pass has left them
@@ -180,12 +184,16 @@ class GraphCall:
         if truth.trace.is_random and any(one.is_blind for one in launches):
             raise UnavailableError("its code does not show which random numbers it draws")
         truth.states = truth.states or [self.start]
+        truth.foreign = [call for one in launches for call in one.foreign]
+        for call in self.launches.foreign:
+            call.has_passed = bool(later)
         return truth
 
     def release(self) -> None:
         """Once no backward pass can follow. The program may keep its loss, and with that this."""
         self.originals = Originals([], Holding.NOTHING)
-        self.capture.inputs, self.launches.buffers, self.is_released = [], [], True
+        self.capture.inputs, self.launches.buffers, self.launches.foreign = [], [], []
+        self.is_released = True
 
     def _forward_capture(self) -> Capture:
         """Autograd refuses a write to a leaf, which each input of a trace is."""
@@ -213,9 +221,9 @@ class GraphCall:
         return {}
 
     def _prepare(self, folder: Path) -> None:
-        for value in self.inputs:
+        for value in self.plain_inputs:
             _check_is_plain(value)
-        self.originals = Originals(self.inputs, self.graph.holding)
+        self.originals = Originals(self.plain_inputs, self.graph.holding)
         self.capture.inputs = self.originals.values
         try:
             truth = self.graph.truth(self._forward_capture(), self.originals)
@@ -232,9 +240,9 @@ class GraphCall:
         writers = last_writers(self.launches.buffers)
         changed = [
             as_result(now, writers) if torch.is_tensor(now) and not same_bits(now, old) else None
-            for now, old in zip(self.inputs, self.capture.inputs)
+            for now, old in zip(self.plain_inputs, self.capture.inputs)
         ]
-        memory = {place: x for place, x in enumerate(self.inputs) if torch.is_tensor(x)}
+        memory = {place: x for place, x in enumerate(self.plain_inputs) if torch.is_tensor(x)}
         results = Results(
             [as_result(x, writers) for x in outputs], changed, owners(outputs, memory)
         )
@@ -286,14 +294,16 @@ class GraphCall:
                 result = self._launch(compiled)
                 watcher.outputs = outputs = leaves(result)
             try:
-                recording = aside(lambda: self._recording(outputs, folder))
+                recording = aside(lambda: self._recording(subclasses.flattened(outputs), folder))
             except Exception as error:
                 self.call.tell_unchecked("a graph", error)
             else:
                 mismatch = self._wrong_requires_grad(outputs)
                 self.tell(recording, self.launches, self._forward_capture(), mismatch)
-        self.versions = history.versions_of(self.inputs) if self.capture.trainable else {}
-        self.inputs = []  # the backward pass must not keep the program's tensors alive
+        self.versions = history.versions_of(self.plain_inputs) if self.capture.trainable else {}
+        self.inputs = (
+            self.plain_inputs
+        ) = []  # the backward pass must not keep the program's tensors alive
         return result
 
     def _launch(self, compiled: Callable[[], Any]) -> Any:
@@ -349,7 +359,7 @@ def _compile(
 
 def _saver_of_examples(graph: CompiledGraph, examples: Sequence[Any]) -> Callable[[Path], Header]:
     inputs = [x.node.hint if isinstance(x, torch.SymInt) else x for x in examples] + graph.state
-    capture = dataclasses.replace(graph.blank, inputs=inputs, autocast=active_autocast())
+    capture = dataclasses.replace(graph.blank.unwrapped(inputs), autocast=active_autocast())
     is_training = torch.is_grad_enabled() and any(getattr(x, "requires_grad", 0) for x in inputs)
     return lambda folder: graph.save(capture, folder) | {"is_training": is_training}
 

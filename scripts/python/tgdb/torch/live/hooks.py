@@ -21,7 +21,9 @@ _WRAPPED = (
     ("_inductor.compile_fx", "cudagraphify", "launches.observed_cuda_graph"),
     ("_inductor.output_code", "CompiledFxGraph.__call__", "launches.traced_call"),
     ("_inductor.pattern_matcher", "register_replacement", "graphs.noted_replacement"),
-    ("export.pt2_archive._package", "AOTICompiledModel.__call__", "launches.packaged_call"),
+    ("_inductor.runtime.triton_heuristics", "CachingAutotuner.run", "foreign.calls.triton_launch"),
+    ("_inductor.compile_fx", "compile_fx_aot", "native.packages.packaging"),
+    ("export.pt2_archive._package", "AOTICompiledModel.__init__", "native.packages.loaded"),
 )
 
 
@@ -37,7 +39,7 @@ def _wrap(attribute: str, handler: str, module: Any) -> None:
     except AttributeError:
         _tell_unseen(f"this PyTorch has no {attribute} to watch")
         return
-    home, function = handler.split(".")
+    home, function = handler.rsplit(".", 1)
 
     @functools.wraps(original)
     def wrapper(*args: Any, **keywords: Any) -> Any:

@@ -13,6 +13,7 @@ import torch
 
 from ...live.fork import in_forks
 from .context import current
+from .foreign import collectives
 from .rollback import rolled_back, undos_from
 
 T = TypeVar("T")
@@ -26,7 +27,8 @@ def can_fork() -> bool:
 def _without_other_ranks() -> contextlib.ExitStack:
     """DistributedDataParallel keeps books with them around each forward pass."""
     stack = contextlib.ExitStack()
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
+    if collectives.is_distributed():
+        stack.enter_context(collectives.standing_in())
         for name in ("_rebuild_buckets", "prepare_for_forward", "prepare_for_backward"):
             stack.enter_context(mock.patch.object(torch.distributed.Reducer, name, _do_nothing))
         stack.enter_context(

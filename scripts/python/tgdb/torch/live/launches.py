@@ -22,6 +22,8 @@ from ..tensors import autograd_nodes, held, leaves, same_bits, snapshot, storage
 from .buffers import Buffer, copied
 from .context import Mode, current, generator_states, having, set_generator_states
 from .draws import NotedStates
+from .foreign.calls import KernelCall
+from .native import kernels as native
 
 _LEFT_OUT = "tgdb leaves this out"  # a key in the metadata of autograd's nodes
 _GENERATED = "torch._inductor.runtime.compile_tasks."  # starts the name of each such module
@@ -53,6 +55,7 @@ class Launches:
     buffers: list[Buffer] = dataclasses.field(default_factory=list)
     held: set[Any] = dataclasses.field(default_factory=set)  # storages that it only reads
     count: int = 0
+    foreign: list[KernelCall] = dataclasses.field(default_factory=list)
     seeds: list[torch.Tensor] = dataclasses.field(default_factory=list)  # of Inductor's own draws
     # The states of the generators before each library call that drew from them.
     states: list[list[torch.Tensor]] = dataclasses.field(default_factory=list)
@@ -61,7 +64,7 @@ class Launches:
     earlier_kinds: set[Any] = dataclasses.field(default_factory=set)
     given: set[Any] = dataclasses.field(default_factory=set)
     has_inductor: bool = False
-    is_blind: bool = False  # some of its code ran without Python, so nothing of that is known
+    is_blind: bool = False  # the launches of some of its code were not seen
 
     def note_activity(self, kernel: str = "") -> None:
         link().note_activity(self.site, kernel=kernel, **self.files)
@@ -70,20 +73,45 @@ class Launches:
         is_read = [torch.is_tensor(x) and storage_key(x) in self.held for x in inputs]
         return snapshot([held(x) if own else x for x, own in zip(inputs, is_read)])
 
-    def _after_call(self, line: str, kernel: str, variables: Any, seen: dict[Any, Any]) -> None:
+    def last_writer(self, tensor: torch.Tensor) -> str:
+        key = storage_key(tensor)
+        return next((x.kernel for x in reversed(self.buffers) if key and x.memory == key), "")
+
+    def note_buffers(
+        self,
+        kernel: str,
+        buffers: Sequence[tuple[str, torch.Tensor]],
+        seen: dict[Any, Buffer],
+        lacks_bias: bool,
+        are_seeds: bool,
+    ) -> None:
+        """After a launch, of those that it was given. `seen` has their last copies."""
         self.count += 1
+        for name, buffer in buffers:
+            key = (storage_key(buffer), buffer.storage_offset(), buffer.shape, buffer.dtype)
+            if key not in seen or not same_bits(seen[key].tensor, buffer):
+                copy = copied(kernel, buffer, memory=key[0], origin=(self.count, name))
+                copy.lacks_bias, seen[key] = lacks_bias, copy
+                self.buffers.append(copy)
+            if buffer.dtype == torch.int64 and are_seeds:
+                self.seeds.append(seen[key].at_home())
+
+    def note_draws(self, kernel: str, before: list[Any], are_seeds: bool) -> list[Any]:
+        """After a launch. Gives the states of the generators, as `before` has them from earlier."""
+        states = generator_states()
+        if not are_seeds and not all(map(torch.equal, before, states)):
+            self.states.append(NotedStates(before, kernel))
+        return states
+
+    def _after_call(self, line: str, kernel: str, variables: Any, seen: dict[Any, Any]) -> None:
         lacks_bias = kernel in _PRODUCTS and ("bias=" not in line or "bias=None" in line)
-        for name in dict.fromkeys(BUFFER.findall(line)):
-            for buffer in leaves(variables.get(name)):
-                if not isinstance(buffer, torch.Tensor) or buffer.layout != torch.strided:
-                    continue
-                key = (storage_key(buffer), buffer.storage_offset(), buffer.shape, buffer.dtype)
-                if key not in seen or not same_bits(seen[key].tensor, buffer):
-                    copy = copied(kernel, buffer, memory=key[0], origin=(self.count, name))
-                    copy.lacks_bias, seen[key] = lacks_bias, copy
-                    self.buffers.append(copy)
-                if buffer.dtype == torch.int64 and _SEEDS.search(line):
-                    self.seeds.append(seen[key].at_home())
+        buffers = [
+            (name, buffer)
+            for name in dict.fromkeys(BUFFER.findall(line))
+            for buffer in leaves(variables.get(name))
+            if isinstance(buffer, torch.Tensor) and buffer.layout == torch.strided
+        ]
+        self.note_buffers(kernel, buffers, seen, lacks_bias, bool(_SEEDS.search(line)))
 
     def _follow(self, frame: Any, *_: Any) -> Any:
         """Steps through one function of the generated code."""
@@ -96,9 +124,7 @@ class Launches:
             nonlocal line, kernel, states
             if kernel and event != "exception":
                 self._after_call(line, kernel, frame.f_locals, seen)
-                before, states = states, generator_states()
-                if not _SEEDS.search(line) and not all(map(torch.equal, before, states)):
-                    self.states.append(NotedStates(before, kernel))
+                states = self.note_draws(kernel, states, bool(_SEEDS.search(line)))
             line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
             kernel = _kernel_called_in(line) if event == "line" else ""
             if kernel:
@@ -115,6 +141,13 @@ class Launches:
             yield
         finally:
             sys.settrace(before)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """The block runs code that Inductor has generated."""
+        count = self.count
+        yield
+        self.has_inductor, self.is_blind = True, self.is_blind or self.count == count
 
 
 def run_unseen(compiled: Callable[[], Any], inputs: Sequence[Any]) -> Any:
@@ -144,11 +177,9 @@ def traced_call(original: Callable[..., Any], graph: Any, inputs: Any) -> Any:
     launches.given |= {
         fingerprint(x) for x in inputs if torch.is_tensor(x) and (x.dtype, x.numel()) in kinds
     }
-    was_blind, count = launches.is_blind, launches.count
-    with launches.tracing():
-        results = original(graph, inputs)
-    launches.has_inductor, launches.is_blind = True, was_blind or launches.count == count
-    return results
+    libraries = native.compiled_here() if graph.fx_kwargs.get("cpp_wrapper") else []
+    with launches.running(), launches.tracing(), native.listening(launches, libraries):
+        return original(graph, inputs)
 
 
 def observed_cuda_graph(original: Callable[..., Any], code: Any, *args: Any, **more: Any) -> Any:
@@ -173,8 +204,3 @@ def observed_cuda_graph(original: Callable[..., Any], code: Any, *args: Any, **m
             sys.settrace(tracer)
 
     return call
-
-
-def packaged_call(original: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
-    link().tell_unchecked("a model that AOTInductor has packaged", "tgdb cannot see inside it")
-    return original(*args, **keywords)

@@ -18,7 +18,10 @@ from ..read.spelling import spell
 from ..read.trace import all_inputs
 from ..read.writer import Writer, origin_of
 from ..tensors import leaves, storage_key, whole_storage
-from .draws import Draws, drawn, is_random
+from .buffers import Buffer
+from .draws import Draws, drawn
+from .foreign.collectives import is_wait
+from .foreign.lines import KernelLines
 from .loans import as_rows, memory_under
 from .truth import Place, Replay, Truth
 
@@ -62,6 +65,8 @@ class _Lending:
 class _TruthWriter(Writer, Replay):
     def __init__(self, truth: Truth, inputs: list[Any], given: set[Any]) -> None:
         self.lending, self.given, self.input_count = _Lending(), given, 0
+        self.shown: dict[Name, Buffer] = {}
+        self.operands: list[Name] = []
         super().__init__(truth.module, truth.capture, inputs, self.lending)
 
     def _input(self, node: Any, value: Any) -> Any:
@@ -81,6 +86,16 @@ class _TruthWriter(Writer, Replay):
         return self.builder.add(call)[0]
 
     def _call(self, node: Any, value: Any) -> Any:
+        if is_wait(node.target):
+            return self._argument(node.args[0])
+        if outcome := self.kernels.outcomes.get(node):
+            lines = KernelLines(self, outcome, origin_of(node))
+            self.shown |= lines.shown
+            self.operands += lines.operands
+            names = iter(lines.results)
+            return torch.fx.node.map_aggregate(
+                value, lambda x: next(names) if torch.is_tensor(x) else x
+            )
         if node not in self.given:
             return super()._call(node, value)
         is_op = node.target is not drawn
@@ -104,8 +119,15 @@ def _users_line(stack_trace: str) -> str | None:
 
 class Listing:
     def __init__(self, writer: _TruthWriter) -> None:
+        # What goes into somebody else's kernel leaves the graph, and so is one more output.
+        numbered = enumerate(writer.operands, len(writer.builder.outputs))
+        self.operands = {number: writer.builder.spell(name) for number, name in numbered}
+        writer.builder.outputs += writer.operands
         self.text = writer.builder.text().encode(errors="replace")
         self.slots = writer.lending.slots
+        # What other people's kernels have got and given in this call.
+        self.shown = {writer.builder.spell(name): x for name, x in writer.shown.items()}
+        self.has_unseen_kernel = any(not x.call for x in writer.kernels.outcomes.values())
         self.names: dict[Place, str] = {
             (node, index): writer.builder.spell(name)
             for node, names in writer.results.items()
@@ -168,14 +190,14 @@ def listing_of(
     truth: Truth, forced: Mapping[Place, torch.Tensor], keeps_random_ops: bool = False
 ) -> Listing:
     """Eager runs the trace to write it, and again for each call if results of its own are data."""
-    given = {x for x in truth.trace.given if not (keeps_random_ops and is_random(x))}
+    given = truth.trace.foreign if keeps_random_ops else truth.trace.given
     sizes = [x.untyped_storage().nbytes() for x in truth.inputs() if torch.is_tensor(x)]
     key = (len(given), *sizes)
     if key in truth.trace.listings:
         return truth.trace.listings[key]
     inputs = all_inputs(truth.capture)
     writer = _TruthWriter(truth, inputs, given)
-    writer.prepare(truth, forced)
+    writer.prepare(truth, forced, is_judged=True)
     writer.run(*inputs)
     listing = Listing(writer)
     if all(node.target is drawn for node in given):

@@ -16,51 +16,16 @@ from typing import Any
 import torch
 
 from ..read.trace import all_inputs
-from ..tensors import comparable, leaves, same_bits, storage_key, take
+from ..tensors import leaves, same_bits, storage_key, take
 from .buffers import Buffer
+from .distance import distance, distances
 from .truth import Place, Replay, Truth
 
 _NEAR = 0.1  # as a share of the value's typical size
 _ROUGH = 0.6  # unrelated numbers are 1.4 apart
 _LOOSE = 10  # times the usual distance of a pair
 _SAMPLE, _SHORTLIST, _MOST_TRIALS = 128, 3, 24
-_PIECE, _PIECE_ON_HOST = 1 << 24, 1 << 16  # elements; the second fits in a cache
 _WITH_BIAS = ("addmm", "baddbmm", "convolution")
-
-
-def _widened(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64)
-
-
-def _squares(value: torch.Tensor) -> torch.Tensor:
-    return _widened(value).abs().nan_to_num_(0, 0).square_().sum()
-
-
-def _squares_apart(value: torch.Tensor, others: torch.Tensor, size: Any) -> torch.Tensor:
-    """No element counts for more than a few of the typical size."""
-    value, others = _widened(value), _widened(others)
-    is_same = (others == value) | (others.isnan() & value.isnan())
-    apart = (others - value).abs().div_(size).nan_to_num_(3, 3).clamp_max_(3)
-    return apart.masked_fill_(is_same, 0).square_().sum(-1)
-
-
-def _distances(value: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
-    """Of each row of `others` from a flat value. It goes in pieces, to spare memory."""
-    step = _PIECE_ON_HOST if value.is_cpu else _PIECE
-    pieces = [*map(comparable, value.split(step))]
-    rows = (comparable(piece.to(value.device)) for piece in others.split(step, -1))
-    if pieces[0].is_floating_point() or value.is_complex():
-        size = (torch.stack([*map(_squares, pieces)]).sum() / len(value)).sqrt().clamp_min(1e-300)
-        parts = [_squares_apart(piece, row, size) for piece, row in zip(pieces, rows)]
-    else:
-        parts = [(row != piece).sum(-1).double() for piece, row in zip(pieces, rows)]
-    return (torch.stack(parts).sum(0) / len(value)).sqrt()
-
-
-def _distance(value: torch.Tensor, other: torch.Tensor) -> float:
-    if value.device == other.device and same_bits(value, other.reshape(value.shape)):
-        return 0
-    return float(_distances(value.reshape(-1), other.reshape(1, -1)))
 
 
 def _kind(tensor: torch.Tensor, device: torch.device | None = None) -> Any:
@@ -88,13 +53,13 @@ class _Group:
         self.samples = torch.stack(samples)
 
     def near(self, value: torch.Tensor) -> Iterator[tuple[float, Buffer]]:
-        rough = _distances(take(value, self.places), self.samples).tolist()
+        rough = distances(take(value, self.places), self.samples).tolist()
         for place in sorted(range(len(rough)), key=rough.__getitem__)[:_SHORTLIST]:
             if rough[place] < _ROUGH:
-                distance = _distance(value, self.buffers[place].tensor)
+                apart = distance(value, self.buffers[place].tensor)
                 most = _ROUGH if value.numel() >= _SAMPLE else _NEAR * min(1, value.numel() / 8)
-                if distance < most:  # few numbers agree by chance
-                    yield distance, self.buffers[place]
+                if apart < most:  # few numbers agree by chance
+                    yield apart, self.buffers[place]
 
 
 @dataclasses.dataclass
@@ -181,7 +146,7 @@ class Matcher:
                 continue
             if (own.dtype, own.shape) != (got.tensor.dtype, got.tensor.shape):
                 continue
-            found.far_results += _distance(own, got.tensor) >= _NEAR
+            found.far_results += distance(own, got.tensor) >= _NEAR
             place, layout, kind = writers.get(storage_key(own), (None, None, None))
             if kind == _kind(own) and layout[2] == own.storage_offset() and _is_dense(own):
                 found.pins[place] = _Pin(number, own.stride(), layout[:2])
@@ -199,25 +164,25 @@ class Matcher:
                 return
             found.kinds[place], found.shapes[place] = _kind(value), value.shape
             group = self.groups.get(_kind(value))
-            for distance, buffer in group.near(value) if group else []:
+            for apart, buffer in group.near(value) if group else []:
                 if not (buffer.lacks_bias and _adds_bias(place[0])):
-                    nearest.setdefault(buffer, []).append((distance, place))
+                    nearest.setdefault(buffer, []).append((apart, place))
 
         replay, inputs = Replay(self.truth.module), all_inputs(self.truth.capture)
         replay.prepare(self.truth, forced)
         replay.on_result = look_at
         self._pin_results([*leaves(replay.run(*inputs)), *inputs], writers, found)
         pairs = [
-            (distance, place, buffer)
+            (apart, place, buffer)
             for buffer, places in nearest.items()
-            for distance, place in places
-            if distance == min(distance for distance, _ in places) and place not in found.sure
+            for apart, place in places
+            if apart == min(apart for apart, _ in places) and place not in found.sure
         ]
         # A backward pass reads what it has computed again, and not what the forward pass had.
         pairs.sort(key=lambda pair: (pair[2].has_passed and not pair[2].is_saved, pair[0]))
-        for distance, place, buffer in pairs:
-            if distance < _NEAR:
-                found.distances.setdefault(place, distance)
+        for apart, place, buffer in pairs:
+            if apart < _NEAR:
+                found.distances.setdefault(place, apart)
                 found.guessed.setdefault(place, buffer)
             elif buffer.tensor.is_floating_point() and not buffer.has_passed:
                 found.rough.setdefault(place, buffer)

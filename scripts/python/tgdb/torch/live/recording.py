@@ -12,6 +12,7 @@ import torch
 
 from ...live.link import Header
 from .. import backends, settings
+from ..subclasses import first_part, is_wrapper
 from ..tensors import as_tensor, same_bits, storage_key
 from .buffers import Buffer, copied
 from .listing import Listing, listing_of
@@ -38,8 +39,10 @@ def as_result(value: Any, writers: dict[Any, Buffer], copies: bool = False) -> B
     if value is None:
         return None
     tensor = as_tensor(value).detach()
-    last = writers.get(storage_key(tensor))
+    last = writers.get(storage_key(first_part(tensor)))
     kernel = last.kernel if last else ""
+    if is_wrapper(tensor):
+        return Buffer(kernel, tensor.clone())
     if not copies:
         return Buffer(kernel, tensor)
     if last and last.tensor.device == tensor.device and last.tensor.numel() == tensor.numel():
@@ -82,6 +85,8 @@ class Recording:
         )
         self.places: dict[str, Place] = {}  # of the values in the last message, by name
         self.doubted: Plan | None = None
+        self.mistaken: set[Place] = set()
+        self.has_unseen_kernel = False
 
     def message(self) -> Message:
         plans = self.truth.trace.plans
@@ -106,7 +111,11 @@ class Recording:
             plans[self.key].guessed.pop(self.places[name], None)
         if answer.get("pairs_again"):
             self.doubted = plans.pop(self.key)
-        return not answer.get("pairs_again")
+            return False
+        # What eager has given such a kernel must be what the judge has accepted.
+        dropped = answer.get("dropped", []) if self.has_unseen_kernel else []
+        self.mistaken.update(self.places[name] for name in dropped)
+        return not dropped
 
     def _outputs(self, listing: Listing) -> list[tuple[Header, torch.Tensor]]:
         shown = []
@@ -116,6 +125,16 @@ class Recording:
                 owner = self.results.owners[number]
                 label["owner"] = listing.inputs[owner] if owner >= 0 else owner
             shown += [(label, output.tensor)] if output else []
+        return shown
+
+    def _around_kernels(self, listing: Listing) -> list[tuple[Header, torch.Tensor]]:
+        shown: list[tuple[Header, torch.Tensor]] = []
+        for number, name in listing.operands.items():
+            owner = {"owner": -1 - number} if self.results.owners else {}
+            shown.append(({"output": number} | owner, listing.shown[name].tensor))
+        for name, buffer in listing.shown.items():
+            label = {"value": name, "kernel": buffer.kernel or None, "is_read_as_stored": True}
+            shown.append((label, buffer.tensor))
         return shown
 
     def _values(self, listing: Listing, pairing: Pairing) -> list[tuple[Header, torch.Tensor]]:
@@ -143,8 +162,11 @@ class Recording:
         ]
 
     def _describe(self, pairing: Pairing) -> Message:
+        pairing.guessed = {k: x for k, x in pairing.guessed.items() if k not in self.mistaken}
         listing = listing_of(self.truth, pairing.tensors())
-        shown = self._outputs(listing) + self._values(listing, pairing)
+        self.has_unseen_kernel = listing.has_unseen_kernel
+        shown = self._outputs(listing) + self._around_kernels(listing)
+        shown += self._values(listing, pairing)
         finals = self._finals(listing)
         header: Header = {"event": "recording", "graph": listing.write(self.folder)}
         header |= {"lines": listing.lines, "shows_all_stored": True}

@@ -14,7 +14,6 @@ import logging
 import os
 import queue
 import random
-import re
 import socket
 import sys
 import types
@@ -27,6 +26,7 @@ import torch
 from ...errors import UnavailableError
 from ...live.effects import is_the_programs_doing, refusing_outward_effects
 from ...live.sources import is_users_class
+from ..subclasses import is_wrapper, parts_of
 from .context import generator_states, set_generator_states
 from .modes import undos_of_modes
 from .originals import restorer_of
@@ -36,7 +36,6 @@ T = TypeVar("T")
 Undo = Callable[[], object]
 
 _WITH_THREADS = ("queue", "threading", "multiprocessing")
-_COLLECTIVE = re.compile(r"all_|reduce|broadcast|gather|scatter|barrier|i?send$|i?recv$")
 _ABSENT = object()
 
 
@@ -123,7 +122,10 @@ def _has_hidden_state(value: Any) -> bool:
 
 def _undos_of(one: Reached) -> Iterator[Undo]:
     value, kind = one.value, type(one.value)
-    if isinstance(value, torch.Tensor):
+    if is_wrapper(value):
+        yield from map(_undo_of_tensor, parts_of(value).values())
+        yield _undo_of_attributes(value, ["grad"] * value.is_leaf)
+    elif isinstance(value, torch.Tensor):
         yield _undo_of_tensor(value)
     elif isinstance(value, types.FunctionType):
         for _, known in namespaces_of(value):
@@ -167,8 +169,8 @@ def _may_be_shared(kind: Any) -> bool:
 
 @functools.lru_cache(1 << 14)
 def _is_shared_function(module: str, name: str) -> bool:
-    if module.startswith("torch.distributed."):
-        return bool(_COLLECTIVE.match(name))
+    if module.startswith("torch.distributed.fsdp"):  # which swaps and frees the weights' memory
+        return "shard" in name
     return module.startswith(_WITH_THREADS) and name in ("put", "get", "start")
 
 
@@ -190,7 +192,7 @@ def _refuse_shared_effects(frame: Any, event: str, function: Any) -> None:
 
 
 @contextlib.contextmanager
-def _silently() -> Iterator[None]:
+def silently() -> Iterator[None]:
     level = logging.root.manager.disable
     stdin, sys.stdin = sys.stdin, io.StringIO()
     logging.disable()
@@ -225,7 +227,7 @@ def undos_from(roots: Mapping[str, Any]) -> list[Undo]:
     ]
 
 
-def _undo_all(undos: list[Undo]) -> None:
+def undo_all(undos: list[Undo]) -> None:
     failures = []
     for undo in reversed(undos):
         try:
@@ -239,8 +241,8 @@ def _undo_all(undos: list[Undo]) -> None:
 def rolled_back(work: Callable[[], T], undos: list[Undo], is_watched: bool) -> T:
     """Watching is slow, and is for the first of several runs that have the same effects."""
     with contextlib.ExitStack() as stack:
-        stack.callback(_undo_all, undos)
-        stack.enter_context(_silently())
+        stack.callback(undo_all, undos)
+        stack.enter_context(silently())
         stack.enter_context(_without_checkpoints())
         stack.enter_context(refusing_outward_effects())
         if is_watched:

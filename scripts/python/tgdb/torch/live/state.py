@@ -89,6 +89,11 @@ def _members_of(kind: type) -> Iterator[Reached]:
         yield Reached(f"{kind.__name__}.{name}", item, True)
 
 
+def _is_tritons(value: Any) -> bool:
+    """What a kernel has compiled and tuned is best kept, so that every run launches the same."""
+    return str(type(value).__module__).startswith("triton.")
+
+
 def _inside(owner: Reached, empties: list[Any]) -> Iterator[Reached]:
     path, value, is_users = owner.path, owner.value, owner.is_users
     if isinstance(value, torch.Tensor):
@@ -116,7 +121,7 @@ def _inside(owner: Reached, empties: list[Any]) -> Iterator[Reached]:
             yield Reached(f"{path}[{key if isinstance(key, PLAIN) else place!r}]", item, is_users)
     elif isinstance(value, (list, tuple, collections.deque)):
         yield from (Reached(f"{path}[{k}]", item, is_users) for k, item in enumerate(value))
-    elif not isinstance(value, _OPAQUE):
+    elif not isinstance(value, _OPAQUE) and not _is_tritons(value):
         yield from _attributes_of(owner, empties)
 
 

@@ -25,8 +25,10 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from ...errors import UnavailableError, headline
 from ...live.link import Header, link
 from ...live.sources import is_users_file
+from .. import triton_kernels
 from ..read.capture import Capture
 from ..read.writer import tidied
+from ..subclasses import first_part, is_wrapper, parts_of
 from ..tensors import autograd_nodes, leaves, same_bits, snapshot, storage_key
 from . import arrays
 from .buffers import Buffer
@@ -74,7 +76,7 @@ class _Showing(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         value = super().run_node(node)
         for tensor in leaves(value) if node.op.startswith("call") else []:
             is_plain = torch.is_tensor(tensor) and not is_functorch_wrapped_tensor(tensor)
-            if is_plain and not tensor._is_view():
+            if is_plain and not is_wrapper(tensor) and not tensor._is_view():
                 with torch._C._DisableFuncTorch():  # a transform would wrap the copy
                     current.shown.append(Buffer("", tensor.detach().clone()))
         return value
@@ -146,11 +148,21 @@ def _counting_hooks(mode: Mode) -> Iterator[list[str]]:
         yield hooks
 
 
+def _weights_for(result: torch.Tensor) -> torch.Tensor:
+    if is_wrapper(result):
+        return torch.ones_like(result)
+    return (torch.arange(result.numel(), device=result.device) % 7 - 2).view_as(result).to(result)
+
+
+def _plain(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {k: x for path, whole in tensors.items() for k, x in parts_of(whole, path).items()}
+
+
 def _gradients(results: list[torch.Tensor], inputs: dict[str, Any]) -> dict[str, torch.Tensor]:
     ends = [x for x in results if x.grad_fn and x.is_floating_point()]
     if not ends or not inputs:
         return {}
-    weights = [(torch.arange(x.numel(), device=x.device) % 7 - 2).view_as(x).to(x) for x in ends]
+    weights = [*map(_weights_for, ends)]
     try:
         found = torch.autograd.grad(ends, [*inputs.values()], weights, True, allow_unused=True)
     except RuntimeError as error:  # the function may have run its backward pass itself
@@ -213,7 +225,8 @@ class TracerCheck:
         plain = self.functions[Mode.UNCOMPILED]
         self.roots = self._named_arguments(plain) | {self.call.function: plain}
         state = list(reachable(self.roots))
-        self.before = {x.path: x.value for x in state if torch.is_tensor(x.value)}
+        self.reached = {x.path: x.value for x in state if torch.is_tensor(x.value)}
+        self.before = _plain(self.reached)
         own = [x for x in state if x.is_users and arrays.is_array(x.value)]
         self.checksums = {x.path: arrays.checksum(x.value) for x in own}
 
@@ -227,9 +240,9 @@ class TracerCheck:
         return {"args": self.args, "kwargs": self.keywords}
 
     def _observe(self, mode: Mode) -> _Outcome:
-        versions = {path: _version(x) for path, x in self.before.items()}
+        versions = {path: _version(x) for path, x in self.reached.items()}
         memory = {storage_key(x): path for path, x in reversed(self.before.items())}
-        trainable = {id(x): (path, x) for path, x in self.before.items() if x.requires_grad}
+        trainable = {id(x): (path, x) for path, x in self.reached.items() if x.requires_grad}
         pretends = mode is Mode.UNCOMPILED and self.way.follows_libraries
         setting = _libraries_as_if_compiled() if pretends else contextlib.nullcontext()
         casts = _casting_anew() if mode is Mode.UNCOMPILED else contextlib.nullcontext()
@@ -259,11 +272,12 @@ class TracerCheck:
         if self.way.differentiates:
             with having(mode=mode, call=self.call):
                 outcome.tensors |= _gradients(results, dict(trainable.values()))
+        outcome.tensors = _plain(outcome.tensors)
         return outcome
 
     @staticmethod
     def _describe(path: str, tensor: torch.Tensor, memory: dict[Any, str]) -> str:
-        text, key = kind_of(tensor), storage_key(tensor)
+        text, key = kind_of(tensor), storage_key(first_part(tensor))
         owner = memory.setdefault(key, path) if key else path
         return text + f", in the memory of {owner}" if owner != path else text
 
@@ -361,9 +375,10 @@ class TracerCheck:
             outcome = self._observe(Mode.UNCOMPILED)
             return [self._tensor(outcome, path) for path in paths]
 
-        module = tidied(make_fx(uncompiled, _error_on_data_dependent_ops=False)(*inputs))
+        with triton_kernels.showing_launches():
+            module = tidied(make_fx(uncompiled, _error_on_data_dependent_ops=False)(*inputs))
         outputs: list[Buffer | None] = [Buffer("", self._tensor(traced, path)) for path in paths]
-        truth = Truth(Trace(module), capture, states=[start])
+        truth = Truth(Trace(module), capture, states=[start], foreign=[])
         header, data = aside(Recording(truth, traced.shown or [], Results(outputs), folder).message)
         return header | {"layer": "dynamo"}, data
 

@@ -12,11 +12,14 @@ from unittest import mock
 import torch
 from torch.fx.experimental import proxy_tensor
 
-from ...errors import UnavailableError
 from ..read.capture import Capture
 from ..read.writer import traced
 from ..tensors import is_held, leaves, storage_key
-from .draws import Draws, drawn, is_random, is_taken_as_given
+from .draws import Draws, drawn, is_random
+from .foreign import calls
+from .foreign.collectives import is_wait
+from .foreign.eager import Kernels, is_foreign
+from .foreign.rehearsal import rehearsing
 
 if TYPE_CHECKING:
     from .listing import Listing
@@ -75,6 +78,7 @@ def trace_of(capture: Capture) -> Any:
         for device, dtype in capture.autocast.items() if lasts and capture.gradients else []:
             stack.enter_context(torch.autocast(device, dtype))
         stack.enter_context(_with_plain_examples())
+        stack.enter_context(rehearsing())
         return traced(capture)
 
 
@@ -84,14 +88,17 @@ class Trace:
     def __init__(self, module: Any) -> None:
         nodes = list(module.graph.nodes)
         self.module = module
-        self.given = {node for node in nodes if is_taken_as_given(node)}
-        self.is_random = any(map(is_random, self.given))
+        self.foreign = {node for node in nodes if is_foreign(node)}
+        # The reference cannot compute these, so eager's results on the real operands are inputs.
+        self.given = self.foreign | {node for node in nodes if is_random(node)}
+        self.is_random = any(map(is_random, self.given - self.foreign))
         self.is_on_gpu = any(getattr(node.meta.get("val"), "is_cuda", False) for node in nodes)
         self.has_convolution = any("convolution" in str(x) for x in {x.target for x in nodes})
         self.listings: dict[Any, Listing] = {}
         self.plans: dict[Any, Plan] = {}
-        if shared := next((x for x in self.given if "c10d" in str(x.target)), None):
-            raise UnavailableError(f"tgdb cannot repeat the collective {shared.target}")
+        for op in {node.target for node in self.foreign}:
+            if isinstance(op, torch._ops.OpOverload):
+                calls.watch(op)
 
 
 @dataclasses.dataclass
@@ -102,6 +109,7 @@ class Truth:
     capture: Capture
     seeds: list[torch.Tensor] = dataclasses.field(default_factory=list)
     states: list[list[torch.Tensor]] = dataclasses.field(default_factory=list)
+    foreign: list[calls.KernelCall] | None = None  # until the compiled code has run
 
     @property
     def module(self) -> Any:
@@ -109,22 +117,30 @@ class Truth:
 
     def inputs(self) -> list[Any]:
         """Those of the trace, uncopied."""
-        gradients = self.capture.gradients
-        return [*self.capture.inputs, *(gradients[place] for place in sorted(gradients))]
+        return self.capture.all_inputs()
 
 
 class Replay(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
     """Runs the trace on the call's random numbers, and goes on from the `forced` values."""
 
-    def prepare(self, truth: Truth, forced: Mapping[Place, torch.Tensor]) -> None:
+    def prepare(
+        self, truth: Truth, forced: Mapping[Place, torch.Tensor], is_judged: bool = False
+    ) -> None:
+        self.kernels = Kernels(truth.module.graph, truth.foreign, is_judged)
         self.extra_traceback = False
         self.truth, self.forced = truth, forced
         self.held = {storage_key(x) for x in truth.capture.inputs if is_held(x)}
         self.draws = Draws(truth.module.graph, truth.seeds, truth.states)
         self.on_result: Callable[[Place, torch.Tensor], None] = lambda place, tensor: None
 
+    def run(self, *inputs: Any) -> Any:
+        with rehearsing() if self.truth.trace.foreign else contextlib.nullcontext():
+            return super().run(*inputs)
+
     def _evaluate(self, node: Any) -> Any:
         run = super().run_node
+        if node in self.truth.trace.foreign and not is_wait(node.target):
+            return self.kernels.run(node, self.env)
         if node.target is drawn:
             return self.draws.from_seed(*self.fetch_args_kwargs_from_env(node)[0])
         if node in self.truth.trace.given and is_random(node):
@@ -134,7 +150,10 @@ class Replay(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
     def run_node(self, node: Any) -> Any:
         value = self._evaluate(node)
         computes = isinstance(node.target, torch._ops.OpOverload) and not node.target.is_view
-        for index, tensor in enumerate(leaves(value) if computes else []):
+        made = leaves(value) if computes else []
+        if outcome := self.kernels.outcomes.get(node):
+            made += [product.tensor for product in outcome.products if product.operand]
+        for index, tensor in enumerate(made):
             if isinstance(tensor, torch.Tensor):
                 self.on_result((node, index), tensor)
                 if (node, index) in self.forced and storage_key(tensor) not in self.held:

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from .. import settings
+from .. import settings, subclasses
 from ..tensors import leaves, snapshot
 
 
@@ -44,6 +44,30 @@ class Capture:
     frozen: list[int] = dataclasses.field(default_factory=list)
     # The inputs that are Python floats, which Dynamo passes as tensors of rank 0.
     floats: list[int] = dataclasses.field(default_factory=list)
+    # If the function takes tensor subclasses: their forms. `inputs` is then a flat list.
+    forms: list[subclasses.Form | None] = dataclasses.field(default_factory=list)
+
+    def given_gradients(self) -> list[Any]:
+        return [self.gradients[place] for place in sorted(self.gradients)]
+
+    def all_inputs(self) -> list[Any]:
+        """Of its trace: the inputs, and after them the outputs' gradients."""
+        return [*self.inputs, *subclasses.flattened(self.given_gradients())]
+
+    def all_names(self) -> list[str]:
+        names = [f"grad_output{place}" for place in sorted(self.gradients)]
+        return [*self.names, *subclasses.flat_names(names, self.given_gradients())]
+
+    def unwrapped(self, inputs: Sequence[Any]) -> Capture:
+        """For a call with these. The sizes inside a subclass have no symbols."""
+        if not (forms := subclasses.forms_of(inputs)):
+            return dataclasses.replace(self, inputs=subclasses.flattened(inputs))
+        names, flat = subclasses.flat_names(self.names, inputs), subclasses.flattened(inputs)
+        changes: dict[str, Any] = {
+            "dynamic": [set() for _ in flat],
+            "has_symbols": self.finds_sizes,
+        }
+        return dataclasses.replace(self, inputs=flat, names=names, forms=forms, **changes)
 
 
 def symbolic_dims(example: Any) -> set[int]:
@@ -164,9 +188,8 @@ class _RecordedGraph:
         ]
         if self.has_forward and (self.has_backward or not trainable):
             return self.blank.function(*inputs)
-        capture = dataclasses.replace(
-            self.blank, inputs=snapshot(inputs), autocast=active_autocast()
-        )
+        capture = self.blank.unwrapped(inputs)
+        capture.inputs, capture.autocast = snapshot(capture.inputs), active_autocast()
         if _differentiates(capture.function):
             capture.trainable = trainable
         versions = {place: inputs[place]._version for place in trainable}
@@ -193,7 +216,8 @@ class _RecordedGraph:
         def note(place: int) -> Callable[[torch.Tensor | None], None]:
             def hook(gradient: torch.Tensor | None) -> None:
                 if gradient is not None and not self.has_backward:
-                    joint.gradients[place] = snapshot([gradient])[0]
+                    is_plain = not subclasses.is_wrapper(gradient)
+                    joint.gradients[place] = snapshot([gradient])[0] if is_plain else gradient
                     torch.autograd.Variable._execution_engine.queue_callback(finish)
 
             return hook

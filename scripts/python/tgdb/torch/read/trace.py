@@ -11,14 +11,15 @@ import torch.fx.traceback
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from ...errors import UnavailableError, headline
+from .. import subclasses, triton_kernels
 from ..tensors import leaves, snapshot
 from .capture import Capture
 from .subgraphs import Flattener
 
 
 def all_inputs(capture: Capture) -> list[Any]:
-    """Fresh copies of the inputs, and after them of the outputs' gradients."""
-    return snapshot([*capture.inputs, *(capture.gradients[k] for k in sorted(capture.gradients))])
+    """Fresh copies."""
+    return snapshot(capture.all_inputs())
 
 
 @contextlib.contextmanager
@@ -37,20 +38,25 @@ def _traceable(capture: Capture, flattened: set[str]) -> Callable[..., Any]:
     count = len(capture.inputs)
 
     def function(*values: Any) -> list[Any]:
-        arguments = list(values[:count])
+        inputs = subclasses.wrapped(capture.forms, values[:count])
+        for place in capture.trainable if capture.forms else []:
+            inputs[place].requires_grad_(True)
+        arguments = list(inputs)
         for place in capture.overwritten:  # autograd refuses a write to a leaf
             arguments[place] = arguments[place].clone()
         with _autocast(capture):
             outputs = leaves(forward(*arguments))
         if not capture.gradients:
-            return outputs
+            return subclasses.flattened(outputs)
         reached = [[*outputs, *arguments][place] for place in sorted(capture.gradients)]
-        trained = [values[place] for place in capture.differentiated or capture.trainable]
+        trained = [inputs[place] for place in capture.differentiated or capture.trainable]
+        given = subclasses.wrapped(subclasses.forms_of(capture.given_gradients()), values[count:])
+        given = [*map(subclasses.as_tangent, given, reached)]
         with torch.autograd.set_multithreading_enabled(False):
-            found = torch.autograd.grad(reached, trained, values[count:], allow_unused=True)
+            found = list(torch.autograd.grad(reached, trained, given, allow_unused=True))
         if capture.differentiated:
-            return [torch.zeros_like(x) if g is None else g for x, g in zip(trained, found)]
-        return [*outputs, *found]
+            found = [torch.zeros_like(x) if g is None else g for x, g in zip(trained, found)]
+        return subclasses.flattened(found if capture.differentiated else [*outputs, *found])
 
     return function
 
@@ -98,7 +104,8 @@ def _trace(
 ) -> Any:
     inputs = all_inputs(capture)
     for place in capture.trainable:
-        inputs[place].requires_grad_(True)
+        if not (capture.forms and capture.forms[place]):
+            inputs[place].requires_grad_(True)
     if is_symbolic:
         inputs = _with_symbols(capture, inputs)
     for place in fixed_floats:
@@ -111,7 +118,7 @@ def _trace(
 
     tracer = make_fx(
         with_fixed_values,
-        decomposition_table=capture.decompositions or None,
+        decomposition_table=triton_kernels.bodies_of_ops() | (capture.decompositions or {}),
         tracing_mode="symbolic" if is_symbolic else "real",
         _allow_non_fake_inputs=True,
         _error_on_data_dependent_ops=False,

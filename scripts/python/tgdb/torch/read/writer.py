@@ -19,7 +19,8 @@ from ...builder.data import DataPolicy, InlineOrSideFile
 from ...builder.graph import Builder, Call
 from ...builder.terms import Formula, Name, Type
 from ...errors import UnavailableError, headline
-from ..tensors import as_tensor, dtype_name, expose, leaves
+from .. import triton_kernels
+from ..tensors import as_tensor, dtype_name, expose, leaves, same_bits
 from .capture import Capture
 from .dtype_views import keep_in_step
 from .inputs import Declarations, as_argument, expression_of, type_of
@@ -77,8 +78,7 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         targets = [str(node.target) for node in module.graph.nodes]
         tensors = [value for value in inputs if isinstance(value, torch.Tensor)]
         self.declared = Declarations(self.builder, tensors, any("as_strided" in t for t in targets))
-        gradients = [f"grad_output{place}" for place in sorted(capture.gradients)]
-        self.input_names = enumerate([*capture.names, *gradients])
+        self.input_names = enumerate(capture.all_names())
         self.frozen = capture.frozen
         self.declared.is_on_gpu |= any(
             getattr(leaf, "is_cuda", False)
@@ -103,6 +103,8 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         return as_argument(argument, other)
 
     def run_node(self, node: Any) -> Any:
+        operands = node.all_input_nodes if triton_kernels.is_launch(node) else []
+        self.before = {x: self.env[x].clone() for x in operands if torch.is_tensor(self.env[x])}
         value = super().run_node(node)
         if node.op == "placeholder":
             self.results[node] = self._input(node, value)
@@ -172,6 +174,8 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
             not is_op or (is_size and not self._is_found_size(node))
         ):
             return self._number(node, value)
+        if triton_kernels.is_launch(node):
+            return self._launch(node)
         if not is_op:
             raise UnavailableError(
                 f"tgdb has no way to hold {node.target}, which is not an ATen op"
@@ -188,6 +192,19 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
                 f"tgdb has no way to hold {node.target}, which only has side effects"
             )
         return _shaped_like(value, self._line(node, call, value, home))
+
+    def _launch(self, node: Any) -> None:
+        """A Triton kernel is written as a custom op, whose recorded results serve as inputs."""
+        given = [x for x in triton_kernels.arguments_of(node) if x in node.all_input_nodes]
+        tensors = [x for x in given if torch.is_tensor(self.env[x])]
+        places = [k for k, x in enumerate(tensors) if not same_bits(self.before[x], self.env[x])]
+        name, written = (
+            f"triton.{triton_kernels.name_of(node)}.default",
+            [tensors[k] for k in places],
+        )
+        if places:
+            call = Spelling(name, tensors, {"written_places": places}, written, keeps_results=True)
+            self._copied_into(node, call, None)
 
     def _home(self, node: Any) -> str:
         """A graph that uses a GPU has two places. An op without tensors is on it unless told."""
