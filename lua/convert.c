@@ -1,6 +1,7 @@
 /* convert.c: arguments and JSON to Lua values, and back. */
 #include "lua/binding.h"
 
+#include "ir/region.h"
 #include "step/json.h"
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +59,9 @@ void push_arg(lua_State *L, Arg arg) {
     case ARG_COMPLEX:
         push_arg(L, arg_list((const Arg[]){arg_float(arg.re), arg_float(arg.im)}, 2));
         luaL_setmetatable(L, complex_type);
+        break;
+    case ARG_REGION:
+        lua_pushstring(L, arg.region->name);
         break;
     case ARG_LIST:
         lua_createtable(L, arg.count, 0);

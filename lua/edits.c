@@ -2,8 +2,10 @@
  * other copies of graphs that reduction and reports need. */
 #include "lua/binding.h"
 
+#include "ir/control.h"
 #include "ir/original.h"
 #include "reduce/reimport.h"
+#include "reduce/turns.h"
 
 static Value *own_value(lua_State *L, int index, const Graph *graph) {
     Value *value = lua_type(L, index) == LUA_TSTRING ? graph_find(graph, lua_tostring(L, index))
@@ -23,7 +25,45 @@ static ValueList value_list_option(lua_State *L, const char *key, const Graph *g
     return list;
 }
 
+typedef struct InnerBypass {
+    const char *region, *value, *other;
+} InnerBypass;
+
+static Value *bypass_in_region(const Value *value, void *context) {
+    const InnerBypass *b = context;
+    bool is_it =
+        str_equal(value->graph->region->name, b->region) && str_equal(value->name, b->value);
+    Value *other = is_it ? graph_find(value->graph, b->other) : NULL;
+    return other && other->id < value->id && value_same_type(other, value) &&
+                   other->is_scalar == value->is_scalar
+               ? other
+               : NULL;
+}
+
+static Graph *edit_region(lua_State *L, const Graph *graph, Diag *d) {
+    InnerBypass b = {option_string(L, 2, "region")};
+    if (lua_getfield(L, 2, "bypass") == LUA_TTABLE && (lua_pushnil(L), lua_next(L, -2))) {
+        b.value = luaL_checkstring(L, -2);
+        b.other = luaL_checkstring(L, -1);
+    }
+    RegionChange change = {.bypass = bypass_in_region, .context = &b};
+    return graph_edit(host_of(L), graph, &(Edit){.in_regions = &change}, d);
+}
+
+static Graph *edit_loop(lua_State *L, const Graph *graph, Diag *d) {
+    lua_getfield(L, 2, "loop");
+    const Node *loop = own_value(L, -1, graph)->node;
+    lua_getfield(L, 2, "turn");
+    return loop_from_turn(host_of(L), loop, (int)luaL_checkinteger(L, -1), d);
+}
+
 static Graph *edit_ops(lua_State *L, const Graph *graph, Arena *arena, Diag *d) {
+    if (option_flag(L, 2, "region") || option_flag(L, 2, "loop"))
+        return (option_flag(L, 2, "loop") ? edit_loop : edit_region)(L, graph, d);
+    ValueList opened = value_list_option(L, "open", graph, arena);
+    bool *is_opened = ARENA_NEW(arena, bool, graph->nodes.count);
+    VEC_EACH(value, opened)
+        is_opened[(*value)->node->id] = true;
     ValueList outputs = value_list_option(L, "outputs", graph, arena),
               cuts = value_list_option(L, "cut", graph, arena);
     bool *is_cut = ARENA_NEW(arena, bool, graph->values.count);
@@ -33,9 +73,14 @@ static Graph *edit_ops(lua_State *L, const Graph *graph, Arena *arena, Diag *d) 
     if (lua_getfield(L, 2, "bypass") == LUA_TTABLE)
         for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
             bypass[own_value(L, -2, graph)->id] = own_value(L, -1, graph);
-    Edit edit = {option_flag(L, 2, "outputs") ? &outputs : NULL, is_cut, bypass,
-                 option_flag(L, 2, "dense"), option_flag(L, 2, "writes")};
-    bool keeps_originals = !option_flag(L, 2, "spelt") && edit_suits_originals(graph, &edit);
+    Edit edit = {option_flag(L, 2, "outputs") ? &outputs : NULL,
+                 is_cut,
+                 bypass,
+                 option_flag(L, 2, "dense"),
+                 option_flag(L, 2, "writes"),
+                 .is_opened = is_opened};
+    bool keeps_originals =
+        !option_flag(L, 2, "spelt") && !opened.count && edit_suits_originals(graph, &edit);
     return (keeps_originals ? originals_edit : graph_edit)(host_of(L), graph, &edit, d);
 }
 
@@ -109,7 +154,7 @@ int graph_edit_method(lua_State *L) {
     luaL_checktype(L, 2, LUA_TTABLE);
     bool keeps_ops =
         has_any(L, (const char *[]){"inputs", "resize", "static", "drop_option", NULL});
-    if (keeps_ops && has_any(L, (const char *[]){"outputs", "cut", "bypass", NULL}))
+    if (keeps_ops && has_any(L, (const char *[]){"outputs", "cut", "bypass", "open", "loop", NULL}))
         return luaL_error(L, "one edit changes either the ops, or sizes, data and options");
     Arena *arena = push_arena(L);
     Diag d = {0};
@@ -148,8 +193,10 @@ static Value *same_place(Value *old, void *graph) {
 
 static void copy_nodes(Graph *to, void *model) {
     const Graph *from = model;
+    control_follow_path(to, from);
     VEC_EACH(node, from->nodes)
-        graph_copy_node(to, *node, same_place, to);
+        if (!(*node)->run)
+            graph_copy_node(to, *node, same_place, to);
     VEC_EACH(output, from->outputs)
         VEC_PUSH(&to->arena, to->outputs, *output ? same_place(*output, to) : NULL);
     graph_copy_originals(to, from);
@@ -163,7 +210,8 @@ int with_origins(lua_State *L) {
     return_graph(L, copy, &d);
     if (!graph_try(copy, copy_nodes, model, &d))
         return script_raise(L, &d);
-    VEC_EACH(node, copy->nodes) {
+    NodeList nodes = graph_all_nodes(copy, push_arena(L));
+    VEC_EACH(node, nodes) {
         if ((*node)->input)
             ((Input *)(*node)->input)->data.file = NULL;
         if (!(*node)->origin.file)
@@ -171,9 +219,10 @@ int with_origins(lua_State *L) {
         lua_pushvalue(L, 2);
         lua_pushstring(L, (*node)->origin.file);
         lua_call(L, 1, 1);
-        (*node)->origin.file = arena_strdup(&copy->arena, lua_tostring(L, -1));
+        ((Node *)*node)->origin.file = arena_strdup(&copy->arena, lua_tostring(L, -1));
         lua_pop(L, 1);
     }
+    lua_pop(L, 1);
     return 1;
 }
 

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "format/tg/tg.h"
 #include "io/export.h"
+#include "ir/control.h"
 #include "ir/original.h"
 
 static const char graph_type[] = "tg.graph", node_type[] = "tg.node", handles_key[] = "tg.handles";
@@ -105,6 +106,24 @@ static void push_line(lua_State *L, const Node *node) {
     lua_pushstring(L, text_str(&line));
 }
 
+static void push_runs(lua_State *L, const Node *node) {
+    lua_newtable(L);
+    int count = 0;
+    VEC_EACH(item, node->runs) {
+        const Run *run = *item;
+        if (!run->region)
+            continue;
+        lua_newtable(L);
+        lua_pushinteger(L, run->turn);
+        lua_setfield(L, -2, "turn");
+        push_values(L, run->arguments.items, run->arguments.count);
+        lua_setfield(L, -2, "arguments");
+        push_values(L, run->results.items, run->results.count);
+        lua_setfield(L, -2, "results");
+        lua_rawseti(L, -2, ++count);
+    }
+}
+
 static int node_field(lua_State *L) {
     enum {
         NAME,
@@ -119,11 +138,12 @@ static int node_field(lua_State *L) {
         OPERANDS,
         RESULTS,
         ORIGIN,
-        TEXT
+        TEXT,
+        RUNS
     };
     static const char *const fields[] = {"name",    "op",        "dtype", "shape",  "strides",
                                          "offset",  "is_scalar", "args",  "kwargs", "operands",
-                                         "results", "origin",    "text"};
+                                         "results", "origin",    "text",  "runs"};
     const Value *value = test_value(L, 1);
     const Node *node = value->node;
     int field = 0;
@@ -160,6 +180,9 @@ static int node_field(lua_State *L) {
     case TEXT:
         push_line(L, node);
         return 1;
+    case RUNS:
+        push_runs(L, node);
+        return 1;
     case ORIGIN:
         push_origin(L, node);
         return 1;
@@ -180,10 +203,11 @@ static int node_concatenate(lua_State *L) {
     return 1;
 }
 
-enum { INPUTS = 1, OPS = 2 };
+enum { INPUTS = 1, OPS = 2, OPS_IN_RUNS = 4 };
 
 static bool is_listed(const Node *node, int which) {
-    return node->input ? which & INPUTS && !node->input->is_implicit : which & OPS;
+    return node->input ? which & INPUTS && !node->input->is_implicit
+                       : which & (node->run ? OPS_IN_RUNS : OPS);
 }
 
 static int next_node(lua_State *L) {
@@ -223,7 +247,37 @@ static int graph_inputs(lua_State *L) {
 }
 
 static int graph_ops(lua_State *L) {
-    return list_nodes(L, OPS);
+    return list_nodes(L, OPS | (lua_toboolean(L, 2) ? OPS_IN_RUNS : 0));
+}
+
+static void push_region_op(lua_State *L, const Node *node) {
+    lua_newtable(L);
+    lua_pushstring(L, node_result(node)->graph->region->name);
+    lua_setfield(L, -2, "region");
+    lua_pushstring(L, node_name(node));
+    lua_setfield(L, -2, "name");
+    lua_pushstring(L, node->op->name);
+    lua_setfield(L, -2, "op");
+    lua_newtable(L);
+    for (int i = 0; i < node->operands.count; i++) {
+        lua_pushstring(L, value_name(node->operands.items[i]));
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "operands");
+}
+
+static int graph_region_ops(lua_State *L) {
+    const Graph *graph = check_graph(L, 1);
+    RegionList regions = graph_regions(graph, push_arena(L));
+    lua_newtable(L);
+    int count = 0;
+    VEC_EACH(region, regions) {
+        for (int id = (*region)->parameter_count; id < (*region)->graph->nodes.count; id++) {
+            push_region_op(L, (*region)->graph->nodes.items[id]);
+            lua_rawseti(L, -2, ++count);
+        }
+    }
+    return 1;
 }
 
 static int graph_language_method(lua_State *L) {
@@ -335,6 +389,7 @@ void register_handles(lua_State *L) {
     static const luaL_Reg methods[] = {{"nodes", graph_nodes},
                                        {"inputs", graph_inputs},
                                        {"ops", graph_ops},
+                                       {"region_ops", graph_region_ops},
                                        {"language", graph_language_method},
                                        {"originals", graph_originals},
                                        {"outputs", graph_outputs},

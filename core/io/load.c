@@ -13,8 +13,9 @@ static bool names_a_program(const Graph *graph) {
 
 Graph *load_tidy_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
                       Diag *d) {
-    ReadOptions read = {ref_oracle(&host->opaque), options->settings, options->setting_count,
-                        options->lent, options->lent_count};
+    ReadOptions read = {
+        ref_oracle(&host->opaque), options->settings, options->setting_count, options->lent,
+        options->lent_count,       options->path,     options->path_length};
     Graph *graph = tg_parse(text_str(text), text->length, path, &read, d);
     if (graph && names_a_program(graph)) {
         diag_fail(d, "%s: a graph cannot name a program as its target; give that with --on", path);

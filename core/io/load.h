@@ -12,6 +12,8 @@ typedef struct LoadOptions {
     int number;          /* of the graph that is wanted, from 1; 0 when the user has not said */
     Tensor *const *lent; /* see ReadOptions */
     int lent_count;
+    const int *path;
+    int path_length;
 } LoadOptions;
 
 typedef struct LoadedGraph {

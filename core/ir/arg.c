@@ -1,6 +1,6 @@
 #include "ir/arg.h"
 
-#include "ir/graph.h"
+#include "ir/region.h"
 #include <math.h>
 
 const char *const memory_format_names[MEMORY_FORMAT_COUNT] = {
@@ -84,6 +84,8 @@ bool arg_same(Arg a, Arg b) {
         return true;
     case ARG_VALUE:
         return a.value == b.value;
+    case ARG_REGION:
+        return a.region == b.region;
     case ARG_INT:
         return size_same(a.size, b.size) && a.needs_u64 == b.needs_u64;
     case ARG_STRING:
@@ -128,6 +130,9 @@ void arg_print(Text *out, Arg arg) {
             number_print(out, arg_number(arg), U64);
         else
             size_print(out, arg.size);
+        break;
+    case ARG_REGION:
+        text_puts(out, arg.region->name);
         break;
     case ARG_STRING:
         text_quote(out, arg.string);

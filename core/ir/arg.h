@@ -4,6 +4,7 @@
 #include "tensor/number.h"
 
 typedef struct Value Value;
+typedef struct Region Region;
 
 typedef enum {
     CONTIGUOUS_FORMAT,
@@ -26,6 +27,7 @@ typedef enum {
     ARG_DTYPE,
     ARG_FORMAT,
     ARG_LIST,
+    ARG_REGION,
 } ArgKind;
 
 typedef struct Arg {
@@ -33,6 +35,7 @@ typedef struct Arg {
     bool needs_u64; /* of an integer: it is a scalar of 2^63 or more, and `size` has its bits */
     union {
         Value *value;
+        const Region *region;
         bool flag;
         Size size;
         struct {
@@ -51,6 +54,9 @@ typedef struct Arg {
 #define ARG_NOTHING ((Arg){.kind = ARG_NONE})
 static inline Arg arg_value(Value *value) { /* NULL is none */
     return (Arg){value ? ARG_VALUE : ARG_NONE, .value = value};
+}
+static inline Arg arg_region(const Region *region) {
+    return (Arg){ARG_REGION, .region = region};
 }
 static inline Arg arg_bool(bool flag) {
     return (Arg){ARG_BOOL, .flag = flag};

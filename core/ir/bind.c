@@ -49,6 +49,8 @@ static bool item_fits(ParamType type, Arg arg) {
         return arg.kind == ARG_DTYPE;
     case TYPE_FORMAT:
         return arg.kind == ARG_FORMAT;
+    case TYPE_REGION:
+        return arg.kind == ARG_REGION;
     default:
         return true;
     }
@@ -67,9 +69,9 @@ bool param_fits(const Param *param, Arg arg) {
 }
 
 static bool fail_mismatch(const Param *param, Arg arg, Diag *why) {
-    static const char *const wanted[] = {"tensor",  "scalar", "tensor or scalar",
-                                         "integer", "float",  "bool",
-                                         "string",  "dtype",  "memory format"};
+    static const char *const wanted[] = {"tensor",        "scalar", "tensor or scalar", "integer",
+                                         "float",         "bool",   "string",           "dtype",
+                                         "memory format", "region"};
     ScopedText got = {0};
     arg_print(&got, arg);
     if (arg.kind == ARG_VALUE)

@@ -1,5 +1,6 @@
 #include "ir/call.h"
 
+#include "ir/control.h"
 #include "ir/define.h"
 
 typedef struct Expansion {
@@ -175,6 +176,10 @@ Node *graph_add(Graph *graph, const Op *op, const Arg *args, FoundSizes *found) 
         return prim_add(graph, op->prim, args)->node;
     if (op->functional)
         require_writable(graph, op, args);
+    if (op->type_region)
+        args = regions_adopt(graph, op, args);
+    if (op->flags & OP_CONTROL)
+        return control_add(graph, op, args);
     FoundSizes none = {0};
     Expansion e = {.op = op, .args = args, .found = found ? found : &none};
     Body body;

@@ -1,5 +1,5 @@
 /* copy.c: carrying nodes from one graph to another. The copy shares only tensors with its model. */
-#include "ir/call.h"
+#include "ir/control.h"
 
 Graph *graph_new_like(const Graph *model) {
     Graph *graph = graph_new();
@@ -19,8 +19,12 @@ Graph *graph_new_like(const Graph *model) {
 
 Arg *node_copy_args(Graph *graph, const Node *node, ValueMap *replace, void *context) {
     Arg *args = ARENA_NEW(&graph->arena, Arg, node->op->params.count);
-    for (int i = 0; i < node->op->params.count; i++)
-        args[i] = arg_copy(&graph->arena, node->args[i], replace, context);
+    for (int i = 0; i < node->op->params.count; i++) {
+        const Param *param = &node->op->params.items[i];
+        bool is_from_runs = param->is_own && node_is_control(node);
+        args[i] = is_from_runs ? param->default_value
+                               : arg_copy(&graph->arena, node->args[i], replace, context);
+    }
     return args;
 }
 
@@ -66,6 +70,23 @@ static void require_same_found_sizes(Graph *graph, const Node *copy, const Node 
     graph_require(graph, are_same, "%s now finds another size", node_name(node));
 }
 
+static Node *with_remarks(Graph *graph, Node *copy, const Node *node) {
+    copy->overload = arena_strdup(&graph->arena, node->overload);
+    copy->origin = (Origin){arena_strdup(&graph->arena, node->origin.file), node->origin.line};
+    copy->is_typed = node->is_typed;
+    if (node->home)
+        node_set_home(copy, node->home);
+    return copy;
+}
+
+Node *graph_add_like(Graph *graph, const Node *node, const Arg *args, FoundSizes *found) {
+    Node *copy = node_prim(node) == P_OPAQUE ? copy_opaque(graph, node, args)
+                                             : graph_add(graph, node->op, args, found);
+    graph_require(graph, copy->results.count == node->results.count,
+                  "%s now gives another number of results", node_name(node));
+    return with_remarks(graph, copy, node);
+}
+
 Node *graph_copy_node(Graph *graph, const Node *node, ValueMap *replace, void *context) {
     const Arg *args = node_copy_args(graph, node, replace, context);
     int found_count = node->found_sizes.count;
@@ -76,16 +97,10 @@ Node *graph_copy_node(Graph *graph, const Node *node, ValueMap *replace, void *c
             names[i] = size_symbol_name(node->found_sizes.items[i]);
         found = (FoundSizes){.names = names, .name_count = found_count};
     }
-    Node *copy = node->input                   ? copy_input(graph, node, args[0].value)
-                 : node_prim(node) == P_OPAQUE ? copy_opaque(graph, node, args)
-                                               : graph_add(graph, node->op, args, &found);
-    graph_require(graph, copy->results.count == node->results.count,
-                  "%s now gives another number of results", node_name(node));
-    copy->overload = arena_strdup(&graph->arena, node->overload);
-    copy->origin = (Origin){arena_strdup(&graph->arena, node->origin.file), node->origin.line};
-    copy->is_typed = node->is_typed;
-    if (node->home)
-        node_set_home(copy, node->home);
+    if (node->runs.count) /* other data may well make a loop endless */
+        graph->nesting.most_nodes = graph->nodes.count + 4 * node->id + 1024;
+    Node *copy = node->input ? with_remarks(graph, copy_input(graph, node, args[0].value), node)
+                             : graph_add_like(graph, node, args, &found);
     for (int i = 0; i < node->results.count; i++)
         value_copy_identity(copy->results.items[i], node->results.items[i]);
     if (!graph->is_lowered)

@@ -1,5 +1,6 @@
 #include "ir/graph.h"
 
+#include "ir/control.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,8 @@ void graph_release(Graph *graph) {
         return;
     VEC_EACH(tensor, graph->tensors)
         tensor_release(*tensor);
+    VEC_EACH(region, graph->nesting.regions)
+        graph_release((*region)->graph);
     census_remove(graph);
     arena_release(&graph->arena);
     free(graph);
@@ -79,6 +82,8 @@ void graph_unsupported(Graph *graph, const char *format, ...) {
 }
 
 static void collect_operands(Graph *graph, Node *node, Arg arg) {
+    graph_require(graph, arg.kind != ARG_REGION || node->op->type_region, "%s takes no region",
+                  node->op->name);
     if (arg.kind == ARG_VALUE)
         VEC_PUSH(&graph->arena, node->operands, arg.value);
     for (int i = 0; arg.kind == ARG_LIST && i < arg.count; i++)
@@ -87,7 +92,11 @@ static void collect_operands(Graph *graph, Node *node, Arg arg) {
 
 Node *graph_append(Graph *graph, const Op *op, const Arg *args) {
     Node *node = ARENA_NEW(&graph->arena, Node, 1);
-    *node = (Node){.id = graph->nodes.count, .op = op, .args = args, .source = node};
+    *node = (Node){.id = graph->nodes.count,
+                   .op = op,
+                   .args = args,
+                   .source = node,
+                   .run = graph->nesting.run};
     collect_operands(graph, node, arg_list(args, op->params.count));
     node_set_home(node, HOME_UNSAID);
     VEC_PUSH(&graph->arena, graph->nodes, node);
@@ -164,6 +173,7 @@ void value_set_name(Value *value, const char *name) {
     long serial = dot ? strtol(dot + 1, NULL, 10) : 0;
     if (serial > graph->last_serial && serial < INT_MAX / 2)
         graph->last_serial = (int)serial;
+    control_note_name(graph, name);
 }
 
 void value_set_serial_name(Value *value, const char *stem) {

@@ -4,6 +4,7 @@
  * Building can fail at any depth, so builders throw: they run inside graph_try, and graph_fail
  * returns to it. They hold only arena memory, so nothing leaks. */
 #pragma once
+#include "base/map.h"
 #include "ir/data.h"
 #include "ir/op.h"
 #include "ir/shape.h"
@@ -11,6 +12,8 @@
 
 typedef struct Graph Graph;
 typedef struct Node Node;
+typedef struct Run Run;
+typedef struct RegionChange RegionChange;
 
 struct Value {
     Graph *graph;
@@ -18,9 +21,10 @@ struct Value {
     int id;           /* its place in graph->values */
     const char *name; /* NULL for an unused result, written `_` */
     DType dtype;
-    bool is_scalar; /* a Python number: rank 0, and weak in type promotion */
-    bool has_size;  /* an integer scalar that can serve as a size, namely `size` */
-    bool is_found;  /* that size came from data, so every run has to compute the value */
+    bool is_scalar;  /* a Python number: rank 0, and weak in type promotion */
+    bool has_size;   /* an integer scalar that can serve as a size, namely `size` */
+    bool is_found;   /* that size came from data, so every run has to compute the value */
+    bool is_carried; /* from one turn of a loop to the next */
     /* PyTorch would share its memory with another value, which tgdb does not model. */
     bool is_write_protected;
     int rank;
@@ -64,6 +68,11 @@ struct Node {
     Origin origin;      /* in the user's program */
     const Node *source; /* in a lowered graph, the source node it came from; else itself */
     const struct Original *original; /* the node of an imported model whose spelling ends here */
+    /* See control.h. */
+    const Run *run;  /* that it is a part of, or NULL */
+    VEC(Run *) runs; /* of a control node */
+    bool is_choice;  /* its result tells its holder which way to go */
+    int way;         /* the one that the graph has taken there */
 };
 
 /* What functionalize leaves of mutation: when the graph ends, `input` holds `contents`. */
@@ -91,7 +100,22 @@ typedef struct Unchecked {
 typedef struct Oracle {
     bool (*read)(const Value *integer, int64_t *result, void *context, Diag *d);
     void *context;
+    /* May be NULL. Gives an oracle that keeps what it has computed, for the nodes that are yet to
+     * be added. Of the present values, those may read only `operands`. It needs its `end`. */
+    struct Oracle (*follow)(const Graph *graph, Value *const *operands, int count, void *context);
+    void (*end)(void *context);
 } Oracle;
+
+/* A graph's regions, and the state of control.c while it is built. */
+typedef struct Nesting {
+    VEC(Region *) regions; /* that it owns */
+    Map by_name, run_counts;
+    const Run *run;  /* that new nodes are a part of */
+    const int *path; /* ways to take, before the oracle is asked for any; borrowed */
+    int path_length;
+    int most_nodes;             /* unless 0, a loop must end before the graph has so many */
+    const RegionChange *change; /* may be NULL; borrowed */
+} Nesting;
 
 struct Graph {
     Arena arena;
@@ -111,6 +135,8 @@ struct Graph {
     int last_serial;   /* the largest N in any name of the form stem.N */
     int64_t last_seed; /* of its random ops */
     Graph *outer;      /* of the body of an op: the graph that the op is in */
+    Region *region;    /* that it is the graph of, or NULL */
+    Nesting nesting;
     jmp_buf *on_failure;
     Diag *diag;
 };

@@ -49,8 +49,8 @@ static Arg parse_default(const char **text) {
 }
 
 static Param parse_param(const char **text) {
-    static const char *const types[] = {"Tensor", "Scalar", "Operand", "int",    "float",
-                                        "bool",   "str",    "DType",   "Format", "Any"};
+    static const char *const types[] = {"Tensor", "Scalar", "Operand", "int",    "float", "bool",
+                                        "str",    "DType",  "Format",  "Region", "Any"};
     Param param = {0};
     while (param.type < TYPE_ANY && !take(text, types[param.type]))
         param.type++;
@@ -101,6 +101,10 @@ static void parse_signature(Op *op, const char *text) {
         add_own_keyword(op, "int? seed=none)")->is_seed = true;
     if (op->flags & OP_SAVES_STATISTICS)
         add_own_keyword(op, "bool f32_statistics=false)");
+    if (op->flags & OP_CONTROL) {
+        add_own_keyword(op, "Operand[] yields=[])");
+        add_own_keyword(op, "Operand[] choices=[])");
+    }
     assert(op->params.count <= MAX_PARAMS);
 }
 
@@ -149,8 +153,11 @@ static void enter_alias(const char *family, const char *text) {
 
 static void enter_family(const char *family, const OpRow *rows) {
     for (const OpRow *row = rows; row->signature; row++) {
-        Op op = {
-            .family = family, .define = row->define, .flags = row->flags, .variant = row->variant};
+        Op op = {.family = family,
+                 .define = row->define,
+                 .flags = row->flags,
+                 .variant = row->variant,
+                 .type_region = row->type_region};
         if (!row->define) {
             enter_alias(family, row->signature);
             continue;

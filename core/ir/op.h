@@ -38,6 +38,7 @@ typedef enum {
     /* It gets the keyword `f32_statistics`, which is tgdb's own: on a GPU, what a norm of f16 or
      * bf16 saves for its backward pass is f32. */
     OP_SAVES_STATISTICS = 1 << 21,
+    OP_CONTROL = 1 << 28, /* it runs its regions; see control.h */
 
     OP_FLOATS_ONLY = OP_NO_BOOL | OP_NO_INT | OP_NO_COMPLEX,
     OP_ARITHMETIC = OP_ELEMENTWISE | OP_PROMOTES | OP_IN_PLACE,
@@ -46,10 +47,15 @@ typedef enum {
 
 typedef struct Call Call;
 typedef Value *Definition(const Call *c);
+/* Gives the types of the parameters of the regions at `place`. Of the call, only the graph, the op
+ * and the arguments are set. */
+typedef struct Parameters Parameters;
+typedef void RegionTyping(const Call *c, int place, Parameters *parameters);
 
 /* The signature is ATen's: "sum.dim_IntList(Tensor self, int[1]? dim, *, DType? dtype=none)".
  * Several overloads may share a row ("add.Tensor|Scalar"); none named means "default". Types are
- * Tensor, Scalar, Operand (either), int, float, bool, str, DType, Format and Any. `?` allows none;
+ * Tensor, Scalar, Operand (either), int, float, bool, str, DType, Format, Region and Any. `?`
+ * allows none;
  * `[]` makes a list, and `[2]` also lets one integer stand for two.
  * A row {"arccos = acos"} gives another name to all the forms of an op further up.
  * A row named NAME_ is the in-place form of the row above, where ATen's two differ in more. */
@@ -57,7 +63,8 @@ typedef struct OpRow {
     const char *signature;
     Definition *define;
     unsigned flags;
-    int variant; /* lets one definition serve several rows */
+    int variant;               /* lets one definition serve several rows */
+    RegionTyping *type_region; /* of an op that takes regions */
 } OpRow;
 
 typedef enum {
@@ -70,6 +77,7 @@ typedef enum {
     TYPE_STRING,
     TYPE_DTYPE,
     TYPE_FORMAT,
+    TYPE_REGION,
     TYPE_ANY,
 } ParamType;
 
@@ -93,6 +101,7 @@ typedef struct Op {
     Definition *define;
     unsigned flags;
     int variant;
+    RegionTyping *type_region;
     const struct Op *functional; /* of an in-place op: the one whose result it writes */
     struct Op *next_overload;
 } Op;

@@ -239,22 +239,22 @@ Size size_max(Size a, Size b) {
     return size_same(a, b) ? a : compound(MAX, a, b, a.value > b.value ? a.value : b.value);
 }
 
-static Size substitute_in_atom(const Atom *atom, Size symbol) {
+static Size replace_in_atom(const Atom *atom, const char *name, Size by) {
     if (atom->kind == SYMBOL)
-        return str_equal(atom->text, size_symbol_name(symbol)) ? symbol : size_of_atom(*atom);
+        return str_equal(atom->text, name) ? by : size_of_atom(*atom);
     static Size (*const makers[])(Size, Size) = {
         [FLOORDIV] = size_floordiv, [MOD] = size_mod, [MIN] = size_min, [MAX] = size_max};
-    Size a = size_substitute(atom->a, symbol), b = size_substitute(atom->b, symbol);
+    Size a = size_replace(atom->a, name, by), b = size_replace(atom->b, name, by);
     return atom->kind <= MOD && b.value == 0 ? size_of(0) : makers[atom->kind](a, b);
 }
 
-Size size_substitute(Size size, Size symbol) {
+Size size_replace(Size size, const char *name, Size by) {
     Size sum = size.expression ? size_of(0) : size;
     for (int i = 0; size.expression && i < size.expression->count; i++) {
         const Term *term = &size.expression->terms[i];
         Size product = size_of(term->coefficient);
         for (const Atom *const *factor = term->factors; *factor; factor++)
-            product = size_mul(product, substitute_in_atom(*factor, symbol));
+            product = size_mul(product, replace_in_atom(*factor, name, by));
         sum = size_add(sum, product);
     }
     return sum;

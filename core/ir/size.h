@@ -35,8 +35,11 @@ Size size_max(Size a, Size b);
 /* True when `divisor` divides `size` for every value of the symbols. */
 bool size_divide_exactly(Size size, Size divisor, Size *quotient);
 
-/* With `symbol` in place of the one of its name. A divisor that becomes 0 gives 0. */
-Size size_substitute(Size size, Size symbol);
+/* With `by` in place of the symbol of that name. A divisor that becomes 0 gives 0. */
+Size size_replace(Size size, const char *name, Size by);
+static inline Size size_substitute(Size size, Size symbol) { /* for the one of its own name */
+    return size_replace(size, size_symbol_name(symbol), symbol);
+}
 
 /* An atom is a symbol, or a quotient, remainder, min or max. One that is at least this now is taken
  * to be free to have any such value, and a smaller one to stay as it is. */

@@ -1,11 +1,13 @@
 #include "judge/aliasing.h"
 
+#include "ir/control.h"
+
 /* Whose views tgdb does not know, or does not model. */
 static bool has_unknown_sharing(const Value *value) {
     const Value *root = value->root;
     const Input *input = root->node->input;
     return root->is_write_protected || node_prim(root->node) == P_OPAQUE ||
-           (input && input->role == ROLE_CONST);
+           node_is_control(root->node) || (input && input->role == ROLE_CONST);
 }
 
 static int expected_owner(const Graph *graph, int place) {

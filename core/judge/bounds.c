@@ -172,6 +172,21 @@ static bool node_passes(Walker *t, const Node *node) {
     return true;
 }
 
+static bool stays_on_path(Walker *t, const Node *node) {
+    if (!node->is_choice || t->run->has_fixed_path)
+        return true;
+    Judgement *j = t->judgement;
+    ScopedTensor *way = ref_read(t->ref, node_result(node), t->diag);
+    ScopedTensor *bound = way ? ref_read_bounds(t->ref, node_result(node), t->diag) : NULL;
+    if (!bound)
+        return false;
+    bool may_tip = tensor_get(bound, 0).re > 0;
+    j->has_left_path = !may_tip && tensor_get(way, 0).integer != node->way;
+    if (j->has_left_path || (may_tip && !j->tipped_choice))
+        j->tipped_choice = node;
+    return !j->has_left_path;
+}
+
 static void check_results(Walker *t, const Graph *graph, const Recording *run) {
     for (int i = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i] &&
@@ -246,9 +261,9 @@ static bool walk(Host *host, Recording *run, Judgement *judgement, Diag *d) {
         if (*output)
             t.is_result[(*output)->root->id] = true;
     const Node *node;
-    while (ref_step(t.ref, &node, d) && node_passes(&t, node))
+    while (ref_step(t.ref, &node, d) && node_passes(&t, node) && stays_on_path(&t, node))
         continue;
-    if (!d->failure && !finding->value)
+    if (!d->failure && !finding->value && !judgement->has_left_path)
         check_results(&t, graph, run);
     bool needs_host = d->failure == FAIL_UNAVAILABLE && ref_needs_host(t.ref);
     ref_end(t.ref);

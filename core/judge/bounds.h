@@ -68,6 +68,10 @@ typedef struct Judgement {
     bool goes_on;       /* from a wrong value, which is then no finding */
 
     Finding finding;
+    /* The first choice of a control op at which the target may have left the graph's path. If it
+     * surely has, the walk ends there. */
+    const Node *tipped_choice;
+    bool has_left_path;
     Leniency leniency;
     Finding furthest;         /* of the results, the one with the largest error */
     bool is_inexact;          /* some value differs from the reference's */

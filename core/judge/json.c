@@ -1,5 +1,6 @@
 #include "judge/json.h"
 
+#include "ir/control.h"
 #include "ir/original.h"
 #include <math.h>
 #include <string.h>
@@ -138,6 +139,12 @@ static void add_profile(json_t *json, const Profile *profile) {
     }
 }
 
+static void add_place(json_t *json, const Node *node) {
+    ScopedText place = {0};
+    control_print_place(&place, node);
+    json_object_set_new(json, "within", json_text(place.chars));
+}
+
 json_t *diff_as_json(const Diff *diff) {
     json_t *json = json_pack(
         "{s:s, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o}", "verdict", verdict_names[diff->verdict],
@@ -148,6 +155,8 @@ json_t *diff_as_json(const Diff *diff) {
     const Original *original = diff->node ? value_original(node_result(diff->node)) : NULL;
     if (original)
         json_object_set_new(json, "original", json_text(original->label));
+    if (diff->node && diff->node->run)
+        add_place(json, diff->node);
     if (diff->node && diff->node->origin.file)
         json_object_set_new(json, "origin",
                             json_pack("{s:o, s:i}", "file", json_text(diff->node->origin.file),

@@ -1,5 +1,6 @@
 #include "judge/judge.h"
 
+#include "ir/control.h"
 #include "ir/define.h"
 #include "judge/aliasing.h"
 #include "judge/blind.h"
@@ -51,6 +52,18 @@ static bool check_both_ways(Host *host, Recording *run, Judgement *strict, Judge
     return true;
 }
 
+/* The graph has values only for one path, so on another nothing can be judged. */
+static bool excuse_tipped_choice(Assessment *a, const Judgement *j) {
+    if (!j->has_left_path && !(j->finding.value && j->tipped_choice))
+        return false;
+    const Node *holder = node_holder(j->tipped_choice);
+    a->verdict = UNSURE;
+    a->finding = (Finding){0};
+    assessment_add_note(a, "noise may have sent the %s %s another way than the reference",
+                        holder->op->name, node_name(holder));
+    return true;
+}
+
 bool judge_values(Host *host, Assessment *a, Diag *d) {
     const Graph *graph = a->run.graph;
     a->is_suspect = ARENA_NEW(&a->run.arena, bool, graph->values.count);
@@ -58,6 +71,8 @@ bool judge_values(Host *host, Assessment *a, Diag *d) {
     strict.omits_pattern = a->run.is_live && graph_has_halves(graph); /* it may fail in each call */
     if (!check_both_ways(host, &a->run, &strict, &lenient, d))
         return false;
+    if (excuse_tipped_choice(a, &lenient))
+        return true;
     a->verdict = lenient.finding.value ? BUG : strict.finding.value ? PRECISION : NOISE;
     a->finding = a->verdict == BUG ? lenient.finding : strict.finding;
     const Judgement *passed = a->verdict == NOISE ? &strict : &lenient;

@@ -44,9 +44,10 @@ Lowering *lowering_new(Graph *source, const LowerOptions *options) {
     lowering->of_source =
         arena_copy(&lowering->arena, source->values.items, count, sizeof(Value *));
     lowering->is_kept = ARENA_NEW(&lowering->arena, bool, count);
-    for (size_t id = 0; id < count; id++)
-        lowering->is_kept[id] =
-            (options->probed && options->probed[id]) || (source->values.items[id]->is_found);
+    VEC_EACH(value, source->values)
+        lowering->is_kept[(*value)->id] = (options->probed && options->probed[(*value)->id]) ||
+                                          (*value)->is_found || (*value)->is_carried ||
+                                          (*value)->node->is_choice;
     return lowering;
 }
 

@@ -65,7 +65,8 @@ static void spell_definition(Sweep *sweep, const Node *node) {
 static void visit(Sweep *sweep, const Node *node) {
     const State *state = sweep->state;
     Prim prim = node_prim(node);
-    if (prim == COMPOSITE && state->is_declined && state->is_declined[node->id])
+    if (node->op->type_region ||
+        (prim == COMPOSITE && state->is_declined && state->is_declined[node->id]))
         spell_definition(sweep, node);
     else if (prim == COMPOSITE || prim >= P_INPUT)
         sweep_keep(sweep, node);

@@ -2,6 +2,7 @@
 
 #include "ir/analysis.h"
 #include "ir/build.h"
+#include "ir/control.h"
 
 Value *sweep_mapped(Value *old, void *context) {
     Sweep *sweep = context;
@@ -91,6 +92,19 @@ Value *sweep_final_use(Sweep *sweep, Value *old) {
     return new;
 }
 
+/* The nodes of its runs come before it, and are lowered like any others. */
+static void open_control(Sweep *sweep, const Node *node) {
+    for (int i = 0; i < node->results.count; i++) {
+        const Value *old = node->results.items[i];
+        Value *value = sweep_use(sweep, control_yield(node, i));
+        if (!old->is_scalar) {
+            value = GRAPH_CALL(sweep->to, "clone", arg_value(value));
+            value_copy_identity(value, old);
+        }
+        sweep->map[old->id] = value;
+    }
+}
+
 typedef struct Running {
     Sweep sweep;
     const SweepPlan *plan;
@@ -101,7 +115,7 @@ static void visit_all(Graph *to, void *context) {
     Sweep *sweep = &running->sweep;
     VEC_EACH(node, sweep->from->nodes) {
         sweep->node = *node;
-        running->plan->visit(sweep, *node);
+        (node_is_control(*node) ? open_control : running->plan->visit)(sweep, *node);
         label_new_nodes(sweep, *node);
     }
     sweep->node = NULL;

@@ -1,6 +1,7 @@
 #include "reduce/edit.h"
 
 #include "ir/analysis.h"
+#include "ir/control.h"
 #include "target/reference.h"
 
 typedef struct Surgeon {
@@ -9,6 +10,7 @@ typedef struct Surgeon {
     ValueList outputs;
     bool *is_needed, *is_memory_needed, *is_node_kept, *is_recorded;
     Value **map;
+    bool *is_opened; /* by node id */
     Recording recorded;
 } Surgeon;
 
@@ -37,18 +39,55 @@ static bool is_needed_write(const Surgeon *s, Value *result) {
             ((!s->edit->outputs || s->edit->keeps_writes) && root->node->input));
 }
 
+static void find_opened_nodes(Surgeon *s) {
+    const Edit *edit = s->edit;
+    VEC_EACH(output, s->outputs)
+        if (*output)
+            control_mark_holders((*output)->node, s->is_opened);
+    VEC_EACH(value, s->from->values) {
+        const Node *node = (*value)->node, *other = after_bypass(s, *value)->node;
+        bool is_asked = edit->is_opened && edit->is_opened[node->id];
+        s->is_opened[node->id] |= is_asked && node_is_control(node);
+        if (is_asked || is_cut(s, *value) || other != node) {
+            control_mark_holders(node, s->is_opened);
+            control_mark_holders(other, s->is_opened);
+        }
+    }
+}
+
+static bool holds_needed_write(const Surgeon *s, const Node *holder) {
+    for (int id = holder->id - 1; id >= 0 && control_holds(holder, s->from->nodes.items[id]); id--)
+        if (is_needed_write(s, node_result(s->from->nodes.items[id])))
+            return true;
+    return false;
+}
+
+static bool is_wanted(const Surgeon *s, const Value *value) {
+    return s->is_needed[value->id] && !is_cut(s, value);
+}
+
+static void keep_if_needed(Surgeon *s, const Node *node) {
+    bool is_control = node_is_control(node), *is_kept = &s->is_node_kept[node->id];
+    *is_kept = is_control && holds_needed_write(s, node);
+    VEC_EACH(result, node->results)
+        *is_kept |= is_wanted(s, *result) || is_needed_write(s, *result);
+    int count = is_control ? control_given_operands(node) : node->operands.count;
+    for (int i = 0; *is_kept && i < count; i++)
+        need(s, node->operands.items[i]);
+}
+
 static void find_kept_nodes(Surgeon *s) {
+    find_opened_nodes(s);
     VEC_EACH(output, s->outputs)
         if (*output)
             need(s, *output);
     for (int id = s->from->nodes.count - 1; id >= 0; id--) {
         const Node *node = s->from->nodes.items[id];
-        VEC_EACH(result, node->results)
-            s->is_node_kept[id] |=
-                (s->is_needed[(*result)->id] && !is_cut(s, *result)) || is_needed_write(s, *result);
-        VEC_EACH(operand, node->operands)
-            if (s->is_node_kept[id])
-                need(s, *operand);
+        for (int i = 0; s->is_opened[id] && i < node->results.count; i++)
+            if (is_wanted(s, node->results.items[i]))
+                need(s, control_yield(node, i));
+        if (!s->is_opened[id] && (!node->run || s->is_opened[node_holder(node)->id]))
+            keep_if_needed(s, node);
     }
 }
 
@@ -81,6 +120,21 @@ static Value *add_recorded_input(Surgeon *s, Graph *to, const Value *old) {
     return value;
 }
 
+/* A control node's result is a copy, which matters only if something writes to either. */
+static Value *opened_result(Surgeon *s, Graph *to, const Value *old, Value *yielded) {
+    Value *value = mapped(yielded, s);
+    VEC_EACH(other, s->from->values) {
+        const Value *root = (*other)->root;
+        if ((*other)->node->op->functional && other - s->from->values.items > old->id &&
+            (root == old || root == yielded->root)) {
+            value = GRAPH_CALL(to, "clone", arg_value(value));
+            value_copy_identity(value, old);
+            break;
+        }
+    }
+    return value;
+}
+
 static void rebuild(Graph *to, void *context) {
     Surgeon *s = context;
     VEC_EACH(item, s->from->nodes) {
@@ -89,6 +143,8 @@ static void rebuild(Graph *to, void *context) {
         for (int i = 0; i < node->results.count; i++) {
             const Value *old = node->results.items[i];
             s->map[old->id] = copy ? copy->results.items[i] : NULL;
+            if (s->is_opened[node->id] && is_wanted(s, old))
+                s->map[old->id] = opened_result(s, to, old, control_yield(node, i));
             if (s->is_recorded[old->id] && copy)
                 copy->results.items[i]->name = NULL;
             if (s->is_recorded[old->id])
@@ -143,10 +199,13 @@ Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d) {
                  ARENA_NEW(&arena, bool, count),
                  ARENA_NEW(&arena, bool, graph->nodes.count),
                  ARENA_NEW(&arena, bool, count),
-                 ARENA_NEW(&arena, Value *, count)};
+                 ARENA_NEW(&arena, Value *, count),
+                 ARENA_NEW(&arena, bool, graph->nodes.count)};
     find_kept_nodes(&s);
     Graph *edited = graph_new_like(graph);
+    edited->nesting.change = edit->in_regions;
     bool ok = (edit->recorded || record(host, &s, d)) && graph_try(edited, rebuild, &s, d);
+    edited->nesting.change = NULL;
     recording_free(&s.recorded);
     arena_release(&arena);
     if (ok)

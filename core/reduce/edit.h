@@ -11,6 +11,10 @@ typedef struct Edit {
     bool makes_cuts_dense;     /* a cut value loses its strides */
     bool keeps_writes;         /* to inputs, even with other outputs */
     const Recording *recorded; /* unless NULL, the cut values are taken from this */
+    /* By node id: control nodes that give way to their runs. So does any with a value inside that
+     * the edit names. */
+    const bool *is_opened;
+    const RegionChange *in_regions;
 } Edit;
 
 /* What no output needs any more is dropped, and so are expectations. NULL, with the reason, when

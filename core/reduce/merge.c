@@ -14,7 +14,7 @@ bool graph_can_merge(const Graph *graph, const Graph *model) {
     VEC_EACH(value, graph->values)
         can &= !(*value)->has_size && !(*value)->node->found_sizes.count &&
                value_count(*value).value <= MOST_ELEMENTS;
-    return can && !graph_is_random(graph);
+    return can && !graph_is_random(graph) && graph->nesting.regions.count == 0;
 }
 
 typedef struct Parts {

@@ -19,8 +19,8 @@ static bool is_for_all_targets(const Op *op) {
     bool is_view = op->flags & (OP_VIEW | OP_FALSE_VIEW);
     return !str_starts_with(op->name, "tg.") && !str_starts_with(op->name, "prims.inductor_") &&
            !str_starts_with(op->name, "quantized_decomposed.") && !strstr(op->name, "int4pack") &&
-           !str_is_listed(" lift_fresh _efficientzerotensor ", op->name) &&
-           !(is_view && str_starts_with(op->name, "prims."));
+           !str_is_listed(" lift_fresh _efficientzerotensor zeros_and_scatter ", op->name) &&
+           !op->type_region && !(is_view && str_starts_with(op->name, "prims."));
 }
 
 static bool has_one_right_answer(const Op *op) {

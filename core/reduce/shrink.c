@@ -1,5 +1,6 @@
 #include "reduce/shrink.h"
 
+#include "ir/region.h"
 #include "reduce/edit.h"
 #include "target/reference.h"
 #include <math.h>
@@ -109,6 +110,8 @@ static Value *mapped(Value *old, void *context) {
 
 static bool holds_sizes(const Param *param) {
     const char *name = param->name ? param->name : ""; /* an opaque op's may have only a place */
+    if (str_equal(name, "block_size"))
+        return false;
     return str_equal(name, "size") || str_ends_with(name, "_size") ||
            str_ends_with(name, "_sizes") || str_ends_with(name, "shape");
 }
@@ -168,18 +171,25 @@ static Arg fitted_shape(const Node *reshape, const Value *operand, Arg shape) {
     return arg_list(lengths, to->rank);
 }
 
-static Node *add_changed_node(Shrinker *r, Graph *to, const Node *node) {
+static Arg *changed_args(Graph *to, const Node *node, ValueMap *map, void *map_context,
+                         void *shrinker) {
     VEC_EACH(operand, node->operands)
         graph_require(to,
-                      node_prim(node) != P_OPAQUE || value_same_type(*operand, mapped(*operand, r)),
+                      node_prim(node) != P_OPAQUE ||
+                          value_same_type(*operand, map(*operand, map_context)),
                       "the type of the opaque %s would be unknown", node_name(node));
-    Node changed = *node;
     Arg *args = node_copy_args(to, node, NULL, NULL);
     for (int i = 0; !node->input && i < node->op->params.count; i++)
-        args[i] = changed_arg(r, &to->arena, args[i], holds_sizes(&node->op->params.items[i]));
+        args[i] =
+            changed_arg(shrinker, &to->arena, args[i], holds_sizes(&node->op->params.items[i]));
     if (is_reshape(node))
-        args[1] = fitted_shape(node, mapped(args[0].value, r), args[1]);
-    changed.args = args;
+        args[1] = fitted_shape(node, map(args[0].value, map_context), args[1]);
+    return args;
+}
+
+static Node *add_changed_node(Shrinker *r, Graph *to, const Node *node) {
+    Node changed = *node;
+    changed.args = changed_args(to, node, mapped, r, r);
     return graph_copy_node(to, &changed, mapped, r);
 }
 
@@ -188,6 +198,8 @@ static void rebuild(Graph *to, void *context) {
     VEC_EACH(item, r->from->nodes) {
         const Node *node = *item;
         const Value *first = node_result(node);
+        if (node->run)
+            continue;
         bool is_symbol = node->input && first->has_size && r->symbol.expression &&
                          str_equal(first->name, size_symbol_name(r->symbol));
         Node *copy = is_symbol                  ? add_changed_symbol(r, to, first)->node
@@ -255,6 +267,8 @@ Graph *graph_shrink(Host *host, const Graph *graph, const Shrink *shrink, Diag *
             is_plain_input(*value) &&
             (shrink->inputs[(*value)->id] || (changes_symbols && is_symbolic(*value)));
     Graph *changed = graph_new_like(graph);
+    RegionChange in_regions = {changed_args, .context = &r};
+    changed->nesting.change = &in_regions;
     bool ok = reference_run(graph, &(Request){.probed = r.is_changed},
                             &(RefOptions){.skips_outputs = true, .opaque = &host->opaque},
                             &r.recorded, d) &&

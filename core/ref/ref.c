@@ -5,6 +5,7 @@
 #include "ref/primitives.h"
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The body of a composite node is run by a Ref of its own, whose `outer` supplies the operands. */
 struct Ref {
@@ -19,6 +20,7 @@ struct Ref {
     bool *is_live;
     bool *is_given; /* by value id */
     int next;
+    int capacity; /* of those by value id */
 };
 
 static void find_last_uses(Ref *ref, const ValueList *kept) {
@@ -62,7 +64,8 @@ bool ref_needs_host(const Ref *ref) {
 static Ref *begin(const Graph *graph, const RefOptions *options, const ValueList *kept,
                   Context *context) {
     Ref *ref = mem_alloc(sizeof *ref);
-    *ref = (Ref){.graph = graph, .options = *options, .context = context};
+    *ref = (Ref){
+        .graph = graph, .options = *options, .context = context, .capacity = graph->values.count};
     if (!context) {
         Engine *host = host_engine_new(), *gpu = options->stays_on_host ? NULL : gpu_for(graph);
         ErrorModel model = {.may_skip_half_rounding = options->may_skip_half_rounding,
@@ -87,7 +90,7 @@ Ref *ref_begin(const Graph *graph, const RefOptions *options) {
 
 void ref_end(Ref *ref) {
     Context *own = &ref->own_context;
-    for (int id = 0; id < ref->graph->values.count; id++)
+    for (int id = 0; id < ref->capacity; id++)
         store_release(ref->stores[id]);
     if (own->engine != own->host)
         engine_end(own->engine);
@@ -435,6 +438,81 @@ static bool read_integer(const Value *integer, int64_t *result, void *context, D
     return !d->failure;
 }
 
+/* One walk over a graph that is still growing. It keeps all the values from `first_value` on. */
+typedef struct Follower {
+    Arena arena;
+    const Graph *graph;
+    void *opaque;
+    ValueList operands;
+    int first_value;
+    Ref *ref; /* from the first question on */
+} Follower;
+
+static Ref *begin_following(Follower *f) {
+    const Graph *graph = f->graph;
+    bool *wanted = ARENA_NEW(&f->arena, bool, graph->values.count);
+    VEC_EACH(operand, f->operands)
+        wanted[(*operand)->id] = wanted[(*operand)->root->id] = true;
+    VEC_EACH(value, graph->values)
+        wanted[(*value)->id] |= wanted[(*value)->root->id] || (*value)->id >= f->first_value;
+    Ref *ref =
+        begin(graph, &(RefOptions){.wanted = wanted, .skips_outputs = true, .opaque = f->opaque},
+              &f->operands, NULL);
+    for (int id = f->first_value; id < graph->values.count; id++)
+        ref->last_use[id] = INT_MAX;
+    return ref;
+}
+
+static void *grown(Ref *ref, const void *items, int count, int capacity, size_t size) {
+    return memcpy(arena_alloc(&ref->arena, (size_t)capacity, size), items, (size_t)count * size);
+}
+
+/* A graph has no more nodes than values. */
+static void follow_growth(Ref *ref) {
+    int old = ref->capacity, nodes = ref->next;
+    if (ref->graph->values.count <= old)
+        return;
+    int room = ref->capacity = 2 * ref->graph->values.count;
+    ref->stores = grown(ref, ref->stores, old, room, sizeof(Store *));
+    ref->last_use = grown(ref, ref->last_use, old, room, sizeof(int));
+    ref->is_given = grown(ref, ref->is_given, old, room, sizeof(bool));
+    ref->is_live = grown(ref, ref->is_live, nodes, room, sizeof(bool));
+    for (int id = old; id < room; id++)
+        ref->last_use[id] = INT_MAX;
+    for (int id = nodes; id < room; id++)
+        ref->is_live[id] = true;
+}
+
+static bool read_following(const Value *integer, int64_t *result, void *context, Diag *d) {
+    Follower *f = context;
+    if (integer->graph != f->graph)
+        return read_integer(integer, result, f->opaque, d);
+    if (f->ref)
+        follow_growth(f->ref);
+    else
+        f->ref = begin_following(f);
+    ScopedTensor *tensor = run_to_end(f->ref, d) ? ref_read(f->ref, integer, d) : NULL;
+    f->ref->next = f->graph->nodes.count;
+    if (tensor)
+        *result = tensor_get(tensor, 0).integer;
+    return tensor != NULL;
+}
+
+static void end_following(void *context) {
+    Follower *f = context;
+    if (f->ref)
+        ref_end(f->ref);
+    arena_release(&f->arena);
+    free(f);
+}
+
+static Oracle follow(const Graph *graph, Value *const *operands, int count, void *opaque) {
+    Follower *f = mem_alloc(sizeof *f);
+    *f = (Follower){.graph = graph, .opaque = opaque, .first_value = graph->values.count};
+    f->operands = (ValueList){(Value **)operands, count};
+    return (Oracle){read_following, f, .end = end_following};
+}
+
 Oracle ref_oracle(const OpaqueRunner *opaque) {
-    return (Oracle){read_integer, (void *)opaque};
+    return (Oracle){read_integer, (void *)opaque, follow};
 }

@@ -1,6 +1,7 @@
 #include "step/replay.h"
 
 #include "format/python/history.h"
+#include "ir/control.h"
 #include "reduce/edit.h"
 #include "target/python/bridge.h"
 #include "target/python/observer.h"
@@ -147,7 +148,7 @@ static void adopt_first_wrong_node(Case *failing) {
     failing->diff.finding = again->finding;
     failing->diff.finding.value = own;
     const char *line =
-        json_text_at(json_object_get(failing->message, "lines"), node_name(own->node));
+        json_text_at(json_object_get(failing->message, "lines"), control_written_name(own->node));
     failing->site.source = line ? line : failing->site.source;
 }
 

@@ -117,6 +117,7 @@ bool target_run(Host *host, const Target *target, Graph *graph, const Request *r
         return false;
     run->uses_gpu_libraries = target_uses_gpu_libraries(target);
     run->graph = graph;
+    run->has_fixed_path = target->kind->uses_own_passes;
     /* A write that the target lost leaves the input as it was. */
     const bool *is_mutated = graph_mutated_inputs(graph, &run->arena);
     for (int id = 0; id < run->value_count; id++)

@@ -18,6 +18,20 @@ local core = require "tg.core"
 ---@field results tg.Node[] all results of the op, this one among them
 ---@field origin string? "file:line"
 ---@field text string its line in a listing
+---@field runs tg.Run[] of a control op's regions, in order. Its operands include their results
+
+---One branch that was taken, one turn of a loop, or the test before a turn.
+---@class tg.Run
+---@field turn integer from 1; 0 outside a loop
+---@field arguments tg.Node[]
+---@field results tg.Node[]
+
+---An op as it is written in a region, which has no data.
+---@class tg.RegionOp
+---@field region string
+---@field name string
+---@field op string
+---@field operands string[]
 
 ---A node of an imported model, as its file has it. One or more ops spell it.
 ---@class tg.Original
@@ -33,7 +47,7 @@ local core = require "tg.core"
 ---@field fill number? replaces every element
 ---@field round boolean? to whole numbers
 
----An edit has some of the first six fields, or some of the next four.
+---An edit has some of the first seven fields, some of the next four, `region` with `bypass`, or `loop` with `turn`.
 ---@class tg.Edit
 ---@field outputs (tg.Node|string)[]? replaces the outputs, and lets unseen writes to inputs go
 ---@field cut (tg.Node|string)[]? become inputs that hold the reference's values
@@ -41,16 +55,21 @@ local core = require "tg.core"
 ---@field dense boolean? cut values lose their strides
 ---@field writes boolean? with `outputs`, keeps the writes to inputs
 ---@field spelt boolean? drops the originals, and leaves the ops that spell them
+---@field open (tg.Node|string)[]? control ops that give way to their runs, as one does whose inner values are named
 ---@field inputs table<tg.Node|string, tg.InputChange>?
 ---@field resize integer[]? a length and its replacement, in the shapes that ops are given
 ---@field static boolean? symbolic sizes become their present values
 ---@field drop_option string?
+---@field region string? the one bypass is made in this region
+---@field loop tg.Node|string|nil leaves only this loop, which starts at `turn`; a scan or a map also ends there
+---@field turn integer?
 ---@field otherwise tg.Edit? for search:try, if this edit is not valid
 
 ---@class tg.Graph
 ---@field nodes fun(self: tg.Graph): fun(): tg.Node? inputs and ops, in order
 ---@field inputs fun(self: tg.Graph): tg.Node[]
----@field ops fun(self: tg.Graph): tg.Node[]
+---@field ops fun(self: tg.Graph, with_runs: boolean?): tg.Node[] `with_runs` adds those that ran inside control ops
+---@field region_ops fun(self: tg.Graph): tg.RegionOp[]
 ---@field language fun(self: tg.Graph): string? the format of its originals, such as "onnx"
 ---@field originals fun(self: tg.Graph): tg.Original[]? an edit that names only their values keeps them
 ---@field outputs fun(self: tg.Graph): (tg.Node|userdata)[]

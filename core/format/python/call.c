@@ -28,6 +28,8 @@ void python_print_arg(Writer *w, Arg arg, Need *need) {
         text_puts(&w->line, python_name(w, arg.value));
     } else if (arg.kind == ARG_INT) {
         print_size(w, arg.size, need);
+    } else if (arg.kind == ARG_REGION) {
+        text_puts(&w->line, python_region_name(w, arg.region));
     } else if (arg.kind == ARG_LIST) {
         text_puts(&w->line, "[");
         for (int i = 0; i < arg.count; i++) {
@@ -133,8 +135,11 @@ static void print_call(Writer *w, const Node *node, Need *need) {
     bool is_wrapped = op_writes_to_copies(node->op);
     if (is_wrapped)
         text_printf(&w->line, "%s(", python_identifier(w, "on copies"));
-    text_printf(&w->line, "%s%s%s%s", str_starts_with(path.chars, "aten.") ? "" : "torch.ops.",
-                path.chars, overload ? "." : "", overload ? overload : "");
+    if (node->op->type_region)
+        text_printf(&w->line, "run_%s", node->op->name);
+    else
+        text_printf(&w->line, "%s%s%s%s", str_starts_with(path.chars, "aten.") ? "" : "torch.ops.",
+                    path.chars, overload ? "." : "", overload ? overload : "");
     text_puts(&w->line, is_wrapped ? ", " : "(");
     text_free(&path);
     bool needs_keyword = false, has_tensor = false,
@@ -157,6 +162,10 @@ static void print_call(Writer *w, const Node *node, Need *need) {
     VEC_EACH(operand, node->operands)
         has_tensor |= !(*operand)->is_scalar;
     bool is_scalar = node_result(node)->is_scalar;
+    if (node->op->type_region) {
+        text_puts(&w->line, ")");
+        return;
+    }
     if (node->home || (!has_tensor && !is_scalar && !op_is_custom(node->op)))
         text_printf(&w->line, "%sdevice=torch.device(%s)", separator,
                     node->home == HOME_HOST ? "\"cpu\"" : "device");
@@ -164,7 +173,7 @@ static void print_call(Writer *w, const Node *node, Need *need) {
 }
 
 static bool gives_list(const Node *node) {
-    return node->results.count > 1 || node->op->flags & OP_GIVES_LIST;
+    return node->results.count > 1 || node->op->flags & OP_GIVES_LIST || node->op->type_region;
 }
 
 /* An opaque op may give a list of one, or None among its results, which have no names. */
@@ -187,6 +196,16 @@ static void print_binders(Writer *w, const Node *node) {
     }
 }
 
+static void print_yields(Writer *w, const Node *node, Need *need) {
+    for (int i = 0; i < node->results.count; i++) {
+        Value *value = control_yield(node, i);
+        text_puts(&w->line, i ? ", " : "[");
+        python_print_arg(w, arg_value(value), need);
+        text_puts(&w->line, value->is_scalar ? "" : ".clone()");
+    }
+    text_puts(&w->line, "]");
+}
+
 void python_print_node(Writer *w, const Node *node) {
     Need need = {w, node_result(node)->id};
     text_puts(&w->line, "    ");
@@ -196,13 +215,15 @@ void python_print_node(Writer *w, const Node *node) {
               (gives_list(node) || is_filtered) && node->results.count == 1 ? ", = " : " = ");
     text_puts(&w->line, is_filtered ? "tensors_in(" : "");
     const char *template = scalar_template(node);
-    if (template)
+    if (w->is_opened[node->id])
+        print_yields(w, node, &need);
+    else if (template)
         print_scalar_op(w, node, template, &need);
     else
         print_call(w, node, &need);
     text_printf(w->out, "%s%s", w->line.chars, is_filtered ? ")" : "");
     if (w->marks_nodes)
-        text_printf(w->out, "  # node %d", node->id);
+        text_printf(w->out, "  # node %d", w->first_mark + node->id);
     text_puts(w->out, "\n");
     text_truncate(&w->line, 0);
 }

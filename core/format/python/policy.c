@@ -15,7 +15,8 @@ bool op_is_custom(const Op *op) {
 
 void op_print_python_path(Text *out, const Op *op) {
     bool has_namespace = op_is_custom(op) || names_own_namespace(op);
-    text_printf(out, "%s%s", has_namespace ? "" : "aten.", op->name);
+    const char *usual = str_equal(op->name, "zeros_and_scatter") ? "flex_lib." : "aten.";
+    text_printf(out, "%s%s", has_namespace ? "" : usual, op->name);
 }
 
 bool python_check_op(const Op *op, Arena *arena, Diag *d) {

@@ -18,7 +18,8 @@ const char *python_identifier(Writer *w, const char *name) {
     known = arena_printf(&w->arena, "%s%s", str_starts_with(name, "__") ? "v" : "", name);
     for (char *c = known; *c; c++)
         *c = isalnum((unsigned char)*c) ? *c : '_';
-    while (str_is_listed(reserved, known) || map_get(&w->taken, known))
+    while (str_is_listed(reserved, known) || map_get(&w->taken, known) ||
+           (str_starts_with(known, "run_") && op_find(known + strlen("run_"))))
         known = arena_printf(&w->arena, "%s_", known);
     map_put(&w->identifiers, &w->arena, name, known);
     map_put(&w->taken, &w->arena, known, known);
@@ -49,7 +50,8 @@ static const Value *find_bearer(const Writer *w, Size size, int value_count, int
         const Value *value = w->graph->values.items[id];
         for (*dim = 0; *dim < value->rank; ++*dim)
             if (size_same(value->shape[*dim], size) &&
-                (is_tensor_parameter(w, value) || (id < value_count && !value->node->input)))
+                (is_tensor_parameter(w, value) || (id < value_count && !value->node->input &&
+                                                   python_is_written_out(w, value->node))))
                 return value;
     }
     return NULL;
@@ -57,6 +59,8 @@ static const Value *find_bearer(const Writer *w, Size size, int value_count, int
 
 static bool is_parameter(const Writer *w, const Value *value) {
     int dim;
+    if (w->graph->region)
+        return value->node->input != NULL;
     if (!value->node->input || !value->is_scalar)
         return is_tensor_parameter(w, value);
     return !value->has_size || !find_bearer(w, value->size, 0, &dim);
@@ -94,6 +98,8 @@ static const char *shown_name(Writer *w, const Value *value) {
 static void print_statement(Writer *w, const Node *node, const bool *shown,
                             const bool *is_written) {
     const Value *first = node_result(node);
+    if (!python_is_written_out(w, node))
+        return;
     if (!node->input) {
         python_print_node(w, node);
     } else if (is_inlined_constant(first)) {
@@ -138,6 +144,40 @@ static void print_program(Writer *w, const bool *shown) {
     text_truncate(&w->line, w->line.length - strlen(", "));
     text_printf(w->out, "    return [%s]\n", text_str(&w->line));
     text_truncate(&w->line, 0);
+}
+
+/* PyTorch refuses an output that shares memory with a parameter or with another output. */
+static bool needs_clone(const Graph *region, Value *const *output) {
+    bool shares = (*output)->root->node->input != NULL;
+    for (Value *const *other = region->outputs.items; other < output; other++)
+        shares |= *other && (*other)->root == (*output)->root;
+    return shares && !(*output)->is_scalar;
+}
+
+void python_print_region(Writer *w, const Region *region, int first_mark) {
+    Writer outer = *w;
+    const Graph *graph = w->graph = region->graph;
+    w->is_opened = w->is_operand = ARENA_NEW(&w->arena, bool, graph->values.count);
+    w->defined = (Map){0};
+    w->first_mark = first_mark;
+    text_printf(w->out, "def %s(", python_region_name(w, region));
+    print_parameters(w);
+    text_puts(w->out, "):\n");
+    VEC_EACH(node, graph->nodes)
+        print_statement(w, *node, NULL, NULL);
+    VEC_EACH(output, graph->outputs) {
+        text_puts(&w->line, output == graph->outputs.items ? "" : ", ");
+        python_print_arg(w, arg_value(*output), &(Need){w, graph->values.count});
+        text_puts(&w->line, *output && needs_clone(graph, output) ? ".clone()" : "");
+    }
+    text_printf(w->out, "    return (%s%s)\n\n\n", text_str(&w->line),
+                graph->outputs.count == 1 ? "," : "");
+    text_truncate(&w->line, 0);
+    w->graph = outer.graph;
+    w->is_opened = outer.is_opened;
+    w->is_operand = outer.is_operand;
+    w->defined = outer.defined;
+    w->first_mark = 0;
 }
 
 static void print_integers(Text *out, const Size *sizes, int count) {
@@ -196,6 +236,7 @@ static void mark_operands(Writer *w, const bool *shown) {
 
 const bool *python_parameters(const Graph *graph, Arena *arena) {
     Writer w = {graph};
+    w.is_opened = python_opened(graph, NULL, &w.arena);
     mark_operands(&w, NULL);
     bool *marks = ARENA_NEW(arena, bool, graph->values.count);
     VEC_EACH(value, graph->values)
@@ -222,7 +263,9 @@ static bool survey(Writer *w, const bool *shown, Diag *d) {
         if (dtypes[(*value)->dtype].torch_code < 0)
             return diag_fail_as(d, FAIL_UNAVAILABLE, "PyTorch has no dtype for %s",
                                 dtype_name((*value)->dtype));
-    VEC_EACH(node, w->graph->nodes) {
+    w->is_opened = python_opened(w->graph, shown, &w->arena);
+    NodeList nodes = graph_all_nodes(w->graph, &w->arena);
+    VEC_EACH(node, nodes) {
         if (!(*node)->input && !python_check_op((*node)->op, &w->arena, d))
             return false;
         needs_filter |= python_filters_results(*node);
@@ -244,6 +287,7 @@ bool python_print(Text *out, const Graph *graph, const PythonOptions *options, D
     Writer w = {graph, out, .marks_nodes = options->marks_nodes};
     bool ok = survey(&w, options->shown, d);
     if (ok) {
+        python_print_regions(&w);
         print_program(&w, options->shown);
         text_puts(out, "\n\ndef make_inputs():\n");
         VEC_EACH(value, graph->values)

@@ -11,12 +11,16 @@ typedef struct PythonOptions {
     const bool *shown; /* by value id: returned after the outputs, as they are at their lines */
     PythonData *data;
     void *context;
-    bool marks_nodes; /* each op's line ends in "  # node ID" */
+    bool marks_nodes; /* Each op's line ends in "  # node ID". After the graph's own come the ids of
+                         its regions' nodes. */
 } PythonOptions;
 
 /* Defines `program` and `make_inputs`, which use the globals torch, aten and device. Fails on an
  * opaque op that could reach outside the process. */
 bool python_print(Text *out, const Graph *graph, const PythonOptions *options, Diag *d);
+/* By node id: the control ops that are written as their runs, since a value in those is shown, or
+ * since PyTorch has no such construct. */
+bool *python_opened(const Graph *graph, const bool *shown, Arena *arena);
 void python_print_literal(Text *out, Arg arg); /* of an argument without values or symbols */
 /* The last arguments of a call such as torch.full that makes an input's data. */
 void python_end_factory_call(Text *out, const Value *storage);

@@ -16,6 +16,9 @@ static Arg look_up(Parser *p, const char *name, const char *at) {
         return literal;
     if (!known && python_literal(name, &literal))
         return literal;
+    const Arg *outer = known ? NULL : look_outside_region(p, name, at);
+    if (outer)
+        return *outer;
     if (!known && p->outside) {
         p->lexer.blamed = at;
         known = ARENA_NEW(&p->scratch, Arg, 1);

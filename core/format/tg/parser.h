@@ -10,8 +10,10 @@ typedef struct Parser {
     Lexer lexer;
     Graph *graph;
     Arena scratch;
-    Map names;    /* to Arg: a value, or a size that a written type has bound */
-    Map archives; /* by path, to Safetensors */
+    Map names;            /* to Arg: a value, or a size that a written type has bound */
+    Map outer_names;      /* while a region is read: those of the graph around it */
+    VEC(Graph *) regions; /* as they are written; the graph makes its own copies */
+    Map archives;         /* by path, to Safetensors */
     VEC(Safetensors *) open_archives;
     const ReadOptions *options;
     const char *folder;
@@ -52,6 +54,13 @@ Node *add_opaque(Parser *p, const char *name, const Arguments *arguments, const 
 /* read_auto.c: adds tgdb's own op if that gives the written types, and else an opaque one. */
 void read_auto_node(Parser *p, const char *name, const Arguments *arguments,
                     const Binders *binders);
+
+/* read_region.c */
+void read_region(Parser *p); /* after its first word */
+const Arg *look_outside_region(Parser *p, const char *name, const char *at); /* or NULL */
+
+/* read.c */
+void finish_line(Lexer *lexer);
 
 /* read_original.c */
 void parse_original(Parser *p, Node *node); /* if `as` follows */

@@ -2,6 +2,7 @@
 #include "format/tg/tg.h"
 
 #include "base/map.h"
+#include "ir/control.h"
 #include "ir/original.h"
 #include <inttypes.h>
 #include <string.h>
@@ -14,7 +15,8 @@ typedef struct Printer {
     DataPlacer *place;
     void *context;
     Arena scratch;
-    Map declared; /* the symbols that the text has introduced so far */
+    Map declared;       /* the symbols that the text has introduced so far */
+    RegionList regions; /* likewise */
 } Printer;
 
 static void print_stored(Printer *p, const Data *data, const char *name) {
@@ -89,7 +91,8 @@ static void print_input(Printer *p, const Node *node) {
 
 static bool is_default(const Node *node, int index) {
     const Param *param = &node->op->params.items[index];
-    return param->has_default && arg_same(param->default_value, node->args[index]);
+    return (param->is_own && node_is_control(node)) ||
+           (param->has_default && arg_same(param->default_value, node->args[index]));
 }
 
 /* After a default has been left out, the rest need their keywords. */
@@ -233,6 +236,44 @@ static void declare_symbols(Printer *p, const Node *node) {
         declare_symbols_in(p, node->input->data.fill);
 }
 
+static void print_parameter(Text *out, const Value *value) {
+    text_printf(out, "%s: ", value_name(value));
+    value_print_type(out, value);
+    if (!value_is_surely_row_major(value)) {
+        Shape strides = shape_from(value->strides, value->rank);
+        text_puts(out, " strides ");
+        shape_print(out, &strides);
+    }
+    if (value->is_found && value->size.value)
+        text_printf(out, " = %" PRId64, value->size.value);
+}
+
+static void print_region(Printer *p, const Region *region) {
+    const Graph *graph = region->graph;
+    region_each_outer_symbol(region, declare_if_new, p);
+    text_printf(p->out, "region %s(", region->name);
+    for (int i = 0; i < region->parameter_count; i++) {
+        text_puts(p->out, i ? ", " : "");
+        print_parameter(p->out, graph->values.items[i]);
+    }
+    text_puts(p->out, ") {\n");
+    for (int id = region->parameter_count; id < graph->nodes.count; id++) {
+        text_puts(p->out, "  ");
+        print_node(p, graph->nodes.items[id]);
+        text_puts(p->out, "\n");
+    }
+    text_puts(p->out, "  output ");
+    print_values(p->out, (ValueList){graph->outputs.items, graph->outputs.count});
+    text_puts(p->out, "\n}\n");
+}
+
+static void print_new_regions(Printer *p, const Node *node) {
+    int first = p->regions.count;
+    regions_gather(&p->regions, node, &p->scratch);
+    for (int i = first; i < p->regions.count; i++)
+        print_region(p, p->regions.items[i]);
+}
+
 static void print_ending(Printer *p, const Graph *graph) {
     VEC_EACH(update, graph->updates)
         text_printf(p->out, "_ = copy_(%s, %s)\n", value_name(update->input),
@@ -264,8 +305,9 @@ void tg_print_placing(Text *out, const Graph *graph, TgStyle style, DataPlacer *
         text_puts(out, "\n");
     }
     VEC_EACH(node, graph->nodes) {
-        if (is_hidden(*node))
+        if (is_hidden(*node) || (*node)->run)
             continue;
+        print_new_regions(&p, *node);
         declare_symbols(&p, *node);
         print_node(&p, *node);
         text_puts(out, "\n");

@@ -130,9 +130,9 @@ static void read_option(Reader *r, int unused) {
     Name name = parse_name(p);
     lexer_expect(&p->lexer, "=");
     Arg value = arg_copy(&p->graph->arena, parse_expression(p), NULL, NULL);
-    bool holds_value = value.kind == ARG_VALUE;
+    bool holds_value = value.kind == ARG_VALUE || value.kind == ARG_REGION;
     for (int i = 0; value.kind == ARG_LIST && i < value.count; i++)
-        holds_value |= value.items[i].kind == ARG_VALUE || value.items[i].kind == ARG_LIST;
+        holds_value |= value.items[i].kind == ARG_VALUE || value.items[i].kind >= ARG_LIST;
     if (holds_value || graph_option(p->graph, name.text))
         lexer_fail(&p->lexer, name.at, "an option is given once, as a literal");
     VEC_PUSH(&p->graph->arena, p->graph->options, (Option){name.text, value});
@@ -191,6 +191,10 @@ static void read_statement(Reader *r) {
         return;
     }
     Name word = parse_name(&r->p);
+    if (str_equal(word.text, "region")) { /* not reserved, so a value may have that name */
+        read_region(&r->p);
+        return;
+    }
     Suggestion suggestion = {.word = word.text};
     for (int i = 0; i < COUNT_OF(statements); i++) {
         suggestion_offer(&suggestion, statements[i].word);
@@ -210,7 +214,7 @@ static void skip_empty_lines(Lexer *lexer) {
         lexer_advance(lexer);
 }
 
-static void finish_line(Lexer *lexer) {
+void finish_line(Lexer *lexer) {
     if (lexer->token.kind != T_NEWLINE && lexer->token.kind != T_END)
         lexer_fail_expected(lexer, "the end of the line");
     skip_empty_lines(lexer);
@@ -257,6 +261,8 @@ static Graph *read_text(Reader *r, const char *path, Diag *d) {
     Graph *graph = r->p.graph = graph_new();
     graph->path = arena_strdup(&graph->arena, path);
     graph->oracle = r->p.options->oracle;
+    graph->nesting.path = r->p.options->path;
+    graph->nesting.path_length = r->p.options->path_length;
     r->p.folder = path_folder(&r->p.scratch, path);
     r->is_setting_used = ARENA_NEW(&r->p.scratch, bool, r->p.options->setting_count);
     bool ok = graph_try(graph, read_all, r, d);
@@ -265,6 +271,8 @@ static Graph *read_text(Reader *r, const char *path, Diag *d) {
     ok = ok && check_settings_used(r, path, d);
     VEC_EACH(archive, r->p.open_archives)
         safetensors_close(*archive);
+    VEC_EACH(region, r->p.regions)
+        graph_release(*region);
     arena_release(&r->p.scratch);
     if (ok)
         return graph;

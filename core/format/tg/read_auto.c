@@ -7,7 +7,7 @@ typedef struct Attempt {
     const char *name;
     const Arguments *arguments;
     const Binders *binders;
-    bool checks_sizes; /* not when --set has changed them */
+    bool checks_sizes; /* not when --set has changed them, nor where they may be stand-ins */
     Node *node;
 } Attempt;
 
@@ -20,6 +20,7 @@ static void try_own_op(Graph *graph, void *context) {
         const ResultType *type = &a->binders->items[i].type;
         Shape shape = value_shape(value);
         fits = tg_names_dtype_of(type->dtype, value) && value->is_scalar == type->is_scalar &&
+               value->rank == type->shape.rank &&
                (!a->checks_sizes || shape_equal(&shape, &type->shape));
     }
     graph_require(graph, fits, "gives other types");
@@ -77,7 +78,7 @@ void read_auto_node(Parser *p, const char *name, const Arguments *arguments,
                     const Binders *binders) {
     Graph *graph = p->graph;
     int first_node = graph->nodes.count;
-    Attempt attempt = {name, arguments, binders, p->options->setting_count == 0};
+    Attempt attempt = {name, arguments, binders, p->options->setting_count == 0 && !graph->region};
     Node *node = is_own_op(p, &attempt) ? attempt.node : add_opaque(p, name, arguments, binders);
     for (int i = 0; i < binders->count; i++) {
         Value *value = node->results.items[i];

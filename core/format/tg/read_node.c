@@ -6,7 +6,8 @@
 static bool is_new_size_name(Parser *p) {
     Token token = p->lexer.token, after = lexer_peek(&p->lexer);
     return token.kind == T_NAME && (token_is(after, ",") || token_is(after, "]")) &&
-           !map_get_bytes(&p->names, token.start, token.length);
+           !map_get_bytes(&p->names, token.start, token.length) &&
+           !map_get_bytes(&p->outer_names, token.start, token.length);
 }
 
 static void parse_written_type(Parser *p, Binder *binder) {
@@ -159,5 +160,6 @@ void read_node(Parser *p) {
     parse_origin(p, node);
     parse_original(p, node);
     for (int id = first; id < p->graph->nodes.count; id++)
-        p->graph->nodes.items[id]->origin = node->origin;
+        if (!p->graph->nodes.items[id]->origin.file)
+            p->graph->nodes.items[id]->origin = node->origin;
 }

@@ -8,6 +8,8 @@ typedef struct ReadOptions {
     int setting_count;
     Tensor *const *lent; /* what `lent(K)` stands for in a running program's text; else NULL */
     int lent_count;
+    const int *path; /* the ways that its control ops took in that program; else NULL */
+    int path_length;
 } ReadOptions;
 
 /* `text` ends in a NUL. `path` names it in errors, and its folder is where data files are. */

@@ -47,7 +47,7 @@ static Value *additive_mask(const Call *c, const Value *like) {
 }
 
 Attention attention_of(const Call *c, bool shares_heads) {
-    if (!arg_is(arg_named(c, "dropout_p"), 0))
+    if (!arg_is(arg_named_or(c, "dropout_p", arg_int(0)), 0))
         graph_unsupported(c->graph, "tgdb lacks attention with dropout");
     Value *const *given = &c->x[param_place(c, "query")];
     for (int i = 0; i < 3; i++) {
@@ -67,7 +67,7 @@ Attention attention_of(const Call *c, bool shares_heads) {
     a.scale = is_given(c, scale) ? scalar_arg(c, scale)
                                  : t_reciprocal(t_sqrt(t_size(a.query, a.query->shape[a.columns])));
     a.mask = additive_mask(c, a.query);
-    a.is_causal = arg_named(c, "is_causal").flag;
+    a.is_causal = arg_named_or(c, "is_causal", arg_bool(false)).flag;
     return a;
 }
 
@@ -99,9 +99,8 @@ static Value *largest_in_row(const Attention *a, Value *scores) {
 }
 
 /* Kernels disagree on a row with a score of NaN or infinity, even one that is_causal hides. */
-Attended attend(const Call *c, const Attention *a) {
+Attended attend_to(const Call *c, const Attention *a, Value *all, Value *scores) {
     DimSet keys = 1U << a->columns;
-    Value *all = attention_scores(a), *scores = without_future(a, all);
     Value *largest = largest_in_row(a, scores), *is_masked = t_eqn(largest, -INFINITY);
     Value *shift = t_or_zero(t_not(is_masked), largest);
     Value *weights = attention_exp(c, t_sub(scores, shift));
@@ -110,6 +109,22 @@ Attended attend(const Call *c, const Attention *a) {
     Value *mixed = t_matmul(t_may_round_often(weights, c->dtype, 2), a->value);
     return (Attended){t_cast(t_div(mixed, total), c->dtype),
                       t_squeeze(t_add(shift, t_log(total)), keys)};
+}
+
+Attended attend(const Call *c, const Attention *a) {
+    Value *all = attention_scores(a);
+    return attend_to(c, a, all, without_future(a, all));
+}
+
+Value *for_heads_of(const Call *c, Value *gradient, const Value *x) {
+    if (x->shape[0].value == 1 && gradient->shape[0].value != 1)
+        gradient = t_reduce(t_may_round(gradient, c->dtype), P_ADD, 1);
+    Size own = x->shape[1], heads = gradient->shape[1];
+    if (size_equal(own, heads))
+        return t_cast(gradient, c->dtype);
+    Shape split = SHAPE(x->shape[0], own, size_floordiv(heads, own), x->shape[2], x->shape[3]);
+    return t_cast(t_sum_away(t_may_round(t_reshape(gradient, &split), c->dtype), 1U << 2),
+                  c->dtype);
 }
 
 Value *laid_out_like(const Value *model, Value *x) {

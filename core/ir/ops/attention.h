@@ -21,6 +21,9 @@ Value *attention_scores(const Attention *a);              /* scaled, with the ma
 Value *without_future(const Attention *a, Value *scores); /* if it is causal */
 /* A row that is masked out entirely gives zeros. */
 Attended attend(const Call *c, const Attention *a);
+Attended attend_to(const Call *c, const Attention *a, Value *all_scores, Value *seen_scores);
+/* Adds up the gradients of the heads that shared one head of x, and likewise of the batch. */
+Value *for_heads_of(const Call *c, Value *gradient, const Value *x);
 Value *attention_exp(const Call *c, Value *x);
 Value *laid_out_like(const Value *model, Value *x);
 

@@ -86,16 +86,6 @@ static Value *efficient(const Call *c) {
     return NULL;
 }
 
-/* Adds up the gradients of the heads that shared one head of x. */
-static Value *for_heads_of(const Call *c, Value *gradient, const Value *x) {
-    Size own = x->shape[1], heads = gradient->shape[1];
-    if (size_equal(own, heads))
-        return t_cast(gradient, c->dtype);
-    Shape split = SHAPE(x->shape[0], own, size_floordiv(heads, own), x->shape[2], x->shape[3]);
-    return t_cast(t_sum_away(t_may_round(t_reshape(gradient, &split), c->dtype), 1U << 2),
-                  c->dtype);
-}
-
 /* One for each row of the scores, without any padding. */
 static Value *saved_logsumexp(const Call *c, const Attention *a) {
     Value *saved = tensor_named(c, "logsumexp");

@@ -3,6 +3,7 @@
 
 #include "format/python/history.h"
 #include "format/python/python.h"
+#include "ir/region.h"
 #include "target/reference.h"
 #include <math.h>
 
@@ -38,19 +39,25 @@ static json_t *options_of(const Job *job) {
     return options;
 }
 
+/* A value of a region has a star in the place of the number of a run. */
 static json_t *describe_value(Job *job, const Value *value) {
-    if (value->name)
+    const Region *region = value->graph->region;
+    const char *name = region
+                           ? arena_printf(&job->arena, "%s.*.%s", region->stem, value_name(value))
+                           : value_name(value);
+    if (value->name && !region)
         job_name_value(job, value->name, value);
     json_t *shape = json_array();
     for (int dim = 0; dim < value->rank; dim++)
         json_array_append_new(shape, json_integer(value->shape[dim].value));
-    return json_pack("[sso]", value_name(value), dtype_name(value->dtype), shape);
+    return json_pack("[sso]", name, dtype_name(value->dtype), shape);
 }
 
 /* What the worker needs to tell which value a buffer holds. */
 static json_t *describe_nodes(Job *job) {
     json_t *nodes = json_array();
-    VEC_EACH(node, job->graph->nodes) {
+    NodeList all = graph_all_nodes(job->graph, &job->arena);
+    VEC_EACH(node, all) {
         json_t *results = json_array();
         VEC_EACH(result, (*node)->results)
             if (request_shows(&(Request){.captures = true}, *result) && !(*result)->is_scalar)
@@ -93,7 +100,9 @@ static json_t *expect_results(Job *job, const bool *shown) {
 }
 
 static bool list_opaque_ops(const Host *host, const Graph *graph, json_t *ops, Diag *d) {
-    VEC_EACH(node, graph->nodes) {
+    ScopedArena arena = {0};
+    NodeList all = graph_all_nodes(graph, &arena);
+    VEC_EACH(node, all) {
         const Op *op = (*node)->op;
         if (op_is_custom(op) && !bridge_has_custom_ops(host))
             return diag_fail_as(
@@ -105,6 +114,21 @@ static bool list_opaque_ops(const Host *host, const Graph *graph, json_t *ops, D
             json_array_append_new(ops, json_string(path.chars));
     }
     return true;
+}
+
+/* The control ops that its compiler will not see, though no look inside them was asked for. */
+static json_t *opened_unasked(Job *job) {
+    const Graph *graph = job->graph;
+    bool *is_drawn = ARENA_NEW(&job->arena, bool, graph->values.count);
+    VEC_EACH(value, graph->values)
+        is_drawn[(*value)->id] = value_is_drawn(*value);
+    const bool *is_opened = python_opened(graph, is_drawn, &job->arena);
+    json_t *names = json_array();
+    VEC_EACH(node, graph->nodes)
+        if (is_opened[(*node)->id] && !(*node)->run)
+            json_array_append_new(names,
+                                  json_sprintf("the %s %s", (*node)->op->name, node_name(*node)));
+    return names;
 }
 
 bool job_add_pytorch(Host *host, Job *job, Diag *d) {
@@ -121,5 +145,6 @@ bool job_add_pytorch(Host *host, Job *job, Diag *d) {
                                   json_string_nocheck(source.chars), "options", options_of(job),
                                   "opaque_ops", ops, "written", expect_results(job, shown), "nodes",
                                   describe_nodes(job)));
+    json_object_set_new(json_object_get(job->header, "pytorch"), "opened", opened_unasked(job));
     return ok;
 }

@@ -54,34 +54,42 @@ local function class_of(number)
     return number ~= number and "nan" or (number == math.huge or number == -math.huge) and "inf" or "finite"
 end
 
+---An edit may give the runs of a region other numbers.
+---@param name string?
+---@return string
+local function in_any_run(name)
+    return (tostring(name):gsub("^([^.]+)%.%d+%.", "%1.*."))
+end
+
 ---Where a value is wrong, and how. Other sizes or data could trade that for another bug in the same ops.
 ---@param result table of tg.diff
 ---@return string
 local function symptom_of(result)
     local worst = result.worst or {}
-    return ("%s %s %s %s"):format(worst.value, worst.mismatch ~= nil, class_of(worst.got), class_of(worst.expected))
+    local value = in_any_run(worst.value)
+    return ("%s %s %s %s"):format(value, worst.mismatch ~= nil, class_of(worst.got), class_of(worst.expected))
 end
 
 ---@param graph tg.Graph
 ---@return string
 local function outline_of(graph)
-    return ("%d ops, %d outputs"):format(#graph:ops(), #graph:outputs())
+    return ("%d ops, %d in regions, %d outputs"):format(#graph:ops(), #graph:region_ops(), #graph:outputs())
 end
 
 ---The ops that a value comes from, itself included. A write counts for all that its memory may reach.
 ---@param graph tg.Graph
 ---@param name string
----@return table<string, boolean> by name
+---@return table<string, boolean> by name, in any run
 local function sources_of(graph, name)
-    local is_source, ops = { [name] = true }, graph:ops()
+    local is_source, ops = { [in_any_run(name)] = true }, graph:ops(true)
     for i = #ops, 1, -1 do
         local is_needed = ops[i].op:find "_$"
         for _, result in ipairs(ops[i].results) do
-            is_needed = is_needed or is_source[result.name]
+            is_needed = is_needed or is_source[in_any_run(result.name)]
         end
         for _, list in ipairs(is_needed and { ops[i].results, ops[i].operands } or {}) do
             for _, value in ipairs(list) do
-                is_source[value.name] = true
+                is_source[in_any_run(value.name)] = true
             end
         end
     end
@@ -98,10 +106,11 @@ local function place_test(graph, first)
     end
     local leads_up = first.verdict ~= "crash" and is_op(graph, first.node) and sources_of(graph, first.node)
     return function(candidate, result)
-        if not leads_up or not is_op(candidate, result.node) or leads_up[result.node] then
+        if not leads_up or not is_op(candidate, result.node) or leads_up[in_any_run(result.node)] then
             return true
         end
-        return is_op(candidate, first.node) and sources_of(candidate, result.node)[first.node] or false
+        local is_cut = candidate:node(first.node) and not is_op(candidate, first.node)
+        return not is_cut and sources_of(candidate, result.node)[in_any_run(first.node)] or false
     end
 end
 

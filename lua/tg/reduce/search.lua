@@ -38,7 +38,9 @@ local function measure(graph)
     local _, left_out = text:gsub("= %[%.%.%.%]", "")
     local _, in_files = text:gsub("= file%(", "")
     local stored = left_out + in_files
-    return { #steps.of(graph), #graph:outputs(), #graph:inputs(), elements, strided, dims, unusual, stored, #text }
+    local in_regions = graph:originals() and 0 or #graph:region_ops()
+    local in_runs, outputs, inputs = #graph:ops(true) - #graph:ops(), #graph:outputs(), #graph:inputs()
+    return { in_regions, #steps.of(graph), in_runs, outputs, inputs, elements, strided, dims, unusual, stored, #text }
 end
 
 ---@param candidate tg.Graph

@@ -1,4 +1,5 @@
 -- The built-in ways to shrink a graph, from the boldest to the most careful.
+local regions = require "tg.reduce.regions"
 local shrinking = require "tg.reduce.shrinking"
 local steps = require "tg.reduce.steps"
 
@@ -175,7 +176,10 @@ return {
     { name = "isolate-suspect", run = isolate_suspect },
     { name = "drop-outputs", run = drop_outputs },
     { name = "cut-ops", run = cut_ops },
+    { name = "open-regions", run = regions.open },
+    { name = "shorten-loops", run = regions.shorten_loops },
     { name = "bypass-ops", run = bypass_ops },
+    { name = "bypass-in-regions", run = regions.bypass_inside },
     { name = "tidy-inputs", run = tidy_inputs },
     { name = "slice-to-worst", run = shrinking.slice_to_worst },
     { name = "drop-options", run = shrinking.drop_options },

@@ -53,6 +53,7 @@ class PyTorchSource:
     nodes: Sequence[dict[str, Any]]  # by N: its `name`, and `results` as [name, dtype, shape]
     options: dict[str, Any]
     opaque_ops: Sequence[str]  # by their paths under torch.ops
+    opened: Sequence[str] = ()  # the control ops that the text has as the ops that ran in them
 
 
 @dataclasses.dataclass

@@ -1,8 +1,9 @@
 """Collects the statements of a graph, and spells them as .tg text."""
 
+import contextlib
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,18 @@ class Call:
     original: Original | None = None  # on the last of the calls that give its results
 
 
+@dataclasses.dataclass(eq=False)
+class Region:
+    """A graph that a call takes as an argument. It sees only its parameters and the sizes."""
+
+    name: Name
+    parameters: dict[Name, Type]
+    calls: list[Call] = dataclasses.field(default_factory=list)
+    outputs: list[Name | None] = dataclasses.field(default_factory=list)
+    # The values to assume for integer parameters that serve as sizes.
+    stand_ins: dict[Name, int] = dataclasses.field(default_factory=dict)
+
+
 @dataclasses.dataclass
 class _Kept:
     tensor: Any  # as the data policy holds it
@@ -68,6 +81,39 @@ def _names_in(item: Any) -> Iterator[Name]:
     elif isinstance(item, (Formula, list, tuple)):
         for inner in item.operands if isinstance(item, Formula) else item:
             yield from _names_in(inner)
+
+
+def _regions_in(item: Any) -> Iterator[Region]:
+    if isinstance(item, Region):
+        yield item
+    for inner in item if isinstance(item, (list, tuple)) else []:
+        yield from _regions_in(inner)
+
+
+def _read_by(call: Call) -> Iterator[Name]:
+    """With what its regions read from around them."""
+    given = [*call.args, *call.keywords.values()]
+    yield from _names_in(given)
+    for region in _regions_in(given):
+        yield from _free_names(region)
+
+
+def _free_names(region: Region) -> list[Name]:
+    own = {*region.parameters, *(name for call in region.calls for name in call.results)}
+    read = [*(name for call in region.calls for name in _read_by(call)), *_names_in(region.outputs)]
+    return [name for name in dict.fromkeys(read) if name not in own]
+
+
+def _needed(calls: list[Call], used: set[Name | None]) -> list[Call]:
+    """Adds what they read to `used`."""
+    needed = []
+    for call in reversed(calls):
+        if used.intersection(call.results):
+            for region in _regions_in([*call.args, *call.keywords.values()]):
+                region.calls = _needed(region.calls, set(region.outputs))
+            used.update(_read_by(call))
+            needed.append(call)
+    return needed[::-1]
 
 
 class Builder:
@@ -100,6 +146,25 @@ class Builder:
             self.spell(call.results)
         return call.results
 
+    @contextlib.contextmanager
+    def region(self, wanted: str, parameters: Mapping[Name, Type]) -> Iterator[Region]:
+        """The calls that the block adds go to a new region, whose outputs it must set."""
+        region, outer = Region(Name(wanted), dict(parameters)), self.calls
+        self.calls = region.calls
+        try:
+            yield region
+        finally:
+            self.calls = outer
+
+    def captures(self, regions: Sequence[Region], type_of: Callable[[Name], Type]) -> list[Name]:
+        """What the regions of one call read from around them, but for the declared sizes. Each
+        gets all of it as its last parameters, and the call must pass it as its last operands."""
+        sizes = {name for name, own in self.declarations.items() if own.word == "size"}
+        free = dict.fromkeys(x for own in regions for x in _free_names(own) if x not in sizes)
+        for region in regions:
+            region.parameters |= {name: type_of(name) for name in free}
+        return list(free)
+
     def expect(self, name: Name, tensor: Any) -> None:
         self._expected[name] = _Kept(self.data.keep(tensor))
 
@@ -110,6 +175,8 @@ class Builder:
             return str(item).lower()
         if isinstance(item, (list, tuple)):
             return f"[{', '.join(map(self.spell, item))}]"
+        if isinstance(item, Region):
+            return self.spell(item.name)
         if isinstance(item, Name):
             return self._spelt.get(item) or self._first_spelling(item)
         if isinstance(item, str):
@@ -171,15 +238,27 @@ class Builder:
             line += f"  as {self._applied(own.language, parts, {})}"
         return line
 
+    def _region_lines(self, call: Call, written: set[Region]) -> Iterator[str]:
+        """Those that the call needs before it, and that are not `written` yet."""
+        for region in _regions_in([*call.args, *call.keywords.values()]):
+            if region in written:
+                continue
+            written.add(region)
+            for inner in region.calls:
+                yield from self._region_lines(inner, written)
+            parameters = [
+                self._typed(name, type_)
+                + (f" = {region.stand_ins[name]}" if name in region.stand_ins else "")
+                for name, type_ in region.parameters.items()
+            ]
+            yield f"region {self.spell(region)}({', '.join(parameters)}) {{"
+            yield from (f"  {self._call_line(inner)}" for inner in region.calls)
+            yield f"  output {', '.join(map(self.spell, region.outputs))}"
+            yield "}"
+
     def _prune(self) -> None:
-        used, needed = set(self.outputs), []
-        for call in reversed(self.calls):
-            if call.original:
-                used.update([*call.original.operands, *call.original.results])
-            if used.intersection(call.results):
-                used.update(_names_in([*call.args, *call.keywords.values()]))
-                needed.append(call)
-        self.calls = needed[::-1]
+        used = set(self.outputs)
+        self.calls = _needed(self.calls, used)
         self.declarations = {
             name: x for name, x in self.declarations.items() if x.word != "const" or name in used
         }
@@ -189,7 +268,12 @@ class Builder:
         if self.prunes:
             self._prune()
         outputs = ", ".join(map(self.spell, self.outputs)) or "none"
-        calls = [self._call_line(call) for call in self.calls]
+        written: set[Region] = set()
+        calls = [
+            line
+            for call in self.calls
+            for line in [*self._region_lines(call, written), self._call_line(call)]
+        ]
         expected = {f"{self.spell(name)}:recorded": name for name in self._expected}
         given = {self.spell(name): own.data for name, own in self.declarations.items()}
         given |= {key: self._expected[name] for key, name in expected.items()}
