@@ -32,7 +32,7 @@ bool cublas_is_there(void) {
     const Symbol symbols[] = {{"cublasCreate_v2", &cublas.create},
                               {"cublasGemmStridedBatchedEx", &cublas.multiply},
                               {NULL}};
-    if (!cublas.has_looked && library_open(names, symbols, &(Diag){0}) &&
+    if (!cublas.has_looked && library_open_from_toolkit(names, symbols, &(Diag){0}) &&
         cublas.create(&cublas.handle) != 0)
         cublas.handle = NULL;
     cublas.has_looked = true;

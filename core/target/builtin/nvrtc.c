@@ -31,7 +31,7 @@ enum { OUT_OF_MEMORY = 1, INVALID_OPTION = 5, BUILTINS_FAILED = 7, FIRST_WITH_OW
 static void open_builtins(int major, int minor) {
     char name[64];
     snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", major, minor);
-    library_open((const char *const[]){name, NULL}, &(Symbol){NULL}, &(Diag){0});
+    library_open_beside((const void *)&nvrtc.get_version, name);
 }
 
 bool nvrtc_open(int *version, Diag *d) {
@@ -52,9 +52,9 @@ bool nvrtc_open(int *version, Diag *d) {
                               {NULL}};
     if (!nvrtc.version) {
         int major = 0, minor = 0;
-        if (!library_open(names, symbols, d)) {
+        if (!library_open_from_toolkit(names, symbols, d)) {
             diag_prefix(d, "NVRTC is missing: ");
-            return diag_append(d, "; install the CUDA toolkit, or point CUDA_HOME at it");
+            return diag_append(d, "; point CUDA_HOME at a CUDA toolkit, or run `pip install nvidia-cuda-nvrtc` in the Python of TGDB_PYTHON");
         }
         nvrtc.get_version(&major, &minor);
         nvrtc.version = major * 100 + minor;

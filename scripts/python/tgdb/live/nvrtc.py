@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import hashlib
 import os
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,28 @@ from ..errors import UnavailableError
 
 _STANDARD_HEADERS = ["float.h", "math.h", "stdbool.h", "stddef.h", "stdint.h", "string.h"]
 _OPTIONS = ["--std=c++17", "--device-as-default-execution-space", "--fmad=false", "-w"]
+
+
+def _folders() -> Iterator[Path]:
+    """In the order of core/target/builtin/library.h. An empty one stands for the loader's path."""
+    named = filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH")))
+    yield from (Path(toolkit).absolute() / lib for toolkit in named for lib in ("lib64", "lib"))
+    yield from (Path(), Path("/usr/local/cuda/lib64"), Path("/usr/local/cuda/lib"))
+    for packages in sys.path:
+        if packages.endswith("-packages"):
+            yield from sorted(Path(packages).glob("nvidia/*/lib"))
+
+
+def opened(major_version: int) -> Any:
+    """NVRTC looks for its builtins on the loader's path alone, unless they are open already."""
+    for folder in _folders():
+        with contextlib.suppress(OSError):
+            library = ctypes.CDLL(str(folder / f"libnvrtc.so.{major_version}"))
+            pattern = f"libnvrtc-builtins.so.{major_version}.*"
+            for builtins in folder.glob(pattern) if folder.name else ():
+                ctypes.CDLL(str(builtins))
+            return library
+    raise UnavailableError(f"NVRTC {major_version} is missing; point CUDA_HOME at a CUDA toolkit")
 
 
 def _strings(texts: list[str]) -> Any:
@@ -52,7 +77,7 @@ def cached(major_version: int, sources: dict[str, str], architecture: str) -> by
     path = home / "tgdb" / "reference" / f"{key}.cubin"
     if path.exists():
         return path.read_bytes()
-    cubin = compiled(ctypes.CDLL(f"libnvrtc.so.{major_version}"), sources, architecture)
+    cubin = compiled(opened(major_version), sources, architecture)
     if os.access(next(folder for folder in path.parents if folder.exists()), os.W_OK):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, [cubin])
