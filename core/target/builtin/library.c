@@ -9,12 +9,13 @@
 enum { PYTHON_SECONDS = 20 };
 
 /* The current folder comes first in Python's path, and is no place to take a library from. */
-static const char list_pip_folders[] = "import sys\n"
-                                       "sys.path = [own for own in sys.path if own]\n"
-                                       "import pathlib\n"
-                                       "for own in sys.path:\n"
-                                       "    for lib in sorted(pathlib.Path(own).glob('nvidia/*/lib')):\n"
-                                       "        print(lib.absolute())\n";
+static const char list_pip_folders[] =
+    "import sys\n"
+    "sys.path = [own for own in sys.path if own]\n"
+    "import pathlib\n"
+    "for own in sys.path:\n"
+    "    for lib in sorted(pathlib.Path(own).glob('nvidia/*/lib')):\n"
+    "        print(lib.absolute())\n";
 
 /* An empty folder leaves the search to the loader. */
 static void *open_in(const char *folder, const char *const *names) {

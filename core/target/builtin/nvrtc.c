@@ -54,7 +54,8 @@ bool nvrtc_open(int *version, Diag *d) {
         int major = 0, minor = 0;
         if (!library_open_from_toolkit(names, symbols, d)) {
             diag_prefix(d, "NVRTC is missing: ");
-            return diag_append(d, "; point CUDA_HOME at a CUDA toolkit, or run `pip install nvidia-cuda-nvrtc` in the Python of TGDB_PYTHON");
+            return diag_append(d, "; point CUDA_HOME at a CUDA toolkit, or run `pip install "
+                                  "nvidia-cuda-nvrtc` in the Python of TGDB_PYTHON");
         }
         nvrtc.get_version(&major, &minor);
         nvrtc.version = major * 100 + minor;

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 paths = sorted(Path("moved").glob("*.p*"))
-assert len(paths) == 6
+assert len(paths) == 7
 commands = "".join(f"load {path}\nsave {path.stem}.tg\nrun ref --json\n" for path in paths)
 said = subprocess.run(["tgdb"], input=commands, capture_output=True, text=True, check=True)
 reports = [json.loads(line) for line in said.stdout.splitlines() if line.startswith("{")]

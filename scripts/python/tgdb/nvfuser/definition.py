@@ -18,7 +18,7 @@ from .shapes import outermost_first
 from .terms import OPS, term_of
 from .translate import FusionGraph, checked_inputs, graph_of, results_of
 
-_LACKING = ("batch_norm", "grouped_mm", "scaled_mm", "cutlass_", "nv_", "preprocess_", "bitcast")
+_LACKING = ("batch_norm", "scaled_mm", "cutlass_", "nv_", "preprocess_", "bitcast")
 
 
 class Session:
@@ -110,11 +110,13 @@ class Fusion:
 
 
 class FusionDefinition(Fusion):
+    is_direct: ClassVar[bool] = False
+
     def __init__(self, fusion: Any = None, *options: Any, **keywords: Any) -> None:
         self._fusion = fusion
 
     def __enter__(self) -> FusionDefinition:
-        self._record = Record(Place.of_caller())
+        self._record = Record(Place.of_caller(), self.is_direct)
         self.session.records.append(self._record)
         if isinstance(fusion := getattr(self, "_fusion", None), Fusion):
             fusion._record = self._record
@@ -197,6 +199,12 @@ class FusionDefinition(Fusion):
             if alias_input is not None and not any(x.handle is alias_input for x in record.inputs):
                 raise ValueError("an output can only be aliased to an input")
         record.outputs.append(Output(output, place, alias_input, stride_order))
+
+
+class DirectFusionDefinition(FusionDefinition):
+    """That of nvfuser_direct."""
+
+    is_direct = True
 
 
 _Described = tuple[str, list[int], list[int], list[int]]  # the last four fields of an Input

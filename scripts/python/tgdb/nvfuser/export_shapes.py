@@ -137,17 +137,3 @@ def _embedding(s: Listing, node: Node) -> Variable:
 @rule("triu")
 def _triu(s: Listing, node: Node) -> Variable:
     return call_like(s, node, "triu", s.operand(first_argument(node)), node.args["diagonal"])
-
-
-def _adds_to_a_row(node: Node) -> bool:
-    is_flat = all(len(x.shape) == 1 and x.dtype != "bool" for x in node.operands)
-    fits = node.args["index"].shape == node.args["src"].shape
-    return is_flat and fits and node.args["reduce"] == "sum" and node.args["include_self"]
-
-
-@rule("scatter_reduce", when=_adds_to_a_row)
-def _scatter_add(s: Listing, node: Node) -> Variable:
-    base, index, source = map(s.operand, node.operands)
-    base, source = (s.reshape(x, [*(x.shape or []), 1]) for x in (base, source))
-    total = s.op("index_put_accumulate", base.dtype, base.shape, base, index, source)
-    return s.reshape(total, node.results[0].shape)

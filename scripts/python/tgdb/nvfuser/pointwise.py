@@ -130,9 +130,9 @@ def logical_right_shift(b: Evaluator, arg: Any, shift: Any) -> Term:
     lowest = converted(b, torch.iinfo(torch_dtype(dtype)).min, dtype)
     signs = _apply(b, "bitwise_right_shift", dtype, lowest, shift)
     kept = _apply(b, "bitwise_not", dtype, _apply(b, "bitwise_left_shift", dtype, signs, 1))
-    return _apply(
-        b, "bitwise_and", dtype, _apply(b, "bitwise_right_shift", dtype, arg, shift), kept
-    )
+    shifted = _apply(b, "bitwise_right_shift", dtype, arg, shift)
+    is_within = _apply(b, "lt", dtype, shift, torch.iinfo(torch_dtype(dtype)).bits)
+    return where(b, is_within, _apply(b, "bitwise_and", dtype, shifted, kept), 0)
 
 
 @op("set", "segment_set", "print")

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..errors import InputError, UnavailableError, headline
 from ..torch.tensors import leaves
-from . import reductions  # noqa: F401 (with the modules that it imports, it fills OPS)
+from . import attention, reductions  # noqa: F401 (with the modules that they import, they fill OPS)
 from .dtypes import DataType
 from .terms import OPS
 
@@ -53,6 +53,9 @@ class Handle:
 
     def __init__(self, record: Record, rank: int | None) -> None:
         self.record, self.rank = record, rank
+
+    def is_tensor(self) -> bool:
+        return self.rank is not None
 
 
 class Scalar(Handle):
@@ -127,7 +130,15 @@ class Output:
 _SYNONYMS = {"axes": "dims", "axis": "dims", "dim": "dims", "keep_dim": "keepdim"}
 _SYNONYMS |= dict.fromkeys(["output_shape", "new_shape", "size"], "shape")
 _SYNONYMS |= {"arg1": "arg", "arg2": "other", "min_val": "low", "max_val": "high"}
+_SYNONYMS |= {"log_sumexp": "logsumexp"}
 _IGNORED = ("original_shape", "rng_seed", "rng_offset")
+
+
+def _has_old_options(args: tuple[Any, ...], is_direct: bool) -> bool:
+    """Of sdpfa_fwd, where a bias and a mask have come before them. Two Nones fit both forms."""
+    given = [x for x in args[3:5] if x is not None]
+    is_possible = len(args) <= 3 + len(attention.OLD_OPTIONS)
+    return is_possible and (not isinstance(given[0], Tensor) if given else not is_direct)
 
 
 def _bound(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> inspect.BoundArguments:
@@ -159,6 +170,8 @@ def _rank_of(name: str, arguments: dict[str, Any]) -> int | None:
         dims = arguments.get("dims")
         count = 1 if isinstance(dims, int) else len(dims or range(ranks[0]))
         return ranks[0] if arguments.get("keepdim") else max(ranks[0] - count, 0)
+    if name == "grouped_mm":
+        return 3 if ranks[0] == ranks[1] else 2
     if name == "matmul":
         return max(ranks) - ranks.count(1) if max(ranks) > 1 else 0
     change = {"select": -1, "embedding_fwd": 1, "index_select": 0, "linear": 0}
@@ -168,6 +181,7 @@ def _rank_of(name: str, arguments: dict[str, Any]) -> int | None:
 @dataclasses.dataclass(eq=False)
 class Record:
     place: Place
+    is_direct: bool = False  # it was defined with nvfuser_direct
     inputs: list[Input] = dataclasses.field(default_factory=list)
     constants: list[tuple[Scalar, Any, str]] = dataclasses.field(default_factory=list)
     calls: list[Call] = dataclasses.field(default_factory=list)
@@ -180,6 +194,8 @@ class Record:
     def call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         place = Place.of_caller()
         with place.blamed(f"fd.ops.{name}"):
+            if name == "sdpfa_fwd" and _has_old_options(args, self.is_direct):
+                args, keywords = args[:3], dict(zip(attention.OLD_OPTIONS, args[3:])) | keywords
             bound = _bound(name, args, keywords)
             self.check_own(bound.arguments)
             rank = _rank_of(name, bound.arguments)

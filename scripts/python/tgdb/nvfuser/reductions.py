@@ -1,4 +1,4 @@
-"""The ops of fd.ops that reduce, scan, sort, multiply matrices and normalise."""
+"""The ops of fd.ops that reduce, scan, sort, and multiply matrices."""
 
 import functools
 import math
@@ -8,9 +8,9 @@ import torch
 
 from ..errors import UnavailableError
 from .dtypes import INTEGER, DataType, kind_of, name_of, widened
-from .pointwise import converted
+from .pointwise import as_tensor_term, converted
 from .shapes import dim_of
-from .terms import Evaluator, Term, op, value_of
+from .terms import Evaluator, Term, op, torch_dtype
 
 
 def _dims(x: Term, dims: Any) -> list[int]:
@@ -68,8 +68,18 @@ def welford(b: Evaluator, arg: Term, dims: Any) -> list[Term]:
     ]
 
 
-op("cumsum")(lambda b, arg, dims: b.call("cumsum", arg, dims))
-op("cumprod")(lambda b, arg, dims: b.call("cumprod", arg, dims))
+def _scan(name: str, joins: str, b: Evaluator, arg: Term, dim: int, init: Any = None) -> Term:
+    """Unlike a reduction, it keeps its dtype."""
+    keywords = {"dtype": torch_dtype(arg.dtype)} if joins in ("add", "mul") else {}
+    result = b.call(name, arg, dim, **keywords)
+    if init is None:
+        return result
+    return b.call(joins, result, as_tensor_term(b, converted(b, init, arg.dtype)))
+
+
+_SCANS = {"cumsum": "add", "cumprod": "mul", "cummax": "maximum", "cummin": "minimum"}
+for _name, _joins in _SCANS.items():
+    op(_name)(functools.partial(_scan, _name, _joins))
 
 
 @op("argsort")
@@ -96,6 +106,15 @@ op("matmul")(functools.partial(_product, "matmul"))
 op("linear")(functools.partial(_product, "linear"))
 
 
+@op("grouped_mm")
+def grouped_mm(
+    b: Evaluator, mat1: Term, mat2: Term, offsets: Term, *scales: Any, **options: Any
+) -> Term:
+    if scales or options:
+        raise UnavailableError("tgdb cannot import a grouped product with scales")
+    return b.call("_grouped_mm", mat1, mat2, converted(b, offsets, "i32"))
+
+
 @op("embedding_fwd")
 def embedding_fwd(
     b: Evaluator,
@@ -110,48 +129,3 @@ def embedding_fwd(
     if max_norm is not None:
         raise UnavailableError("tgdb cannot import an embedding with max_norm")
     return b.call("embedding", weight, input)
-
-
-_ATTENTION = "_scaled_dot_product_flash_attention_for_cpu"
-
-
-def _attention(
-    b: Evaluator, name: str, tensors: Any, dropout_p: Any, is_causal: Any, scale: Any
-) -> list[Term]:
-    if value_of(dropout_p):
-        raise UnavailableError("tgdb cannot import attention with dropout")
-    return b.several(name, *tensors, 0.0, bool(value_of(is_causal)), scale=value_of(scale))
-
-
-@op("sdpfa_fwd", results=4)
-def sdpfa_fwd(
-    b: Evaluator,
-    query: Term,
-    key: Term,
-    value: Term,
-    dropout_p: Any = None,
-    is_causal: Any = None,
-    scale: Any = None,
-) -> list[Term]:
-    """The last two results are the generator's state, which means nothing without dropout."""
-    results = _attention(b, _ATTENTION, [query, key, value], dropout_p, is_causal, scale)
-    return [*results, *(b.call("full", [], 0, dtype=torch.int64) for _ in range(2))]
-
-
-@op("sdpfa_bwd", results=3)
-def sdpfa_bwd(
-    b: Evaluator,
-    grad_output: Term,
-    query: Term,
-    key: Term,
-    value: Term,
-    output: Term,
-    log_sumexp: Term,
-    dropout_p: Any = None,
-    is_causal: Any = None,
-    philox_seed: Any = None,
-    philox_offset: Any = None,
-    scale: Any = None,
-) -> list[Term]:
-    tensors = [grad_output, query, key, value, output, log_sumexp]
-    return _attention(b, f"{_ATTENTION}_backward", tensors, dropout_p, is_causal, scale)

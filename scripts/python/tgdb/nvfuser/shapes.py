@@ -51,7 +51,7 @@ def expand(b: Evaluator, arg: Term, shape: Any) -> Term:
 
 @op("reshape", "view")
 def reshape(b: Evaluator, arg: Term, shape: Any) -> Term:
-    return b.view("reshape", arg, shape)
+    return b.view("reshape", arg, [converted(b, size, "i64") for size in shape])
 
 
 @op("permute")

@@ -14,9 +14,9 @@ import torch
 
 from ..errors import InputError, UnavailableError
 from ..torch.tensors import dtype_name
-from .definition import Fusion, FusionDefinition, Session
+from .definition import DirectFusionDefinition, Fusion, FusionDefinition, Session
 from .dtypes import DataType, dtype_of_number
-from .record import Place, Record, Scalar, Tensor, Vector
+from .record import Handle, Place, Record, Scalar, Tensor, Vector
 from .seeding import seeded_inputs
 from .terms import torch_dtype
 from .translate import checked_inputs
@@ -46,6 +46,7 @@ def _members() -> dict[str, Any]:
     members: dict[str, Any] = {
         x.__name__: x for x in (Fusion, FusionDefinition, DataType, Scalar, Tensor, Vector)
     }
+    members |= {"TensorView": Tensor, "Val": Handle}
     ignored = ["FusionCache", "SchedulerType", "ParallelType", "MemoryType", "LoadStoreOpType"]
     ignored += ["enable_automatic_serialization", "disable_automatic_serialization"]
     return (
@@ -67,6 +68,8 @@ def _modules() -> dict[str, types.ModuleType]:
         for name in [package, *(f"{package}.{inner}" for inner in _SUBMODULES)]:
             modules[name] = types.ModuleType(name)
             vars(modules[name]).update(_members())
+            if package == "nvfuser_direct":
+                vars(modules[name])["FusionDefinition"] = DirectFusionDefinition
         vars(modules[package]).update({x: modules[f"{package}.{x}"] for x in _SUBMODULES})
     return modules
 
@@ -106,7 +109,7 @@ def _call_what_defines(namespace: dict[str, Any]) -> None:
             if tests:
                 function()
                 continue
-            with FusionDefinition() as fd:
+            with namespace["FusionDefinition"]() as fd:
                 Fusion.session.records[-1].place = place
                 function(fd)
         except (InputError, UnavailableError):
@@ -125,7 +128,8 @@ def _fits(record: Record, inputs: Any) -> bool:
 
 def finish(session: Session, namespace: dict[str, Any]) -> list[str]:
     """Makes graphs of a script that has executed nothing. Gives notes for the user."""
-    if not session.records and namespace.get("FusionDefinition") is FusionDefinition:
+    kinds = (FusionDefinition, DirectFusionDefinition)
+    if not session.records and any(namespace.get("FusionDefinition") is own for own in kinds):
         _call_what_defines(namespace)
     notes = []
     for record in [] if session.graphs else session.records:

@@ -56,20 +56,19 @@ def checked_inputs(record: Record, inputs: Any) -> list[Any]:
     with Place.of_caller().blamed("execute"):
         if not isinstance(inputs, (list, tuple)):
             raise TypeError(f"the inputs must be a list, not {type(inputs).__name__}")
-        if len(inputs) != len(record.inputs):
-            raise ValueError(
-                f"the definition has {len(record.inputs)} inputs, but is given {len(inputs)}"
-            )
+        wanted = [x for x in record.inputs for _ in leaves(x.handle)]
+        if len(given := leaves(inputs)) != len(wanted):
+            raise ValueError(f"the definition has {len(wanted)} inputs, but is given {len(given)}")
     values = []
-    for number, (defined, given) in enumerate(zip(record.inputs, inputs)):
+    for number, (defined, value) in enumerate(zip(wanted, given)):
         with defined.place.blamed(f"input {number}"):
             if isinstance(defined.handle, Tensor):
-                _check_tensor(defined, given)
-                values.append(given.detach())
-            elif len(leaves(given)) == len(leaves(defined.handle)):
-                values += [_number_for(defined, number) for number in leaves(given)]
-            else:
-                raise ValueError(f"it needs {len(leaves(defined.handle))} numbers")
+                _check_tensor(defined, value)
+            values.append(
+                value.detach()
+                if isinstance(defined.handle, Tensor)
+                else _number_for(defined, value)
+            )
     return values
 
 
@@ -99,16 +98,25 @@ class _Translation:
             self.terms.update(zip(map(id, call.results), leaves(results)))
 
     def run(self) -> list[Term]:
-        """Every op reads the inputs as they were given: the writes come last."""
+        """Every op reads the inputs as they were given: the writes come last. A written input that
+        is returned too is that tensor itself, and so is what was written to it."""
         b, returned, writes = self.evaluator, [], []
         targets = [self._resolved(output.written) for output in self.record.outputs]
         b.written = targets
         self._run_calls()
+        in_place = {
+            id(handle): target
+            for output, target in zip(self.record.outputs, targets)
+            for handle in (output.handle, output.written)
+            if target
+        }
         for output, target in zip(self.record.outputs, targets):
             self._go_to(output.place, "out")
             with output.place.blamed("add_output"):
                 term = as_tensor_term(b, term_of(self._resolved(output.handle)))
-                if output.stride_order:
+                if target is None and id(output.handle) in in_place:
+                    term = in_place[id(output.handle)]
+                elif output.stride_order:
                     term = with_stride_order(b, term, output.stride_order)
                 elif (term.base or term) in targets:
                     term = b.call("clone", term)

@@ -46,6 +46,7 @@ case(
         ops.mod(i, 2),
         ops.remainder(i, 2),
         ops.logical_right_shift(i, 62),
+        ops.logical_right_shift(i, 64),
     ],
     [
         torch.tensor(row)
@@ -55,6 +56,7 @@ case(
             [-1, 1, 1, -1],
             [1, 1, 1, 1],
             [3, 0, 0, 3],
+            [0, 0, 0, 0],
         )
     ],
     i,
@@ -138,6 +140,38 @@ case(
     [functional.scaled_dot_product_attention(q, q, q, is_causal=True)],
     q,
 )
+bias, mask = torch.randn(1, 2, 3, 3), torch.ones(1, 1, 3, 3, dtype=torch.bool).triu()
+case(
+    lambda ops, q, bias, mask: [
+        ops.sdpfa_fwd(q, q, q, bias, mask, 0.0, False, 0.5)[0],
+        ops.sdpfa_fwd(q, q, q, None, None, 0.0)[0],
+    ],
+    [
+        functional.scaled_dot_product_attention(q, q, q, bias.where(mask, -torch.inf), scale=0.5),
+        functional.scaled_dot_product_attention(q, q, q),
+    ],
+    q,
+    bias,
+    mask,
+)
+case(
+    lambda ops, k: [
+        ops.cumsum(k, 0),
+        ops.cumprod(k, dim=0),
+        ops.cummax(k, 0),
+        ops.cummin(k, 0, ops.size(k, 0)),
+    ],
+    [
+        torch.tensor(row, dtype=torch.int32)
+        for row in ([5, 3, -(2**31) + 2], [5, -10, 10], [5, 5, 2**31 - 1], [3, -2, -2])
+    ],
+    torch.tensor([5, -2, 2**31 - 1], dtype=torch.int32),
+)
+case(
+    lambda ops, x: [ops.cast(x, DataType.Float8_e4m3fn)],
+    [x.to(torch.float8_e4m3fn)],
+    x,
+)
 
 
 class Swap(FusionDefinition):
@@ -161,6 +195,12 @@ with FusionDefinition() as fd:
     fd.add_output(fd.ops.imag(given))
     fd.add_output(-given, given)
 torch.testing.assert_close([*fd.execute([z]), z.real], [*torch.tensor([[2.0, -1], [-1, -3]])])
+
+with FusionDefinition() as fd:
+    given = fd.from_pytorch(a)
+    fd.add_output(-given, given)
+    fd.add_output(given)
+torch.testing.assert_close(fd.execute([a]), [-y])
 
 with FusionDefinition() as fd:
     fd.add_output(fd.ops.neg(fd.define_tensor([-1], [True], DataType.Int)))

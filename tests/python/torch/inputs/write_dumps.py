@@ -11,6 +11,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.debug_utils import InputReader
 from torch._dynamo.repro import after_aot, after_dynamo
 from torch._inductor.decomposition import select_decomp_table
+from torch.fx.experimental.proxy_tensor import make_fx
 
 
 def record(name, results):
@@ -61,8 +62,13 @@ for kind in ("static", "dynamic"):
     (scores.square().sum() + spread.sum()).backward()
 torch.compiler.reset()
 torch.compile(lambda x: (x.sin() * 2).sum(0), backend=dynamo_dumping)(torch.randn(4, 3))
+z = torch.randn(3, dtype=torch.complex64)
+lazy = [z.conj(), z.conj().imag, z]
+plain = [x.resolve_conj().resolve_neg() for x in lazy]
+dumping("lazy")(make_fx(lambda a, b, c: ((a * c * c).imag, b + 1))(*plain), lazy)(list(lazy))
 for dump in ("static_forward", "static_backward", "dynamic_forward", "dynamic_backward", "dynamo"):
     record_dump(dump)
+record_dump("lazy")
 
 model, x = Model(), torch.randn(5, 8)
 program = torch.export.export(model, (x,), dynamic_shapes=({0: torch.export.Dim("batch")},))

@@ -53,7 +53,10 @@ class _Reader:
     def tensor(self, storage: Any, shape: Any, stride: Any = None, **details: Any) -> torch.Tensor:
         tensor = torch.empty(0, dtype=details.get("dtype") or torch.float32, device=storage.device)
         strides = stride or torch.empty(shape, device="meta").stride()
-        self.args.append(tensor.set_(storage, details.get("storage_offset") or 0, shape, strides))
+        tensor.set_(storage, details.get("storage_offset") or 0, shape, strides)
+        tensor = tensor.conj() if details.get("conj") else tensor
+        tensor = torch._neg_view(tensor) if details.get("neg") else tensor
+        self.args.append(tensor)
         return tensor
 
     def symint(self, value: Any, **details: Any) -> Any:
@@ -117,13 +120,16 @@ def capture_dump(path: Path, module: Any, load_args: Any, keywords: Mapping[str,
     source = path.read_text(errors="replace")
     dynamic = _dynamic_dims(reader.args, source)
     options, lost = settings.in_effect({})
-    notes = []
+    names, notes = list(inspect.signature(module.forward).parameters), []
+    for name, value in zip(names, reader.args):
+        if isinstance(value, torch.Tensor) and (value.is_conj() or value.is_neg()):
+            lost[f"the conj or neg bit of {name}"] = "the graph has a copy with the values it means"
     if reader.missing:
         notes.append(f"{reader.missing} inputs are not in {folders[0]}, so they get random data")
     return Capture(
         function=module,
         inputs=reader.args,
-        names=list(inspect.signature(module.forward).parameters),
+        names=names,
         label=path.name,
         dynamic=dynamic,
         has_symbols=any(dynamic) or any(word in source for word in ("_scalar_dense", "nonzero")),
