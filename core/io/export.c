@@ -5,6 +5,7 @@
 #include "format/python/repro.h"
 #include "io/formats.h"
 #include "io/standalone.h"
+#include "ir/original.h"
 #include "lower/portable.h"
 #include "target/python/bridge.h"
 #include "target/python/targets.h"
@@ -84,6 +85,9 @@ bool export_dot(const Export *e, Diag *d) {
 
 bool export_mlir(const Export *e, Diag *d) {
     Text text = {0};
+    if (str_equal(graph_language(e->graph), "mlir"))
+        return write_if_printed(
+            e, mlir_print_original(&text, e->graph, MLIR_TO_KEEP, &(MlirEdit){0}, d), &text, d);
     Lowering *portable = portable_begin(e->graph, NULL, d);
     bool ok = portable && mlir_print(&text, portable->graph, MLIR_TO_KEEP, d);
     lowering_free(portable);

@@ -8,7 +8,7 @@
 
 typedef struct Original {
     const char *language;        /* the format that reads `text`, such as "onnx" */
-    const char *label;           /* for people */
+    const char *label;           /* for people; empty if the op says the same */
     const char *text;            /* all of the node but its operands' data */
     ValueList operands, results; /* NULL for one that is left out */
 } Original;

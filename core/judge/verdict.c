@@ -16,10 +16,13 @@ void ruling_add_unchecked(Ruling *ruling, const char *what, const char *why) {
              (Unchecked){arena_strdup(&ruling->arena, what), arena_strdup(&ruling->arena, why)});
 }
 
+/* Or was it read from a file in the format that the target takes? */
 static bool is_made_for(const Graph *graph, const Target *target) {
+    const char *suffix = target->kind->repro_suffix;
     Target own;
-    return graph->target && target_find(graph->target, &own, &(Diag){0}) &&
-           own.kind == target->kind;
+    if (!graph->target)
+        return suffix && graph->path && str_ends_with(graph->path, suffix);
+    return target_find(graph->target, &own, &(Diag){0}) && own.kind == target->kind;
 }
 
 static void add_left_out(Ruling *ruling, const Graph *graph, const DiffOptions *options) {

@@ -107,11 +107,11 @@ static void make_all_results_outputs(Lowering *portable, const bool *shown) {
     graph->updates.count = 0;
 }
 
-Lowering *portable_begin(Graph *source, const bool *shown, Diag *d) {
+static Lowering *begin(Graph *source, const bool *shown, bool closes_control, Diag *d) {
     Whereabouts outer = lowering_now;
     Lowering *portable = lowering_new(source, &(LowerOptions){.limit = NO_LIMIT});
     portable->diag = d;
-    bool ok = functionalize_pass.run(portable);
+    bool ok = (!closes_control || control_close(portable)) && functionalize_pass.run(portable);
     lowering_now = outer;
     if (ok)
         make_all_results_outputs(portable, shown);
@@ -119,4 +119,12 @@ Lowering *portable_begin(Graph *source, const bool *shown, Diag *d) {
         return portable;
     lowering_free(portable);
     return NULL;
+}
+
+Lowering *portable_begin(Graph *source, const bool *shown, Diag *d) {
+    return begin(source, shown, false, d);
+}
+
+Lowering *portable_begin_closed(Graph *source, const bool *shown, Diag *d) {
+    return begin(source, shown, true, d);
 }

@@ -115,7 +115,11 @@ static void visit_all(Graph *to, void *context) {
     Sweep *sweep = &running->sweep;
     VEC_EACH(node, sweep->from->nodes) {
         sweep->node = *node;
-        (node_is_control(*node) ? open_control : running->plan->visit)(sweep, *node);
+        const SweepPlan *plan = running->plan;
+        if (node_is_control(*node))
+            (plan->visit_control ? plan->visit_control : open_control)(sweep, *node);
+        else
+            plan->visit(sweep, *node);
         label_new_nodes(sweep, *node);
     }
     sweep->node = NULL;

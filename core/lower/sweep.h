@@ -23,6 +23,8 @@ typedef struct SweepPlan {
     void (*finish)(Sweep *sweep); /* may be NULL */
     ValueMap *use;                /* may be NULL; its context is the Sweep */
     void *state;
+    void (*visit_control)(Sweep *sweep,
+                          const Node *node); /* by default, it gives way to its runs */
 } SweepPlan;
 
 /* Replaces lowering->graph, and keeps lowering->of_source in step. */

@@ -96,11 +96,16 @@ static Value *mapped(Value *old, void *context) {
     return s->map[after_bypass(s, old)->id];
 }
 
-static Data seeded_like(Graph *graph, const Value *value) {
+Data edit_seeded_data(const Value *value, Diag *d) {
     Layout layout = value_layout(value);
     Data data = {dtype_is_integral(value->dtype) ? DATA_ZEROS : DATA_RANDN, .seed = value->id};
-    data.tensor = graph_own(
-        graph, data_generate(&data, value->dtype, layout.rank, layout.shape, graph->diag));
+    data.tensor = data_generate(&data, value->dtype, layout.rank, layout.shape, d);
+    return data;
+}
+
+static Data seeded_like(Graph *graph, const Value *value) {
+    Data data = edit_seeded_data(value, graph->diag);
+    graph_own(graph, data.tensor);
     return data;
 }
 
@@ -172,13 +177,13 @@ bool edit_check_bypasses(const Graph *graph, const Edit *edit, Diag *d) {
     return true;
 }
 
-static bool record(Host *host, Surgeon *s, Diag *d) {
+bool edit_record(Host *host, const Graph *graph, const bool *is_cut, Recording *recorded, Diag *d) {
     Diag why = {0};
     RefOptions options = {.skips_outputs = true, .opaque = &host->opaque};
-    if (reference_run(s->from, &(Request){.probed = s->is_recorded}, &options, &s->recorded, &why))
+    if (reference_run(graph, &(Request){.probed = is_cut}, &options, recorded, &why))
         return true;
-    const bool *is_behind = graph_nodes_behind(s->from, s->is_recorded, &s->recorded.arena);
-    VEC_EACH(node, s->from->nodes)
+    const bool *is_behind = graph_nodes_behind(graph, is_cut, &recorded->arena);
+    VEC_EACH(node, graph->nodes)
         if (is_behind[(*node)->id] && node_prim(*node) == P_OPAQUE &&
             why.failure <= FAIL_UNAVAILABLE)
             return true;
@@ -204,7 +209,8 @@ Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d) {
     find_kept_nodes(&s);
     Graph *edited = graph_new_like(graph);
     edited->nesting.change = edit->in_regions;
-    bool ok = (edit->recorded || record(host, &s, d)) && graph_try(edited, rebuild, &s, d);
+    bool ok = (edit->recorded || edit_record(host, graph, s.is_recorded, &s.recorded, d)) &&
+              graph_try(edited, rebuild, &s, d);
     edited->nesting.change = NULL;
     recording_free(&s.recorded);
     arena_release(&arena);

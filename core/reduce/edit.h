@@ -20,7 +20,13 @@ typedef struct Edit {
 /* What no output needs any more is dropped, and so are expectations. NULL, with the reason, when
  * the result would not be valid. A cut value behind an opaque op that cannot run is seeded. */
 Graph *graph_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d);
+
+/* Its parts, for other kinds of edit. */
 bool edit_check_bypasses(const Graph *graph, const Edit *edit, Diag *d);
+/* A value that it leaves out is behind such an op, and gets the other's data. The caller owns it.
+ */
+bool edit_record(Host *host, const Graph *graph, const bool *is_cut, Recording *recorded, Diag *d);
+Data edit_seeded_data(const Value *value, Diag *d);
 
 /* merge.c */
 /* Is it small, free of symbols, and compiled with the options of `model`? */

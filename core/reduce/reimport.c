@@ -1,21 +1,20 @@
 #include "reduce/reimport.h"
 
+#include "format/mlir/mlir.h"
 #include "format/python/graph_json.h"
 #include "format/tg/tg.h"
 #include "ir/original.h"
 #include "ir/parameters.h"
 #include "target/python/job.h"
-#include "target/reference.h"
 #include <string.h>
 
-/* The importer gets the data of the inputs and then of the cut values, and refers to it by place.
- */
 typedef struct Reimport {
     const Graph *from;
+    Edit edit;
+    Shrink shrink;
     Arena arena;
     ValueList inputs;
-    VEC(Tensor *) data;
-    json_t *edit;
+    Tensor **data; /* by value id: of the inputs, and of the cut values */
 } Reimport;
 
 bool edit_suits_originals(const Graph *graph, const Edit *edit) {
@@ -32,18 +31,6 @@ bool edit_suits_originals(const Graph *graph, const Edit *edit) {
     return suits;
 }
 
-static Reimport reimport_start(const Graph *graph) {
-    Reimport r = {graph, .edit = json_object()};
-    r.inputs = original_inputs(graph, &r.arena);
-    return r;
-}
-
-static bool add_data(Reimport *r, Tensor *tensor) {
-    if (tensor)
-        VEC_PUSH(&r->arena, r->data, tensor);
-    return tensor != NULL;
-}
-
 /* Generated data is written as its generator again. */
 static void restore_spelling_of_data(Graph *graph, const Graph *from) {
     VEC_EACH(node, graph->nodes) {
@@ -58,85 +45,120 @@ static void restore_spelling_of_data(Graph *graph, const Graph *from) {
     }
 }
 
-static Graph *ask_importer(Host *host, Reimport *r, ValueList outputs, Diag *d) {
+static ValueList outputs_after(const Reimport *r) {
+    return r->edit.outputs ? *r->edit.outputs
+                           : (ValueList){r->from->outputs.items, r->from->outputs.count};
+}
+
+static bool is_cut(const Reimport *r, const Value *value) {
+    return r->edit.is_cut && r->edit.is_cut[value->id];
+}
+
+static json_t *edit_as_json(const Reimport *r) {
+    json_t *cut = json_array(), *bypass = json_object();
+    VEC_EACH(value, r->from->values) {
+        const Value *other = r->edit.bypass ? r->edit.bypass[(*value)->id] : NULL;
+        if (is_cut(r, *value))
+            json_array_append_new(cut, json_string_nocheck((*value)->name));
+        if (other)
+            json_object_set_new(bypass, (*value)->name, json_string_nocheck(other->name));
+    }
+    return json_pack("{s:o, s:o, s:[II], s:b}", "cut", cut, "bypass", bypass, "resize",
+                     (json_int_t)r->shrink.old_size, (json_int_t)r->shrink.new_size, "static",
+                     r->shrink.makes_static);
+}
+
+/* It gets the data of the inputs and then of the cut values, and refers to that by place. */
+static Graph *ask_python(Host *host, Reimport *r, Diag *d) {
     const Graph *from = r->from;
+    ValueList outputs = outputs_after(r);
+    VEC(Tensor *) lent = {0};
+    VEC_EACH(input, r->inputs)
+        VEC_PUSH(&r->arena, lent, r->data[(*input)->id]);
+    VEC_EACH(value, from->values)
+        if (is_cut(r, *value))
+            VEC_PUSH(&r->arena, lent, r->data[(*value)->id]);
     json_t *request =
-        json_pack("{s:s, s:s, s:o, s:O}", "job", "reimport", "adapter", graph_language(from),
-                  "graph", originals_as_json(from, &r->inputs, &outputs), "edit", r->edit);
+        json_pack("{s:s, s:s, s:o, s:o}", "job", "reimport", "adapter", graph_language(from),
+                  "graph", originals_as_json(from, &r->inputs, &outputs), "edit", edit_as_json(r));
     Reply reply;
-    bool ok = bridge_call(host, request, r->data.items, r->data.count, &reply, d);
+    bool ok = bridge_call(host, request, lent.items, lent.count, &reply, d);
     const char *text = ok ? reply_text(&reply, "text") : NULL;
     if (ok && !text)
         diag_fail(d, "the importer failed on the edited model");
-    ReadOptions options = {from->oracle, .lent = r->data.items, .lent_count = r->data.count};
+    ReadOptions options = {from->oracle, .lent = lent.items, .lent_count = lent.count};
     Graph *graph = text ? tg_parse(text, strlen(text), "the edited model", &options, d) : NULL;
     reply_free(&reply);
-    if (graph) {
-        graph->path = arena_strdup(&graph->arena, from->path);
-        graph->target = arena_strdup(&graph->arena, from->target);
+    if (graph)
         restore_spelling_of_data(graph, from);
-    }
     return graph;
 }
 
-/* What the importer cannot hold is an edit that is not valid. */
-static Graph *reimport_finish(Host *host, Reimport *r, bool ok, const ValueList *outputs, Diag *d) {
-    ValueList same = {r->from->outputs.items, r->from->outputs.count};
-    Graph *graph = ok ? ask_importer(host, r, outputs ? *outputs : same, d) : NULL;
-    if (ok && !graph && d->failure == FAIL_UNAVAILABLE)
-        d->failure = FAIL_INPUT;
-    VEC_EACH(tensor, r->data)
-        tensor_release(*tensor);
-    json_decref(r->edit);
-    arena_release(&r->arena);
+static Graph *read_mlir_anew(const Reimport *r, Diag *d) {
+    ScopedText text = {0}, notes = {0};
+    MlirEdit edit = {r->edit.outputs, r->edit.is_cut, r->edit.bypass, r->data, .prunes = true};
+    if (!mlir_print_original(&text, r->from, MLIR_TO_KEEP, &edit, d))
+        return NULL;
+    MlirText *mlir = mlir_open(text.chars, text.length, "the edited function");
+    Graph *graph = mlir_read(mlir, 0, &(ReadOptions){r->from->oracle}, &notes, d);
+    mlir_close(mlir);
     return graph;
 }
 
-static bool add_cuts(Host *host, Reimport *r, const Edit *edit, Diag *d) {
-    json_t *names = json_array();
-    json_object_set_new(r->edit, "cut", names);
-    ScopedRecording own = {0};
-    const Recording *recorded = edit->recorded;
-    for (int id = 0; edit->is_cut && id < r->from->values.count; id++) {
-        if (!edit->is_cut[id])
-            continue;
-        if (!recorded &&
-            !reference_run(r->from, &(Request){.probed = edit->is_cut},
-                           &(RefOptions){.skips_outputs = true, .opaque = &host->opaque}, &own, d))
+static bool gather_inputs(Reimport *r, Diag *d) {
+    VEC_EACH(input, r->inputs) {
+        ScopedTensor *old = parameter_data(*input, d);
+        const InputChange *change = r->shrink.inputs ? r->shrink.inputs[(*input)->id] : NULL;
+        Tensor **data = &r->data[(*input)->id];
+        if (!old || !(*data = change ? input_changed_data(old, change, d) : tensor_share(old)))
             return false;
-        recorded = recorded ? recorded : &own;
-        json_array_append_new(names, json_string_nocheck(r->from->values.items[id]->name));
-        add_data(r, tensor_share(recorded->values[id].tensor));
     }
     return true;
 }
 
+static bool gather_cuts(Host *host, Reimport *r, Diag *d) {
+    ScopedRecording own = {0};
+    const Recording *recorded = r->edit.recorded;
+    VEC_EACH(value, r->from->values) {
+        Tensor **data = &r->data[(*value)->id];
+        if (!is_cut(r, *value) || *data)
+            continue;
+        if (!recorded && !edit_record(host, r->from, r->edit.is_cut, &own, d))
+            return false;
+        recorded = recorded ? recorded : &own;
+        Tensor *found = recorded->values[(*value)->id].tensor;
+        if (!(*data = found ? tensor_share(found) : edit_seeded_data(*value, d).tensor))
+            return false;
+    }
+    return true;
+}
+
+/* What the importer cannot hold is an edit that is not valid. */
+static Graph *reimport(Host *host, Reimport r, Diag *d) {
+    const Graph *from = r.from;
+    r.inputs = original_inputs(from, &r.arena);
+    r.data = ARENA_NEW(&r.arena, Tensor *, from->values.count);
+    bool has_data = gather_inputs(&r, d) && gather_cuts(host, &r, d);
+    Graph *graph = NULL;
+    if (has_data)
+        graph = str_equal(graph_language(from), "mlir") ? read_mlir_anew(&r, d)
+                                                        : ask_python(host, &r, d);
+    if (graph) {
+        graph->path = arena_strdup(&graph->arena, from->path);
+        graph->target = arena_strdup(&graph->arena, from->target);
+    } else if (has_data && d->failure == FAIL_UNAVAILABLE) {
+        d->failure = FAIL_INPUT;
+    }
+    for (int id = 0; id < from->values.count; id++)
+        tensor_release(r.data[id]);
+    arena_release(&r.arena);
+    return graph;
+}
+
 Graph *originals_edit(Host *host, const Graph *graph, const Edit *edit, Diag *d) {
-    if (!edit_check_bypasses(graph, edit, d))
-        return NULL;
-    Reimport r = reimport_start(graph);
-    json_t *bypass = json_object();
-    json_object_set_new(r.edit, "bypass", bypass);
-    for (int id = 0; edit->bypass && id < graph->values.count; id++)
-        if (edit->bypass[id])
-            json_object_set_new(bypass, graph->values.items[id]->name,
-                                json_string_nocheck(edit->bypass[id]->name));
-    bool ok = true;
-    VEC_EACH(input, r.inputs)
-        ok = ok && add_data(&r, parameter_data(*input, d));
-    return reimport_finish(host, &r, ok && add_cuts(host, &r, edit, d), edit->outputs, d);
+    return edit_check_bypasses(graph, edit, d) ? reimport(host, (Reimport){graph, *edit}, d) : NULL;
 }
 
 Graph *originals_shrink(Host *host, const Graph *graph, const Shrink *shrink, Diag *d) {
-    Reimport r = reimport_start(graph);
-    json_object_update_new(r.edit,
-                           json_pack("{s:[II], s:b}", "resize", (json_int_t)shrink->old_size,
-                                     (json_int_t)shrink->new_size, "static", shrink->makes_static));
-    bool ok = true;
-    VEC_EACH(input, r.inputs) {
-        ScopedTensor *old = ok ? parameter_data(*input, d) : NULL;
-        const InputChange *change = shrink->inputs[(*input)->id];
-        ok = old && add_data(&r, change ? input_changed_data(old, change, d) : tensor_share(old));
-    }
-    return reimport_finish(host, &r, ok, NULL, d);
+    return reimport(host, (Reimport){graph, .shrink = *shrink}, d);
 }

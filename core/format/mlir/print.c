@@ -29,40 +29,47 @@ static void print_header(Printer *p, const ValueList *parameters) {
     text_puts(p->out, ") {\n");
 }
 
-static bool is_generated(const Value *value) {
-    return value->node->input->data.kind >= DATA_ARANGE;
+static bool is_generated(const Value *value, const Tensor *data) {
+    const Input *input = value->node->input;
+    return input && input->data.kind >= DATA_ARANGE &&
+           (input->data.tensor == data || value_is_view(value));
+}
+
+void printer_record(Text *out, const char *name, const Value *value, const Tensor *data) {
+    const Data *own = is_generated(value, data) ? &value->node->input->data : NULL;
+    text_printf(out, "// tgdb.input %s ", name);
+    if (own)
+        text_printf(out, "%s<%" PRId64, data_generator_names[own->kind], own->seed);
+    if (own && own->kind == DATA_RANDINT)
+        text_printf(out, ", %" PRId64 ", %" PRId64, own->low, own->high);
+    text_puts(out, own ? "> " : "");
+    printer_dense(out, data, !own);
+    text_puts(out, "\n");
 }
 
 /* Large seeded data most likely stands for data that a report has left out. */
-static bool is_elided(const Printer *p, const Value *value) {
-    return p->purpose == MLIR_TO_KEEP && is_generated(value) &&
-           value_count(value).value > MOST_SEEDED_IN_FULL;
+void printer_literal(Printer *p, const char *name, const Value *value, const Tensor *data,
+                     Text *records) {
+    bool is_elided = p->purpose == MLIR_TO_KEEP && is_generated(value, data) &&
+                     data->count > MOST_SEEDED_IN_FULL;
+    text_printf(p->out, "torch.vtensor.literal(%s", is_elided ? "dense_resource<__elided__> " : "");
+    printer_dense(p->out, data, !is_elided);
+    text_puts(p->out, ")");
+    if (is_elided)
+        printer_record(records, name, value, data);
 }
 
-static void print_constant(Printer *p, const Value *value, const Tensor *data) {
-    text_printf(p->out, "  %%%s = torch.", value->name);
+static void print_constant(Printer *p, const Value *value, const Tensor *data, Text *records) {
+    Operand own = printer_value(p, value);
+    text_printf(p->out, "  %s = ", own.name);
     if (value->is_scalar) {
-        text_printf(p->out, "constant%s ", printer_type(p, value) + sizeof "!torch" - 1);
+        text_printf(p->out, "torch.constant%s ", own.type + sizeof "!torch" - 1);
         printer_number(p->out, tensor_get(data, 0), value->dtype);
     } else {
-        text_puts(p->out, is_elided(p, value) ? "vtensor.literal(dense_resource<__elided__> "
-                                              : "vtensor.literal(");
-        printer_dense(p->out, data, !is_elided(p, value));
-        text_printf(p->out, ") : %s", printer_type(p, value));
+        printer_literal(p, own.name, value, data, records);
+        text_printf(p->out, " : %s", own.type);
     }
     text_puts(p->out, "\n");
-}
-
-static void print_record(Text *out, const Value *value, const Tensor *data) {
-    const Data *own = &value->node->input->data;
-    text_printf(out, "// tgdb.input %%%s ", value->name);
-    if (is_generated(value))
-        text_printf(out, "%s<%" PRId64, data_generator_names[own->kind], own->seed);
-    if (own->kind == DATA_RANDINT)
-        text_printf(out, ", %" PRId64 ", %" PRId64, own->low, own->high);
-    text_puts(out, is_generated(value) ? "> " : "");
-    printer_dense(out, data, !is_generated(value));
-    text_puts(out, "\n");
 }
 
 static void print_data(Printer *p, const ValueList *parameters, Text *records) {
@@ -70,10 +77,10 @@ static void print_data(Printer *p, const ValueList *parameters, Text *records) {
         bool is_given = is_argument(p, *parameter);
         ScopedTensor *data =
             is_given && p->purpose == MLIR_TO_RUN ? NULL : parameter_data(*parameter, p->diag);
-        if (data && (is_given || is_elided(p, *parameter)))
-            print_record(records, *parameter, data);
-        if (data && !is_given)
-            print_constant(p, *parameter, data);
+        if (data && is_given)
+            printer_record(records, printer_value(p, *parameter).name, *parameter, data);
+        else if (data)
+            print_constant(p, *parameter, data, records);
     }
 }
 

@@ -112,15 +112,19 @@ static const char *joined(Printer *p, const Operands *operands, bool are_types) 
     return operands->count ? text_move_to(&text, &p->arena) : "";
 }
 
-static void end_line(Printer *p, const Node *node) {
+void printer_location(Printer *p, const Node *node) {
     const Origin *origin = &node->source->origin;
     if (p->purpose == MLIR_TO_RUN) {
         text_printf(p->out, " loc(\"%s\")", node_name(node->source));
-    } else if (origin->file && !str_equal(origin->file, p->graph->path)) {
+    } else if (origin->file && (p->keeps_all_origins || !str_equal(origin->file, p->graph->path))) {
         text_puts(p->out, " loc(");
         printer_string(p->out, origin->file);
         text_printf(p->out, ":%d:0)", origin->line);
     }
+}
+
+static void end_line(Printer *p, const Node *node) {
+    printer_location(p, node);
     text_puts(p->out, "\n");
 }
 

@@ -18,6 +18,7 @@ typedef struct Printer {
     Map made;    /* by what stands right of the `=`, to the name of a helper that has it */
     Map bearers; /* by a Size, to a tensor that has it as a dim, or a scalar that is it */
     int serial;
+    bool keeps_all_origins; /* even those in the file that the graph was read from */
 } Printer;
 
 /* print_value.c */
@@ -30,5 +31,12 @@ void printer_number(Text *out, Number number, DType dtype);
 void printer_dense(Text *out, const Tensor *tensor, bool with_data);
 void printer_string(Text *out, const char *string);
 
+/* print.c. `name` has its percent sign. */
+void printer_record(Text *out, const char *name, const Value *value, const Tensor *data);
+/* The op without its type. Data that is left out goes to `records`. */
+void printer_literal(Printer *p, const char *name, const Value *value, const Tensor *data,
+                     Text *records);
+
 /* print_call.c */
+void printer_location(Printer *p, const Node *node);
 void printer_call(Printer *p, const Node *node);

@@ -131,7 +131,7 @@ void reader_statement(Reader *r, const Statement *s) {
     label_new_nodes(r, s, first);
 }
 
-static bool is_terminator(const char *op) {
+bool reader_is_terminator(const char *op) {
     return str_ends_with(op, "return") || str_ends_with(op, ".yield") ||
            str_is_listed(" torch.prim.Loop.condition torch.global_slot.init ", op);
 }
@@ -157,7 +157,7 @@ Args reader_block(Reader *r, const Word *brace) {
             reader_fail(r, at, "with its calls, this has more than %d ops", MOST_STATEMENTS);
         if (!interrupt_check(r->graph->diag))
             graph_rethrow(r->graph);
-        if (is_terminator(s.op)) {
+        if (reader_is_terminator(s.op)) {
             r->depth--;
             return operands_of(r, &s);
         }
@@ -207,6 +207,8 @@ Graph *reader_attempt(const MlirText *mlir, const Function *function, Guess *gue
     text_truncate(&guess->notes, 0);
     bool ok = graph_try(graph, read_function, &r, d);
     *statements = r.statements;
+    if (ok && !guess->is_sketch)
+        read_originals(&r);
     arena_release(&r.scratch);
     if (ok)
         return graph;

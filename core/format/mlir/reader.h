@@ -61,6 +61,11 @@ void reader_descend(Reader *r, const Word *at); /* the caller lowers `depth` aga
 void reader_statement(Reader *r, const Statement *s);
 Args reader_block(Reader *r, const Word *brace); /* gives the operands of its last op */
 
+bool reader_is_terminator(const char *op);
+
+/* read_original.c: for a graph that is complete. It does not throw. */
+void read_originals(Reader *r);
+
 /* read_type.c */
 WrittenType read_type(Reader *r, const Word *at);
 typedef VEC(WrittenType) WrittenTypes;

@@ -21,6 +21,7 @@ typedef struct Parser {
     void (*rehearse)(struct Parser *p);
     int64_t generated; /* elements */
     bool is_rehearsal;
+    const char *seal; /* that an `as` has given, or NULL */
     /* Set for an expression on its own, which may nest calls and index as Python does. */
     const NameSource *outside;
 } Parser;
@@ -64,6 +65,7 @@ void finish_line(Lexer *lexer);
 
 /* read_original.c */
 void parse_original(Parser *p, Node *node); /* if `as` follows */
+void check_seal(Parser *p); /* at the end: a graph that was edited loses its originals */
 
 /* expression.c */
 Arg parse_expression(Parser *p);

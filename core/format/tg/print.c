@@ -1,6 +1,7 @@
 /* print.c: a graph as .tg text. */
 #include "format/tg/tg.h"
 
+#include "base/hash.h"
 #include "base/map.h"
 #include "ir/control.h"
 #include "ir/original.h"
@@ -15,6 +16,7 @@ typedef struct Printer {
     DataPlacer *place;
     void *context;
     Arena scratch;
+    const char *seal;   /* until the first original has got it */
     Map declared;       /* the symbols that the text has introduced so far */
     RegionList regions; /* likewise */
 } Printer;
@@ -154,6 +156,8 @@ static void print_values(Text *out, ValueList values) {
 }
 
 static void print_original(Printer *p, const Original *original) {
+    if (p->style == TG_LISTING && !*original->label)
+        return;
     text_printf(p->out, "  as %s", original->language);
     if (p->style == TG_LISTING) {
         text_puts(p->out, " ");
@@ -169,6 +173,9 @@ static void print_original(Printer *p, const Original *original) {
         print_values(p->out, original->results);
         text_puts(p->out, "], ");
         text_quote(p->out, original->text);
+        if (p->seal)
+            text_printf(p->out, ", \"%s\"", p->seal);
+        p->seal = NULL;
     }
     text_puts(p->out, ")");
 }
@@ -185,6 +192,30 @@ static void print_node(Printer *p, const Node *node) {
     }
     if (node->original)
         print_original(p, node->original);
+}
+
+/* Small integers may be shapes or axes, which a spelling has among its arguments. */
+static void print_for_seal(Text *out, const Node *node) {
+    const Value *value = node_result(node);
+    if (!node->input) {
+        text_puts(out, node->op->name);
+        print_arguments(out, node);
+    } else if (!value->is_scalar) {
+        value_print_type(out, value);
+        const Tensor *data = node->input->role == ROLE_CONST ? node->input->data.tensor : NULL;
+        if (data && dtype_is_integral(data->dtype) && data->count > 0 &&
+            data->count <= LISTED_ELEMENTS)
+            tensor_print_literal(out, data);
+    }
+}
+
+const char *tg_seal(const Graph *graph, Arena *arena) {
+    ScopedText text = {0};
+    NodeList nodes = graph_all_nodes(graph, arena);
+    VEC_EACH(node, nodes)
+        if (!(*node)->run && !is_hidden(*node))
+            print_for_seal(&text, *node);
+    return arena_printf(arena, "%.12s", hash_digest(text_str(&text), text.length).hex);
 }
 
 void tg_print_node(Text *out, const Node *node) {
@@ -296,6 +327,7 @@ static void print_ending(Printer *p, const Graph *graph) {
 void tg_print_placing(Text *out, const Graph *graph, TgStyle style, DataPlacer *place,
                       void *context) {
     Printer p = {.out = out, .style = style, .place = place, .context = context};
+    p.seal = style == TG_WHOLE && graph_language(graph) ? tg_seal(graph, &p.scratch) : NULL;
     text_puts(out, "tg 1\n");
     if (graph->target)
         text_printf(out, "target %s\n", graph->target);

@@ -246,6 +246,7 @@ static void read_all(Graph *graph, void *context) {
     }
     if (!r->has_output)
         lexer_fail(lexer, lexer->token.start, "the graph has no `output` line");
+    check_seal(&r->p);
 }
 
 static bool check_settings_used(const Reader *r, const char *path, Diag *d) {

@@ -1,4 +1,5 @@
-/* read_original.c: the clause `as LANGUAGE(LABEL, [OPERANDS], [RESULTS], TEXT)` after a call. */
+/* read_original.c: the clause `as LANGUAGE(LABEL, [OPERANDS], [RESULTS], TEXT, SEAL)` after a call.
+ */
 #include "format/tg/parser.h"
 
 #include "ir/original.h"
@@ -22,7 +23,7 @@ void parse_original(Parser *p, Node *node) {
     Original *original = ARENA_NEW(&p->graph->arena, Original, 1);
     const char *at = p->lexer.token.start;
     original->language = lexer_name(&p->lexer, "a format, such as onnx");
-    if (!str_is_listed(" onnx ", original->language))
+    if (!str_is_listed(" onnx mlir ", original->language))
         lexer_fail(&p->lexer, at, "no format named '%s' keeps its nodes", original->language);
     lexer_expect(&p->lexer, "(");
     original->label = lexer_string(&p->lexer);
@@ -30,6 +31,8 @@ void parse_original(Parser *p, Node *node) {
     original->operands = parse_values(p);
     original->results = parse_values(p);
     original->text = lexer_string(&p->lexer);
+    if (lexer_take(&p->lexer, ","))
+        p->seal = lexer_string(&p->lexer);
     lexer_expect(&p->lexer, ")");
     bool has_own = false;
     VEC_EACH(result, original->results) {
@@ -40,4 +43,10 @@ void parse_original(Parser *p, Node *node) {
     if (!has_own)
         lexer_fail(&p->lexer, at, "`as` must follow the op that gives one of its results");
     node->original = original;
+}
+
+void check_seal(Parser *p) {
+    if (p->seal && !str_equal(p->seal, tg_seal(p->graph, &p->scratch)))
+        VEC_EACH(node, p->graph->nodes)
+            (*node)->original = NULL;
 }

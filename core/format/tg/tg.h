@@ -34,6 +34,8 @@ typedef enum {
 } TgStyle;
 
 void tg_print(Text *out, const Graph *graph, TgStyle style);
+/* A hash of what a graph's originals stand for. A file whose ops were edited no longer has it. */
+const char *tg_seal(const Graph *graph, Arena *arena);
 void tg_print_node(Text *out, const Node *node); /* one line of a listing, without its newline */
 /* Large data goes to a safetensors file beside `path`, named after its contents so that it never
  * replaces other data. `data_file`, if given, receives that file's path, or nothing. */

@@ -1,6 +1,7 @@
 /* form_original.c: an imported graph as the nodes of its own file. */
 #include "target/python/job.h"
 
+#include "format/mlir/mlir.h"
 #include "format/python/graph_json.h"
 #include "ir/original.h"
 #include "ir/parameters.h"
@@ -32,6 +33,13 @@ static ValueList expect_results(Job *job) {
     return results;
 }
 
+static bool add_mlir(Job *job, const ValueList *results, Diag *d) {
+    ScopedText text = {0};
+    bool ok = mlir_print_original(&text, job->graph, MLIR_TO_RUN, &(MlirEdit){results}, d);
+    json_object_set_new(job->header, "mlir", json_string_nocheck(text_str(&text)));
+    return ok;
+}
+
 bool job_add_original(Host *host, Job *job, Diag *d) {
     ValueList inputs = original_inputs(job->graph, &job->arena), results = expect_results(job);
     VEC_EACH(input, inputs) {
@@ -42,6 +50,6 @@ bool job_add_original(Host *host, Job *job, Diag *d) {
     }
     json_object_update_new(job->header, json_pack("{s:o, s:f}", "graph",
                                                   originals_as_json(job->graph, &inputs, &results),
-                                                  "timeout", host->timeout));
-    return true;
+                                                  "timeout", job_seconds_for(host, job->graph)));
+    return !str_equal(graph_language(job->graph), "mlir") || add_mlir(job, &results, d);
 }

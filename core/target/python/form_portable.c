@@ -5,9 +5,8 @@
 #include "format/mlir/mlir.h"
 #include "format/python/graph_json.h"
 #include "ir/parameters.h"
+#include "ir/region.h"
 #include "lower/portable.h"
-
-static const double seconds_for_an_op = 0.25; /* that a compile gets, besides the usual timeout */
 
 /* tgdb's definition of a random op draws what the reference does, and no other would. */
 static bool *declined_nodes(const Graph *graph, const json_t *choice, bool reads_mlir,
@@ -34,9 +33,9 @@ static bool respell_declined(Host *host, Job *job, Lowering *portable, bool read
     Reply choice;
     bool ok = bridge_ask(host, request, "choosing ops", &choice, d);
     const bool *is_declined = declined_nodes(graph, choice.header, reads_mlir, &job->arena);
-    job->is_respelt = ARENA_NEW(&job->arena, bool, job->graph->nodes.count);
     VEC_EACH(node, graph->nodes)
-        job->is_respelt[(*node)->source->id] |= is_declined[(*node)->id];
+        if (portable->source == job->graph)
+            job->is_respelt[(*node)->source->id] |= is_declined[(*node)->id];
     reply_free(&choice);
     return ok && portable_expand(portable, is_declined, d);
 }
@@ -96,17 +95,41 @@ static bool add_nodes(const Host *host, Job *job, const Graph *graph, Diag *d) {
             return false;
         VEC_PUSH(&job->arena, job->data, data);
     }
-    double allowed =
-        host->timeout + (host->has_own_timeout ? 0 : graph->nodes.count * seconds_for_an_op);
-    json_object_update_new(
-        job->header,
-        json_pack("{s:o, s:f}", "graph", graph_as_json(graph, &parameters), "timeout", allowed));
+    json_object_update_new(job->header,
+                           json_pack("{s:o, s:f}", "graph", graph_as_json(graph, &parameters),
+                                     "timeout", job_seconds_for(host, graph)));
     return true;
 }
 
-bool job_add_portable(Host *host, Job *job, bool with_mlir, Diag *d) {
-    ScopedLowering *portable = portable_begin((Graph *)job->graph, job->request.probed, d);
+static bool add_region(Host *host, Job *job, const Region *region, json_t *regions, Diag *d) {
+    ScopedLowering *portable = portable_begin_closed(region->graph, NULL, d);
+    if (!portable || !respell_declined(host, job, portable, false, d))
+        return false;
+    ValueList parameters = graph_parameters(portable->graph, &job->arena);
+    json_object_set_new(regions, region->name, graph_as_json(portable->graph, &parameters));
+    return true;
+}
+
+/* Each comes after those that it uses. */
+static bool add_regions(Host *host, Job *job, Diag *d) {
+    json_t *regions = json_object();
+    json_object_set_new(job->header, "regions", regions);
+    RegionList all = graph_regions(job->graph, &job->arena);
+    VEC_EACH(region, all)
+        if (!add_region(host, job, *region, regions, d))
+            return false;
+    return true;
+}
+
+bool job_add_portable(Host *host, Job *job, const Reply *wish, Diag *d) {
+    bool with_mlir = str_equal(reply_text(wish, "form"), "mlir");
+    bool keeps_control = json_flag_at(wish->header, "takes_regions") && !with_mlir &&
+                         control_can_close(job->graph, job->request.probed);
+    job->is_respelt = ARENA_NEW(&job->arena, bool, job->graph->nodes.count);
+    ScopedLowering *portable = (keeps_control ? portable_begin_closed : portable_begin)(
+        (Graph *)job->graph, job->request.probed, d);
     bool ok = portable && respell_declined(host, job, portable, with_mlir, d) &&
+              (!keeps_control || add_regions(host, job, d)) &&
               add_nodes(host, job, portable->graph, d) &&
               (!with_mlir || add_mlir(portable->graph, job->header, d));
     if (ok) {

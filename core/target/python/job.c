@@ -3,6 +3,8 @@
 #include "ir/original.h"
 #include <string.h>
 
+static const double seconds_for_an_op = 0.25; /* that a compile gets, besides the usual timeout */
+
 static json_t *switch_as_json(const Switch *off) {
     if (!off)
         return json_null();
@@ -15,6 +17,10 @@ static json_t *switch_as_json(const Switch *off) {
 json_t *job_header(const Target *target, const char *name) {
     return json_pack("{s:s, s:o, s:o}", "job", name, "adapter", json_string_nocheck(target->name),
                      "switch", switch_as_json(target->switched_off));
+}
+
+double job_seconds_for(const Host *host, const Graph *graph) {
+    return host->timeout + (host->has_own_timeout ? 0 : graph->nodes.count * seconds_for_an_op);
 }
 
 void job_expect(Job *job, const char *label, int number) {
@@ -49,12 +55,12 @@ static bool add_graph(Host *host, Job *job, bool is_judged, Diag *d) {
     bool ok = bridge_ask(host, job_header(job->target, "load"), "loading a compiler", &wish, d);
     const char *form = reply_text(&wish, "form"), *language = reply_text(&wish, "language");
     bool is_own = language && str_equal(language, graph_language(job->graph));
-    job->lacks_originals = is_own && is_judged && graph_is_random(job->graph);
-    is_own &= !job->lacks_originals;
-    ok = ok &&
-         (is_own                       ? job_add_original(host, job, d)
-          : str_equal(form, "pytorch") ? job_add_pytorch(host, job, d)
-                                       : job_add_portable(host, job, str_equal(form, "mlir"), d));
+    if (is_own && is_judged && graph_is_random(job->graph))
+        job->why_not_original = "it draws random numbers, so tgdb wrote it anew with its own";
+    job->has_originals = is_own && !job->why_not_original;
+    ok = ok && (job->has_originals           ? job_add_original(host, job, d)
+                : str_equal(form, "pytorch") ? job_add_pytorch(host, job, d)
+                                             : job_add_portable(host, job, &wish, d));
     reply_free(&wish);
     return ok;
 }

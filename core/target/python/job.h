@@ -12,8 +12,9 @@ typedef struct Job {
     Arena arena;
     json_t *header;
     VEC(Tensor *) data;
-    bool *is_respelt;     /* as in Recording */
-    bool lacks_originals; /* the target could have had them, but for their random numbers */
+    bool *is_respelt;             /* as in Recording */
+    bool has_originals;           /* it was sent as those */
+    const char *why_not_original; /* if set, it goes as plain ops, even in its own language */
     Reply reply;
 } Job;
 
@@ -27,12 +28,13 @@ void job_free(Job *job);
 /* The forms, which fill `header` and `data`. Each lists under `results` what the program's results
  * are, with the labels of reply.h, and under `value_ids` which values of the source each of its
  * own names stands for. */
-bool job_add_portable(Host *host, Job *job, bool with_mlir, Diag *d);
+bool job_add_portable(Host *host, Job *job, const Reply *wish, Diag *d); /* to `load` */
 bool job_add_pytorch(Host *host, Job *job, Diag *d);
 bool job_add_original(Host *host, Job *job, Diag *d);
 ValueList original_inputs(const Graph *graph, Arena *arena); /* those that it sends, in order */
 
 /* For the forms. */
+double job_seconds_for(const Host *host, const Graph *graph); /* that a compile may take */
 void job_expect(Job *job, const char *label, int number);
 void job_name_value(Job *job, const char *name, const Value *source);
 /* By value id. What an op saves for a backward pass differs from device to device, so a later

@@ -2,18 +2,34 @@
 
 #include "target/python/job.h"
 
+/* tgdb reads more than a compiler's own parser does, such as the syntax of its older releases. */
+static const char *why_not_parsed(const Job *job, Arena *arena) {
+    const json_t *crash = json_object_get(job->reply.header, "crash");
+    if (!job->has_originals || !str_equal(json_text_at(crash, "stage"), "parsing"))
+        return NULL;
+    return arena_printf(arena, "tgdb wrote it anew, since the compiler cannot parse it (%s)",
+                        json_text_at(crash, "cause"));
+}
+
 static bool run(Host *host, const Target *target, Graph *graph, const Request *request,
                 Recording *result, Diag *d) {
+    ScopedArena arena = {0};
     Job job = {graph, target, *request};
-    bool ok =
-        job_send(host, &job, "run", NULL, d) && reply_to_recording(&job.reply, graph, result, d);
+    bool ok = job_send(host, &job, "run", NULL, d);
+    const char *why = ok ? why_not_parsed(&job, &arena) : NULL;
+    if (why) {
+        job_free(&job);
+        job = (Job){graph, target, *request, .why_not_original = why};
+        ok = job_send(host, &job, "run", NULL, d);
+    }
+    ok = ok && reply_to_recording(&job.reply, graph, result, d);
     if (ok && job.is_respelt)
         result->is_respelt =
             arena_copy(&result->arena, job.is_respelt, (size_t)graph->nodes.count, sizeof(bool));
-    if (ok && job.lacks_originals)
+    if (ok && job.why_not_original)
         VEC_PUSH(&result->arena, result->unchecked,
                  (Unchecked){"the model as it was written",
-                             "it draws random numbers, so its ops were exported with tgdb's own"});
+                             arena_strdup(&result->arena, job.why_not_original)});
     job_free(&job);
     return ok;
 }

@@ -47,7 +47,7 @@ end
 ---@return boolean
 function Search:is_smaller(candidate)
     if candidate:language() ~= self.graph:language() then
-        return false
+        return self.graph:language() == "mlir" -- its ops are those that it has without its text
     end
     for i, size in ipairs(measure(candidate)) do
         if size ~= self.sizes[i] then

@@ -171,8 +171,17 @@ local function tidy_inputs(search)
     end
 end
 
+---A function of MLIR has the same ops once tgdb writes it anew, and its types are then free to change.
+---@param search tg.Search
+local function write_anew(search)
+    if search.graph:language() == "mlir" then
+        search:try { spelt = true }
+    end
+end
+
 ---@type tg.Strategy[]
 return {
+    { name = "write-anew", run = write_anew },
     { name = "isolate-suspect", run = isolate_suspect },
     { name = "drop-outputs", run = drop_outputs },
     { name = "cut-ops", run = cut_ops },

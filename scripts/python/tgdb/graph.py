@@ -1,7 +1,7 @@
 """A graph as a target gets it: ATen ops on values with no writes, or else PyTorch source."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 
@@ -99,31 +99,53 @@ def _decoded(item: Any, values: dict[str, Value]) -> Any:
     return size
 
 
-def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
-    """Reads what core/format/python/graph_json.c or core/target/python/form_pytorch.c writes."""
-    wants_values = request.get("wants_values", False)
-    if "pytorch" in request:
-        source = PyTorchSource(storages=data, **request["pytorch"])
-        return Graph([], [], [], pytorch=source, wants_values=wants_values)
-    description = request["graph"]
+def all_nodes(graph: Graph) -> Iterator[Node]:
+    """With those of its regions."""
+    for node in graph.nodes:
+        yield node
+        for arg in node.args.values():
+            for item in arg if isinstance(arg, list) else [arg]:
+                yield from all_nodes(item) if isinstance(item, Graph) else ()
+
+
+def _described(description: dict[str, Any], regions: dict[str, Graph]) -> Graph:
     values: dict[str, Value] = {}
 
     def define(fields: dict[str, Any]) -> Value:
         values[fields["name"]] = Value(**(fields | {"shape": _decoded(fields["shape"], values)}))
         return values[fields["name"]]
 
+    def with_regions(arg: Any) -> Any:
+        if isinstance(arg, list):
+            return [with_regions(item) for item in arg]
+        return regions.get(arg, arg) if isinstance(arg, str) else arg
+
     def node_from(fields: dict[str, Any]) -> Node:
         args = {name: _decoded(arg, values) for name, arg in fields["args"].items()}
+        if "operands" in args:  # only a control op has those
+            args = {name: with_regions(arg) for name, arg in args.items()}
         results = [define(result) for result in fields["results"]]
         return Node(fields["op"], args, results, fields["source"], fields["id"])
 
     inputs = [define(fields) for fields in description["inputs"]]
-    for value, array in zip(inputs, data):
-        value.data = array
     nodes = [node_from(fields) for fields in description["nodes"]]
-    outputs = _decoded(description["outputs"], values)
-    mlir, timeout = request.get("mlir", ""), request.get("timeout", 0)
-    written = request.get("written", ())
-    graph = Graph(inputs, nodes, outputs, mlir, timeout, written, wants_values=wants_values)
+    graph = Graph(inputs, nodes, _decoded(description["outputs"], values))
     graph.language, graph.path = description.get("language", ""), description.get("path", "")
+    return graph
+
+
+def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
+    """Reads what core/format/python/graph_json.c or core/target/python/form_pytorch.c writes."""
+    wants_values = request.get("wants_values", False)
+    if "pytorch" in request:
+        source = PyTorchSource(storages=data, **request["pytorch"])
+        return Graph([], [], [], pytorch=source, wants_values=wants_values)
+    regions: dict[str, Graph] = {}
+    for name, description in request.get("regions", {}).items():
+        regions[name] = _described(description, regions)
+    graph = _described(request["graph"], regions)
+    for value, array in zip(graph.inputs, data):
+        value.data = array
+    graph.mlir, graph.timeout = request.get("mlir", ""), request.get("timeout", 0)
+    graph.written, graph.wants_values = request.get("written", ()), wants_values
     return graph

@@ -85,6 +85,7 @@ class Adapter:
     basic_ops: Collection[str] = ()  # those that it takes only in the forms that tgdb spells
     reads_mlir = False  # then `graph.mlir` has the graph in the torch dialect
     reads_pytorch = False  # then the graph has only `pytorch`, and tensors are PyTorch's
+    takes_regions = False  # then a control op may come whole, with a Graph for each of its regions
     language = ""  # a graph that was imported from this format comes as the nodes of its file
 
     def takes(self, node: Node) -> bool:

@@ -33,6 +33,9 @@ local function has_lstm(candidate)
 end
 tg.reduce(graph, { test = has_lstm }):save("small.onnx")
 
+-- A saved graph whose ops have been edited means those.
+assert(tg.parse((graph:text():gsub("= neg%(", "= abs("))):language() == nil)
+
 -- Cutting inside a spelling leaves plain ops.
 assert(graph:edit({ cut = { "states_linear" } }):language() == nil)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import CrashError, InputError, UnavailableError, headline, last_frames, require
-from ..graph import Graph, graph_from
+from ..graph import Graph, all_nodes, graph_from
 from ..target import Result, Switch
 from . import registry
 from .channel import Reply, Request, Tensors
@@ -63,7 +63,7 @@ class Job:
     @functools.cached_property
     def graph(self) -> Graph:
         graph = graph_from(self.request, self.tensors)
-        for node in () if graph.language else graph.nodes:
+        for node in () if graph.language else all_nodes(graph):
             if node.op not in self.adapter.basic_ops and not self.adapter.takes(node):
                 types = ", ".join(value.dtype for value in node.operands or node.results)
                 raise UnavailableError(
@@ -78,7 +78,8 @@ def load(job: Job) -> Reply:
         return {}, []
     form = "mlir" if job.adapter.reads_mlir else "nodes"
     form = "pytorch" if job.adapter.reads_pytorch else form
-    return {"form": form, "language": job.adapter.language or None}, []
+    language, takes_regions = job.adapter.language or None, job.adapter.takes_regions
+    return {"form": form, "language": language, "takes_regions": takes_regions}, []
 
 
 def describe(job: Job) -> Reply:

@@ -108,6 +108,8 @@ def _needed(calls: list[Call], used: set[Name | None]) -> list[Call]:
     """Adds what they read to `used`."""
     needed = []
     for call in reversed(calls):
+        if call.original:
+            used.update([*call.original.operands, *call.original.results])
         if used.intersection(call.results):
             for region in _regions_in([*call.args, *call.keywords.values()]):
                 region.calls = _needed(region.calls, set(region.outputs))

@@ -97,6 +97,7 @@ def _execute(compiled: bytes, graph: Graph) -> list[Any]:
 
 class Iree(Target):
     reads_mlir = True
+    language = "mlir"
 
     def _flags(self, switched_off: Collection[str] = ()) -> list[str]:
         if self.variant not in ("", "O0", "O1", "O2", "O3"):

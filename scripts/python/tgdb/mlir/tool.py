@@ -19,6 +19,7 @@ _LOCATION = re.compile(r" loc\((?:[^()\n]|\((?:[^()\n]|\([^()\n]*\))*\))*\)")
 _LOCATING = ["--mlir-print-debuginfo", "--mlir-print-local-scope"]
 _DUMPING = [*_LOCATING, "--mlir-disable-threading", "--mlir-elide-elementsattrs-if-larger=16"]
 _STACK_FRAME = re.compile(r" *#?\d+ +(0x|\S+ +0x)")
+_PARSING = "parsing"  # core/target/python/targets.c knows this stage
 
 
 def die_with_parent() -> None:
@@ -149,7 +150,8 @@ class Tool:
         printed += "".join(dump.partition("\n\n")[2] for dump in dumps[1::2])
         if not dumps:
             dumps = _DUMP.split(self._log_until_death(arguments, graph, status))[1:][-2:]
-        crash = crash_from(status, printed, _pass_name(dumps[0]) if dumps else "")
+        stage = _pass_name(dumps[0]) if dumps else _PARSING if status == 1 else ""
+        crash = crash_from(status, printed, stage)
         if dumps and crash.cause.startswith("failed to legalize"):
             _name_unlowered_op(crash, dumps[1])
         command = shlex.join([Path(self.command[0]).name, *arguments])

@@ -115,6 +115,7 @@ def _later_stages(linalg: str) -> list[Stage]:
 
 class TorchMlir(Target):
     reads_mlir = True
+    language = "mlir"
 
     def describe(self) -> str:
         return f"torch-mlir {importlib.metadata.version('torch-mlir')}"

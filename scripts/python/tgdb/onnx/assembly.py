@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -46,15 +46,6 @@ def _part_of(node: Node) -> Part:
     if is_given != [bool(x) for x in part.operands] or len(results) != len(part.results):
         raise InputError(f"the ONNX node that is kept for '{node.source}' has other operands")
     return part
-
-
-def _rename_captured(node: Any, renamed: Mapping[str, str]) -> None:
-    for inner in originals.nodes_in(node):
-        if inner is not node:
-            inner.input[:] = [renamed.get(name, name) for name in inner.input]
-        for graph in originals.graphs_in(inner):
-            for info in graph.output:
-                info.name = renamed.get(info.name, info.name)
 
 
 def _declared_input(name: str, x: Value) -> Any:
@@ -117,7 +108,7 @@ class Assembly:
         node.CopyFrom(part.node)
         names = [self.names[x] if x else "" for x in part.operands]
         count, results = len(node.input), iter(part.results)
-        _rename_captured(node, dict(zip(originals.captured_by(node), names[count:])))
+        originals.rename_values(node, dict(zip(originals.captured_by(node), names[count:])))
         node.input[:] = names[:count]
         node.output[:] = [name and self.names[next(results)] for name in part.node.output]
         return node

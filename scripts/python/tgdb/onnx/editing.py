@@ -110,11 +110,11 @@ def reimport(graph: Graph, edit: Mapping[str, Any], lent: Sequence[Any]) -> str:
     """`lent` has the inputs' data as it now is, and then that of the cut values."""
     a = Assembly(graph)
     values = {x.name: x for x in a.names}
-    _replace(a, {values[x]: values[other] for x, other in edit.get("bypass", {}).items()})
-    _cut(a, {values[x]: data for x, data in zip(edit.get("cut", []), lent[len(graph.inputs) :])})
+    _replace(a, {values[x]: values[other] for x, other in edit["bypass"].items()})
+    _cut(a, {values[x]: data for x, data in zip(edit["cut"], lent[len(graph.inputs) :])})
     _prune(a)
-    old, new = edit.get("resize", (0, 0))
-    has_new_shapes = _follow_data(a.inputs, edit.get("static", False))
+    old, new = edit["resize"]
+    has_new_shapes = _follow_data(a.inputs, edit["static"])
     for part in a.parts:
         if has_new_shapes:
             _forget_inner_shapes(part)

@@ -16,6 +16,7 @@ from .read.model import spell_model
 
 class OnnxFiles(Format):
     language = LANGUAGE
+    takes_regions = True
 
     def takes(self, node: Node) -> bool:
         """As ONNX Runtime does, so that a file holds what ran, but with all functions."""

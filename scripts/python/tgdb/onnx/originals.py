@@ -50,6 +50,15 @@ def operands_of(node: Any) -> list[str]:
     return [*node.input, *captured_by(node)]
 
 
+def rename_values(node: Any, renamed: Mapping[str, str]) -> None:
+    for inner in nodes_in(node):
+        inner.input[:] = [renamed.get(name, name) for name in inner.input]
+        inner.output[:] = [renamed.get(name, name) for name in inner.output]
+        for graph in graphs_in(inner):
+            for info in [*graph.input, *graph.output]:
+                info.name = renamed.get(info.name, info.name)
+
+
 def is_constant(node: Any) -> bool:
     """Such a node is kept as a constant, as runtimes do."""
     return kind_of(node) == "Constant"

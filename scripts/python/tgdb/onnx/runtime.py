@@ -117,6 +117,7 @@ def _optimised(level: str, path: Path, folder: Path) -> Any:
 
 class OnnxRuntime(Target):
     language = LANGUAGE
+    takes_regions = True
 
     @property
     def level(self) -> str:

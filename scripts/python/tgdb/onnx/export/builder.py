@@ -71,7 +71,7 @@ class Builder:
         self.dims: dict[str, tuple[Tensor, int]] = {}  # where each symbolic size can be read
         self.half_roundings = 0
         self._serials: dict[str, int] = {}
-        self._sizes: dict[str, Tensor] = {}
+        self.sizes_made: dict[str, Tensor] = {}
 
     def new_name(self, stem: str) -> str:
         serial = self._serials[stem] = self._serials.get(stem, -1) + 1
@@ -148,11 +148,11 @@ class Builder:
         if not isinstance(size, Size) or (size.symbol and size.symbol not in self.dims):
             return self.literal(int(size), "i64")
         if size.symbol:
-            if size.symbol not in self._sizes:
+            if size.symbol not in self.sizes_made:
                 tensor, dim = self.dims[size.symbol]
                 shape = Tensor(self.node("Shape", [tensor])[0], "i64")
-                self._sizes[size.symbol] = self.op("Gather", shape, dim)
-            return self._sizes[size.symbol]
+                self.sizes_made[size.symbol] = self.op("Gather", shape, dim)
+            return self.sizes_made[size.symbol]
         a, b = map(self.size, size.operands)
         if size.operator == "//":
             return self.floor_quotient(a, b)

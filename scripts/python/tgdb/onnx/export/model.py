@@ -1,6 +1,6 @@
 """Translates a graph node by node."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from onnx import helper
@@ -8,10 +8,12 @@ from onnx import helper
 from ...errors import UnavailableError
 from ...graph import Graph, Node, Size, Value
 from ..assembly import assembled
+from ..originals import operands_of, rename_values
 from ..storage import CODES, Model
 from . import activations, layers, movement, pointwise, reductions  # noqa: F401
 from .builder import Builder, DeclinedError, Tensor, is_tame, need
 from .call import TRANSLATIONS, Call
+from .control import CONTROL, Control
 from .kernels import OPSET, is_written
 
 _IR_VERSION = 10
@@ -31,6 +33,8 @@ def _translate(b: Builder, node: Node, tensors: Mapping[Value, Tensor]) -> list[
 
 
 def can_translate(node: Node, needs_kernels: bool = True) -> bool:
+    if node.op in CONTROL:
+        return all(value.dtype in CODES for value in [*node.operands, *node.results])
     try:
         _translate(
             Builder(needs_kernels), node, {x: Tensor(x.name, x.dtype) for x in node.operands}
@@ -79,6 +83,23 @@ class _Export:
         else:
             self.inputs[name] = value
 
+    def add_nodes(self, graph: Graph) -> None:
+        for node in graph.nodes:
+            if node.op in CONTROL:
+                self.b.source = node.source
+                made = CONTROL[node.op](
+                    Control(self.b, node, self.tensors.__getitem__, self.inline)
+                )
+            else:
+                made = _translate(self.b, node, self.tensors)
+            for value, tensor in zip(node.results, made):
+                self.bind(value, tensor)
+
+    def inline(self, region: Graph, arguments: Sequence[Tensor]) -> list[Tensor]:
+        self.tensors.update(zip(region.inputs, arguments))
+        self.add_nodes(region)
+        return [self.tensors[value] for value in region.outputs]
+
     def add_output(self, value: Value) -> None:
         """Each needs a name of its own, and a node that gives it."""
         self.b.source = getattr(value, "name", "size")
@@ -97,15 +118,14 @@ class _Export:
         wanted = places.keys() - self.inputs.keys() - self.b.constants.keys()
         renamed = {name: f"{name}/0" for name in wanted} | {places[name]: name for name in wanted}
         for node in self.b.nodes:
-            node.input[:] = [renamed.get(name, name) for name in node.input]
-            node.output[:] = [renamed.get(name, name) for name in node.output]
+            rename_values(node, renamed)
         self.outputs = {renamed.get(name, name): value for name, value in self.outputs.items()}
 
     def model(self) -> Model:
         used, nodes = set(self.outputs), []
         for node in reversed(self.b.nodes):
             if used.intersection(node.output):
-                used.update(node.input)
+                used.update(operands_of(node))
                 nodes.append(node)
         inputs = {name: x for name, x in self.inputs.items() if name in used or not x.is_scalar}
         ends = ([_declared(*pair) for pair in own.items()] for own in (inputs, self.outputs))
@@ -129,9 +149,7 @@ def model_of(graph: Graph) -> Model:
     for value in graph.inputs:
         if is_written(value.dtype):
             export.add_input(value)
-    for node in graph.nodes:
-        for value, tensor in zip(node.results, _translate(export.b, node, export.tensors)):
-            export.bind(value, tensor)
+    export.add_nodes(graph)
     for value in graph.outputs:
         if isinstance(value, Value) and not is_written(value.dtype):
             raise UnavailableError(f"ONNX has no ops on {value.dtype}, which '{value.name}' has")

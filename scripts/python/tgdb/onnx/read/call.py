@@ -59,6 +59,8 @@ class Context:
     index_limits: dict[str, int] = dataclasses.field(default_factory=dict)  # by input
     frozen_by: list[str] = dataclasses.field(default_factory=list)  # ops that fix the sizes
     needed: "tuple[Call, int] | None" = None  # an input of a node, whose value was not known
+    types: dict[Name, Type] = dataclasses.field(default_factory=dict)  # for regions that capture
+    sizes: dict[Name, int] = dataclasses.field(default_factory=dict)  # those that sym_size gives
     folds_all: bool = False  # even the ops for which that is slow
 
     def call(self, wanted: str, op: str, *args: Any, count: int = 1, **keywords: Any) -> list[Name]:
@@ -81,13 +83,16 @@ class Context:
             x.name = self.call(x.wanted, "reshape", joined, x.shape)[0]
         elif x.name is None:
             x.name = self.builder.declare("const", x.wanted, x.array, Type(x.dtype, x.shape))
+        self.types[x.name] = Type(x.dtype, x.shape)
         return x.name
 
     def shape_of(self, x: Tensor) -> list[int]:
         """Symbolic, where the model has symbols."""
         if not self.has_symbols or (x.known is not None and not x.is_frozen):
             return list(x.shape)
-        names = (self.call(f"{x.wanted}_size", "sym_size", x, dim)[0] for dim in range(x.rank))
+        names = [self.call(f"{x.wanted}_size", "sym_size", x, dim)[0] for dim in range(x.rank)]
+        self.sizes.update(zip(names, x.shape))
+        self.types.update(dict.fromkeys(names, Type("i64")))
         return [Dim(size, name) for size, name in zip(x.shape, names)]
 
 

@@ -112,6 +112,9 @@ class Walk:
         if function := self.functions.get((node.domain, node.op_type, node.overload)):
             return self._inlined(function, c, scope)
         if kind in CONTROL:
+            for name in originals.captured_by(node):  # so that none gets its ops inside a region
+                if (x := scope.find(name)) and x.has_dims:
+                    self.context.name_of(x)
             return CONTROL[kind](c, lambda graph, given: self._subgraph(graph, given, scope))
         if kind in READERS:
             return self._translated(c, kind)
