@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "io/formats.h"
 #include "ir/analysis.h"
+#include "ir/control.h"
 #include "target/python/bridge.h"
 #include <string.h>
 
@@ -41,6 +42,12 @@ static Graph *load_sent_graph(Watch *w, const Reply *message, const char *key,
 static Graph *load_called_graph(Watch *w, const Reply *message, Diag *d) {
     int first = (int)json_integer_at(message->header, "first_of_graph");
     LoadOptions options = {.lent = message->tensors + first, .lent_count = message->count - first};
+    ScopedArena arena = {0};
+    const json_t *ways = json_object_get(message->header, "path");
+    int *path = ARENA_NEW(&arena, int, json_array_size(ways));
+    for (options.path = path; options.path_length < (int)json_array_size(ways);
+         options.path_length++)
+        *path++ = (int)json_integer_value(json_array_get(ways, (size_t)options.path_length));
     return message->tensors ? load_sent_graph(w, message, "graph", &options, d) : NULL;
 }
 
@@ -206,7 +213,9 @@ static bool read_recording(const Reply *message, Graph *graph, Recording *run, D
 }
 
 static const char *users_line(const Reply *message, const Node *node) {
-    return node ? json_text_at(json_object_get(message->header, "lines"), node_name(node)) : NULL;
+    return node
+               ? json_text_at(json_object_get(message->header, "lines"), control_written_name(node))
+               : NULL;
 }
 
 /* The names of the values that were shown, and that the judge took for mistakes. */

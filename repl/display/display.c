@@ -1,6 +1,7 @@
 #include "repl/display/display.h"
 
 #include "format/tg/tg.h"
+#include "ir/control.h"
 #include "repl/display/colour.h"
 #include <inttypes.h>
 #include <math.h>
@@ -112,6 +113,8 @@ static void display_crash(Text *out, const char *target, const Crash *crash, con
 static void display_node(Text *out, const Node *node) {
     text_puts(out, "  ");
     tg_print_node(out, node);
+    text_puts(out, node->run ? "\n  in " : "");
+    control_print_place(out, node);
     text_puts(out, "\n");
 }
 

@@ -140,7 +140,10 @@ class Program:
         linecache.cache.pop(f"<graph {serial - _SOURCES_KEPT}>", None)
         linecache.cache[name] = (len(text), None, text.splitlines(True), name)
         namespace: dict[str, Any] = {"__name__": "graph", "device": self.device, "load": self._load}
-        exec(compile(text, name, "exec", dont_inherit=True), namespace)
+        try:
+            exec(compile(text, name, "exec", dont_inherit=True), namespace)
+        except ImportError as error:
+            raise UnavailableError(f"PyTorch {torch.__version__} lacks {error.name}") from error
         torch.manual_seed(0)
         if self.device == "cuda":  # by default, cuDNN and cuBLAS keep fewer bits than f32
             torch.backends.cudnn.allow_tf32 = False

@@ -6,6 +6,7 @@ is copied right after the first call that names it; one that is written again, a
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 import re
@@ -24,8 +25,8 @@ CALL = re.compile(
     r"((?:cpp|triton)_\w+|extern_kernels\.\w+|(?:torch\.ops|aten)\.[\w.]+?|\w+(?=\.run\())"
     r"(?:\.run)?\("
 )
-BUFFER = re.compile(r"\bbuf\d+\b")
-_UNPACKING = re.compile(r"\s*(buf\d+) = buf\d+(\[\d+\])*\s*$")
+BUFFER = re.compile(r"\b(?:\w+_)?buf\d+\b")  # those of a subgraph start with its name
+_UNPACKING = re.compile(r"\s*(\w*buf\d+) = \w*buf\d+(\[\d+\])*\s*$")
 _PRODUCTS = ("mm", "bmm", "convolution")
 
 
@@ -67,30 +68,33 @@ class Tracer:
         self.lines = generated_text(observer).split("\n")
         self.wanted = wanted
         self.rewritten = set(getattr(observer.lowering, "mutated_buffers", ()))
-        self.captured: dict[str, Captured] = {}
+        self.calls: list[dict[str, Captured]] = []  # what each call of a function has written
         self.kernel = ""
 
-    def _after_line(self, line: str, variables: dict[str, Any]) -> None:
+    def _after_line(self, line: str, variables: Any, captured: dict[str, Captured]) -> None:
         call, unpacking = CALL.match(line), _UNPACKING.match(line)
         self.kernel = call[1] if call else self.kernel
         for name in BUFFER.findall(line) if call else [unpacking[1]] if unpacking else []:
-            value, known = variables.get(name), self.captured.get(name)
+            value, known = variables.get(name), captured.get(name)
             if name not in self.wanted or not isinstance(value, torch.Tensor):
                 continue
             if not known or (name in self.rewritten and not torch.equal(known.tensor, value)):
-                self.captured[name] = Captured(self.kernel, value.clone())
+                captured[name] = Captured(self.kernel, value.clone())
 
     def _enter(self, frame: Any, *_: Any) -> Any:
-        last = ""
+        if frame.f_code.co_filename != self.file:
+            return None
+        last, captured = "", dict[str, Captured]()
+        self.calls.append(captured)
 
         def step(frame: Any, event: str, _: Any) -> Any:
             nonlocal last
             with contextlib.suppress(Exception):
-                self._after_line(last, frame.f_locals)
+                self._after_line(last, frame.f_locals, captured)
             last = self.lines[frame.f_lineno - 1] if event == "line" else ""
             return step
 
-        return step if frame.f_code.co_filename == self.file else None
+        return step
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
@@ -118,13 +122,19 @@ def buffers_of_values(observer: Observer) -> dict[str, list[Wanted]]:
 
 
 def values_in(tracer: Tracer, buffers: dict[str, list[Wanted]]) -> dict[str, Captured]:
+    """A value of a region has a star in its name, for the number of the run."""
     values = {}
-    for name, captured in tracer.captured.items():
-        for wanted in buffers[name]:
-            if captured.tensor.numel() == torch.Size(wanted.shape).numel():
+    runs: collections.Counter[str] = collections.Counter()
+    for written in tracer.calls:
+        for name, captured in written.items():
+            for wanted in buffers[name]:
+                runs[wanted.name] += 1
+                if captured.tensor.numel() != torch.Size(wanted.shape).numel():
+                    continue
                 tensor = captured.tensor.reshape(wanted.shape)
                 if wanted.fits(tensor):
-                    values[wanted.name] = Captured(captured.kernel, tensor)
+                    own = wanted.name.replace("*", str(runs[wanted.name]))
+                    values[own] = Captured(captured.kernel, tensor)
     return values
 
 

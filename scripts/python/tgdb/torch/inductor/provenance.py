@@ -16,7 +16,7 @@ import torch
 from ..tensors import DTYPES
 
 _HELD = "tgdb_values"
-_FRAME = re.compile(r'File "<graph \d+>", line (\d+), in program')
+_FRAME = re.compile(r'File "<graph \d+>", line (\d+), in ')
 
 
 @dataclasses.dataclass
@@ -55,8 +55,9 @@ class Provenance:
         self.results = [[Wanted(*result) for result in node["results"]] for node in nodes]
 
     def owner(self, node: Any) -> int | None:
-        frame = _FRAME.search(node.meta.get("stack_trace") or "")
-        return self.by_line.get(int(frame[1])) if frame else None
+        """The innermost, for a node in a region."""
+        lines = map(int, _FRAME.findall(node.meta.get("stack_trace") or "")[::-1])
+        return next((self.by_line[line] for line in lines if line in self.by_line), None)
 
     def is_ours(self, graph: Any) -> bool:
         """Inductor also runs its passes on the graphs of its own patterns."""

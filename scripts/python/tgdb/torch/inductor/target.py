@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -23,6 +24,8 @@ class _Compile:
         self.unchecked = graph.unchecked
         self.program = execute.Program(graph, device)
         self.program.follow_history()
+        for name in self.program.source.opened:
+            self.unchecked[name] = "Inductor was given the ops that ran in it"
         self.options = self.program.source.options
         if self.program.true_gradients:  # which are eager's, on eager's random numbers
             self.options = {**self.options, "fallback_random": True}
@@ -80,7 +83,7 @@ class _Compile:
                 function(*self.program.inputs)
             return tracer
 
-        captured = self.watch(observer, call).captured
+        captured = collections.ChainMap(*self.watch(observer, call).calls)
         if name not in captured:
             raise InputError(f"no value or buffer is named '{name}'")
         return captured[name].tensor

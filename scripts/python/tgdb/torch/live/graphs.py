@@ -19,6 +19,7 @@ from ..execute import owners
 from ..inductor import setup
 from ..read.capture import Capture, active_autocast, capture_of, with_state_as_inputs
 from ..read.writer import write_graph
+from ..regions.constructs import Construct
 from ..settings import unsaved
 from ..tensors import is_held, leaves, same_bits, storage_key
 from . import draws, functions, gpu, history
@@ -70,6 +71,8 @@ def _reads_data(module: Any, capture: Capture) -> bool:
     floats = {inputs[place] for place in capture.floats}
 
     def reads(node: Any) -> bool:
+        if isinstance(node.target, Construct):
+            return node.target.finds_sizes()
         if node.target is torch.ops.aten.index.Tensor:
             kinds = [getattr(x.meta.get("val"), "dtype", None) for x in node.args[1] if x]
             return not {*kinds} <= {torch.int32, torch.int64}

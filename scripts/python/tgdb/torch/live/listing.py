@@ -23,7 +23,8 @@ from .draws import Draws, drawn
 from .foreign.collectives import is_wait
 from .foreign.lines import KernelLines
 from .loans import as_rows, memory_under
-from .truth import Place, Replay, Truth
+from .runs import Place
+from .truth import Replay, Truth
 
 
 @dataclasses.dataclass
@@ -134,6 +135,7 @@ class Listing:
             for index, name in enumerate(leaves(names))
             if isinstance(name, Name)
         }
+        self.regions = {graph: writer.builder.spell(x) for graph, x in writer.regions.items()}
         self.inputs = [self.names.get((x, 0)) for x in writer.graph.find_nodes(op="placeholder")]
         # By value: the user's own line, although the innermost frame may be in a library.
         self.lines = {
@@ -141,6 +143,10 @@ class Listing:
             for (node, index), name in self.names.items()
             if index == 0 and (line := _users_line(node.meta.get("stack_trace") or ""))
         }
+
+    def name_of(self, place: Place) -> str | None:
+        name = self.names.get(place[:2])
+        return name and (f"{self.regions[place[0].graph]}.{place[2]}.{name}" if place[2:] else name)
 
     def write(self, folder: Path) -> str:
         path = folder / "graph.tg"

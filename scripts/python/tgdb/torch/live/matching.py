@@ -19,12 +19,13 @@ from ..read.trace import all_inputs
 from ..tensors import leaves, same_bits, storage_key, take
 from .buffers import Buffer
 from .distance import distance, distances
-from .truth import Place, Replay, Truth
+from .runs import Place, align_turns
+from .truth import Replay, Truth
 
 _NEAR = 0.1  # as a share of the value's typical size
 _ROUGH = 0.6  # unrelated numbers are 1.4 apart
 _LOOSE = 10  # times the usual distance of a pair
-_SAMPLE, _SHORTLIST, _MOST_TRIALS = 128, 3, 24
+_SAMPLE, _SHORTLIST, _MOST_TRIALS, _MOST_PATHS = 128, 3, 24, 16
 _WITH_BIAS = ("addmm", "baddbmm", "convolution")
 
 
@@ -91,6 +92,7 @@ class Pairing:
     pins: dict[Place, _Pin] = dataclasses.field(default_factory=dict)  # of the sure
     kinds: dict[Place, Any] = dataclasses.field(default_factory=dict)  # of every value, in order
     shapes: dict[Place, torch.Size] = dataclasses.field(default_factory=dict)
+    path: list[int] = dataclasses.field(default_factory=list)  # through its control ops
 
     def score(self) -> int:
         return len(self.guessed) - self.far_results
@@ -111,18 +113,19 @@ class Plan:
     def __init__(self, pairing: Pairing, buffers: Sequence[Buffer]) -> None:
         numbers = {buffer: number for number, buffer in enumerate(buffers)}
         self.guessed = {place: numbers[buffer] for place, buffer in pairing.guessed.items()}
-        self.pins, self.shapes = pairing.pins, pairing.shapes
+        self.pins, self.shapes, self.path = pairing.pins, pairing.shapes, pairing.path
 
     def pairing(self, buffers: Sequence[Buffer], results: Sequence[Buffer | None]) -> Pairing:
         guessed = {place: buffers[number] for place, number in self.guessed.items()}
         sure = {place: pin.buffer(results) for place, pin in self.pins.items()}
-        return Pairing(guessed, sure, shapes=self.shapes)
+        return Pairing(guessed, sure, shapes=self.shapes, path=self.path)
 
     def fill_gaps(self, pairing: Pairing, buffers: Sequence[Buffer]) -> None:
         """A buffer may now be too wrong to be near the value that it held in earlier calls."""
         taken = set(pairing.guessed.values())
         for place, number in self.guessed.items():
-            if buffers[number] not in taken and place not in pairing.sure:
+            is_free = place in pairing.shapes and place not in pairing.sure
+            if is_free and buffers[number] not in taken:
                 pairing.guessed.setdefault(place, buffers[number])
 
 
@@ -186,6 +189,8 @@ class Matcher:
                 found.guessed.setdefault(place, buffer)
             elif buffer.tensor.is_floating_point() and not buffer.has_passed:
                 found.rough.setdefault(place, buffer)
+        found.path = replay.runs.path
+        align_turns(found.guessed, found.sure, found.kinds, self.buffers)
         return found
 
     def _trials(self, found: Pairing) -> Iterator[tuple[Place, Buffer]]:
@@ -208,7 +213,7 @@ class Matcher:
 
     def _going_on_from(self, pairs: dict[Place, Buffer]) -> Pairing:
         found = self._run({place: buffer.tensor for place, buffer in pairs.items()})
-        found.guessed |= pairs
+        found.guessed |= {place: x for place, x in pairs.items() if place in found.kinds}
         return found
 
     def pair(self) -> Pairing:
@@ -218,6 +223,16 @@ class Matcher:
         found.guessed = {k: x for k, x in found.rough.items() if x not in taken} | found.guessed
         return found
 
+    def _on_compiled_path(self) -> Pairing:
+        """Noise may end a loop a turn sooner or later. The compiled values tell."""
+        found = self._run({})
+        for _ in range(_MOST_PATHS if found.path else 0):
+            again = self._going_on_from(found.guessed)
+            if again.path == found.path:
+                break
+            found = again
+        return found
+
     def _nearest_pairs(self) -> Pairing:
         """Where the results are far from eager's, the two runs part somewhere.
 
@@ -225,7 +240,7 @@ class Matcher:
         it. Or it is a buffer too wrong to be near its value, and going on from that explains the
         buffers after it.
         """
-        found = self._run({})
+        found = self._on_compiled_path()
         while found.far_results:
             again = self._going_on_from(found.guessed)
             if again.score() <= found.score():

@@ -18,7 +18,8 @@ from .buffers import Buffer, copied
 from .listing import Listing, listing_of
 from .loans import as_rows
 from .matching import Matcher, Pairing, Plan
-from .truth import Place, Truth
+from .runs import Place
+from .truth import Truth
 
 Message = tuple[Header, list[torch.Tensor]]
 
@@ -143,7 +144,7 @@ class Recording:
         shown = []
         for place, buffer in (pairing.guessed | pairing.sure).items():
             is_as_stored = buffer.is_saved or _is_library_result(place, buffer)
-            if (is_as_stored or not buffer.has_passed) and (name := listing.names.get(place)):
+            if (is_as_stored or not buffer.has_passed) and (name := listing.name_of(place)):
                 label: Header = {"value": name, "kernel": buffer.kernel or None}
                 flags = {"is_guessed": place not in pairing.sure, "has_passed": buffer.has_passed}
                 flags["is_read_as_stored"] = is_as_stored
@@ -169,7 +170,7 @@ class Recording:
         shown += self._values(listing, pairing)
         finals = self._finals(listing)
         header: Header = {"event": "recording", "graph": listing.write(self.folder)}
-        header |= {"lines": listing.lines, "shows_all_stored": True}
+        header |= {"lines": listing.lines, "shows_all_stored": True, "path": pairing.path}
         header["tensors"] = [label for label, _ in shown]
         header["changed"] = None if self.results.changed is None else [x for x, _ in finals]
         header["product_error"] = product_error(self.truth)

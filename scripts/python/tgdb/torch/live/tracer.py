@@ -291,6 +291,8 @@ class TracerCheck:
                 except UnavailableError:
                     raise
                 except Exception as error:
+                    if _NO_AUTOGRAD_IN_FORKS in str(error):  # as when Dynamo traces a scan
+                        return _Outcome(error=_NO_AUTOGRAD_IN_FORKS)
                     if mode is Mode.UNCOMPILED:  # seen by the next run only if that is no fork
                         self.stopped = _Outcome(error=headline(error))
                     return _Outcome(

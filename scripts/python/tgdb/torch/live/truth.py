@@ -14,19 +14,18 @@ from torch.fx.experimental import proxy_tensor
 
 from ..read.capture import Capture
 from ..read.writer import traced
-from ..tensors import is_held, leaves, storage_key
+from ..regions.constructs import Construct, all_nodes
+from ..tensors import is_held, storage_key
 from .draws import Draws, drawn, is_random
 from .foreign import calls
 from .foreign.collectives import is_wait
 from .foreign.eager import Kernels, is_foreign
 from .foreign.rehearsal import rehearsing
+from .runs import Place, Runs, computed_by
 
 if TYPE_CHECKING:
     from .listing import Listing
     from .matching import Plan
-
-# A node, and the place of a tensor among its results.
-Place = tuple[Any, int]
 
 
 @dataclasses.dataclass
@@ -93,7 +92,9 @@ class Trace:
         self.given = self.foreign | {node for node in nodes if is_random(node)}
         self.is_random = any(map(is_random, self.given - self.foreign))
         self.is_on_gpu = any(getattr(node.meta.get("val"), "is_cuda", False) for node in nodes)
-        self.has_convolution = any("convolution" in str(x) for x in {x.target for x in nodes})
+        self.has_convolution = any(
+            "convolution" in str(x) for x in {x.target for x in all_nodes(module)}
+        )
         self.listings: dict[Any, Listing] = {}
         self.plans: dict[Any, Plan] = {}
         for op in {node.target for node in self.foreign}:
@@ -132,6 +133,12 @@ class Replay(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         self.held = {storage_key(x) for x in truth.capture.inputs if is_held(x)}
         self.draws = Draws(truth.module.graph, truth.seeds, truth.states)
         self.on_result: Callable[[Place, torch.Tensor], None] = lambda place, tensor: None
+        self.runs = Runs(self._show)
+
+    def _show(self, place: Place, tensor: torch.Tensor) -> None:
+        self.on_result(place, tensor)
+        if place in self.forced and storage_key(tensor) not in self.held:
+            tensor.copy_(self.forced[place].reshape(tensor.shape))
 
     def run(self, *inputs: Any) -> Any:
         with rehearsing() if self.truth.trace.foreign else contextlib.nullcontext():
@@ -141,6 +148,8 @@ class Replay(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         run = super().run_node
         if node in self.truth.trace.foreign and not is_wait(node.target):
             return self.kernels.run(node, self.env)
+        if isinstance(node.target, Construct):
+            return self.runs.through(node, self.fetch_args_kwargs_from_env(node)[1])
         if node.target is drawn:
             return self.draws.from_seed(*self.fetch_args_kwargs_from_env(node)[0])
         if node in self.truth.trace.given and is_random(node):
@@ -149,13 +158,10 @@ class Replay(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
 
     def run_node(self, node: Any) -> Any:
         value = self._evaluate(node)
-        computes = isinstance(node.target, torch._ops.OpOverload) and not node.target.is_view
-        made = leaves(value) if computes else []
+        made = computed_by(node, value)
         if outcome := self.kernels.outcomes.get(node):
             made += [product.tensor for product in outcome.products if product.operand]
         for index, tensor in enumerate(made):
             if isinstance(tensor, torch.Tensor):
-                self.on_result((node, index), tensor)
-                if (node, index) in self.forced and storage_key(tensor) not in self.held:
-                    tensor.copy_(self.forced[node, index].reshape(tensor.shape))
+                self._show((node, index), tensor)
         return value

@@ -147,6 +147,8 @@ def spell(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spellin
     positional = [arg for arg in args if not isinstance(arg, (torch.device, torch.layout))]
     if namespace == "prims" and op == "device_put":
         return Spelling("alias", positional[:1], {})
+    if namespace == "flex_lib":
+        return Spelling(op, positional, keywords)
     call = Spelling(_name_of(namespace, op, overload), positional, keywords)
     places = _written_places(schema, positional)
     if namespace == "aten" and op in _FUNCTIONAL_NORMS and places == [3, 4] and not keywords:

@@ -14,7 +14,7 @@ from ...errors import UnavailableError, headline
 from .. import subclasses, triton_kernels
 from ..tensors import leaves, snapshot
 from .capture import Capture
-from .subgraphs import Flattener
+from .interpreter import Subgraphs
 
 
 def all_inputs(capture: Capture) -> list[Any]:
@@ -30,11 +30,8 @@ def _autocast(capture: Capture) -> Iterator[None]:
         yield
 
 
-def _traceable(capture: Capture, flattened: set[str]) -> Callable[..., Any]:
-    is_graph = isinstance(capture.function, torch.fx.GraphModule)
-    forward = capture.function
-    if is_graph:
-        forward = Flattener(capture.function, flattened, bool(capture.decompositions)).run
+def _traceable(capture: Capture) -> Callable[..., Any]:
+    subgraphs = Subgraphs(capture.lost, bool(capture.decompositions))
     count = len(capture.inputs)
 
     def function(*values: Any) -> list[Any]:
@@ -45,7 +42,7 @@ def _traceable(capture: Capture, flattened: set[str]) -> Callable[..., Any]:
         for place in capture.overwritten:  # autograd refuses a write to a leaf
             arguments[place] = arguments[place].clone()
         with _autocast(capture):
-            outputs = leaves(forward(*arguments))
+            outputs = leaves(subgraphs.run(capture.function, *arguments))
         if not capture.gradients:
             return subclasses.flattened(outputs)
         reached = [[*outputs, *arguments][place] for place in sorted(capture.gradients)]
@@ -99,9 +96,7 @@ def _with_symbols(capture: Capture, inputs: list[Any]) -> list[Any]:
     return [fake(place, value) for place, value in enumerate(inputs)]
 
 
-def _trace(
-    capture: Capture, flattened: set[str], is_symbolic: bool, fixed_floats: Sequence[int] = ()
-) -> Any:
+def _trace(capture: Capture, is_symbolic: bool, fixed_floats: Sequence[int] = ()) -> Any:
     inputs = all_inputs(capture)
     for place in capture.trainable:
         if not (capture.forms and capture.forms[place]):
@@ -111,7 +106,7 @@ def _trace(
     for place in fixed_floats:
         inputs[place] = capture.inputs[place].item()
     is_fixed = [not isinstance(value, (torch.Tensor, torch.SymInt)) for value in inputs]
-    function = _traceable(capture, flattened)
+    function = _traceable(capture)
 
     def with_fixed_values(*values: Any) -> Any:
         return function(*(a if fixed else b for fixed, a, b in zip(is_fixed, inputs, values)))
@@ -127,29 +122,21 @@ def _trace(
         return tracer(*(None if fixed else value for fixed, value in zip(is_fixed, inputs)))
 
 
-def _trace_with_symbols(capture: Capture, flattened: set[str]) -> Any:
+def _trace_with_symbols(capture: Capture) -> Any:
     """Floats are fixed where an op needs their values, as torch.compile itself does."""
     if capture.floats:
         with contextlib.suppress(Exception):
-            return _trace(capture, flattened, is_symbolic=True)
-    return _trace(capture, flattened, is_symbolic=True, fixed_floats=capture.floats)
-
-
-def _most_general_trace(capture: Capture, flattened: set[str]) -> Any:
-    if capture.has_symbols:
-        try:
-            return _trace_with_symbols(capture, flattened)
-        except Exception as error:
-            capture.lost["the symbolic sizes"] = f"they cannot be traced ({headline(error)})"
-    try:
-        return _trace(capture, flattened, is_symbolic=False)
-    except Exception as error:
-        raise UnavailableError(f"cannot trace {capture.label}: {headline(error)}") from error
+            return _trace(capture, is_symbolic=True)
+    return _trace(capture, is_symbolic=True, fixed_floats=capture.floats)
 
 
 def to_aten(capture: Capture) -> Any:
-    flattened: set[str] = set()
-    module = _most_general_trace(capture, flattened)
-    for name in sorted(flattened):
-        capture.lost[name] = "a graph holds only the ops that ran for these inputs"
-    return module
+    if capture.has_symbols:
+        try:
+            return _trace_with_symbols(capture)
+        except Exception as error:
+            capture.lost["the symbolic sizes"] = f"they cannot be traced ({headline(error)})"
+    try:
+        return _trace(capture, is_symbolic=False)
+    except Exception as error:
+        raise UnavailableError(f"cannot trace {capture.label}: {headline(error)}") from error

@@ -16,10 +16,12 @@ from typing import Any
 import torch
 
 from ...builder.data import DataPolicy, InlineOrSideFile
-from ...builder.graph import Builder, Call
+from ...builder.graph import Builder, Call, Region
 from ...builder.terms import Formula, Name, Type
 from ...errors import UnavailableError, headline
 from .. import triton_kernels
+from ..regions.constructs import Construct, all_nodes
+from ..regions.region import with_present_sizes
 from ..tensors import as_tensor, dtype_name, expose, leaves, same_bits
 from .capture import Capture
 from .dtype_views import keep_in_step
@@ -75,7 +77,7 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         super().__init__(module)
         self.extra_traceback = False
         self.builder = Builder(data)
-        targets = [str(node.target) for node in module.graph.nodes]
+        targets = [str(node.target) for node in all_nodes(module)]
         tensors = [value for value in inputs if isinstance(value, torch.Tensor)]
         self.declared = Declarations(self.builder, tensors, any("as_strided" in t for t in targets))
         self.input_names = enumerate(capture.all_names())
@@ -90,6 +92,8 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         self.builder.options = {key: as_argument(x) for key, x in capture.options.items()}
         # For each node: a Name, a list where it has several results, or what is written inline.
         self.results: dict[Any, Any] = {}
+        self.regions: dict[Any, Region] = {}  # by their graphs
+        self.captured: dict[Region, list[Name]] = {}  # what each takes after its own operands
 
     def _argument(self, argument: Any) -> Any:
         def other(value: Any) -> Any:
@@ -114,10 +118,13 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         elif node.op == "get_attr":
             self.results[node] = None
         elif node.op == "output":
-            self.builder.outputs = [*map(self._named, leaves(node.args[0]), leaves(value))]
+            self._set_outputs([*map(self._named, leaves(node.args[0]), leaves(value))])
         else:
             self.results[node] = self._call(node, value)
         return value
+
+    def _set_outputs(self, names: list[Any]) -> None:
+        self.builder.outputs = names
 
     def _input(self, node: Any, value: Any) -> Any:
         (place, name), example = next(self.input_names), node.meta.get("val")
@@ -168,6 +175,8 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
     def _call(self, node: Any, value: Any) -> Any:
         if node.target is operator.getitem:
             return self.results[node.args[0]][node.args[1]]
+        if isinstance(node.target, Construct):
+            return self._construct(node, value)
         is_op = isinstance(node.target, torch._ops.OpOverload)
         is_size = expression_of(node.meta.get("val")) is not None and "sym_" in str(node.target)
         if isinstance(value, _NUMBERS) and (
@@ -192,6 +201,29 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
                 f"tgdb has no way to hold {node.target}, which only has side effects"
             )
         return _shaped_like(value, self._line(node, call, value, home))
+
+    def _regions(self, regions: list[Any], operands: list[Any]) -> list[Name]:
+        """Writes those that take the same operands. Gives the constants to pass after these."""
+        if regions[0].module.graph not in self.regions:
+            for own in regions:
+                self.regions[own.module.graph] = _RegionWriter(self, own, operands).region
+            written = [self.regions[own.module.graph] for own in regions]
+            declared = self.builder.declarations
+            self.captured[written[0]] = self.builder.captures(
+                written, lambda name: declared[name].type or Type("i64")
+            )
+        return self.captured[self.regions[regions[0].module.graph]]
+
+    def _construct(self, node: Any, value: Any) -> list[Name]:
+        construct, given = node.target, self.fetch_args_kwargs_from_env(node)[1]
+        keywords = {key: self._argument(own) for key, own in node.kwargs.items()}
+        for key, regions in construct.regions_by_operands().items():
+            keywords[key] += self._regions(regions, given[key])
+        keywords |= torch.fx.node.map_aggregate(
+            construct.regions, lambda own: own and self.regions[own.module.graph]
+        )
+        names = [Name(node.name) for _ in value]
+        return self.builder.add(Call(names, construct.name(), [], keywords, origin=origin_of(node)))
 
     def _launch(self, node: Any) -> None:
         """A Triton kernel is written as a custom op, whose recorded results serve as inputs."""
@@ -233,7 +265,50 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         return names[0] if len(names) == 1 else names
 
 
+class _Examples(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
+    """Runs nothing, and takes the types of the trace."""
+
+    def run_node(self, node: Any) -> Any:
+        if node.op in ("get_attr", "output"):
+            return super().run_node(node)
+        return torch.fx.node.map_aggregate(node.meta.get("val"), with_present_sizes)
+
+
+class _RegionWriter(Writer, _Examples):
+    def __init__(self, outer: Writer, region: Any, operands: list[Any]) -> None:
+        _Examples.__init__(self, region.module, garbage_collect_values=False)
+        self.extra_traceback = False
+        self.builder, self.declared, self.results = outer.builder, outer.declared, outer.results
+        self.regions, self.captured = outer.regions, outer.captured
+        inputs = region.module.graph.find_nodes(op="placeholder")
+        self.operands = dict(zip(inputs[::-1], operands[::-1]))
+        with self.builder.region(region.name, {}) as self.region:
+            self.run()
+
+    def _input(self, node: Any, value: Any) -> Any:
+        name, example = Name("x"), node.meta["val"]
+        if torch.is_tensor(value):
+            sizes = map(self._size, example.shape, value.shape)
+            self.region.parameters[name] = type_of(value, list(sizes))
+            return name
+        self.region.parameters[name] = _type(value)
+        if type(self.operands.get(node)) is int:
+            self.region.stand_ins[name] = self.operands[node]
+        return self._size(example, name)
+
+    def _size(self, example: Any, otherwise: Any) -> Any:
+        expression = expression_of(example)
+        formula = None if expression is None else self.declared.formula(expression)
+        return otherwise if formula is None else formula
+
+    def _set_outputs(self, names: list[Any]) -> None:
+        self.region.outputs = names
+
+
 def tidied(module: Any) -> Any:
+    for node in module.graph.nodes:
+        for region in node.target.all_regions() if isinstance(node.target, Construct) else []:
+            tidied(region.module)
     _drop_checks(module.graph)
     keep_in_step(module.graph)
     return module

@@ -1,0 +1,1 @@
+"""Graphs inside graphs: PyTorch's higher-order operators as nodes of a trace."""
