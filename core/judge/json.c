@@ -206,6 +206,8 @@ void json_add_ruling(json_t *json, const Ruling *ruling) {
         add_site(json, &ruling->worst->site);
     if (ruling->worst && ruling->worst->layer)
         json_object_set_new(json, "pass", json_text(ruling->worst->layer));
+    if (ruling->worst && ruling->worst->diff.users_rule)
+        json_object_set_new(json, "rule", json_text(ruling->worst->diff.users_rule));
     if (ruling->nonfinite.node)
         add_nonfinite(json, ruling);
     json_t *unchecked = json_array();

@@ -20,7 +20,7 @@ def _first_alias(node: Any) -> Any:
     return schema.arguments[0].alias_info if schema and schema.arguments and node.args else None
 
 
-def _lineage(node: Any) -> list[Any]:
+def lineage_of(node: Any) -> list[Any]:
     """The node, what it is a view of, and so on to the owner of the memory."""
     chain = [node]
     while _first_alias(node) or (node.target is operator.getitem and _first_alias(node.args[0])):
@@ -32,7 +32,7 @@ def _lineage(node: Any) -> list[Any]:
 
 
 def _is_used_after(view: Any, write: Any) -> bool:
-    aliases = [node for node in view.graph.nodes if view in _lineage(node)]
+    aliases = [node for node in view.graph.nodes if view in lineage_of(node)]
     return any(user > write for alias in aliases for user in alias.users)
 
 
@@ -45,11 +45,11 @@ def keep_in_step(graph: Any) -> None:
     views = [node for node in graph.nodes if node.target is _VIEW_DTYPE]
     writes = [node for node in graph.nodes if (alias := _first_alias(node)) and alias.is_write]
     for write in writes if views else []:
-        lineage = _lineage(write)
+        lineage = lineage_of(write)
         stale = [
             view
             for view in views
-            if view < write and view not in lineage and _lineage(view)[-1] is lineage[-1]
+            if view < write and view not in lineage and lineage_of(view)[-1] is lineage[-1]
             if _is_used_after(view, write)
         ]
         with graph.inserting_before(write.next):

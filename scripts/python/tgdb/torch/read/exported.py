@@ -27,6 +27,15 @@ from .spelling import NAMESPACES, SCALAR_OPS, register
 _OLD_DTYPE_NAMES = {"byte": "uint8", "char": "int8"}
 _FORMATS = {1: "contiguous_format", 2: "channels_last", 3: "channels_last_3d", 4: "preserve_format"}
 _PYTHON_OPS = {op.__name__: op for op in (*SCALAR_OPS, operator.pos, math.trunc)}
+_CONTROL_FLOW = {
+    "cond",
+    "switch",
+    "while_loop",
+    "scan",
+    "associative_scan",
+    "map_impl",
+    "invoke_subgraph",
+}
 _TOUCHES_FILES = ("from_file", "save", "load")
 
 
@@ -120,6 +129,8 @@ def _function(target: str) -> Any:
         return lambda is_on, body, *inputs: body(*inputs)
     if last == "wrap_with_autocast":
         return _with_autocast
+    if path == ["torch", "ops", "higher_order"] and last in _CONTROL_FLOW:
+        return getattr(torch.ops.higher_order, last)
     if path[:2] != ["torch", "ops"] and last in _PYTHON_OPS:
         return _PYTHON_OPS[last]
     is_own = len(path) == 4 and path[:2] == ["torch", "ops"] and path[2] in NAMESPACES

@@ -16,6 +16,7 @@ from ....errors import UnavailableError, headline
 from ....live.link import Header, link, settings
 from ....live.sources import calling_line
 from ...read.capture import Capture
+from ...read.dtype_views import lineage_of
 from ...tensors import leaves, same_bits, snapshot
 from .. import functions, gpu
 from ..context import Call, Mode, aside, current, having
@@ -34,6 +35,20 @@ def _label_of(module: Any) -> str:
     return f"packaged {str(outermost[1]).rpartition('.')[2]}"
 
 
+def _copy_returned_state(module: Any, input_count: int) -> None:
+    """A package never gives its own weights away."""
+    graph, output = module.graph, module.graph.output_node()
+    state = graph.find_nodes(op="placeholder")[input_count:]
+
+    def copied(node: Any) -> Any:
+        is_state = lineage_of(node)[-1] in state
+        return graph.call_function(torch.ops.aten.clone.default, (node,)) if is_state else node
+
+    with graph.inserting_before(output):
+        output.args = torch.fx.map_arg(output.args, copied)
+    module.recompile()
+
+
 class _PackagedGraph(CompiledGraph):
     """The package has weights of its own, so the program may go on changing the model's."""
 
@@ -49,6 +64,7 @@ class _PackagedGraph(CompiledGraph):
         self.take_state(dict(zip(self.state_names, self.state)))
         for node in self.module.graph.nodes:  # a package knows nothing of autograd
             node.meta.pop("example_value", None)
+        _copy_returned_state(self.module, len(self.examples))
 
     def take_state(self, tensors: Mapping[str, Any], copies: bool = True) -> None:
         own = {name: x.detach().clone() if copies else x.detach() for name, x in tensors.items()}
