@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ...arrays import numpy_dtype
-from ...dtypes import DTYPES
 from ...builder.terms import Dim, greatest, least
+from ...dtypes import DTYPES
 from .call import Call, Tensor
 from .movement import slices_of
 
