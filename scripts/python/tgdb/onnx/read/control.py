@@ -151,7 +151,7 @@ def _unrolled_loop(c: Call, spell: Spell) -> list[Tensor]:
         if c.optional(1):
             support(
                 goes_on.known is not None,
-                "a loop whose end is known only at run time, and whose turns differ in their shapes",
+                "a loop whose end is known only at run time, and whose turns differ in shape",
             )
             if goes_on.is_frozen:
                 c.freeze()
