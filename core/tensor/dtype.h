@@ -31,6 +31,7 @@ typedef enum {
 
 typedef struct DTypeInfo {
     const char *name, *long_name;
+    int64_t torch_code;
     const char *npy_name, *safetensors_name, *mlir_name, *onnx_name;
     Kind kind;
     int bits, bytes;
@@ -40,7 +41,6 @@ typedef struct DTypeInfo {
     int min_exponent; /* of its smallest normal number */
     int64_t min, max; /* of an integer or bool, as far as an i64 reaches */
     DType unpacked;   /* of a packed one */
-    int torch_code;
 } DTypeInfo;
 
 /* It stands here so that a compiler folds the rows of constant dtypes into loops. */
@@ -58,7 +58,7 @@ static const DTypeInfo dtypes[DTYPE_COUNT] = {
 #define COMPLEX(bits, precision, exponent, largest)                                                \
     SIZED(KIND_COMPLEX, bits, 0, largest), precision, exponent
 #define PAIR(id) UNSIGNED(8, SHELL | PACKED), id
-#define DTYPE(id, name, long_name, code, ...) {name, long_name, __VA_ARGS__, .torch_code = code},
+#define DTYPE(id, ...) {__VA_ARGS__},
 #include "tensor/dtypes.def"
 #undef DTYPE
 #undef PAIR

@@ -61,10 +61,8 @@ typedef struct Entry {
  * dtype's name in capitals. C128 is stored as F64, with a last dim of 2. */
 static DType stored_dtype(DType dtype) {
     if (dtypes[dtype].safetensors_name)
-        return dtype;
-    return dtype == C128
-               ? F64
-               : (DType[]){[1] = U8, [2] = U16, [4] = U32, [8] = U64}[dtypes[dtype].bytes];
+        return dtype == C128 ? F64 : dtype;
+    return (DType[]){[1] = U8, [2] = U16, [4] = U32, [8] = U64}[dtypes[dtype].bytes];
 }
 
 static DType marked_dtype(const json_t *header, const char *key) { /* or DTYPE_COUNT */

@@ -4,10 +4,13 @@
 -- RUN: RAISE=1 exits 2 tgdb reduce %R/scripts/examples/attention.tg --script %s -j 2 -o small.tg \
 -- RUN:   |& FileCheck %s
 -- CHECK: too few ops
-local has_hung = "hung"
+local has_hung, by_name = "hung", {}
+for _, strategy in ipairs(require("tg").strategies) do
+    by_name[strategy.name] = strategy
+end
 
 return {
-    strategies = { require("tg").strategies[3] },
+    strategies = { by_name["cut-ops"] },
     test = function(candidate)
         local count = #candidate:ops()
         assert(count > 2 or not os.getenv "RAISE", "too few ops")

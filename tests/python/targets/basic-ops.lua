@@ -11,7 +11,7 @@ for seed = 1, count do
         local is_right = result.verdict == "exact" or result.verdict == "noise"
         assert(is_right, ("seed %d: %s, %s"):format(seed, result.verdict, result.cause or result.op))
     else
-        assert(result:find "only tgdb's own targets have", result)
+        assert(result:find "only tgdb's own targets have" or result:find "has no dtype for", result)
     end
 end
 assert(judged > 0.9 * count, judged)

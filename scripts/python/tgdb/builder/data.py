@@ -73,7 +73,7 @@ def _safetensors(tensors: Mapping[str, tuple[str, list[int], bytes]]) -> list[by
         end = offset + len(data)
         own = DTYPES[dtype]
         stored, sizes = own.safetensors_name, shape
-        if not stored:  # the format lacks it: see core/tensor/safetensors.c
+        if not stored or dtype == "c128":  # the format lacks it: see core/tensor/safetensors.c
             stored, sizes = (
                 ("F64", [*shape, 2]) if dtype == "c128" else (f"U{8 * own.byte_count}", shape)
             )

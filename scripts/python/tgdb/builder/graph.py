@@ -46,7 +46,7 @@ class Call:
     args: Sequence[Any]
     keywords: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     types: Sequence[Type] = ()  # one for each result, or none
-    may_be_opaque: bool = False  # the reader decides that by the types
+    opacity: str = ""  # "auto" or "opaque"
     device: str = ""  # "cpu" or "device", for the result
     origin: tuple[str, int] | None = None  # a file and a line
     original: Original | None = None  # on the last of the calls that give its results
@@ -231,7 +231,7 @@ class Builder:
     def _call_line(self, call: Call) -> str:
         types: Sequence[Type | None] = call.types or [None] * len(call.results)
         line = ", ".join(map(self._typed, call.results, types)) + " = "
-        line += "auto " if call.may_be_opaque else ""
+        line += f"{call.opacity} " if call.opacity else ""
         line += self._applied(call.op, call.args, call.keywords)
         line += f" on {call.device}" if call.device else ""
         line += f"  @ {self.spell(call.origin[0])}:{call.origin[1]}" if call.origin else ""

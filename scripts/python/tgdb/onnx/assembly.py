@@ -114,7 +114,8 @@ class Assembly:
         return node
 
     def _add_declarations(self, graph: Any) -> None:
-        overridable, written = set(), {}
+        overridable = set()
+        written: dict[Any, Any] = {}
         for part in self.parts:
             listed = {info.name for info in part.model.graph.input}
             overridable |= {x for name, x in part.named_operands if name in listed}
@@ -168,7 +169,7 @@ def _constants_of(graph: Any, folder: Path) -> Iterable[tuple[str, Any]]:
 
 def _has_same_bits(given: Any, array: Any) -> bool:
     is_of_type = getattr(given, "dtype", array.dtype) == array.dtype
-    return (
+    return bool(
         is_of_type
         and np.shape(given) == array.shape
         and bytes(np.asarray(given, array.dtype).tobytes()) == array.tobytes()

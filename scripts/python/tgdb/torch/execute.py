@@ -9,6 +9,8 @@ import itertools
 import linecache
 import os
 import re
+import sys
+import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -25,6 +27,7 @@ from .tensors import as_tensor, leaves, same_bits, storage_key
 
 _serials = itertools.count()
 _SOURCES_KEPT = 64  # for tracebacks
+_MODULES_KEPT = 2  # for Dynamo to import; each holds a graph's data
 
 # Without these, item and nonzero end a graph, and Python would run what lies between.
 _WHOLE_GRAPH = {"capture_scalar_outputs": True, "capture_dynamic_output_shape_ops": True}
@@ -139,7 +142,10 @@ class Program:
         name = f"<graph {serial}>"
         linecache.cache.pop(f"<graph {serial - _SOURCES_KEPT}>", None)
         linecache.cache[name] = (len(text), None, text.splitlines(True), name)
-        namespace: dict[str, Any] = {"__name__": "graph", "device": self.device, "load": self._load}
+        sys.modules.pop(f"graph{serial - _MODULES_KEPT}", None)
+        module = sys.modules[f"graph{serial}"] = types.ModuleType(f"graph{serial}")
+        namespace = vars(module)
+        namespace.update(device=self.device, load=self._load)
         try:
             exec(compile(text, name, "exec", dont_inherit=True), namespace)
         except ImportError as error:

@@ -2,8 +2,13 @@
 
 import torch
 from tgdb.arrays import numpy_dtype
+from tgdb.dtypes import DTYPES
 from tgdb.target import Target, Value
-from tgdb.torch.tensors import TORCH_DTYPES
+from tgdb.torch.tensors import TORCH_DTYPES, torch_dtype_named
+
+
+def is_minifloat(value):
+    return DTYPES[value.dtype].is_minifloat
 
 
 class Everything:
@@ -16,8 +21,12 @@ class InEager(Target):
     basic_ops = Everything()
 
     def run(self, graph, switched_off):
+        for value in [*graph.inputs, *(x for node in graph.nodes for x in node.results)]:
+            torch_dtype_named(value.dtype)
+
         def tensor_of(value):
-            data = value.data.astype("float32") if value.dtype == "bf16" else value.data
+            is_narrow = value.dtype == "bf16" or is_minifloat(value)
+            data = value.data.astype("float32") if is_narrow else value.data
             tensor = torch.tensor(data).to(TORCH_DTYPES[value.dtype])
             return tensor.item() if value.is_scalar else tensor
 
@@ -26,14 +35,21 @@ class InEager(Target):
                 return [given(name, item) for item in arg]
             if name == "dtype":
                 return TORCH_DTYPES.get(arg)
+            if isinstance(arg, Value) and is_minifloat(arg):  # few kernels take those
+                return values[arg].float()
             return values[arg] if isinstance(arg, Value) else arg
+
+        def narrowed(value, result):
+            is_widened = is_minifloat(value)
+            return value, result.to(TORCH_DTYPES[value.dtype]) if is_widened else result
 
         values = {value: tensor_of(value) for value in graph.inputs}
         for node in graph.nodes:
             args = {name: given(name, arg) for name, arg in node.args.items()}
             results = getattr(torch.ops.aten, node.op)(**args)
-            values |= zip(node.results, results if len(node.results) > 1 else [results])
-        results = [
-            (values[x].double() if x.dtype == "bf16" else values[x], x) for x in graph.outputs
+            values |= map(narrowed, node.results, results if len(node.results) > 1 else [results])
+        results = [(values[x], numpy_dtype(x.dtype)) for x in graph.outputs]
+        return [
+            (x.double() if x.is_floating_point() else x).resolve_conj().numpy().astype(dtype)
+            for x, dtype in results
         ]
-        return [tensor.resolve_conj().numpy().astype(numpy_dtype(x.dtype)) for tensor, x in results]

@@ -12,6 +12,7 @@ E4M3, E5M2, BF16, F32 = torch.float8_e4m3fn, torch.float8_e5m2, torch.bfloat16, 
 torch.set_default_device(sys.argv[1])
 is_gpu = sys.argv[1] != "cpu"
 K = 512
+has_v2 = torch.__version__ >= "2.12"  # before that, Dynamo cannot trace scaled_mm
 
 
 def scales(*shape):
@@ -26,7 +27,7 @@ def scaled_products(x, w, one, rows, columns, bias):
         torch._scaled_mm(x.to(E5M2), b, one, one, bias, out_dtype=BF16, use_fast_accum=True),
         torch._scaled_mm(a, b, one, one, out_dtype=E4M3),
         torch._scaled_mm(a, b, rows, columns, out_dtype=BF16),
-        scaled_mm(a, b, rows, line, columns, line, bias=bias),
+        has_v2 and scaled_mm(a, b, rows, line, columns, line, bias=bias),
     ]
 
 
@@ -35,8 +36,8 @@ def block_products(x, w, of_rows, of_columns, of_squares):
     line, square = ScalingType.BlockWise1x128, ScalingType.BlockWise128x128
     return [
         torch._scaled_mm(a, b, of_rows.t(), of_squares.t(), out_dtype=BF16),
-        scaled_mm(a, b, of_rows.t(), line, of_columns.t(), line),
-        scaled_mm(a, b, of_rows.t(), line, of_squares.t(), square),
+        has_v2 and scaled_mm(a, b, of_rows.t(), line, of_columns.t(), line),
+        has_v2 and scaled_mm(a, b, of_rows.t(), line, of_squares.t(), square),
     ]
 
 

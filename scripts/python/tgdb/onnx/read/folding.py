@@ -179,7 +179,8 @@ def fold(c: Call) -> bool:
     """Gives the result its value, if it can. True if that is made of sizes, and needs no op."""
     inputs = [x for x in c.inputs if x is not None]
     is_sure = inputs and len(c.results) == 1 and not re.match("Random|Dropout|Shape|Size", c.kind)
-    evaluate = _FOLDS.get(c.kind, _by_reference if c.context.folds_all and is_sure else None)
+    general = _by_reference if c.context.folds_all and is_sure else None
+    evaluate: Callable[..., Any] | None = _FOLDS.get(c.kind, general)
     if evaluate is None or c.node.domain or not _is_small(c.results[0]):
         return False
     if not all(x.known is not None and _is_small(x) for x in inputs):

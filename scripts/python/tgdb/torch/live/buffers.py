@@ -21,6 +21,7 @@ class Buffer:
     lacks_bias: bool = False  # a library's product, to which a later kernel may add one
     has_passed: bool = False  # in the forward pass, so no fault of the backward pass starts in it
     is_saved: bool = False  # by the forward pass, for the backward pass
+    is_transposed: bool = False  # in memory, as a library may want its operand
     device: torch.device | None = None  # of the buffer itself, if the copy has left that
 
     def is_from_library(self) -> bool:
@@ -31,6 +32,23 @@ class Buffer:
 
     def at_home(self) -> torch.Tensor:
         return self.tensor.to(self.home())
+
+
+class _InMemoryOrder(Buffer):
+    """A transposed buffer may hold a view of a value. This is then the value."""
+
+    def __init__(self, buffer: Buffer) -> None:
+        vars(self).update(vars(buffer), tensor=None, memory=None, buffer=buffer)
+        self.origin = buffer.origin and (buffer.origin[0], f"{buffer.origin[1]}.mT")
+
+    tensor = property(lambda self: self.buffer.tensor.mT)  # the copy may yet leave its device
+    device = property(lambda self: self.buffer.device)
+
+
+def in_each_order(buffers: list[Buffer]) -> list[Buffer]:
+    return [
+        x for own in buffers for x in [own, *([_InMemoryOrder(own)] if own.is_transposed else [])]
+    ]
 
 
 def _shortage(device: torch.device) -> int:

@@ -12,6 +12,7 @@ from unittest import mock
 import torch
 
 from ...live.fork import in_forks
+from ..tensors import reduced
 from .context import current
 from .foreign import collectives
 from .rollback import rolled_back, undos_from
@@ -68,5 +69,7 @@ def isolated(works: Sequence[Callable[[], T]], roots: Mapping[str, Any], forks: 
     """Each starts from the present state, which `roots` lead to."""
     with _without_other_ranks(), _without_collections():
         if forks:
-            return in_forks([functools.partial(_in_a_fork, work) for work in works])
+            return in_forks(
+                [functools.partial(_in_a_fork, work) for work in works], {torch.Tensor: reduced}
+            )
         return _in_turn(works, roots)

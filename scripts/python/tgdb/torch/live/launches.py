@@ -40,6 +40,10 @@ def fingerprint(tensor: torch.Tensor) -> Any:
     return data.dtype, data.numel(), total
 
 
+def _is_transposed(tensor: torch.Tensor) -> bool:
+    return bool(tensor.dim() > 1 and tensor.mT.is_contiguous() and not tensor.is_contiguous())
+
+
 @functools.lru_cache(1 << 16)
 def _kernel_called_in(line: str) -> str:
     call = CALL.match(line)
@@ -92,6 +96,7 @@ class Launches:
             if key not in seen or not same_bits(seen[key].tensor, buffer):
                 copy = copied(kernel, buffer, memory=key[0], origin=(self.count, name))
                 copy.lacks_bias, seen[key] = lacks_bias, copy
+                copy.is_transposed = _is_transposed(buffer) and not copy.is_from_library()
                 self.buffers.append(copy)
             if buffer.dtype == torch.int64 and are_seeds:
                 self.seeds.append(seen[key].at_home())

@@ -93,9 +93,9 @@ class _TruthWriter(Writer, Replay):
             lines = KernelLines(self, outcome, origin_of(node))
             self.shown |= lines.shown
             self.operands += lines.operands
-            names = iter(lines.results)
+            results = iter(lines.results)
             return torch.fx.node.map_aggregate(
-                value, lambda x: next(names) if torch.is_tensor(x) else x
+                value, lambda x: next(results) if torch.is_tensor(x) else x
             )
         if node not in self.given:
             return super()._call(node, value)

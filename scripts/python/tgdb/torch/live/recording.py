@@ -14,7 +14,7 @@ from ...live.link import Header
 from .. import backends, settings
 from ..subclasses import first_part, is_wrapper
 from ..tensors import as_tensor, same_bits, storage_key
-from .buffers import Buffer, copied
+from .buffers import Buffer, copied, in_each_order
 from .listing import Listing, listing_of
 from .loans import as_rows
 from .matching import Matcher, Pairing, Plan
@@ -78,10 +78,11 @@ class Recording:
     tgdb doubts that. Then, and in the first call, eager runs the trace."""
 
     def __init__(self, truth: Truth, buffers: list[Buffer], results: Results, folder: Path) -> None:
-        self.truth, self.buffers, self.results, self.folder = truth, buffers, results, folder
+        self.truth, self.results, self.folder = truth, results, folder
+        self.buffers = in_each_order(buffers)
         self.all_results = [*results.outputs, *(results.changed or [])]
         self.key = (
-            *((x.kernel, x.origin, x.tensor.dtype, x.tensor.shape) for x in buffers),
+            *((x.kernel, x.origin, x.tensor.dtype, x.tensor.shape) for x in self.buffers),
             *(x and (x.tensor.dtype, x.tensor.shape) for x in self.all_results),
         )
         self.places: dict[str, Place] = {}  # of the values in the last message, by name

@@ -121,7 +121,7 @@ def _inside(owner: Reached, empties: list[Any]) -> Iterator[Reached]:
             yield Reached(f"{path}[{key if isinstance(key, PLAIN) else place!r}]", item, is_users)
     elif isinstance(value, (list, tuple, collections.deque)):
         yield from (Reached(f"{path}[{k}]", item, is_users) for k, item in enumerate(value))
-    elif not isinstance(value, _OPAQUE) and not _is_tritons(value):
+    elif not isinstance(value, _OPAQUE):
         yield from _attributes_of(owner, empties)
 
 
@@ -135,6 +135,8 @@ def reachable(roots: Mapping[str, Any], empties: list[Any] | None = None) -> Ite
     seen: dict[int, Any] = {}
     while pending and len(seen) < _MOST_OBJECTS:
         one = pending.popleft()
+        if _is_tritons(one.value):
+            continue
         if isinstance(one.value, (*PLAIN, torch.Tensor)) or id(one.value) not in seen:
             yield one
         if not isinstance(one.value, PLAIN) and id(one.value) not in seen:

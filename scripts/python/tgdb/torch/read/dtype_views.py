@@ -1,7 +1,7 @@
 """Writes to memory that a graph sees as two dtypes.
 
-To tgdb, `view(dtype)` makes a copy. So each write is followed by copies that bring the other side
-up to date. To PyTorch, those copy memory onto itself.
+tgdb's own `view(dtype)` allows no write, so such a view is opaque, and makes a copy. Each write is
+followed by copies that bring the other side up to date. To PyTorch, those copy memory onto itself.
 """
 
 from __future__ import annotations
@@ -41,10 +41,19 @@ def _copy(graph: Any, target: Any, source: Any) -> None:
     graph.call_function(torch.ops.aten.copy_.default, (target, bits))
 
 
+def _writes(graph: Any) -> list[Any]:
+    return [node for node in graph.nodes if (alias := _first_alias(node)) and alias.is_write]
+
+
+def views_written_memory(node: Any) -> bool:
+    if node.target is not _VIEW_DTYPE:
+        return False
+    return any(lineage_of(x)[-1] is lineage_of(node)[-1] for x in _writes(node.graph))
+
+
 def keep_in_step(graph: Any) -> None:
     views = [node for node in graph.nodes if node.target is _VIEW_DTYPE]
-    writes = [node for node in graph.nodes if (alias := _first_alias(node)) and alias.is_write]
-    for write in writes if views else []:
+    for write in _writes(graph) if views else []:
         lineage = lineage_of(write)
         stale = [
             view

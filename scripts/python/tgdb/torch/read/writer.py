@@ -24,7 +24,7 @@ from ..regions.constructs import Construct, all_nodes
 from ..regions.region import with_present_sizes
 from ..tensors import as_tensor, dtype_name, expose, leaves, same_bits
 from .capture import Capture
-from .dtype_views import keep_in_step
+from .dtype_views import keep_in_step, views_written_memory
 from .inputs import Declarations, as_argument, expression_of, type_of
 from .spelling import SCALAR_OPS, Spelling, spell
 from .trace import all_inputs, to_aten
@@ -151,7 +151,9 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         if call.is_custom:
             for name, result in zip(names, results):
                 self.builder.expect(name, as_tensor(result))
-        return self.builder.add(Call(names, call.name, args, keywords, types, True, device, origin))
+        opacity = "opaque" if node and views_written_memory(node) else "auto"
+        line = Call(names, call.name, args, keywords, types, opacity, device, origin)
+        return self.builder.add(line)
 
     def _number(self, node: Any, value: Any) -> Any:
         """Arithmetic on sizes is written inline; on other scalars it gets lines."""
@@ -196,6 +198,8 @@ class Writer(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         call = spell(node.target, node.args, dict(node.kwargs))
         if call.written:
             return self._copied_into(node, call, value)
+        if isinstance(value, (list, tuple)) and not value:  # as unbind gives for no rows
+            return value
         if all(leaf is None for leaf in leaves(value)):
             raise UnavailableError(
                 f"tgdb has no way to hold {node.target}, which only has side effects"
@@ -276,7 +280,7 @@ class _Examples(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
 
 class _RegionWriter(Writer, _Examples):
     def __init__(self, outer: Writer, region: Any, operands: list[Any]) -> None:
-        _Examples.__init__(self, region.module, garbage_collect_values=False)
+        torch.fx.Interpreter.__init__(self, region.module, garbage_collect_values=False)
         self.extra_traceback = False
         self.builder, self.declared, self.results = outer.builder, outer.declared, outer.results
         self.regions, self.captured = outer.regions, outer.captured

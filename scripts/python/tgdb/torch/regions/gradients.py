@@ -31,7 +31,7 @@ Given = dict[str, Any]
 
 
 def _is_inexact(value: Any) -> bool:
-    return torch.is_tensor(value) and (value.is_floating_point() or value.is_complex())
+    return bool(torch.is_tensor(value) and (value.is_floating_point() or value.is_complex()))
 
 
 def needs_gradient(given: Given) -> bool:

@@ -177,7 +177,8 @@ class Operators:
 
     def flex_attention(self, *arguments: Any) -> Any:
         query, key, value = flex.under_autocast(arguments[:3])
-        score_mod, block_mask, scale, options, for_score, for_mask = (*arguments[3:], (), ())[:6]
+        score_mod, block_mask, scale, options, *operands = arguments[3:]
+        for_score, for_mask = [*operands, (), ()][:2]
         given = {"query": query, "key": key, "value": value}
         given |= {"score_operands": _varying(for_score), "mask_operands": _varying(for_mask)}
         given |= flex.settings_of(block_mask, scale, options)

@@ -23,11 +23,12 @@ local function compare(graph, again)
     end
 end
 
-local compared, failed = 0, 0
-for seed = tonumber(arg[2]), arg[2] + arg[3] - 1 do
+local compared, failed, seed = 0, 0, arg[2] - 1
+while compared < tonumber(arg[3]) and failed < tonumber(arg[3]) do
+    seed = seed + 1
     local graph, path = tg.generate(seed), ("%s/%d.mlir"):format(arg[1], seed)
     local is_written, why = pcall(graph.save, graph, path)
-    local ok = not is_written and why:find "no complex scalars"
+    local ok = not is_written and (why:find "no complex scalars" or why:find "MLIR has no type for")
     if is_written then
         compared = compared + 1
         ok, why = pcall(function()

@@ -45,7 +45,7 @@ check(tg.parse, {
     { "rot90(x, 1, [0, -2])", "given twice" },
     { "empty_permuted([2, 3], [0, 0])", "each dim once" },
     { "prims.broadcast_in_dim(x, [3, 2], [1, 0])", "must rise" },
-    { "view(x, i32)", "tgdb lacks" },
+    { "view(z, f32)", "tgdb lacks" },
     { "new_empty_strided(x, [2], [3])", "tgdb lacks" },
     { "imag(z)\nstride = sym_stride(y, 0)", "tgdb lacks" },
     { "real(z)\npart = as_strided(y, [1], [1], 1)", "tgdb lacks" },

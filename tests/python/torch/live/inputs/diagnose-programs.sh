@@ -1,16 +1,16 @@
 #!/bin/bash
-# Holds `diagnose` to the rows of programs/expected.tsv and reports/expected.tsv, or to those of the programs that are
-# named. Each leaves NAME.json and the folder NAME in the working folder. A row for another PyTorch is skipped.
+# Holds `diagnose` to the rows of the expected.tsv in programs/, features/ and reports/, or to those of the programs that
+# are named. Each leaves NAME.json and the folder NAME in the working folder. A row for another PyTorch is skipped.
 # If CACHES names a folder, each row has its own Inductor cache there: planted faults are not in a cache's keys.
 inputs=$(dirname "$0")
 python=${TGDB_PYTHON:-python3}
 version=$("$python" -c 'import torch; print(*torch.__version__.split(".")[:2], sep=".")') || exit
 
 # shellcheck disable=SC2016 # the variables are jq's
-as_expected='def is($want): $want == "-" or tostring == $want;
-    .verdict == $verdict and (.call | is($call)) and (.phase | is($phase))
+as_expected='def is($want): $want == "-" or (tostring as $got | $want | split(" or ") | index($got));
+    (.verdict | is($verdict)) and (.call | is($call)) and (.phase | is($phase))
     and .function and .source and has("rank") and .verified
-    and ($blame == "-" or ("\(.pass) \(.rule) \(.guilty)" | contains($blame)))'
+    and ($blame == "-" or ("\(.pass) \(.rule) \(.guilty) \(.op)" | contains($blame)))'
 
 check_row() {
     local name=${1//.py/} words status site strict=()
@@ -32,7 +32,7 @@ check_row() {
 }
 
 passed=0 failed=0 skipped=0
-for programs in "$inputs/programs" "$inputs/reports"; do
+for programs in "$inputs"/{programs,features,reports}; do
     while IFS=$'\t' read -ra row; do
         if [ $# -gt 0 ] && [[ " $* " != *" ${row[0]%%.py*} "* ]]; then
             continue

@@ -10,6 +10,7 @@ from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
 torch.manual_seed(0)
 DEVICE = sys.argv[1]
+SCAN_MODE = "generic" if DEVICE == "cpu" else "pointwise"
 WEIGHT = torch.randn(8, 8, device=DEVICE) / 3
 
 
@@ -36,7 +37,14 @@ def converging(x, w):
 
 
 def recurrence(x, w):
-    return associative_scan(lambda a, b: (a[0] * b[0], a[1] * b[0] + b[1]), (x.sigmoid(), x), 0)[1]
+    def combine(a, b):
+        return a[0] * b[0], a[1] * b[0] + b[1]
+
+    return associative_scan(combine, (x.sigmoid(), x), 0, combine_mode=SCAN_MODE)[1]
+
+
+def running_product(x, w):
+    return associative_scan(torch.mul, x, 0, combine_mode=SCAN_MODE)
 
 
 def mapped(x, w):

@@ -31,6 +31,10 @@ def is_foreign(node: Any) -> bool:
     return spell(node.target, node.args, dict(node.kwargs)).is_custom
 
 
+def is_still_empty(operand: Any, kernel: Any) -> bool:
+    return "empty" in str(operand.target) and min(operand.users) is kernel
+
+
 def _op_of(node: Any) -> Any:
     return triton_kernels.name_of(node) if triton_kernels.is_launch(node) else node.target
 
@@ -111,12 +115,14 @@ class _Evaluation:
         given = [x for x in leaves(_arguments_of(node)) if isinstance(x, torch.fx.Node)]
         self.nodes = [x for x in given if torch.is_tensor(values[x])]
         self.operands = [values[x] for x in self.nodes]
+        # Such memory may hold the kernel's result already, from an earlier call.
+        self.empty = {k for k, x in enumerate(self.nodes) if is_still_empty(x, node)}
         self.kind = kind_of(self.op, self.arguments)
         self.name = self.op if isinstance(self.op, str) else self.op._opname
 
     def distances(self, call: KernelCall) -> list[float]:
         """What a kernel writes to may hold anything before."""
-        places = [k for k in range(len(self.operands)) if k not in call.written]
+        places = [k for k in range(len(self.operands)) if k not in {*call.written, *self.empty}]
         places = places or list(call.written)
         pairs = [(self.operands[k], call.operands[k].tensor) for k in places]
         return [distance(own, real) for own, real in pairs if own.numel()]
@@ -157,7 +163,7 @@ class _Evaluation:
 
     def _written(self, before: list[torch.Tensor], call: KernelCall | None) -> list[int]:
         """The compiled code may give two operands that share memory a copy each."""
-        really = set(call.written if call else ())
+        really = {*(call.written if call else ()), *self.empty}
         shared = [self.operands[place] for place in really]
         changed = {k for k, old in enumerate(before) if not same_bits(old, self.operands[k])}
         return sorted(
@@ -195,7 +201,7 @@ class _Evaluation:
             outcome.call and outcome.call.has_passed
         )
         for product in outcome.products:
-            real, own = product.real and product.real.at_home(), product.tensor
+            real, own = product.real.at_home() if product.real else None, product.tensor
             if real is not None and (real.dtype, real.numel()) != (own.dtype, own.numel()):
                 if is_trusted:
                     raise UnavailableError(

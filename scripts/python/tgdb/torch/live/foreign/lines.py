@@ -12,11 +12,7 @@ from ....builder.terms import Name, Word
 from ...read.writer import Writer
 from ...tensors import dtype_name
 from ..buffers import Buffer
-from .eager import Outcome, Product
-
-
-def _is_still_empty(operand: Any, kernel: Any) -> bool:
-    return "empty" in str(operand.target) and min(operand.users) is kernel
+from .eager import Outcome, Product, is_still_empty
 
 
 class KernelLines:
@@ -28,7 +24,7 @@ class KernelLines:
         self.operands: list[Name] = []
         self.results: list[Name] = []
         for node, real in outcome.operands if outcome.call and not outcome.call.has_passed else []:
-            if not _is_still_empty(node, outcome.node):
+            if not is_still_empty(node, outcome.node):
                 name = self._line("clone", writer.results[node], wanted=f"{self.name}_operand")
                 self._show(name, real, writer.env[node])
                 self.operands.append(name)

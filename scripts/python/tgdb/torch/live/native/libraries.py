@@ -116,7 +116,7 @@ class Library:
         with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE) as data:
             slots = [(name, place) for name, place in _slots_in(data) if is_wanted(name)]
         self.loaded, self.names = ctypes.CDLL(path, os.RTLD_NOLOAD), [name for name, _ in slots]
-        self.stand_ins = slots and _build_stand_ins(len(slots))
+        self.stand_ins: Any = None
         self.callbacks = {
             "before": _Callback(lambda k, words, _: listener().before(self.names[k], words)),
             "after": _Callback(lambda k, words, x: listener().after(self.names[k], words, x)),
@@ -125,6 +125,7 @@ class Library:
             self._install([place for _, place in slots])
 
     def _install(self, places: Sequence[int]) -> None:
+        self.stand_ins = _build_stand_ins(len(places))
         for name, callback in self.callbacks.items():
             address = ctypes.cast(callback, ctypes.c_void_p).value
             ctypes.c_void_p.in_dll(self.stand_ins, name).value = address
