@@ -123,7 +123,7 @@ static void explain_death_in_pass(int signal_number) {
     const Whereabouts *now = &lowering_now;
     Arena arena = {0};
     alarm(SAVING_SECONDS);
-    dprintf(STDERR_FILENO, "tgdb: died with SIG%s in the %s pass", sigabbrev_np(signal_number),
+    dprintf(STDERR_FILENO, "tgdb: died with %s in the %s pass", signal_name(signal_number),
             pass_names[now->lowering->pass]);
     if (now->rule)
         dprintf(STDERR_FILENO, ", at rewrite #%d, %s%s%s", now->lowering->log.count + 1,
@@ -151,7 +151,7 @@ static void on_fatal_signal(int signal_number, siginfo_t *info, void *context) {
     else if (helper > 0)
         waitpid(helper, NULL, 0);
     else
-        dprintf(STDERR_FILENO, "tgdb: died with SIG%s%s%s\n", sigabbrev_np(signal_number),
+        dprintf(STDERR_FILENO, "tgdb: died with %s%s%s\n", signal_name(signal_number),
                 is_in_kernel ? " in " : "", is_in_kernel ? execution_now->step->kernel : "");
     leftovers_end();
     struct rlimit core;

@@ -185,12 +185,20 @@ ChildState child_wait(Child *child, double timeout_seconds) {
     return CHILD_INTERRUPTED;
 }
 
+const char *signal_name(int number) {
+#define NAMED(signal) [signal] = #signal
+    static const char *const names[] = {
+        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),    NAMED(SIGTRAP),
+        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL),   NAMED(SIGUSR1),
+        NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM),   NAMED(SIGTERM),
+        NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGPROF), NAMED(SIGVTALRM), NAMED(SIGSYS)};
+#undef NAMED
+    return number < COUNT_OF(names) && names[number] ? names[number] : "a rare signal";
+}
+
 static void describe_status(int status, char *cause, size_t size) {
-    const char *name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : NULL;
-    if (name)
-        snprintf(cause, size, "SIG%s", name);
-    else if (WIFSIGNALED(status))
-        snprintf(cause, size, "signal %d", WTERMSIG(status));
+    if (WIFSIGNALED(status))
+        snprintf(cause, size, "%s", signal_name(WTERMSIG(status)));
     else
         snprintf(cause, size, "exit status %d", WEXITSTATUS(status));
 }

@@ -69,6 +69,7 @@ bool program_run(char *const argv[], double timeout_seconds, Text *output, int *
 bool program_run_with(char *const argv[], char *const settings[], double timeout_seconds,
                       Text *output, int *status, Diag *d);
 
+const char *signal_name(int number); /* "SIGSEGV"; glibc 2.28 has no call for it */
 bool process_fail_to_start(int error, Diag *d);
 void process_await_end(pid_t pid, double seconds); /* of a child, which stays to be reaped */
 int process_kill_and_reap(pid_t pid);              /* with its group; gives the status of waitpid */

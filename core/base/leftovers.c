@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -115,7 +116,7 @@ static void remove_at(int parent, const char *name, int depth);
 
 static void empty_folder(int folder, int depth) {
     _Alignas(struct dirent64) char entries[1024];
-    for (ssize_t length; (length = getdents64(folder, entries, sizeof entries)) > 0;) {
+    for (ssize_t length; (length = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
         for (const char *next = entries; next < entries + length;) {
             const struct dirent64 *entry = (const void *)next;
             if (!str_equal(entry->d_name, ".") && !str_equal(entry->d_name, ".."))

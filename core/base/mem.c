@@ -82,7 +82,17 @@ static size_t bytes_in_use(void) {
     extern size_t __sanitizer_get_current_allocated_bytes(void);
     return __sanitizer_get_current_allocated_bytes();
 #else
-    return mallinfo2().hblkhd;
+    char *report = NULL;
+    size_t length, bytes = 0;
+    FILE *stream = open_memstream(&report, &length);
+    if (!stream)
+        return 0;
+    malloc_info(0, stream); /* glibc 2.28, for which the wheel is built, lacks mallinfo2 */
+    const char *total = fclose(stream) == 0 ? strstr(report, "<total type=\"mmap\"") : NULL;
+    if (total)
+        bytes = strtoull(strstr(total, "size=\"") + strlen("size=\""), NULL, 10);
+    free(report);
+    return bytes;
 #endif
 }
 
