@@ -133,6 +133,10 @@ bench-verdicts: $(BUILD)/tgdb
 	@for target in $(LARGE); do \
 		"$${TGDB_PYTHON:-python3}" tests/bench/verdicts/large/compare.py $(BUILD)/tgdb $$target || exit 1; done
 
+# Needs PyTorch, Triton and a GPU. FLAGS may choose kernels, or be `time`.
+bench-check: $(BUILD)/tgdb
+	@"$${TGDB_PYTHON:-python3}" tests/bench/check/compare.py $(BUILD)/tgdb $(FLAGS)
+
 # Needs PyTorch. FLAGS may give the number of blocks and the device.
 bench-reduce: $(BUILD)/tgdb
 	@python3 tests/bench/minifier.py $(BUILD)/tgdb $(FLAGS)
@@ -228,7 +232,7 @@ clean:
 	rm -rf $(BUILD)
 
 .PHONY: dependencies test test-quick test-kit sanitize fuzz-parsers bench bench-verdicts bench-reduce buried found conformance models
-.PHONY: programs onnx-model docs mlir-ops format clean
+.PHONY: bench-check programs onnx-model docs mlir-ops format clean
 .PHONY: lint lint-format lint-top-level lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -153,12 +153,19 @@ bool command_check_flags(const Command *command, const Options *o, Diag *d) {
         bool is_given;
         const char *flag, *takers;
     } narrow[] = {
-        {o->against, "--against", judges}, {o->rtol >= 0, "--rtol", judges},
-        {o->atol >= 0, "--atol", judges},  {o->runs > 0, "--runs", judges},
-        {o->to, "--to", " lower "},        {o->script, "--script", " reduce "},
-        {o->test, "--test", " reduce "},   {o->test_exit >= 0, "--test-exit", " reduce "},
-        {o->seed > 0, "--seed", " fuzz "}, {o->test_output, "--test-output", " reduce "},
-        {o->shard, "--shard", " fuzz "},   {o->count >= 0, "--count", " fuzz "},
+        {o->against, "--against", judges},
+        {o->rtol >= 0, "--rtol", judges},
+        {o->atol >= 0, "--atol", judges},
+        {o->runs > 0, "--runs", " diff bisect reduce diagnose report fuzz check "},
+        {o->to, "--to", " lower "},
+        {o->script, "--script", " reduce "},
+        {o->test, "--test", " reduce "},
+        {o->test_exit >= 0, "--test-exit", " reduce "},
+        {o->seed > 0, "--seed", " fuzz "},
+        {o->test_output, "--test-output", " reduce "},
+        {o->shard, "--shard", " fuzz "},
+        {o->count >= 0, "--count", " fuzz "},
+        {o->assumptions.count > 0, "--assume", " check "},
     };
     for (int i = 0; i < COUNT_OF(narrow); i++)
         if (narrow[i].is_given && !str_is_listed(narrow[i].takers, name))

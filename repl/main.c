@@ -1,4 +1,5 @@
 /* main.c: the program: one command from the shell, or else the prompt. */
+#include "repl/commands/check.h"
 #include "repl/complete.h"
 #include "repl/crashes.h"
 #include "repl/display/colour.h"
@@ -144,6 +145,8 @@ int main(int argc, char **argv) {
     int status = STATUS_CLEAN;
     if (argc == 3 && str_equal(argv[1], "--complete"))
         print_completions(&session, argv[2]);
+    else if (argc == 2 && str_equal(argv[1], "--serve"))
+        serve_parent(&session, &d);
     else if (options_parse(&options, &(Words){(const char **)argv + 1, argc - 1}, &d))
         status = run(&session, &options, &d);
     if (fflush(session.results) != 0 || ferror(session.results))

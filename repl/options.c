@@ -58,6 +58,7 @@ static const struct Flag {
      "go on after the program's first finding"},
     {"--calls", NULL, "A-B", TEXT, FIELD(calls), "judge only these calls of a compiled function"},
     {"--every", NULL, "N", COUNT, FIELD(every), "judge only every Nth call"},
+    {"--assume", NULL, "TEXT", LIST, FIELD(assumptions), "what the kernel of `check` may rely on"},
     {"--strict", NULL, NULL, SWITCH, FIELD(strict), "count `precision` as a finding"},
     {"--json", NULL, NULL, SWITCH, FIELD(json), "print one JSON object"},
     {"--in-process", NULL, NULL, SWITCH, FIELD(in_process),

@@ -20,7 +20,7 @@ typedef struct Options {
     Words words;   /* those that are not flags */
     Words rest;    /* after `--` */
     Words command; /* after `--args`, unparsed */
-    Words loads, python_loads, settings;
+    Words loads, python_loads, settings, assumptions;
     VEC(Startup) startup;
     const char *on, *against, *to, *output, *test, *test_output, *script, *shard, *calls;
     double timeout, jobs, test_exit, runs, rtol, atol, graph, count,

@@ -4,6 +4,8 @@
 #include "io/formats.h"
 #include "ir/analysis.h"
 #include "ir/control.h"
+#include "judge/black_box.h"
+#include "judge/json.h"
 #include "target/python/bridge.h"
 #include <string.h>
 
@@ -305,6 +307,22 @@ static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d
     graph_release(graph);
 }
 
+/* One of the many that `check` makes. Its verdict goes back to the sender, and into no ruling. */
+static void hear_trial(Watch *w, const Reply *message, Diag *d) {
+    Diag own = {0};
+    Graph *graph = load_called_graph(w, message, &own);
+    Recording run = {0};
+    json_t *found = graph && read_recording(message, graph, &run, &own)
+                        ? black_box_judge(w->host, &run, &own)
+                        : NULL;
+    json_object_set_new(w->answer, found ? "trial" : "error",
+                        found ? found : json_text(own.message));
+    if (own.failure > FAIL_UNAVAILABLE)
+        *d = own;
+    recording_free(&run);
+    graph_release(graph);
+}
+
 /* A replay's Python does its imports while the program still runs. */
 static void prepare_replay(const Watch *w) {
     const TargetKind *on = w->options->diff.on.kind;
@@ -342,6 +360,8 @@ static void hear(Watch *w, const Reply *message, Diag *d) {
         w->error = arena_strdup(&w->arena, reply_text(message, "error"));
     } else if (str_equal(event, "recording")) {
         hear_recording(w, message, &arena, d);
+    } else if (str_equal(event, "trial")) {
+        hear_trial(w, message, d);
     } else if (str_equal(event, "mismatch")) {
         hear_mismatch(w, message, &arena);
     } else if (str_equal(event, "crash")) {
@@ -410,4 +430,43 @@ bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Di
     json_decref(w.answer);
     arena_release(&w.arena);
     return ok;
+}
+
+static void hand_over_ruling(Watch *w, const Service *service) {
+    Text text = {0};
+    service->display(&text, w->ruling);
+    json_object_set_new(w->answer, "ruling", ruling_as_json(w->ruling));
+    json_object_set_new(w->answer, "text", json_text(text_str(&text)));
+    text_free(&text);
+    ruling_free(w->ruling);
+    *w->ruling = (Ruling){.is_of_program = true};
+    w->has_finding = false;
+}
+
+bool program_serve(Host *host, const ProgramOptions *options, Service *service, Diag *d) {
+    Ruling ruling = {.is_of_program = true};
+    Watch w = {.host = host, .options = options, .ruling = &ruling, .answer = json_object()};
+    w.observer = observer_start(host, &options->command, d);
+    if (w.observer && service->announce)
+        service->announce(observer_folder(w.observer));
+    for (Reply message = {0}; w.observer && observer_next(w.observer, &message, d);
+         reply_free(&message)) {
+        const char *event = reply_text(&message, "event");
+        if (str_equal(event, "ruling"))
+            hand_over_ruling(&w, service);
+        else if (str_equal(event, "result") && !service->result)
+            service->result = json_incref(message.header);
+        else
+            hear(&w, &message, d);
+        json_object_set_new(w.answer, "has_finding", json_boolean(w.has_finding));
+        observer_answer(w.observer, false, false, w.answer);
+        json_object_clear(w.answer);
+    }
+    if (w.has_finding)
+        service->display(&service->untold, &ruling);
+    observer_close(w.observer);
+    json_decref(w.answer);
+    arena_release(&w.arena);
+    ruling_free(&ruling);
+    return !d->failure;
 }

@@ -19,3 +19,14 @@ typedef struct ProgramOptions {
 /* Is it a Python script that is to be run and observed, rather than a dump to be imported? */
 bool program_is_script(const char *path);
 bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Diag *d);
+
+/* For a process that wants its own verdicts, and is never stopped. The event "ruling" gets all that
+ * was judged since the last one. */
+typedef struct Service {
+    void (*display)(Text *out, const Ruling *ruling);
+    void (*announce)(const char *folder); /* the observer's; may be NULL */
+    json_t *result;                       /* the event "result", if one came; the caller's */
+    Text untold;                          /* a finding that the process did not live to ask for */
+} Service;
+
+bool program_serve(Host *host, const ProgramOptions *options, Service *service, Diag *d);

@@ -66,26 +66,28 @@ static void list_elements(const Tensor *centre, Element *elements) {
     }
 }
 
-static bool is_loose(double bound, const Element *element, double scale) {
-    return bound > informative * (element->magnitude + scale);
+bool spread_is_loose(const ValueSpread *s, int64_t index) {
+    double magnitude = number_magnitude(tensor_get(s->centre, index));
+    return ((const double *)s->bounds->bytes)[index] >
+           informative * ((isfinite(magnitude) ? magnitude : 0) + s->typical);
+}
+
+double spread_limit(const ValueSpread *s, int64_t index) {
+    double magnitude = number_magnitude(tensor_get(s->centre, index));
+    return DEVIATIONS * s->deviations[index] +
+           ulp_of(s->centre->dtype, isfinite(magnitude) ? magnitude : 0);
 }
 
 /* A few runs say little of one element, so it also borrows from others of its magnitude. */
-static void tighten(Tensor *bounds, DType dtype, Element *elements, double scale) {
-    int64_t count = bounds->count;
-    double *limits = (double *)bounds->bytes;
+static void pool_deviations(Element *elements, int64_t count, double *deviations) {
     qsort(elements, (size_t)count, sizeof *elements, by_magnitude);
     for (int64_t i = 0; i < count; i++) {
         int64_t first = i < NEIGHBOURS / 2 ? 0 : i - NEIGHBOURS / 2, end = first;
         double shared = 0;
         for (; end < count && end <= first + NEIGHBOURS; end++)
             shared += isfinite(elements[end].squares) ? elements[end].squares : 0;
-        double variance =
-            fmax(elements[i].squares, shared / (double)(end - first)) / PERTURBED_RUNS;
-        double *limit = &limits[elements[i].index];
-        if (!dtype_is_integral(dtype) && is_loose(*limit, &elements[i], scale))
-            *limit =
-                fmin(*limit, DEVIATIONS * sqrt(variance) + ulp_of(dtype, elements[i].magnitude));
+        deviations[elements[i].index] =
+            sqrt(fmax(elements[i].squares, shared / (double)(end - first)) / PERTURBED_RUNS);
     }
 }
 
@@ -104,30 +106,65 @@ static bool add_deviations(Reader *r, uint64_t seed, Tensor *const *centres, Ele
     return ok;
 }
 
-static bool find_tolerances(Reader r, Tensor **tolerances, Diag *d) {
-    int count = r.count;
-    Tensor **centres = ARENA_NEW(&r.arena, Tensor *, count);
-    Element **elements = ARENA_NEW(&r.arena, Element *, count);
-    double *scales = ARENA_NEW(&r.arena, double, count);
-    bool ok = read_all(&r, 0, centres, tolerances, d), has_loose = false;
-    for (int k = 0; ok && k < count; k++) {
+void spread_free(ValueSpread *s) {
+    tensor_release(s->centre);
+    tensor_release(s->bounds);
+    free(s->deviations);
+}
+
+static bool find_spreads(Reader r, ValueSpread *spreads, Diag *d) {
+    Tensor **centres = ARENA_NEW(&r.arena, Tensor *, r.count);
+    Tensor **bounds = ARENA_NEW(&r.arena, Tensor *, r.count);
+    Element **elements = ARENA_NEW(&r.arena, Element *, r.count);
+    bool ok = read_all(&r, 0, centres, bounds, d), has_loose = false;
+    for (int k = 0; k < r.count; k++) {
+        Measure own = {0};
+        ok = ok && measure_tensors(centres[k], centres[k], NULL, &own, d);
+        spreads[k] = (ValueSpread){centres[k], bounds[k], own.typical};
+        for (int64_t i = 0; ok && !has_loose && i < centres[k]->count; i++)
+            has_loose = spread_is_loose(&spreads[k], i);
+    }
+    for (int k = 0; ok && has_loose && k < r.count; k++) {
         elements[k] = ARENA_NEW(&r.arena, Element, centres[k]->count);
         list_elements(centres[k], elements[k]);
-        Measure own = {0};
-        ok = measure_tensors(centres[k], centres[k], NULL, &own, d);
-        scales[k] = own.typical;
-        for (int64_t i = 0; i < centres[k]->count; i++)
-            has_loose |= is_loose(((double *)tolerances[k]->bytes)[i], &elements[k][i], scales[k]);
     }
     for (uint64_t seed = 1; ok && has_loose && seed <= PERTURBED_RUNS; seed++)
         ok = add_deviations(&r, seed, centres, elements, d);
-    for (int k = 0; k < count; k++) {
-        if (ok && has_loose)
-            tighten(tolerances[k], centres[k]->dtype, elements[k], scales[k]);
-        tensor_release(centres[k]);
+    for (int k = 0; ok && has_loose && k < r.count; k++) {
+        if (dtype_is_integral(centres[k]->dtype))
+            continue;
+        spreads[k].deviations = mem_alloc((size_t)centres[k]->count * sizeof(double));
+        pool_deviations(elements[k], centres[k]->count, spreads[k].deviations);
     }
     arena_release(&r.arena);
     return ok;
+}
+
+/* Takes over the spread. */
+static Tensor *as_tolerance(ValueSpread *s) {
+    for (int64_t i = 0; s->deviations && i < s->bounds->count; i++) {
+        double *limit = (double *)s->bounds->bytes + i;
+        *limit = spread_is_loose(s, i) ? fmin(*limit, spread_limit(s, i)) : *limit;
+    }
+    Tensor *tolerance = s->bounds;
+    s->bounds = NULL;
+    spread_free(s);
+    return tolerance;
+}
+
+static bool find_tolerances(Reader r, Tensor **tolerances, Diag *d) {
+    ValueSpread *spreads = mem_alloc((size_t)r.count * sizeof *spreads);
+    bool ok = find_spreads(r, spreads, d);
+    for (int k = 0; k < r.count; k++)
+        tolerances[k] = as_tolerance(&spreads[k]);
+    free(spreads);
+    return ok;
+}
+
+bool spread_of_outputs(Host *host, const Recording *run, ValueSpread *spreads, Diag *d) {
+    const Graph *graph = run->graph;
+    return find_spreads(
+        (Reader){host, graph, graph->outputs.items, graph->outputs.count, true, run}, spreads, d);
 }
 
 bool spread_tolerance(Host *host, const Graph *graph, Value *value, bool is_final,

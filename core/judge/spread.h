@@ -6,6 +6,20 @@
 #pragma once
 #include "judge/bounds.h"
 
+/* What the reference gives for one value, and how far a right result may lie from that. */
+typedef struct ValueSpread {
+    Tensor *centre, *bounds;
+    double typical;     /* the magnitude of its elements */
+    double *deviations; /* by element. NULL for integers, and where all bounds are tight */
+} ValueSpread;
+
+/* Fills one for each output, of which none may be NULL. They need spread_free even on failure. */
+bool spread_of_outputs(Host *host, const Recording *run, ValueSpread *spreads, Diag *d);
+bool spread_is_loose(const ValueSpread *s,
+                     int64_t index); /* is its bound too wide to stand alone? */
+double spread_limit(const ValueSpread *s, int64_t index); /* needs the deviations */
+void spread_free(ValueSpread *s);
+
 /* `value` is read just after its line, or at the end with `is_final`. The tolerance is a new f64
  * tensor of its shape. */
 bool spread_tolerance(Host *host, const Graph *graph, Value *value, bool is_final,

@@ -1,5 +1,7 @@
 /* math.c: rounding, angles, and the functions of libm. */
 #include "ir/ops/special.h"
+#include "ir/pointwise.h"
+#include "tensor/rounding.h"
 
 #include <math.h>
 
@@ -63,6 +65,20 @@ static Value *polar(const Call *c) {
 
 enum { ROUNDS = OP_ARITHMETIC | OP_NO_BOOL | OP_NO_COMPLEX };
 
+/* Changes no value. `check` marks with it where another algorithm may round. */
+static Value *may_err(const Call *c) {
+    Value *x = c->x[0];
+    double ulp = float_ulp(x->dtype, 1), absolute = c->arg[2].re;
+    if (c->arg[3].re > 0 && value_count(x).value > 0) {
+        Value *sizes = t_number_where(t_not(t_is_finite(x)), 0, t_unary(P_ABS, x));
+        Value *shares = t_muln(sizes, 1 / (double)value_count(x).value);
+        x = t_may_err_by(x, t_sum_away(shares, dims_below(x->rank)), c->arg[3].re / ulp);
+    }
+    if (absolute > 0)
+        x = t_sub(x, t_subn(t_may_err(t_number(x, absolute), 1 / ulp), absolute));
+    return t_may_err(x, c->arg[1].re / ulp);
+}
+
 const OpRow math_ops[] = {
     {"floor(Operand self)", rounding, ROUNDS, P_FLOOR},
     {"ceil(Operand self)", rounding, ROUNDS, P_CEIL},
@@ -103,5 +119,7 @@ const OpRow math_ops[] = {
     {"rad2deg(Tensor self)", to_degrees, REAL_MATH},
     {"angle(Tensor self)", angle, OP_MATH & ~OP_IN_PLACE},
     {"polar(Tensor abs, Tensor angle)", polar, OP_ELEMENTWISE | OP_FLOATS_ONLY},
+    {"tg.may_err(Tensor self, float relative, float absolute, float of_mean=0.0)", may_err,
+     OP_ELEMENTWISE | OP_FLOATS_ONLY},
     {0},
 };

@@ -37,14 +37,15 @@ struct Observer {
     Host *host;
     const char *folder;
     int listener;
-    pid_t pid; /* of the command; 0 once it has ended */
+    pid_t pid;    /* of the command; 0 once it has ended */
+    pid_t client; /* that has started tgdb, until it connects; else 0 */
     int status;
     const char *ending;
     VEC(Process *) processes;
     Process *sender; /* that waits for an answer, or NULL */
     Process *saver;  /* whose next message is awaited, or NULL */
     time_t last_search;
-    bool has_unseen;
+    bool has_unseen, spares_hangs;
 };
 
 static bool write_file_in(Arena *arena, const char *folder, const char *name, const char *text,
@@ -111,7 +112,7 @@ static void become_program(Observer *o, const CommandLine *line, char **command,
            arena_printf(&o->arena, "%s/python%s%s", o->folder, path && *path ? ":" : "",
                         path ? path : ""),
            1);
-    if (line->is_script)
+    if (line->is_script || line->is_tgdbs_own)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     for (int fd = 0; line->is_muted && fd <= STDERR_FILENO; fd++)
         dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
@@ -145,11 +146,17 @@ Observer *observer_start(Host *host, const CommandLine *line, Diag *d) {
     Observer *o = mem_alloc(sizeof *o);
     *o = (Observer){.host = host, .listener = -1};
     o->folder = file_make_scratch(&o->arena, d);
+    o->client = line->word_count ? 0 : getppid();
+    o->spares_hangs = o->client != 0;
     if (o->folder && write_package(o, line, d) && listen_in_folder(o, d) &&
-        start_program(o, line, d))
+        (o->client || start_program(o, line, d)))
         return o;
     observer_close(o);
     return NULL;
+}
+
+const char *observer_folder(const Observer *o) {
+    return o->folder;
 }
 
 static void accept_process(Observer *o) {
@@ -162,6 +169,7 @@ static void accept_process(Observer *o) {
     process->pid = peer.pid;
     process->lender = lender_new(&process->wire);
     VEC_PUSH(&o->arena, o->processes, process);
+    o->client = 0;
 }
 
 static void forget_process(Observer *o, Process **place) {
@@ -177,7 +185,7 @@ static void reap(Observer *o, int flags) {
         return;
     o->pid = 0;
     if (WIFSIGNALED(o->status))
-        o->ending = arena_printf(&o->arena, "SIG%s", sigabbrev_np(WTERMSIG(o->status)));
+        o->ending = signal_name(WTERMSIG(o->status));
     else if (WEXITSTATUS(o->status))
         o->ending = arena_printf(&o->arena, "exit status %d", WEXITSTATUS(o->status));
 }
@@ -231,7 +239,7 @@ static json_t *explain_end(Observer *o, const Process *process) {
 static json_t *explain_hang(Observer *o, const Process *process) {
     double seconds;
     json_t *activity = read_activity(o, process, &seconds);
-    if (seconds > bridge_timeout(o->host) && !process_is_traced(process->pid)) {
+    if (!o->spares_hangs && seconds > bridge_timeout(o->host) && !process_is_traced(process->pid)) {
         kill(process->pid, SIGKILL);
         return as_crash(o, process, activity, "timeout");
     }
@@ -319,7 +327,8 @@ static json_t *explain_unseen(Observer *o) {
 /* A process that outlives the command is still heard. */
 bool observer_next(Observer *o, Reply *message, Diag *d) {
     o->sender = NULL;
-    while (interrupt_check(d) && !d->failure && (o->pid > 0 || o->processes.count > 0)) {
+    while (interrupt_check(d) && !d->failure &&
+           (o->pid > 0 || o->processes.count > 0 || (o->client && o->client == getppid()))) {
         await_input(o);
         if (!o->saver && (message->header = explain_unseen(o)))
             return true;

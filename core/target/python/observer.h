@@ -9,8 +9,9 @@ typedef struct CommandLine {
     const char *const *words; /* the command; or a script and its arguments */
     int word_count;
     bool is_script;
-    bool is_muted;    /* it has no input, and its output goes nowhere */
-    json_t *settings; /* borrowed; the fields of Settings in link.py */
+    bool is_tgdbs_own; /* its output is no result, and goes to standard error */
+    bool is_muted;     /* it has no input, and its output goes nowhere */
+    json_t *settings;  /* borrowed; the fields of Settings in link.py */
 } CommandLine;
 
 #define OBSERVER_UNKNOWN_DEATH "the death of its process"
@@ -19,7 +20,10 @@ typedef struct Observer Observer;
 
 bool observer_write_package(const char *folder, Diag *d); /* Python's `tgdb`, into that folder */
 
+/* With a count of 0, the first word is only a name. It starts nothing, and hears the process that
+ * has started tgdb. That must be told the observer's folder. */
 Observer *observer_start(Host *host, const CommandLine *line, Diag *d);
+const char *observer_folder(const Observer *observer);
 /* Fills a zeroed `message`. False once the program has ended, or on a failure. A process that dies
  * or hangs in a compiler's hands gives the event "crash", as one that raises there does. */
 bool observer_next(Observer *observer, Reply *message, Diag *d);

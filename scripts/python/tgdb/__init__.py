@@ -1,19 +1,66 @@
-"""Saves PyTorch programs as .tg graphs, for tgdb to debug.
+"""Checks kernels, judges compiled calls, and saves PyTorch programs as graphs for tgdb to debug.
 
 The same package is carried inside the tgdb binary, where `worker` serves it.
 """
 
+import contextlib
 import itertools
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-__all__ = ["backend", "save"]
+from .result import Result
+
+__all__ = ["Result", "assert_correct", "backend", "check", "judging", "save"]
 __version__ = "1.0.0"  # the program and every package take theirs from this line
 
 _numbers = itertools.count(1)
+
+
+def check(
+    kernel: Callable[..., Any],
+    reference: Callable[..., Any],
+    inputs: Any,
+    *,
+    assume: Iterable[str | Callable[..., Any]] = (),
+) -> Result:
+    """Looks for inputs on which `kernel` differs from `reference` by more than rounding.
+
+    `inputs` is a tuple of arguments, a dict of keywords, or one tensor, and is not changed.
+    `assume` says what the kernel may rely on, as "contiguous" or "x.shape[-1] % 16 == 0".
+    """
+    from .torch.check import regression, run, subject
+
+    def setup(role: str, _: Any) -> list[str]:
+        return regression.import_lines(kernel if role == "kernel" else reference, role)
+
+    pair = subject.Pair(kernel, reference)
+    return run.check(subject.subject_of(lambda: pair, [], inputs, setup), assume)
+
+
+def assert_correct(
+    kernel: Callable[..., Any],
+    reference: Callable[..., Any],
+    inputs: Any,
+    *,
+    assume: Iterable[str | Callable[..., Any]] = (),
+) -> Result:
+    """As `check`, but raises AssertionError unless the kernel passes."""
+    __tracebackhide__ = True  # from pytest
+    result = check(kernel, reference, inputs, assume=assume)
+    if not result:
+        raise AssertionError(result)
+    return result
+
+
+def judging() -> contextlib.AbstractContextManager[None]:
+    """Judges each compiled call in a `with` block, and raises AssertionError at the first wrong
+    one. At its end it raises that too if anything was not checked."""
+    from .live.judging import block
+
+    return block()
 
 
 def save(model: Callable[..., Any], inputs: Any, path: str | os.PathLike[str]) -> list[Path]:

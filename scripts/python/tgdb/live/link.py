@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..bridge.channel import Channel, Handler
-from . import sources
+from . import server, sources
 
 Header = dict[str, Any]
 
@@ -33,14 +33,22 @@ class Settings:
     last_call: int | None = None
     every: int = 1
     switch: str | None = None  # in a trial of bisection: Python that switches a layer off
+    is_paused: bool = False  # as it is outside `tgdb.judging()`
 
     def selects(self, call: int) -> bool:
         is_in_range = self.first_call <= call <= (self.last_call or call)
-        return is_in_range and (call - self.first_call) % self.every == 0
+        return not self.is_paused and is_in_range and (call - self.first_call) % self.every == 0
+
+
+def is_observed() -> bool:
+    """By a tgdb that has started this program. If not, the link starts one of its own."""
+    return "TGDB_OBSERVER" in os.environ
 
 
 @functools.cache
 def settings() -> Settings:
+    if not is_observed():
+        return Settings(is_paused=True)
     return Settings(**json.loads((Path(os.environ["TGDB_OBSERVER"]) / "settings.json").read_text()))
 
 
@@ -63,7 +71,8 @@ def _flush_files() -> None:
 
 class Link:
     def __init__(self) -> None:
-        home = Path(os.environ["TGDB_OBSERVER"])
+        home = Path(os.environ["TGDB_OBSERVER"]) if is_observed() else server.folder()
+        self.has_finding = False  # since the last ruling, where this process asks for those
         self.folder = home / str(os.getpid())
         self.folder.mkdir(exist_ok=True)
         self.socket = socket.socket(socket.AF_UNIX)
@@ -73,7 +82,7 @@ class Link:
         self.channel = Channel(self.socket.makefile("rwb"))
         self.lock, self.serials = threading.RLock(), itertools.count(1)
         self.activity = os.open(self.folder / "activity", os.O_WRONLY | os.O_CREAT)
-        if not faulthandler.is_enabled():
+        if is_observed() and not faulthandler.is_enabled():
             log = os.open(self.folder / "log", os.O_WRONLY | os.O_CREAT)
             faulthandler.enable(log, all_threads=False)
         greeting = {"event": "hello", "python": sys.executable, "folder": str(self.folder)}
@@ -112,14 +121,29 @@ class Link:
                 self.channel.send(header | {"lent": loan.places if loan else []})
                 serve = functools.partial(self.channel.serve, loan.handlers if loan else {})
                 answer = loan.run(serve) if loan else serve()
-            except (OSError, EOFError):
-                self.leave()
+            except BaseException as error:
+                self._break_off(error)
+            self.has_finding = answer.get("has_finding", False)
             if answer.get("saves"):
                 with self.scratch() as folder:
                     self.tell({"event": "saved"} | (save(folder) if save else {}))
             if answer.get("stops"):
                 self.leave()
             return answer
+
+    def _break_off(self, error: BaseException) -> NoReturn:
+        """A message that is cut short, as by Ctrl-C, spoils the connection. A process that has
+        started its own tgdb lives on, and gets another."""
+        has_ended = isinstance(error, (OSError, EOFError))
+        if not is_observed():
+            self.socket.shutdown(socket.SHUT_RDWR)
+            link.cache_clear()
+            server.folder.cache_clear()
+        elif has_ended:
+            self.leave()
+        if has_ended:
+            raise ConnectionError("the tgdb program has ended") from error
+        raise error
 
     def leave(self) -> NoReturn:
         _flush_files()

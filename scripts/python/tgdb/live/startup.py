@@ -6,6 +6,7 @@ It imports no framework. Each hook waits until the program imports the module th
 from __future__ import annotations
 
 import ctypes
+import functools
 import importlib
 import importlib.machinery
 import importlib.util
@@ -68,9 +69,15 @@ def _mark_as_seen() -> None:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(mark))  # so that it outlasts Python's shutdown
 
 
+@functools.cache
+def install_hooks() -> None:
+    sys.meta_path.insert(0, _finder)
+    importlib.import_module("tgdb.torch.live.hooks").install()
+
+
 def start(own_folder: str) -> None:
     if "TGDB_OBSERVER" in os.environ:
         _mark_as_seen()
-        sys.meta_path.insert(0, _finder)
-        importlib.import_module("tgdb.torch.live.hooks").install()
+        if not importlib.import_module("tgdb.live.link").settings().is_paused:
+            install_hooks()
     _run_hidden_sitecustomize(own_folder)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ...errors import UnavailableError
+from ...live import judging
 from ...live.link import link
 from .. import subclasses
 from ..read.capture import Capture
@@ -127,6 +128,7 @@ class _Pass:
             forward.call.tell_unchecked("the backward pass", error)
         else:
             forward.tell(recording, self.launches, capture)
+            judging.raise_finding()
 
     def blame(self, error: Exception) -> None:
         """An error counts unless the uncompiled backward pass would have one too."""

@@ -8,19 +8,20 @@ import dataclasses
 import functools
 import inspect
 import os
+import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 
-from ...live import sources
+from ...live import judging, sources
 from ...live.link import link, settings
 from .context import Call, Mode, current, having
 from .crashes import tell_crash
 from .tracer import TracerCheck, run_eagerly
 
-__all__ = ["as_a_call", "is_pytorchs_own", "observed_function", "run_eagerly"]
+__all__ = ["as_a_call", "is_pytorchs_own", "observed_function", "observing", "run_eagerly"]
 
 # PyTorch runs torch.cond and its kin eagerly by compiling them.
 _OWN_ENDS = ("torch._higher_order_ops", "torch.nn.attention")
@@ -105,6 +106,7 @@ def _observe(function: Any, compiled: Any, args: Sequence[Any], keywords: dict[s
             check.tell_of_shared_error()
         raise
     check.tell(result)
+    judging.raise_finding()
     return result
 
 
@@ -113,8 +115,20 @@ def observed_function(original: Callable[..., Any], context: Any, function: Any)
     is_compiled = getattr(context, "callback", None) and not getattr(context, "export", False)
     if not is_compiled or not inspect.isfunction(compiled):  # a module's comes through here later
         return compiled
-    plain = compiled._torchdynamo_orig_callable  # type: ignore[attr-defined]
-    is_own = str(getattr(_as_written(plain), "__module__", "")).startswith(_OWN_ENDS)
+    return observing(compiled)
+
+
+def _is_pytorchs_helper(function: Any) -> bool:
+    """A public function, such as flex_attention, is one that the user has compiled."""
+    module, name = str(getattr(function, "__module__", "")), getattr(function, "__name__", "_")
+    is_public = name[0] != "_" and hasattr(sys.modules.get(module), name)
+    return module.startswith(_OWN_ENDS) and not (is_public and inspect.isfunction(function))
+
+
+def observing(compiled: Any) -> Any:
+    """Of the function that Dynamo has put around the user's."""
+    plain = compiled._torchdynamo_orig_callable
+    is_own = _is_pytorchs_helper(_as_written(plain))
 
     @functools.wraps(compiled)
     def observed(*args: Any, **keywords: Any) -> Any:

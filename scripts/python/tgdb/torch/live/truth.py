@@ -37,7 +37,7 @@ class _Example:
     is_cuda: bool
 
 
-def _with_plain_examples() -> contextlib.AbstractContextManager[Any]:
+def with_plain_examples() -> contextlib.AbstractContextManager[Any]:
     """make_fx would spend most of its time on a fake tensor for each real one."""
     original, thread = proxy_tensor.extract_val, threading.get_ident()
 
@@ -76,7 +76,7 @@ def trace_of(capture: Capture) -> Any:
     with contextlib.ExitStack() as stack:
         for device, dtype in capture.autocast.items() if lasts and capture.gradients else []:
             stack.enter_context(torch.autocast(device, dtype))
-        stack.enter_context(_with_plain_examples())
+        stack.enter_context(with_plain_examples())
         stack.enter_context(rehearsing())
         return traced(capture)
 
