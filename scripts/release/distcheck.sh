@@ -27,9 +27,12 @@ build() {
     make --silent BUILD=build DESTDIR= PACKAGE_FOLDER="$scratch/packages" "$@" >"$scratch/log"
 }
 
+# Into a new virtual environment, which borrows PyTorch and pytest.
 pip_install() {
-    "$TGDB_PYTHON" -m pip install --quiet --disable-pip-version-check --root-user-action ignore \
-        --no-deps --target "$1" "$2"
+    "$TGDB_PYTHON" -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check "$2"
+    packages='import site; print(site.getsitepackages()[0])'
+    "$TGDB_PYTHON" -c "$packages" >"$("$1/bin/python" -c "$packages")/borrowed.pth"
 }
 
 check_program() (
@@ -50,13 +53,20 @@ check_program() (
 
 check_python_package() (
     cd "$(mktemp -d -p "$scratch")"
-    shows 0 "$1/tgdb" env PYTHONPATH="$1" "$TGDB_PYTHON" -c '
+    unset TGDB_PYTHON
+    PATH=$1/bin:$path
+    ! ldd "$1"/lib/python*/site-packages/tgdb/bin/tgdb | grep -v "$1" |
+        grep -Ev 'ld-linux|linux-vdso|lib(c|m|dl|pthread|rt)\.so' || fail "the program needs those"
+    shows 0 "$1/lib" python -c '
 import tgdb, torch
 tgdb.save(lambda x: x.relu().sum(), torch.ones(3), "saved.tg")
 torch.compile(lambda x: x * 2, backend="tgdb")(torch.ones(3))
 print(tgdb.__file__)'
-    shows 0 "= 3.0" "$scratch/from-git/bin/tgdb" run saved.tg --on cpu
-    shows 0 "exact" "$scratch/from-git/bin/tgdb" diff tgdb_graphs/graph1.tg --on cpu
+    shows 0 "= 3.0" tgdb run saved.tg --on cpu
+    shows 0 "exact" tgdb diff tgdb_graphs/graph1.tg --on cpu
+    shows 1 "guilty:" tgdb diagnose "$scratch/from-git/share/tgdb/examples/buckets.py"
+    shows 0 "is right" tgdb check "$scratch/check/reference.py" "$scratch/check/candidate.py"
+    shows 1 "findings: 1" python -m pytest --tgdb "$scratch/check/suite.py"
 )
 
 is_checkout || fail "this needs a git checkout"
@@ -65,12 +75,13 @@ is_checkout || fail "this needs a git checkout"
 for tool in lintian gdb; do
     command -v $tool >/dev/null || fail "this needs $tool"
 done
-"$TGDB_PYTHON" -c 'import torch' || fail "TGDB_PYTHON must have PyTorch"
+"$TGDB_PYTHON" -c 'import torch, pytest' || fail "TGDB_PYTHON must have PyTorch and pytest"
 
 step "building from a git URL"
 git clone --quiet "file://$PWD" "$scratch/clone"
 cd "$scratch"
 cp -R clone/tests/releases releases
+cp -R clone/tests/python/torch/check/inputs check
 build -C clone install dist PREFIX="$scratch/from-git"
 pip_install "$scratch/site-git" "git+file://$scratch/clone#subdirectory=scripts/python"
 rm -rf clone

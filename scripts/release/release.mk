@@ -24,7 +24,7 @@ deb: $(PROGRAM)
 	@scripts/release/deb.sh $(VERSION) "$(PACKAGE_FOLDER)" "$(PROGRAM)"
 
 wheel:
-	@scripts/release/wheel.sh "$(PACKAGE_FOLDER)"
+	@scripts/release/wheel.sh "$(PACKAGE_FOLDER)" $(if $(filter command,$(origin PROGRAM)),"$(abspath $(PROGRAM))")
 
 # Needs PyTorch and root: it installs the Debian package, and removes it again.
 distcheck:
