@@ -25,6 +25,7 @@ ROOT = Path(__file__).resolve().parents[2]
 GIVEN_PROGRAM = os.environ.get("TGDB_PROGRAM")
 MACHINE = platform.machine()
 GLIBC = "2.28"
+TERMINALS = ("xterm", "screen", "tmux", "rxvt", "vt100", "vt220", "linux", "alacritty", "dumb")
 LIBRARIES = ["lua 5.4.*", "libedit", "jansson", "icu", "xxhash", "libopenblas * *pthreads*"]
 
 
@@ -85,6 +86,14 @@ def pack_libraries(names: set[str], packages: list[Any], prefix: Path, folder: P
                     shutil.copy(text, notices)
 
 
+def pack_terminals(prefix: Path, folder: Path) -> None:
+    """This ncurses cannot read the system's descriptions, whose folders have other names."""
+    for path in prefix.glob("share/terminfo/*/*"):
+        if path.name.startswith(TERMINALS) and path.is_file():
+            (folder / path.parent.name).mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, folder / path.parent.name)
+
+
 class BuildWithProgram(build_py):  # type: ignore[misc]
     def run(self) -> None:
         package = Path(self.build_lib, "tgdb")
@@ -100,6 +109,7 @@ class BuildWithProgram(build_py):  # type: ignore[misc]
             program = compile_program(prefix, prefix.parent / "build")
             shutil.copy(program, package / "bin")
             pack_libraries(libraries_of(program, prefix), packages, prefix, package / "lib")
+            pack_terminals(prefix, package / "terminfo")
 
 
 class WheelForAnyPython(bdist_wheel):  # type: ignore[misc]

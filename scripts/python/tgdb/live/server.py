@@ -13,7 +13,6 @@ from pathlib import Path
 from .. import __version__
 from ..errors import UnavailableError
 
-_TERMINFO = "/etc/terminfo:/lib/terminfo:/usr/share/terminfo"
 _running: list[subprocess.Popen[bytes]] = []  # each ends when its last connection does
 
 
@@ -51,7 +50,8 @@ def folder() -> Path:
 
 def become_program() -> None:
     """The `tgdb` command of a wheel."""
-    os.environ.setdefault("TERMINFO_DIRS", _TERMINFO)  # the packed ncurses knows no such folder
+    terminals = packaged_program().parents[1] / "terminfo"
+    os.environ["TERMINFO_DIRS"] = f"{os.environ.get('TERMINFO_DIRS', '')}:{terminals}"
     for number in signal.SIGPIPE, signal.SIGXFSZ:  # which Python ignores
         signal.signal(number, signal.SIG_DFL)
     os.execve(packaged_program(), sys.argv, environment())

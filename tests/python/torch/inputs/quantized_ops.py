@@ -123,6 +123,7 @@ calls = {
     bits: (x[:8, :32] * 1,),
 }
 if is_gpu:
+    del calls[quantization]  # PyTorch cannot compile its choose_qparams there
     calls[block_products] = x, w, scales(4, 128), scales(4, 256), scales(2, 4)
     calls[scaled_grouped_products] = tokens, experts, ends, scales(96), scales(4, 48), scales(128)
 for function, inputs in calls.items():

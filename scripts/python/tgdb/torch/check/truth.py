@@ -20,6 +20,7 @@ from ..read.writer import Writer, traced
 from . import allowance
 
 _TF32 = settings.product_error(["tf32"])
+_MOST_FOR_HOST = 1 << 24  # elements
 
 
 class _Lending:
@@ -42,6 +43,12 @@ class _Writer(Writer):
             return super()._call(node, value)
         args = [self.results[node.args[0]], *map(float, node.args[1:])]
         return self.builder.add(Call([Name(node.name)], "tg.may_err", args))[0]
+
+
+def _where_quickest(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    """The reference works where its tensors lie, and takes seconds to get ready on a GPU."""
+    is_small = sum(x.numel() for x in tensors) <= _MOST_FOR_HOST
+    return [x.cpu() for x in tensors] if is_small else tensors
 
 
 def _is_random(node: Any) -> bool:
@@ -94,7 +101,7 @@ class Truth:
             header: Header = {"event": "trial", "graph": str(folder / "graph.tg")}
             header |= {"first_of_graph": len(results), "product_error": product_error}
             header["tensors"] = [{"output": place} for place in range(len(results))]
-            answer = link().tell(header, lend([*results, *self.data]))
+            answer = link().tell(header, lend(_where_quickest([*results, *self.data])))
         if "error" in answer:
             raise UnavailableError(answer["error"])
         return dict(answer["trial"])

@@ -82,9 +82,15 @@ class _Showing(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         return value
 
 
+def _calling_regions() -> contextlib.AbstractContextManager[Any]:
+    """In PyTorch 2.11, a nested compile region with gradients runs only on fake tensors."""
+    kind = type(torch.ops.higher_order.invoke_subgraph)
+    return mock.patch.object(kind, "__call__", lambda _, region, name, *inputs: region(*inputs))
+
+
 def run_eagerly(module: Any, inputs: Sequence[Any]) -> Any:
     try:
-        with _casting_anew():
+        with _casting_anew(), _calling_regions():
             return module(*inputs) if current.shown is None else _Showing(module).run(*inputs)
     except Exception:
         current.has_graph_raised = True

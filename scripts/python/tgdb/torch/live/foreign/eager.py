@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -175,9 +175,17 @@ class _Evaluation:
             return [None] * (count + len(written))
         return [*call.results, *(call.written.get(k, call.operands[k]) for k in written)]
 
+    def _taken_over(self, call: KernelCall) -> Iterator[tuple[Any, torch.Tensor, Buffer]]:
+        """What a kernel only writes to may hold anything before. If it does read that, eager's own
+        contents make the results differ."""
+        for place, (node, own, real) in enumerate(zip(self.nodes, self.operands, call.operands)):
+            is_target = place in call.written and place not in self.empty
+            if not is_target or distance(own, real.tensor) < _SAME_OPERAND:
+                yield node, own, real
+
     def run(self, call: KernelCall | None, is_judged: bool) -> tuple[Any, Outcome]:
         got = []
-        for node, own, real in zip(self.nodes, self.operands, call.operands if call else []):
+        for node, own, real in self._taken_over(call) if call else []:
             is_same = same_bits(own, real.tensor.reshape(own.shape))
             got += [] if is_same and node.op == "placeholder" else [(node, real)]
             if not is_same:
