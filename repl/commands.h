@@ -79,6 +79,9 @@ static inline void answer(Invocation *call, json_t *found) { /* for tg.ask; rele
 }
 /* A source node of the loaded graph, by a value's name or as KERNEL:LINE. NULL after a failure. */
 const Node *node_named(Invocation *call, const char *word);
+/* By its name, its number or a node; without a name, that of a program's stop. NULL after a
+ * failure. */
+const StageKernel *kernel_named(Invocation *call, const Stages *stages, const char *name);
 bool expect_words(Invocation *call, int least, int most);
 
 Handler defined_command; /* runs one that a script has added */

@@ -70,6 +70,9 @@ static void run_init_files(Session *session) {
 /* A word that names no file, and looks like none, is a misspelt command. */
 static bool load_first_graph(Session *session, const Options *options, Diag *d) {
     const char *path = options->words.count ? options->words.items[0] : NULL;
+    session->live.flags = options->command.count ? options : NULL;
+    if (path && options->command.count && file_exists(path))
+        return diag_fail(d, "--args takes the place of a graph, so there is no use for %s", path);
     if (path && !file_exists(path) && !strpbrk(path, "./") && !str_equal(path, "-"))
         return command_find(path, IN_SHELL, d) != NULL;
     if (options->words.count > 1)

@@ -34,6 +34,8 @@ void session_init(Session *session) {
 }
 
 void session_close(Session *session) {
+    live_end(session);
+    json_decref(session->live.functions);
     breakpoints_free(&session->breakpoints);
     snapshots_free(&session->snapshots);
     stepper_reset(&session->stepper);
@@ -168,8 +170,11 @@ void session_note_default(Session *session, const char *on, const Target *target
 }
 
 bool session_needs_graph(const Session *session, Diag *d) {
-    return session->graph ? graph_check_data(session->graph, d)
-                          : diag_fail(d, "no graph is loaded; use `load FILE`");
+    if (session->graph)
+        return graph_check_data(session->graph, d);
+    return diag_fail(d, live_is_stopped(session) ? "no graph holds this failure"
+                        : session->live.flags ? "the program has not stopped at a call; use `run`"
+                                              : "no graph is loaded; use `load FILE`");
 }
 
 bool session_target(const Session *session, const Graph *graph, const char *name,

@@ -5,6 +5,7 @@
 #include "judge/verdict.h"
 #include "lua/script.h"
 #include "repl/commands/breakpoints.h"
+#include "repl/live.h"
 #include "repl/options.h"
 #include "step/snapshot.h"
 #include "step/stepper.h"
@@ -23,6 +24,7 @@ typedef struct Session {
     Map notes;         /* those that have been shown */
     bool has_target;   /* chosen by the user; else the graph's own or a default serves */
     Target target;
+    Live live;
     Stepper stepper;
     Breakpoints breakpoints;
     Snapshots snapshots;

@@ -70,6 +70,14 @@ static bool find_command(Invocation *call, Subject *subject, const char *path) {
     return check_output(call, subject, NULL);
 }
 
+/* With another target, or a test of the user's, a stopped call is a graph like any other. */
+static bool means_program(const Invocation *call, const Subject *subject) {
+    const Session *session = call->session;
+    const Options *options = call->options;
+    return call->command->flags & RUNS_PROGRAMS && session->live.flags && !options->test &&
+           !options->script && (live_is_stopped(session) ? !subject->on : !session->graph);
+}
+
 static bool find_subject(Invocation *call, Subject *subject) {
     Session *session = call->session;
     const Options *options = call->options;
@@ -78,6 +86,11 @@ static bool find_subject(Invocation *call, Subject *subject) {
     const char *path = read_words(call, subject);
     if (options->command.count)
         return !call->diag->failure && find_command(call, subject, path);
+    if (!path && !call->diag->failure && means_program(call, subject)) {
+        subject->program = live_command(session);
+        subject->is_stop = live_is_stopped(session);
+        return check_output(call, subject, NULL);
+    }
     if (call->diag->failure || (!path && !(call->text ? session_needs_graph(session, call->diag)
                                                       : expect_words(call, 1, 1))))
         return false;
@@ -95,7 +108,7 @@ static bool find_subject(Invocation *call, Subject *subject) {
                            &subject->loaded, call->diag);
     VEC_PUSH(&subject->loaded.arena, subject->loaded.graphs,
              (LoadedGraph){graph_share(session->graph), session->graph->path, 1});
-    return true;
+    return !live_is_stopped(session) || graph_keep_data(session->graph, INT64_MAX, call->diag);
 }
 
 bool with_subject(Invocation *call, bool (*act)(Invocation *call, const Subject *subject)) {

@@ -2,14 +2,16 @@
 
 #include "base/map.h"
 #include "io/formats.h"
+#include "io/message.h"
 #include "ir/analysis.h"
 #include "ir/control.h"
 #include "judge/black_box.h"
 #include "judge/json.h"
 #include "target/python/bridge.h"
+#include <stdlib.h>
 #include <string.h>
 
-typedef struct Watch {
+struct Watch {
     Arena arena;
     Host *host;
     const ProgramOptions *options;
@@ -17,11 +19,12 @@ typedef struct Watch {
     Observer *observer;
     Map numbers; /* of the cases, by their keys */
     int number_count;
-    Case *saving;      /* the finding whose repro the program is saving, or NULL */
+    Reply message;     /* the last one, whose sender waits */
+    json_t *functions; /* by key, for the prompt */
     json_t *answer;    /* what else the program is to be told of its last message */
     const char *error; /* that ended a script, or NULL */
-    bool has_named_compiler, has_finding;
-} Watch;
+    bool has_named_compiler, has_finding, has_new_case;
+};
 
 bool program_is_script(const char *path) {
     Text text = {0};
@@ -32,25 +35,8 @@ bool program_is_script(const char *path) {
     return is_script;
 }
 
-/* Its data stays mapped after the program has removed the files. */
-static Graph *load_sent_graph(Watch *w, const Reply *message, const char *key,
-                              const LoadOptions *options, Diag *d) {
-    const char *path = reply_text(message, key);
-    return path ? load_scratch_graph(w->host, path, w->options->command.words[0], options, d)
-                : NULL;
-}
-
-/* The data of a call's graph is the message's last tensors. */
 static Graph *load_called_graph(Watch *w, const Reply *message, Diag *d) {
-    int first = (int)json_integer_at(message->header, "first_of_graph");
-    LoadOptions options = {.lent = message->tensors + first, .lent_count = message->count - first};
-    ScopedArena arena = {0};
-    const json_t *ways = json_object_get(message->header, "path");
-    int *path = ARENA_NEW(&arena, int, json_array_size(ways));
-    for (options.path = path; options.path_length < (int)json_array_size(ways);
-         options.path_length++)
-        *path++ = (int)json_integer_value(json_array_get(ways, (size_t)options.path_length));
-    return message->tensors ? load_sent_graph(w, message, "graph", &options, d) : NULL;
+    return message_graph(w->host, message, w->options->command.words[0], d);
 }
 
 /* All the calls of one graph in one phase share a number. */
@@ -87,23 +73,47 @@ static Case *case_for(Watch *w, const Reply *message, Graph *graph, Arena *arena
 }
 
 /* A repro needs all of a graph's data, and a listing of it only the small tensors. */
-static void keep_data(const Watch *w, const Case *one, bool is_finding) {
+static void keep_data(const Watch *w, const Case *one, bool needs_all) {
     enum { SMALL = 16 };
     Diag d = {0};
-    bool needs_all = one == w->saving || one->diff.verdict == CRASH;
-    if (one->graph && (is_finding || w->options->saves) &&
-        !graph_keep_data(one->graph, needs_all ? INT64_MAX : SMALL, &d))
+    if (one->graph && !graph_keep_data(one->graph, needs_all ? INT64_MAX : SMALL, &d))
         host_note(w->host, "the inputs of %s cannot be kept: %s", one->label, d.message);
+}
+
+/* Its data stays mapped after the program has removed the files. */
+static Graph *load_saved_graph(const Watch *w, const Case *one, const char *key) {
+    const char *path = json_text_at(one->saved, key);
+    return path ? load_scratch_graph(w->host, path, w->options->command.words[0], &(LoadOptions){0},
+                                     &(Diag){0})
+                : NULL;
+}
+
+static void save_for_repro(const Watch *w, Case *one) {
+    one->saved = observer_ask(w->observer, "save", &(Diag){0});
+    one->forward = load_saved_graph(w, one, "forward");
+    one->replay = load_saved_graph(w, one, "graph");
 }
 
 static void add_case(Watch *w, Case *one) {
     bool is_finding = verdict_status(one->diff.verdict, w->ruling->is_strict) == STATUS_FINDING;
+    w->has_new_case = true;
+    json_object_update_new(w->answer,
+                           json_pack("{s:s, s:s?}", "verdict", verdict_names[one->diff.verdict],
+                                     "node", diff_node_name(&one->diff)));
+    if (w->options->hear_case)
+        w->options->hear_case(one, w->options->context);
+    if (json_flag_at(one->message, "is_repeat") && !w->options->counts_repeats) {
+        case_free(one);
+        return;
+    }
     w->has_finding |= is_finding;
     if (!ruling_add(w->ruling, one))
         return;
-    if (is_finding && w->options->saves && one == w->ruling->worst)
-        w->saving = one;
-    keep_data(w, one, is_finding);
+    bool saves = is_finding && w->options->saves && one == w->ruling->worst;
+    if (is_finding || w->options->saves)
+        keep_data(w, one, saves || one->diff.verdict == CRASH);
+    if (saves)
+        save_for_repro(w, one);
 }
 
 static void set_verdict(Case *one, Verdict verdict) {
@@ -133,85 +143,8 @@ static void hear_crash(Watch *w, const Reply *message, Arena *arena) {
     one->diff.crash.is_exception = !json_flag_at(message->header, "has_died");
     one->diff.kernel = *run.crash.kernel ? mem_strdup(run.crash.kernel) : NULL;
     add_case(w, one);
-    w->saving = json_flag_at(message->header, "has_died") ? NULL : w->saving;
     graph_release(graph);
     graph_release(none);
-}
-
-/* A recording holds the whole storage of an input that has changed. */
-static Tensor *with_new_contents(const Value *input, const Tensor *before, const Tensor *contents,
-                                 Diag *d) {
-    if (!tensor_fetch(before, d) || !tensor_fetch(contents, d))
-        return NULL;
-    Tensor *storage = tensor_new(before->dtype, before->rank, before->shape, d);
-    Layout layout = value_layout(input);
-    if (storage) {
-        memcpy(storage->bytes, before->bytes, tensor_byte_count(before));
-        tensor_scatter(storage, &layout, contents);
-    }
-    return storage;
-}
-
-/* The program lends that storage itself where it can, and else the elements of the input. */
-static bool add_final(Recording *run, const json_t *label, Tensor *now, Diag *d) {
-    const Value *input = graph_find(run->graph, json_text_at(label, "input"));
-    bool is_whole = json_flag_at(label, "is_whole");
-    if (!input || !tensor_has_type_of(now, is_whole ? input->root : input))
-        return diag_fail_as(d, FAIL_UNAVAILABLE, "the call changes the shape of an input");
-    Tensor **final = &run->finals[input->root->id], *old = *final;
-    *final = is_whole ? tensor_share(now)
-                      : with_new_contents(input, old ? old : input->root->node->input->data.tensor,
-                                          now, d);
-    if (!old && !run->stray.has_happened)
-        run->stray = (StrayWrite){true, input->root->id, -1};
-    tensor_release(old);
-    return *final != NULL;
-}
-
-static bool add_finals(const Reply *message, int first, Recording *run, Diag *d) {
-    const Graph *graph = run->graph;
-    const bool *is_mutated = graph_mutated_inputs(graph, &run->arena);
-    for (int id = 0; id < graph->values.count; id++)
-        if (is_mutated[id] && !run->omits_finals)
-            run->finals[id] = tensor_share(graph->values.items[id]->node->input->data.tensor);
-    size_t place;
-    json_t *label;
-    json_array_foreach(json_object_get(message->header, "changed"), place, label) {
-        if (!add_final(run, label, message->tensors[first + (int)place], d))
-            return false;
-    }
-    return true;
-}
-
-/* The program knows its values by name, and a recording knows them by id. */
-static void number_labels(const Reply *message, const Graph *graph) {
-    Arena arena = {0};
-    Map values = {0};
-    VEC_EACH(value, graph->values)
-        if ((*value)->name)
-            map_put(&values, &arena, (*value)->name, *value);
-    size_t place;
-    json_t *label;
-    json_array_foreach(json_object_get(message->header, "tensors"), place, label) {
-        const char *name = json_text_at(label, "value"), *owner = json_text_at(label, "owner");
-        const Value *value = name || owner ? map_get(&values, name ? name : owner) : NULL;
-        if (value)
-            json_object_set_new(label, name ? "value" : "owner",
-                                json_integer(name ? value->id : value->root->id));
-    }
-    arena_release(&arena);
-}
-
-static bool read_recording(const Reply *message, Graph *graph, Recording *run, Diag *d) {
-    Reply labelled = *message;
-    labelled.count = (int)json_array_size(json_object_get(message->header, "tensors"));
-    number_labels(message, graph);
-    if (!reply_to_recording(&labelled, graph, run, d))
-        return false;
-    run->graph = graph;
-    run->is_live = true;
-    run->omits_finals = !json_is_array(json_object_get(message->header, "changed"));
-    return add_finals(message, labelled.count, run, d);
 }
 
 static const char *users_line(const Reply *message, const Node *node) {
@@ -243,13 +176,14 @@ static bool judge_recording_of(Watch *w, const Reply *message, Case *one, Diag *
                        (w->options->saves && graph_is_large(one->graph));
     options.skips_localising |= comes_again && options.runs <= 1;
     bool *is_left = ARENA_NEW(&arena, bool, one->graph->values.count);
-    bool ok = read_recording(message, one->graph, &run, d);
+    bool ok = message_recording(message, one->graph, &run, d);
     run.is_left_shown = is_left;
     run.uses_gpu_libraries = target_uses_gpu_libraries(&options.on);
     ok = ok && diff_targets(w->host, one->graph, &options, &one->diff, d);
     recording_free(&run);
-    if (ok)
-        json_object_set_new(w->answer, "dropped", dropped_guesses(message, one->graph, is_left));
+    json_auto_t *dropped = ok ? dropped_guesses(message, one->graph, is_left) : json_array();
+    json_object_set(w->answer, "dropped", dropped);
+    json_object_set(message->header, "dropped", dropped);
     return ok;
 }
 
@@ -295,8 +229,10 @@ static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d
             one->diff.nonfinite ? users_line(message, one->diff.nonfinite->node) : NULL;
         one->nonfinite_source = one->nonfinite_source ? one->nonfinite_source : one->site.source;
         one->site.source = line ? line : one->site.source;
-        w->ruling->checked.kernels +=
-            one->diff.verdict == UNSURE ? 0 : (int)json_integer_at(message->header, "kernels");
+        bool is_repeat = json_flag_at(message->header, "is_repeat") && !w->options->counts_repeats;
+        w->ruling->checked.kernels += one->diff.verdict == UNSURE || is_repeat
+                                          ? 0
+                                          : (int)json_integer_at(message->header, "kernels");
         add_case(w, one);
     } else {
         if (own.failure > FAIL_UNAVAILABLE)
@@ -312,7 +248,7 @@ static void hear_trial(Watch *w, const Reply *message, Diag *d) {
     Diag own = {0};
     Graph *graph = load_called_graph(w, message, &own);
     Recording run = {0};
-    json_t *found = graph && read_recording(message, graph, &run, &own)
+    json_t *found = graph && message_recording(message, graph, &run, &own)
                         ? black_box_judge(w->host, &run, &own)
                         : NULL;
     json_object_set_new(w->answer, found ? "trial" : "error",
@@ -341,9 +277,7 @@ static void hear_greeting(Watch *w, const Reply *message) {
 
 static void hear(Watch *w, const Reply *message, Diag *d) {
     Arena arena = {0};
-    Case *saving = w->saving;
     const char *event = reply_text(message, "event");
-    w->saving = NULL;
     if (str_equal(event, "hello")) {
         hear_greeting(w, message);
     } else if (str_equal(event, "kernels")) {
@@ -366,10 +300,9 @@ static void hear(Watch *w, const Reply *message, Diag *d) {
         hear_mismatch(w, message, &arena);
     } else if (str_equal(event, "crash")) {
         hear_crash(w, message, &arena);
-    } else if (str_equal(event, "saved") && saving) {
-        saving->saved = json_incref(message->header);
-        saving->forward = load_sent_graph(w, message, "forward", &(LoadOptions){0}, &(Diag){0});
-        saving->replay = load_sent_graph(w, message, "graph", &(LoadOptions){0}, &(Diag){0});
+    } else if (str_equal(event, "function")) {
+        json_object_set(w->functions, reply_text(message, "key"),
+                        json_object_get(message->header, "row"));
     }
     arena_release(&arena);
 }
@@ -380,7 +313,8 @@ static bool fail_for_no_call(const Watch *w, const char *ending, Diag *d) {
         return diag_fail(
             d, "%s %s, before any compiled function had run. Make it work without tgdb first", name,
             ending);
-    if (json_object_size(w->options->command.settings))
+    const json_t *settings = w->options->command.settings;
+    if (json_object_get(settings, "every") || json_object_get(settings, "first_call"))
         return diag_fail(d, "%s makes none of the calls that --calls and --every ask for", name);
     return diag_fail(d,
                      "%s never compiles anything. It must pass a function or a module to "
@@ -395,7 +329,8 @@ static bool judge_ending(Watch *w, Diag *d) {
                          : how    ? arena_printf(&w->arena, "ends with %s", how)
                                   : NULL;
     const Target *on = &w->options->diff.on;
-    if (w->ruling->checked.calls == 0 && (ending || w->ruling->unchecked.count == 0))
+    if (w->ruling->checked.calls == 0 && !w->options->may_compile_nothing &&
+        (ending || w->ruling->unchecked.count == 0))
         return fail_for_no_call(w, ending, d);
     if (ending)
         ruling_add_unchecked(w->ruling, "the rest of the program",
@@ -406,30 +341,98 @@ static bool judge_ending(Watch *w, Diag *d) {
     return true;
 }
 
-bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Diag *d) {
-    Watch w = {.host = host, .options = options, .ruling = ruling, .answer = json_object()};
+Watch *watch_start(Host *host, const ProgramOptions *options, Ruling *ruling, Diag *d) {
+    Watch *w = mem_alloc(sizeof *w);
+    *w = (Watch){.host = host, .options = options, .ruling = ruling};
+    w->answer = json_object();
+    w->functions = json_object();
     ruling->is_of_program = true;
-    w.observer = observer_start(host, &options->command, d);
-    if (w.observer && options->command.is_script)
-        prepare_replay(&w);
-    bool stops = false;
-    for (Reply message = {0}; w.observer && !stops && observer_next(w.observer, &message, d);
-         reply_free(&message)) {
+    if (!(w->observer = observer_start(host, &options->command, d))) {
+        watch_close(w);
+        return NULL;
+    }
+    if (options->command.is_script)
+        prepare_replay(w);
+    return w;
+}
+
+static void answer_sender(Watch *w, bool stops) {
+    observer_answer(w->observer, stops, w->answer);
+    json_object_clear(w->answer);
+    reply_free(&w->message);
+    w->message = (Reply){0};
+}
+
+static bool next_message(Watch *w, Diag *d) {
+    answer_sender(w, false);
+    w->has_new_case = false;
+    return observer_next(w->observer, &w->message, d);
+}
+
+bool watch_next_case(Watch *w, Diag *d) {
+    const ProgramOptions *options = w->options;
+    while (!d->failure && next_message(w, d)) {
         if (options->show_progress)
-            options->show_progress(ruling);
-        hear(&w, &message, d);
+            options->show_progress(w->ruling);
+        hear(w, &w->message, d);
         if (options->show_progress)
             options->show_progress(NULL);
-        stops = d->failure || (w.has_finding && !w.saving && !options->keeps_going);
-        stops |= options->most_calls && ruling->checked.calls > options->most_calls;
-        observer_answer(w.observer, w.saving != NULL && !stops, stops, w.answer);
-        json_object_clear(w.answer);
+        if (options->most_calls && w->ruling->checked.calls > options->most_calls)
+            return false;
+        if (w->has_new_case)
+            return !d->failure;
     }
-    bool ok = !d->failure && (stops || judge_ending(&w, d));
-    observer_close(w.observer);
-    json_decref(w.answer);
-    arena_release(&w.arena);
-    return ok;
+    if (!d->failure)
+        judge_ending(w, d);
+    return false;
+}
+
+const Reply *watch_message(const Watch *w) {
+    return &w->message;
+}
+
+const json_t *watch_functions(const Watch *w) {
+    return w->functions;
+}
+
+json_t *watch_ask(Watch *w, const char *verb, Diag *d) {
+    return observer_ask(w->observer, verb, d);
+}
+
+void watch_tell(Watch *w, const char *key, json_t *value) {
+    json_object_set_new(w->answer, key, value);
+}
+
+bool watch_judge_again(const Watch *w, const ProgramOptions *options, Ruling *ruling, Diag *d) {
+    Watch again = {.host = w->host, .options = options, .ruling = ruling, .observer = w->observer};
+    again.answer = json_object();
+    ruling->is_of_program = true;
+    ruling->checked.functions = ruling->checked.calls = 1;
+    ruling->process = json_incref(w->ruling->process);
+    hear(&again, &w->message, d);
+    json_decref(again.answer);
+    arena_release(&again.arena);
+    return !d->failure;
+}
+
+void watch_close(Watch *w) {
+    if (!w)
+        return;
+    if (w->observer)
+        answer_sender(w, true);
+    observer_close(w->observer);
+    json_decref(w->answer);
+    json_decref(w->functions);
+    arena_release(&w->arena);
+    free(w);
+}
+
+bool program_judge(Host *host, const ProgramOptions *options, Ruling *ruling, Diag *d) {
+    Watch *w = watch_start(host, options, ruling, d);
+    while (w && watch_next_case(w, d) && (options->keeps_going || !w->has_finding))
+        continue;
+    watch_close(w);
+    return !d->failure;
 }
 
 static void hand_over_ruling(Watch *w, const Service *service) {
@@ -444,29 +447,23 @@ static void hand_over_ruling(Watch *w, const Service *service) {
 }
 
 bool program_serve(Host *host, const ProgramOptions *options, Service *service, Diag *d) {
-    Ruling ruling = {.is_of_program = true};
-    Watch w = {.host = host, .options = options, .ruling = &ruling, .answer = json_object()};
-    w.observer = observer_start(host, &options->command, d);
-    if (w.observer && service->announce)
-        service->announce(observer_folder(w.observer));
-    for (Reply message = {0}; w.observer && observer_next(w.observer, &message, d);
-         reply_free(&message)) {
-        const char *event = reply_text(&message, "event");
+    Ruling ruling = {0};
+    Watch *w = watch_start(host, options, &ruling, d);
+    if (w && service->announce)
+        service->announce(observer_folder(w->observer));
+    while (w && next_message(w, d)) {
+        const char *event = reply_text(&w->message, "event");
         if (str_equal(event, "ruling"))
-            hand_over_ruling(&w, service);
+            hand_over_ruling(w, service);
         else if (str_equal(event, "result") && !service->result)
-            service->result = json_incref(message.header);
+            service->result = json_incref(w->message.header);
         else
-            hear(&w, &message, d);
-        json_object_set_new(w.answer, "has_finding", json_boolean(w.has_finding));
-        observer_answer(w.observer, false, false, w.answer);
-        json_object_clear(w.answer);
+            hear(w, &w->message, d);
+        watch_tell(w, "has_finding", json_boolean(w->has_finding));
     }
-    if (w.has_finding)
+    if (w && w->has_finding)
         service->display(&service->untold, &ruling);
-    observer_close(w.observer);
-    json_decref(w.answer);
-    arena_release(&w.arena);
+    watch_close(w);
     ruling_free(&ruling);
     return !d->failure;
 }

@@ -13,7 +13,8 @@ Graph *graph_new(void) {
 }
 
 Graph *graph_share(Graph *graph) {
-    graph->references++;
+    if (graph)
+        graph->references++;
     return graph;
 }
 

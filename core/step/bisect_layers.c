@@ -70,7 +70,7 @@ static bool has_alibi(Search *s, const Layer *suspect, Switch cure, Diag *d) {
 static Switch descend(Search *s, Diag *d) {
     Switch best = {0}, cure;
     VEC_EACH(layer, s->layers)
-        if (str_equal(layer->parent, best.layer) && !d->failure &&
+        if (str_equal(layer->parent, best.layer) && !d->failure && !layer->is_local &&
             (s->b->try_program || !layer->is_only_for_programs) && find_cure(s, layer, &cure, d) &&
             !has_alibi(s, layer, cure, d)) {
             best = cure;
@@ -117,21 +117,40 @@ static void note_other_cures(Search *s, Switch cure, Diag *d) {
         text_puts(&s->b->note, ", so the fault may lie there, or in how they are combined");
 }
 
+/* One step of this very compile, such as one fusion. NULL if the failure needs no single one. */
+static const char *find_step(Search *s, Switch cure, bool has_layers, Diag *d) {
+    const Target *target = &s->b->options.on;
+    bool has_steps = false;
+    VEC_EACH(layer, s->layers)
+        has_steps |= layer->is_local && str_equal(layer->parent, cure.layer);
+    if (has_steps && !has_layers) {
+        s->layers = (Layers){&s->b->arena};
+        target->kind->list_layers(s->b->host, target, s->graph, &s->layers, d);
+    }
+    Switch step;
+    VEC_EACH(layer, s->layers)
+        if (layer->is_local && str_equal(layer->parent, cure.layer) && !d->failure &&
+            find_cure(s, layer, &step, d))
+            return step.parts[0];
+    return NULL;
+}
+
 bool bisect_layers(Bisection *b, Diag *d) {
     Search s = {b};
     Graph *cut = suspect_alone(b, d);
     Switch cure = cut ? search_in(&s, cut, d) : (Switch){0};
     graph_release(cut);
     s.graph = b->graph;
-    if (!d->failure && (!cure.layer || try_without(&s, cure, d) != TRIAL_PASSES))
+    bool searches_whole = !d->failure && (!cure.layer || try_without(&s, cure, d) != TRIAL_PASSES);
+    if (searches_whole)
         cure = search_in(&s, b->graph, d);
     if (d->failure || !cure.layer) {
         text_puts(&b->note, "no switch makes it go away");
         return !d->failure;
     }
+    const char *part = cure.count ? cure.parts[0] : find_step(&s, cure, searches_whole, d);
     VEC_PUSH(&b->arena, b->culprits,
-             (Culprit){cure.layer, cure.count ? cure.parts[0] : NULL, .source = b->diff->node,
-                       .place = s.place});
+             (Culprit){cure.layer, part, .source = b->diff->node, .place = s.place});
     note_other_cures(&s, cure, d);
     if (s.cleared.count)
         text_printf(&b->note,

@@ -129,8 +129,57 @@ static Tensor *value_in(const Fetcher *f, const Recording *run, const Value *val
     return tensor_share(run->values[value->id].tensor);
 }
 
+/* The reference goes on from whatever the kernels stored before it. */
+static Tensor *fetch_between_stored(const Fetcher *f, const Value *wanted, Diag *d) {
+    const Recording *run = f->scope->recorded;
+    ScopedArena arena = {0};
+    bool *is_wanted = ARENA_NEW(&arena, bool, f->graph->values.count);
+    for (int id = 0; id <= wanted->id; id++)
+        is_wanted[id] = id == wanted->id || run->values[id].tensor;
+    RefOptions options = options_to_judge(f->host, run);
+    options.wanted = is_wanted;
+    options.skips_outputs = true;
+    Ref *ref = ref_begin(f->graph, &options);
+    const Node *node = NULL;
+    while (ref_step(ref, &node, d) && node != wanted->node)
+        VEC_EACH(value, node->results)
+            if (run->values[(*value)->id].tensor && !node->input && !value_is_view(*value))
+                ref_adopt(ref, *value, run->values[(*value)->id].tensor, true, d);
+    Tensor *tensor = d->failure ? NULL : ref_read(ref, wanted, d);
+    ref_end(ref);
+    return tensor;
+}
+
+/* What the last write has left in an input is known, although no buffer holds it. */
+static Tensor *fetch_recorded(const Fetcher *f, const Value *value, Diag *d) {
+    const Recording *run = f->scope->recorded;
+    const Tensor *stored = run->values[value->id].tensor, *final = run->finals[value->root->id];
+    bool is_last = finding_node(&(Finding){(Value *)value, AS_FINAL_CONTENTS}) == value->node;
+    if (!stored && is_last && output_place(f->graph, value) >= 0)
+        stored = run->outputs[output_place(f->graph, value)];
+    if (stored)
+        return tensor_fetch(stored, d) ? tensor_share((Tensor *)stored) : NULL;
+    Layout layout = value_layout(value);
+    if (final && is_last && !value->node->input)
+        return tensor_fetch(final, d) ? tensor_gather((Tensor *) final, &layout, d) : NULL;
+    if (!value->node->input && !value_is_view(value))
+        host_note(
+            f->host,
+            "no kernel stored '%s', so the reference has computed it from what they did store",
+            value_name(value));
+    return fetch_between_stored(f, value, d);
+}
+
+static Tensor *fetch_buffer(const Reply *message, const char *name, Diag *d) {
+    const json_t *place = json_object_get(json_object_get(message->header, "buffers"), name);
+    Tensor *tensor = place ? message->tensors[json_integer_value(place)] : NULL;
+    return tensor && tensor_fetch(tensor, d) ? tensor_share(tensor) : NULL;
+}
+
 /* Only this one value is asked for, so the kernels change only if it had been fused away. */
 static Tensor *fetch(const Fetcher *f, const Value *value, Diag *d) {
+    if (f->scope->recorded)
+        return fetch_recorded(f, value, d);
     Tensor *captured = fetch_captured(f, value, d);
     if (captured || d->failure)
         return captured;
@@ -151,14 +200,19 @@ static Value *find_name(Graph *expression, const char *name, void *context) {
     const Fetcher *f = context;
     const Value *value = graph_find(f->graph, name);
     const Target *staged = f->scope->staged;
-    if (!value && !staged) {
+    Tensor *buffer = !value && f->scope->message
+                         ? fetch_buffer(f->scope->message, name, expression->diag)
+                         : NULL;
+    if (!value && !staged && !buffer) {
         graph_suggest(f->graph, name, expression->diag);
         graph_rethrow(expression);
     }
     bool is_scalar = value && value->is_scalar;
     Input input = {is_scalar ? ROLE_SCALAR : ROLE_INPUT};
-    Tensor *tensor = input.data.tensor = graph_own(
-        expression, value ? fetch(f, value, expression->diag)
+    Tensor *tensor = input.data.tensor =
+        graph_own(expression,
+                  buffer  ? buffer
+                  : value ? fetch(f, value, expression->diag)
                           : staged->kind->stage_value(f->host, staged, f->graph, f->scope->rewrites,
                                                       name, expression->diag));
     ResultType type = {tensor->dtype, is_scalar, {tensor->rank}};

@@ -2,6 +2,7 @@
 #pragma once
 #include "judge/bounds.h"
 #include "step/snapshot.h"
+#include "target/python/reply.h"
 
 /* Where the names in an expression come from. */
 typedef struct Scope {
@@ -12,6 +13,9 @@ typedef struct Scope {
     const Target *staged;
     int rewrites;
     Snapshots *snapshots; /* may be NULL */
+    /* Unless NULL, the values come from this call, and no target is run. */
+    const Recording *recorded;
+    const Reply *message; /* of that call, which also lends its buffers by their own names */
 } Scope;
 
 typedef struct Outcome {

@@ -12,9 +12,9 @@ bool stepper_prepare(Stepper *stepper, Host *host, Graph *graph, const Target *t
     Stages *stages = &stepper->stages;
     const TargetKind *last = stages->target.kind, *kind = target->kind;
     bool shares_passes = last && last->uses_own_passes && kind->uses_own_passes;
-    bool is_same =
-        shares_passes ? last->device == kind->device && stepper->hook_changes == host->hooks.changes
-                      : str_equal(stages->target.name, target->name);
+    bool is_same = stepper->hook_changes == host->hooks.changes &&
+                   (shares_passes ? last->device == kind->device
+                                  : str_equal(stages->target.name, target->name));
     if (is_same && stages->passes.count)
         return true;
     if (!shares_passes)

@@ -16,6 +16,7 @@ bool stages_record(Stages *stages, Diag *d) {
 
 void stages_free(Stages *stages) {
     lowering_free(stages->lowering);
+    json_decref(stages->record);
     arena_release(&stages->arena);
     *stages = (Stages){stages->host, stages->target, stages->source, stages->probed};
 }
@@ -58,6 +59,11 @@ bool stage_kernel_computes(const StageKernel *kernel, const Node *node) {
         if (*source == node)
             return true;
     return false;
+}
+
+bool stages_is_optional(const Stages *stages, int rewrite) {
+    const json_t *changes = json_object_get(stages->record, "changes");
+    return json_flag_at(json_array_get(changes, (size_t)rewrite - 1), "is_optional");
 }
 
 int stages_rewrites_through(const Stages *stages, int pass) {

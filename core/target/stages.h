@@ -1,6 +1,7 @@
 /* stages.h: the record of one compile, for stepping through. tgdb's own passes and a foreign
  * compiler's have the same interface. */
 #pragma once
+#include "base/json.h"
 #include "target/target.h"
 
 enum { BEFORE_ALL_PASSES = -1 };
@@ -17,6 +18,7 @@ typedef struct StagePass {
 typedef struct StageKernel {
     const char *name, *source;
     VEC(const Node *) sources;
+    const json_t *details; /* of a foreign one: the fields of Kernel in target.py; else NULL */
 } StageKernel;
 
 struct Stages {
@@ -32,7 +34,8 @@ struct Stages {
     VEC(StageKernel) kernels;
     int *kernel_of;        /* by source node id: 1 + the kernel that stands for it, or 0 */
     int first_kernel_pass; /* from it on, rewrites are of kernels; past the last if none is */
-    bool marks_lines;      /* a kernel's line that computes a source node ends in "; // NAME" */
+    bool marks_lines; /* a kernel's line that computes a source node ends in "; // NAME" or "  #
+                         NAME" */
 
     /* Prints the program after some pass, or with `node`, just what has come of that. */
     bool (*list)(const Stages *stages, Place place, const Node *node, Text *out, Diag *d);
@@ -41,8 +44,9 @@ struct Stages {
     /* The program after some pass, as a graph. NULL for a compiler whose programs are just text. */
     Lowering *(*lowering_at)(const Stages *stages, Place place, Diag *d);
 
-    Lowering *lowering;      /* after the last pass, where there is a `lowering_at` */
-    VEC(const char *) texts; /* else after each rewrite; a source node's lines end in "# NAME" */
+    Lowering *lowering; /* after the last pass, where there is a `lowering_at` */
+    json_t
+        *record; /* else what bridge/stages.py gives, where a source node's lines end in "# NAME" */
 };
 
 /* `stages` needs stages_free only if this succeeds. */
@@ -54,6 +58,7 @@ bool stages_find_pass(const Stages *stages, const char *name, int *pass, Diag *d
 const StageKernel *stages_find_kernel(const Stages *stages, const char *name, Diag *d);
 const StageKernel *stages_kernel_of(const Stages *stages, const Node *node); /* or NULL */
 bool stage_kernel_computes(const StageKernel *kernel, const Node *node);
+bool stages_is_optional(const Stages *stages, int rewrite); /* of a foreign compiler, from 1 */
 int stages_rewrites_through(const Stages *stages, int pass);
 /* As the `list` of a Stages, and also before all passes. */
 bool stages_list(const Stages *stages, Place place, const Node *node, Text *out, Diag *d);

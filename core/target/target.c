@@ -44,6 +44,7 @@ void host_note(const Host *host, const char *format, ...) {
 /* Workers end by themselves once their socket does, which lets profilers write their reports. */
 void host_close(Host *host) {
     bridge_close(host);
+    json_decref(host->edits);
     for (int i = 0; i < COUNT_OF(host->workers); i++)
         child_hang_up(&host->workers[i], interrupt_pending() ? 0 : CLOSING_SECONDS);
 }

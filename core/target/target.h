@@ -21,7 +21,14 @@ typedef struct Host {
     bool
         has_own_timeout; /* from the user; else PyTorch, whose compiles are slow, gets far longer */
     struct Bridge *bridge; /* to Python; made on first need */
-    Child workers[2];      /* by Device */
+    struct json_t *edits;  /* of foreign kernels: see changes.h */
+    /* The call at which a program has stopped, whose compile that program can describe. */
+    struct {
+        const Graph *graph; /* or NULL */
+        struct json_t *(*stages)(void *context, Diag *d);
+        void *context;
+    } stopped;
+    Child workers[2]; /* by Device */
 } Host;
 
 void host_init(Host *host);
@@ -47,6 +54,7 @@ typedef struct Layer {
     int part_count;
     const char *const *places; /* if the parts are the user's own, the FILE:LINE of each; or NULL */
     const char *alibi; /* a layer that clears this one if it cures the failure too; or NULL */
+    bool is_local;     /* its parts' names hold in this graph alone, so they are no workaround */
     bool is_only_for_programs; /* the graph's compile does not use it, but a program's may */
 } Layer;
 
@@ -97,6 +105,9 @@ typedef struct TargetKind {
     bool (*record_stages)(Stages *stages, Diag *d);
     Tensor *(*stage_value)(Host *host, const Target *target, Graph *graph, int rewrites,
                            const char *name, Diag *d);
+    /* Writes what replays a launch under a debugger: see isolate.py. */
+    bool (*isolate)(Host *host, const Target *target, Graph *graph, int launch, const char *folder,
+                    Diag *d);
     bool (*list_layers)(Host *host, const Target *target, Graph *graph, Layers *layers, Diag *d);
     bool (*spell_switch)(Host *host, const Target *target, const Switch *off, Text *setting,
                          Diag *d);

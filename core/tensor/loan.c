@@ -60,38 +60,57 @@ static void skip_bytes(Wire *wire, int64_t count) {
                  count < (int64_t)sizeof unwanted ? (size_t)count : sizeof unwanted);
 }
 
-/* A reply is its size and its bytes; or -1, and the words of an exception. */
-static bool receive_reply(Wire *wire, const char *verb, void *reply, size_t reply_size, Diag *d) {
+/* The verb's length is negative, which tells a request from the message that ends the loans. A
+ * reply starts with its size, which this gives; or with -1, and the words of an exception. */
+static int64_t send_request(Lender *lender, const char *verb, const void *request, size_t size,
+                            Diag *d) {
+    if (lender->borrower != getpid()) {
+        diag_fail_as(d, FAIL_INTERNAL, "a worker cannot reach the program's tensors");
+        return -1;
+    }
     ScopedArena arena = {0};
-    int64_t size = wire_get_int(wire);
-    const char *error = size < 0 ? wire_get_string(wire, &arena) : NULL;
-    if (size == (int64_t)reply_size)
-        wire_get(wire, reply, reply_size);
-    else
-        skip_bytes(wire, size);
-    if (wire->broken)
-        return interrupt_check(d) &&
-               diag_fail_as(d, FAIL_UNAVAILABLE, "the program ended while its call was judged");
-    if (size < 0)
-        return diag_fail_as(d, FAIL_UNAVAILABLE, "the program fails tgdb's request '%s': %s", verb,
-                            error ? error : "");
-    return size == (int64_t)reply_size ||
-           diag_fail_as(d, FAIL_INTERNAL, "the reply to '%s' has %lld bytes, not %zu", verb,
-                        (long long)size, reply_size);
-}
-
-/* The verb's length is negative, which tells a request from the message that ends the loans. */
-bool lender_ask(Lender *lender, const char *verb, const void *request, size_t request_size,
-                void *reply, size_t reply_size, Diag *d) {
-    if (lender->borrower != getpid())
-        return diag_fail_as(d, FAIL_INTERNAL, "a worker cannot reach the program's tensors");
     Wire *wire = lender->wire;
     wire_put_int(wire, -(int64_t)strlen(verb));
     wire_put(wire, verb, strlen(verb));
-    wire_put_int(wire, (int64_t)request_size);
-    wire_put(wire, request, request_size);
+    wire_put_int(wire, (int64_t)size);
+    wire_put(wire, request, size);
     wire_flush(wire);
-    return receive_reply(wire, verb, reply, reply_size, d);
+    int64_t reply_size = wire_get_int(wire);
+    const char *error = reply_size < 0 ? wire_get_string(wire, &arena) : NULL;
+    if (reply_size < 0 && !wire->broken)
+        diag_fail_as(d, FAIL_UNAVAILABLE, "the program fails tgdb's request '%s': %s", verb,
+                     error ? error : "");
+    return reply_size;
+}
+
+static bool is_connected(const Lender *lender, Diag *d) {
+    return !lender->wire->broken ||
+           (interrupt_check(d) &&
+            diag_fail_as(d, FAIL_UNAVAILABLE, "the program ended while its call was judged"));
+}
+
+bool lender_ask(Lender *lender, const char *verb, const void *request, size_t request_size,
+                void *reply, size_t reply_size, Diag *d) {
+    int64_t size = send_request(lender, verb, request, request_size, d);
+    if (size == (int64_t)reply_size)
+        wire_get(lender->wire, reply, reply_size);
+    else
+        skip_bytes(lender->wire, size);
+    return is_connected(lender, d) && size >= 0 &&
+           (size == (int64_t)reply_size ||
+            diag_fail_as(d, FAIL_INTERNAL, "the reply to '%s' has %lld bytes, not %zu", verb,
+                         (long long)size, reply_size));
+}
+
+char *lender_ask_for_text(Lender *lender, const char *verb, Diag *d) {
+    int64_t size = send_request(lender, verb, "", 0, d);
+    char *text = size >= 0 && !lender->wire->broken ? mem_alloc((size_t)size + 1) : NULL;
+    if (text)
+        wire_get(lender->wire, text, (size_t)size);
+    if (is_connected(lender, d))
+        return text;
+    free(text);
+    return NULL;
 }
 
 bool loan_read(const Tensor *tensor, void *bytes, Diag *d) {

@@ -17,6 +17,7 @@ void lender_end_loans(Lender *lender);
 /* Runs the lender's handler for `verb`, whose reply must have just `reply_size` bytes. */
 bool lender_ask(Lender *lender, const char *verb, const void *request, size_t request_size,
                 void *reply, size_t reply_size, Diag *d);
+char *lender_ask_for_text(Lender *lender, const char *verb, Diag *d); /* the caller's, or NULL */
 
 /* For tensor.c. */
 bool loan_read(const Tensor *tensor, void *bytes, Diag *d);

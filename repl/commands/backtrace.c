@@ -9,10 +9,12 @@ enum { MOST_KERNEL_LINES = 40 };
 
 static const Node *node_in_remark(const Graph *graph, const char *line) {
     ScopedArena arena = {0};
-    const char *remark = strstr(line, "; // ");
+    const char *in_c = strstr(line, "; // "), *in_python = strstr(line, "  # ");
+    const char *name = in_c        ? in_c + strlen("; // ")
+                       : in_python ? in_python + strlen("  # ")
+                                   : NULL;
     const Value *value =
-        remark ? graph_find(graph, arena_strndup(&arena, remark + 5, strcspn(remark + 5, ":\n")))
-               : NULL;
+        name ? graph_find(graph, arena_strndup(&arena, name, strcspn(name, ":\n"))) : NULL;
     return value ? value->node : NULL;
 }
 
@@ -20,8 +22,8 @@ static const Node *node_in_remark(const Graph *graph, const char *line) {
 static const Node *node_at_line(Invocation *call, const char *place, Arena *arena) {
     const Stepper *stepper = &call->session->stepper;
     const char *colon = strrchr(place, ':');
-    const StageKernel *kernel = stages_find_kernel(
-        &stepper->stages, arena_strndup(arena, place, (size_t)(colon - place)), call->diag);
+    const StageKernel *kernel =
+        kernel_named(call, &stepper->stages, arena_strndup(arena, place, (size_t)(colon - place)));
     long number = strtol(colon + 1, NULL, 10);
     const char *rest = kernel && number > 0 ? str_from_line(kernel->source, number) : NULL;
     const char *line = rest ? arena_strndup(arena, rest, strcspn(rest, "\n")) : NULL;
@@ -65,7 +67,8 @@ static void add_kernel_lines(Text *out, json_t *lines, const StageKernel *kernel
     char *rest = arena_strdup(arena, kernel->source);
     for (int number = 1; rest; number++) {
         const char *line = strsep(&rest, "\n"), *code = line + strspn(line, " ");
-        if (!str_ends_with(line, arena_printf(arena, "; // %s", node_name(source))))
+        if (!str_ends_with(line, arena_printf(arena, "; // %s", node_name(source))) &&
+            !str_ends_with(line, arena_printf(arena, "  # %s", node_name(source))))
             continue;
         json_array_append_new(lines, json_pack("{s:s, s:i, s:o}", "kernel", kernel->name, "number",
                                                number, "code", json_text(code)));
@@ -76,14 +79,14 @@ static void add_kernel_lines(Text *out, json_t *lines, const StageKernel *kernel
 
 static json_t *trace_kernels(Text *out, const Stages *stages, const Node *source, Arena *arena) {
     json_t *lines = json_array();
-    const StageKernel *whole = stages->marks_lines ? NULL : stages_kernel_of(stages, source);
+    VEC_EACH(kernel, stages->kernels)
+        if (stage_kernel_computes(kernel, source))
+            add_kernel_lines(out, lines, kernel, source, arena);
+    const StageKernel *whole = json_array_size(lines) ? NULL : stages_kernel_of(stages, source);
     if (whole) {
         text_printf(out, "%s\n", whole->name);
         json_array_append_new(lines, json_pack("{s:o}", "kernel", json_text(whole->name)));
     }
-    VEC_EACH(kernel, stages->kernels)
-        if (stage_kernel_computes(kernel, source))
-            add_kernel_lines(out, lines, kernel, source, arena);
     if (json_array_size(lines) > MOST_KERNEL_LINES)
         text_printf(out, "... and %zu more lines\n", json_array_size(lines) - MOST_KERNEL_LINES);
     return lines;
@@ -98,13 +101,14 @@ static bool concerns(const Stages *stages, const Rewrite *rewrite, const Node *s
 }
 
 /* A .tg file may have only what lies under its own folder read. A script has been run anyway. */
-static const char *python_line(const Graph *graph, Origin origin, Arena *arena) {
+static const char *python_line(const Session *session, Origin origin, Arena *arena) {
+    const Graph *graph = session->graph;
     Diag ignored = {0};
     Text text = {0};
     if (!origin.file || !graph->path || !str_ends_with(origin.file, ".py"))
         return NULL;
     const char *path =
-        str_ends_with(graph->path, ".py") && file_exists(origin.file)
+        (str_ends_with(graph->path, ".py") || live_is_stopped(session)) && file_exists(origin.file)
             ? origin.file
             : path_inside(arena, path_folder(arena, graph->path), origin.file, &ignored);
     if (path)
@@ -130,7 +134,7 @@ static bool backtrace_command(Invocation *call) {
             }
         }
         tg_print_node(&call->out, source);
-        const char *python = python_line(stepper->stages.source, source->origin, &arena);
+        const char *python = python_line(call->session, source->origin, &arena);
         if (python) {
             text_printf(&call->out, "\n%d\t", source->origin.line);
             text_puts_printable(&call->out, python, strlen(python));

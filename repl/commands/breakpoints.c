@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const break_kind_names[WATCH + 1] = {"pass", "rule", "op", "node", "kernel", "watch"};
+const char *const break_kind_names[WATCH + 1] = {"pass", "rule", "op",   "node", "kernel",
+                                                 "call", "nan",  "line", "watch"};
 
 const Finding *breakpoint_change(const Breakpoint *breakpoint, int rewrite) {
     VEC_EACH(change, breakpoint->changes)
@@ -32,6 +33,20 @@ static bool is_changed_at(Invocation *call, Breakpoint *watch, int rewrite) {
     return breakpoint_change(watch, rewrite) != NULL;
 }
 
+/* A foreign compiler's rules are phrases, such as "the fusion of buf3 into buf7". */
+static bool has_words(const char *phrase, const char *words) {
+    ScopedArena arena = {0};
+    return strstr(arena_printf(&arena, " %s ", phrase), arena_printf(&arena, " %s ", words));
+}
+
+static bool is_in_foreign_kernel(const Stages *stages, const Rewrite *rewrite, const char *name) {
+    VEC_EACH(kernel, stages->kernels)
+        if (kernel->details && (int)rewrite->pass >= stages->first_kernel_pass &&
+            str_equal(kernel->name, name) && stage_kernel_computes(kernel, rewrite->source))
+            return true;
+    return false;
+}
+
 static bool matches(Invocation *call, Breakpoint *breakpoint, int number) {
     const Stepper *stepper = &call->session->stepper;
     const Rewrite *rewrite = &stepper->stages.log.items[number - 1];
@@ -41,24 +56,26 @@ static bool matches(Invocation *call, Breakpoint *breakpoint, int number) {
         return (number == 1 || rewrite[-1].pass != rewrite->pass || breakpoint->condition) &&
                str_equal(name, stepper->stages.passes.items[rewrite->pass].name);
     case BREAK_RULE:
-        return str_equal(name, rewrite->rule);
+        return str_equal(name, rewrite->rule) ||
+               (!stepper->stages.lowering && has_words(rewrite->rule, name));
     case BREAK_OP:
         return rewrite->source && str_equal(name, rewrite->source->op->name);
     case BREAK_NODE:
         return rewrite->source && str_equal(name, node_name(rewrite->source));
     case BREAK_KERNEL:
-        return str_equal(name, rewrite->subject);
-    default:
+        return str_equal(name, rewrite->subject) ||
+               is_in_foreign_kernel(&stepper->stages, rewrite, name);
+    case WATCH:
         return is_changed_at(call, breakpoint, number);
+    default:
+        return false;
     }
 }
 
-/* For rewrite 0, only its syntax is checked. */
-static bool holds(Invocation *call, const char *condition, int number) {
+bool breakpoint_holds(Invocation *call, const char *condition, json_t *place) {
     Session *session = call->session;
     json_auto_t *request =
-        json_pack("{s:o, s:o*}", "code", json_string_nocheck(condition), "rewrite",
-                  number ? rewrite_as_json(&session->stepper, number) : NULL);
+        json_pack("{s:o, s:o*}", "code", json_string_nocheck(condition), "rewrite", place);
     json_auto_t *outcome = script_call(session_script(session), "tg.commands.condition",
                                        session->graph, request, call->diag);
     return json_flag_at(outcome, "holds");
@@ -73,7 +90,8 @@ const Breakpoint *breakpoint_at(Invocation *call, int rewrite) {
          i < count && !call->diag->failure; i++) {
         const char *condition = all->items[i].condition;
         bool stops = !all->items[i].is_disabled && matches(call, &all->items[i], rewrite) &&
-                     (!condition || holds(call, condition, rewrite));
+                     (!condition || breakpoint_holds(call, condition,
+                                                     rewrite_as_json(&session->stepper, rewrite)));
         if (all->count != count || session->stepper.records != record ||
             session->stepper.stages.log.items != log) {
             diag_fail(call->diag,
@@ -119,9 +137,29 @@ static const char *resolve(Invocation *call, BreakKind kind, const char *name) {
     }
 }
 
+static bool is_number(const char *text) {
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+/* A program's later calls are not known yet, so a name in them cannot be checked. */
+static const char *name_for(Invocation *call, BreakKind kind, const char *name) {
+    Session *session = call->session;
+    const char *colon = strrchr(name, ':');
+    if (kind >= BREAK_CALL && kind != WATCH && !session->live.flags)
+        diag_fail(call->diag, "that needs a program: start tgdb with --args COMMAND");
+    else if ((kind == BREAK_CALL && !is_number(name)) ||
+             (kind == BREAK_LINE && !(colon && is_number(colon + 1))))
+        diag_fail(call->diag, "usage: %s", call->command->usage);
+    else if (session->live.flags && kind >= BREAK_OP && kind != WATCH)
+        return name;
+    return !call->diag->failure && session_prepare_steps(session, call->diag)
+               ? resolve(call, kind, name)
+               : NULL;
+}
+
 void breakpoint_describe(Text *out, const Breakpoint *breakpoint) {
-    text_printf(out, "%s %s%s%s", break_kind_names[breakpoint->kind], breakpoint->name,
-                breakpoint->condition ? " if " : "",
+    text_printf(out, "%s%s%s%s%s", break_kind_names[breakpoint->kind], *breakpoint->name ? " " : "",
+                breakpoint->name, breakpoint->condition ? " if " : "",
                 breakpoint->condition ? breakpoint->condition : "");
 }
 
@@ -134,13 +172,11 @@ static bool add(Invocation *call, BreakKind kind, char *text) {
         *condition = '\0';
         condition += strlen(" if ");
     }
-    if (!words_split(&all->arena, text, &words, call->diag) || words.count != 1)
+    if (!words_split(&all->arena, text, &words, call->diag) || words.count != (kind != BREAK_NAN))
         return diag_fail(call->diag, "usage: %s", call->command->usage);
-    const char *name = session_prepare_steps(call->session, call->diag)
-                           ? resolve(call, kind, words.items[0])
-                           : NULL;
+    const char *name = name_for(call, kind, words.count ? words.items[0] : "");
     if (name && condition)
-        holds(call, condition, 0);
+        breakpoint_holds(call, condition, NULL);
     if (call->diag->failure)
         return false;
     VEC_PUSH(&all->arena, *all,
@@ -172,6 +208,8 @@ static bool break_command(Invocation *call) {
     for (BreakKind kind = 0; kind < WATCH; kind++)
         if (str_equal(first, break_kind_names[kind]))
             return add(call, kind, text + strlen(first));
+    if (call->session->live.flags && strstr(first, ".py:"))
+        return add(call, BREAK_LINE, text);
     if (!session_prepare_steps(call->session, call->diag))
         return false;
     BreakKind kind = guess_kind(call, first);
@@ -227,8 +265,10 @@ static bool delete_command(Invocation *call) {
 
 const Command breakpoints_commands[] = {
     {"break", " b ", break_command, MOVING, AT_PROMPT | TAKES_TEXT, BREAK_KINDS,
-     "break pass|rule|op|node|kernel NAME [if LUA]",
-     "make `continue` stop at such rewrites; LUA sees number, pass, rule, subject and node",
+     "break pass|rule|op|node|kernel NAME | call N | nan | FILE:LINE [if LUA]",
+     "make `continue` stop there. LUA sees node; of a rewrite, number, pass, rule and subject; in "
+     "a "
+     "program, name, call, phase, verdict, kernel and launch",
      "break rule join-kernel if node.dtype == \"bf16\""},
     {"watch", NULL, watch_command, MOVING, AT_PROMPT | TAKES_TEXT, NODES, "watch NODE [if LUA]",
      "stop at each rewrite that changes a value by more than noise", "watch active"},

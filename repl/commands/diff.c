@@ -94,8 +94,13 @@ bool program_options(Invocation *call, const Subject *subject, unsigned how,
 static bool judge_program(Invocation *call, const Subject *subject, unsigned how, Ruling *ruling) {
     Session *session = call->session;
     ProgramOptions options;
-    bool ok = program_options(call, subject, how, &options) &&
-              program_judge(&session->host, &options, ruling, call->diag);
+    bool ok = program_options(call, subject, how, &options);
+    options.counts_repeats = true;
+    ok = ok &&
+         (subject->is_stop ? watch_judge_again(session->live.watch, &options, ruling, call->diag)
+                           : program_judge(&session->host, &options, ruling, call->diag));
+    if (subject->is_stop && how & WITH_REPLAY) /* so far a rerun has to go */
+        ruling->checked.calls = session->live.ruling.checked.calls;
     json_decref(options.command.settings);
     if (!ok || !(how & WITH_REPLAY) || !ruling_has_finding(ruling))
         return ok;

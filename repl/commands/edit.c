@@ -1,37 +1,56 @@
 /* edit.c: `edit`, which makes a patch of what the user's editor leaves of a kernel. */
-#include "repl/commands.h"
+#include "repl/commands/stops.h"
 #include "step/json.h"
+#include "target/changes.h"
+
+/* NULL after a failure. */
+static const char *source_to_edit(Invocation *call, const StageKernel *found) {
+    const Stages *stages = &call->session->stepper.stages;
+    const char *source = NULL;
+    if (stages->lowering)
+        source = stages->lowering->program->kernels.items[found - stages->kernels.items]->source;
+    else if (json_flag_at(found->details, "can_be_edited"))
+        source = found->source;
+    if (!source)
+        diag_fail(call->diag, "%s is %s, and has no code",
+                  word_at(call, 0) ? word_at(call, 0) : found->name,
+                  stages->lowering ? "an opaque op" : "a library's call");
+    return source;
+}
 
 static bool edit_command(Invocation *call) {
     Session *session = call->session;
-    Target target;
-    if (!expect_words(call, 1, 1) || !session_needs_graph(session, call->diag) ||
-        !session_compiler(session, session->graph, NULL, &target, call->diag))
-        return false;
-    if (!target.kind->runs_patches)
-        return diag_fail_as(call->diag, FAIL_UNAVAILABLE,
-                            "the kernels of %s cannot be edited; those of cpu and cuda can",
-                            target.name);
     const Stages *stages = &session->stepper.stages;
-    const StageKernel *found = session_prepare_steps(session, call->diag)
-                                   ? stages_find_kernel(stages, word_at(call, 0), call->diag)
-                                   : NULL;
-    const Kernel *kernel =
-        found ? stages->lowering->program->kernels.items[found - stages->kernels.items] : NULL;
-    if (!kernel || !kernel->source)
-        return diag_fail(call->diag, "%s is an opaque op, and has no code", word_at(call, 0));
-    json_auto_t *request = json_pack("{s:s, s:o, s:s}", "name", kernel->name, "source",
-                                     json_string_nocheck(kernel->source), "target", target.name);
+    if (!expect_words(call, !live_is_stopped(session), 1) ||
+        !session_prepare_steps(session, call->diag))
+        return false;
+    if (!stages->target.kind->runs_patches && !(stages->record && stages->marks_lines))
+        return diag_fail_as(
+            call->diag, FAIL_UNAVAILABLE,
+            "the kernels of %s cannot be edited; those of cpu, cuda and inductor can",
+            stages->target.name);
+    const StageKernel *kernel = kernel_named(call, stages, word_at(call, 0));
+    const char *source = kernel ? source_to_edit(call, kernel) : NULL;
+    if (!source)
+        return false;
+    json_auto_t *request = json_pack("{s:s, s:o, s:s, s:b}", "name", kernel->name, "source",
+                                     json_string_nocheck(source), "target", stages->target.name,
+                                     "is_foreign", !stages->lowering);
     json_auto_t *outcome =
         script_call(session_script(session), "tg.commands.edit", NULL, request, call->diag);
-    const char *patch = json_text_at(outcome, "patch");
-    if (patch) {
-        text_printf(&call->out, "The edit is the rule %s, which `disable` takes back.\n", patch);
-        session_print(session, &call->out);
-        call->status = command_run_line(session, "diff", call->diag);
-    } else if (outcome) {
-        text_puts(&call->out, "No changes.\n");
+    const char *patch = json_text_at(outcome, "patch"), *edited = json_text_at(outcome, "edited");
+    if (!patch) {
+        text_puts(&call->out, outcome ? "No changes.\n" : "");
+        return !call->diag->failure;
     }
+    if (edited)
+        changes_add_edit(&session->host, patch, json_text_at(request, "name"),
+                         json_text_at(request, "source"), edited);
+    text_printf(&call->out, "The edit is the rule %s, which `disable` takes back.\n", patch);
+    session_print(session, &call->out);
+    if (edited && live_has_recording(session))
+        return stops_judge_changes(call);
+    call->status = command_run_line(session, "diff", call->diag);
     return !call->diag->failure;
 }
 

@@ -60,6 +60,18 @@ static void show_cost(Text *out, json_t *row, const Recording *timed, int64_t by
     }
 }
 
+static void show_launch(Text *out, json_t *row, const StageKernel *kernel, int id,
+                        const Session *session) {
+    json_t *seconds = json_object_get(kernel->details, "seconds");
+    bool is_here = live_is_stopped(session) && session->live.stop.launch == id;
+    text_printf(out, "%s%3d ", !live_is_stopped(session) ? "" : is_here ? "=>" : "  ", id);
+    if (json_is_number(seconds)) {
+        text_printf(out, "%9.1f us ", json_number_value(seconds) * 1e6);
+        json_object_set(row, "seconds", seconds);
+    }
+    text_printf(out, "%-36s", kernel->name);
+}
+
 /* Where the kernels cannot be run, they are listed without times. */
 static void show_kernels(Text *out, json_t *rows, Session *session) {
     const Stages *stages = &session->stepper.stages;
@@ -81,7 +93,7 @@ static void show_kernels(Text *out, json_t *rows, Session *session) {
                       bytes_moved(program, program->kernels.items[id]), id);
             shape_print(out, &program->kernels.items[id]->space);
         } else {
-            text_printf(out, "%3d %-36s", id, kernel->name);
+            show_launch(out, json_array_get(rows, (size_t)id), kernel, id, session);
         }
         VEC_EACH(source, kernel->sources)
             text_printf(out, " %s", node_name(*source));
@@ -89,7 +101,27 @@ static void show_kernels(Text *out, json_t *rows, Session *session) {
     }
 }
 
+static void show_foreign_buffers(Text *out, json_t *rows, json_t *buffers) {
+    size_t place;
+    json_t *one;
+    json_array_extend(rows, buffers);
+    json_array_foreach(buffers, place, one) {
+        const char *name = json_text_at(one, "name"), *memory = json_text_at(one, "memory"),
+                   *node = json_text_at(one, "node");
+        text_printf(out, "%-10s %10lld bytes  %s%s%s, written by %s", name,
+                    json_integer_at(one, "bytes"), json_text_at(one, "type"), *node ? ", for " : "",
+                    node, json_text_at(one, "kernel"));
+        if (!str_equal(name, memory))
+            text_printf(out, ", in the memory of %s", memory);
+        text_puts(out, "\n");
+    }
+}
+
 static void show_buffers(Text *out, json_t *rows, Session *session) {
+    if (!session->stepper.stages.lowering) {
+        show_foreign_buffers(out, rows, json_object_get(session->stepper.stages.record, "buffers"));
+        return;
+    }
     const Program *program = session->stepper.stages.lowering->program;
     int64_t needed = 0, unshared = 0;
     VEC_EACH(buffer, program->buffers) {
@@ -126,6 +158,22 @@ static void show_breakpoints(Text *out, json_t *rows, Session *session) {
     }
 }
 
+static void show_functions(Text *out, json_t *rows, Session *session) {
+    const char *key;
+    json_t *row;
+    json_object_foreach(session->live.functions, key, row) {
+        json_int_t calls = json_integer_at(row, "calls"),
+                   again = json_integer_at(row, "recompiles");
+        text_printf(out, "%-32s %6lld call%-1s %4lld recompile%-1s  ", json_text_at(row, "name"),
+                    calls, plural(calls), again, plural(again));
+        text_puts_lines(out, json_text_at(row, "source") ? json_text_at(row, "source") : "");
+        if (json_is_integer(json_object_get(row, "rank")))
+            text_printf(out, ", on rank %lld", json_integer_at(row, "rank"));
+        text_puts(out, "\n");
+        json_array_append(rows, row);
+    }
+}
+
 static void show_worker(Text *out, json_t *rows, const char *name, pid_t pid) {
     text_printf(out, "%-6s pid %d\n", name, (int)pid);
     json_array_append_new(rows, json_pack("{s:s, s:i}", "name", name, "pid", (int)pid));
@@ -147,6 +195,7 @@ static const struct {
     {"passes", show_passes, true},         {"rules", show_rules, true, true},
     {"kernels", show_kernels, true},       {"breakpoints", show_breakpoints},
     {"buffers", show_buffers, true, true}, {"workers", show_workers},
+    {"functions", show_functions},
 };
 
 const char *info_topic_at(int index) {
@@ -161,7 +210,9 @@ static bool info_command(Invocation *call) {
             continue;
         if (topics[i].needs_stages && !session_prepare_steps(call->session, call->diag))
             return false;
-        if (topics[i].needs_lowering && !call->session->stepper.stages.lowering)
+        const Stages *stages = &call->session->stepper.stages;
+        bool is_listed = json_array_size(json_object_get(stages->record, topics[i].name)) > 0;
+        if (topics[i].needs_lowering && !stages->lowering && !is_listed)
             return diag_fail_as(call->diag, FAIL_UNAVAILABLE, "%s does not list its %s",
                                 call->session->stepper.stages.target.name, topics[i].name);
         json_t *rows = json_array();
@@ -176,7 +227,9 @@ static bool info_command(Invocation *call) {
 
 const Command info_commands[] = {
     {"info", " i ", info_command, LOOKING, AT_PROMPT, TOPICS,
-     "info passes|rules|kernels|buffers|breakpoints|workers",
-     "list the passes, rules, kernels, buffers, breakpoints or workers", "info kernels"},
+     "info passes|rules|kernels|buffers|breakpoints|workers|functions",
+     "list the passes, rules, kernels, buffers, breakpoints, workers, or a program's compiled "
+     "functions",
+     "info kernels"},
     {NULL},
 };

@@ -38,12 +38,34 @@ static bool changes_command(Invocation *call) {
     return true;
 }
 
-/* Without a name, or as PTX, it needs a lowering. */
-static bool show_kernels(Invocation *call, const Stages *stages, const char *name, bool as_ptx) {
-    const StageKernel *kernel = name ? stages_find_kernel(stages, name, call->diag) : NULL;
+/* A name that several launches have means the one at the stop, if that has it. */
+const StageKernel *kernel_named(Invocation *call, const Stages *stages, const char *name) {
+    int launch = call->session->live.stop.launch;
+    bool is_of_stop =
+        live_is_stopped(call->session) && stages->record && launch < stages->kernels.count;
+    if (is_of_stop && (!name || str_equal(name, stages->kernels.items[launch].name)))
+        return &stages->kernels.items[launch];
+    return stages_find_kernel(stages, name ? name : "", call->diag);
+}
+
+static bool show_level(Invocation *call, const StageKernel *kernel, const char *level) {
+    const char *path = json_text_at(json_object_get(kernel->details, "levels"), level);
+    return path ? file_read(path, &call->out, call->diag)
+                : diag_fail_as(call->diag, FAIL_UNAVAILABLE,
+                               "%s has no %s, which only a kernel of Triton's has", kernel->name,
+                               level);
+}
+
+/* Without a kernel, it needs a lowering. */
+static bool show_kernels(Invocation *call, const Stages *stages, const char *name,
+                         const char *level) {
     const Program *program = stages->lowering ? stages->lowering->program : NULL;
-    if (name && !kernel)
+    const StageKernel *kernel = name || !program ? kernel_named(call, stages, name) : NULL;
+    bool as_ptx = str_equal(level, "ptx");
+    if (call->diag->failure)
         return false;
+    if (level && !(as_ptx && program))
+        return kernel ? show_level(call, kernel, level) : expect_words(call, 2, 2);
     if (as_ptx && program) {
         ScopedText source = {0};
         emit_file(&source, stages->lowering,
@@ -62,10 +84,10 @@ static bool show_kernels(Invocation *call, const Stages *stages, const char *nam
 static bool kernel_command(Invocation *call) {
     Session *session = call->session;
     const char *name = NULL, *on = call->options->on;
-    bool as_ptx = false;
+    const char *level = NULL;
     for (int i = 0; word_at(call, i); i++) {
-        if (str_equal(word_at(call, i), "ptx"))
-            as_ptx = true;
+        if (str_is_listed(" ttir ttgir llir ptx ", word_at(call, i)))
+            level = word_at(call, i);
         else if (str_equal(word_at(call, i), "on") && word_at(call, i + 1))
             on = word_at(call, ++i);
         else if (name)
@@ -75,10 +97,12 @@ static bool kernel_command(Invocation *call) {
     }
     Target target;
     if (!session_needs_graph(session, call->diag) ||
-        !session_compiler(session, session->graph, as_ptx ? device_names[DEVICE_CUDA] : on, &target,
-                          call->diag))
+        !session_compiler(session, session->graph, on, &target, call->diag))
         return false;
-    if (target.kind->generate && !name)
+    bool has_own_ptx = !target.kind->uses_own_passes && target_device(&target) == DEVICE_CUDA;
+    if (str_equal(level, "ptx") && !has_own_ptx && !live_is_stopped(session))
+        target_find(device_names[DEVICE_CUDA], &target, call->diag);
+    if (target.kind->generate && !name && !level && !live_is_stopped(session))
         return target.kind->generate(&session->host, &target, session->graph, &call->out,
                                      call->diag);
     /* The cursor stays where it is, also when the kernel is of another target. */
@@ -87,7 +111,7 @@ static bool kernel_command(Invocation *call) {
                                         ? &session->stepper
                                         : &spare;
     bool ok = stepper_prepare(stepper, &session->host, session->graph, &target, call->diag) &&
-              show_kernels(call, &stepper->stages, name, as_ptx);
+              show_kernels(call, &stepper->stages, name, level);
     stepper_reset(&spare);
     return ok;
 }
@@ -97,7 +121,8 @@ const Command list_commands[] = {
      "show the program as it is here, or its lines for one source node", "list softmax"},
     {"changes", NULL, changes_command, LOOKING, AT_PROMPT, 0, "changes",
      "show what this rewrite or pass changed", "changes"},
-    {"kernel", " k ", kernel_command, LOOKING, AT_PROMPT, KERNELS | NODES, "kernel [K] [ptx]",
+    {"kernel", " k ", kernel_command, LOOKING, AT_PROMPT, KERNELS | NODES,
+     "kernel [K] [ttir|ttgir|llir|ptx]",
      "show generated code: all of it, or a kernel by name, number or node", "kernel 3 ptx"},
     {NULL},
 };

@@ -86,10 +86,24 @@ static Lowering *state_that_names(Session *session, const char *text, Diag *d) {
     return state;
 }
 
+/* At a stop, values are those that the program had, unless another target is named. */
+static bool evaluate_at_stop(Invocation *call, const Query *query, Reading *reading) {
+    Session *session = call->session;
+    ScopedRecording run = {0};
+    Scope scope = {NULL, session->graph, .recorded = &run,
+                   .message = watch_message(session->live.watch)};
+    return live_recording(session, &run, call->diag) &&
+           inspect_expression(&session->host, &scope, query->text, &reading->expression,
+                              &reading->results, call->diag);
+}
+
 /* An error needs two sides, so there the reference gives way to a compiler. */
 static bool evaluate(Invocation *call, const Query *query, const char *on, Reading *reading) {
     Session *session = call->session;
     const Stepper *stepper = &session->stepper;
+    if (live_has_recording(session) &&
+        (!on || str_equal(on, session->graph->target) || str_equal(on, "inductor")))
+        return evaluate_at_stop(call, query, reading);
     ScopedLowering *state = on ? NULL : state_that_names(session, query->text, call->diag);
     Target target;
     Scope scope = {&target, state ? state->graph : session->graph,

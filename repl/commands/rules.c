@@ -1,7 +1,9 @@
 #include "repl/commands/rules.h"
 
 #include "emit/emit.h"
-#include "repl/commands.h"
+#include "repl/commands/stops.h"
+#include "target/changes.h"
+#include <stdlib.h>
 #include <string.h>
 
 ListedRule rule_at(const Session *session, int index) {
@@ -45,24 +47,54 @@ int disabled_place(const Session *session, const char *name) {
     return -1;
 }
 
+/* A foreign compiler's step, as #N or by its words; or an edit of its kernel. NULL for none. */
+static const char *foreign_rule(Invocation *call) {
+    Session *session = call->session;
+    const Stages *stages = &session->stepper.stages;
+    const char *text = call->text;
+    if (changes_have_edit(&session->host, text) ||
+        (strchr(text, ' ') && disabled_place(session, text) >= 0))
+        return text;
+    if ((*text != '#' && !str_starts_with(text, "the ")) ||
+        !session_prepare_steps(session, call->diag))
+        return NULL;
+    long wanted = *text == '#' ? strtol(text + 1, NULL, 10) : 0;
+    for (int number = 1; number <= stages->log.count; number++) {
+        const char *rule = stages->log.items[number - 1].rule;
+        if ((number == wanted || str_equal(rule, text)) && stages_is_optional(stages, number))
+            return rule;
+    }
+    diag_fail(call->diag, "%s has no step '%s' that can be disabled alone", stages->target.name,
+              text);
+    return NULL;
+}
+
+static const char *own_rule(Invocation *call, bool is_enabled) {
+    const Rule *rule =
+        expect_words(call, 1, 1) ? find_rule(call->session, word_at(call, 0), call->diag) : NULL;
+    if (rule && rule->is_required && !is_enabled)
+        diag_fail(call->diag, "the pipeline cannot do without %s", word_at(call, 0));
+    return call->diag->failure || !rule ? NULL : rule->name;
+}
+
 static bool switch_rule(Invocation *call, bool is_enabled) {
     Session *session = call->session;
     RuleNames *disabled = &session->host.disabled;
     if (word_at(call, 0) && !word_at(call, 0)[strspn(word_at(call, 0), "0123456789")])
         return expect_words(call, 1, 1) && breakpoint_switch(call, word_at(call, 0), is_enabled);
-    const Rule *rule =
-        expect_words(call, 1, 1) ? find_rule(session, word_at(call, 0), call->diag) : NULL;
-    if (!rule)
+    const char *foreign = foreign_rule(call);
+    const char *name = foreign || call->diag->failure ? foreign : own_rule(call, is_enabled);
+    if (!name)
         return false;
-    if (rule->is_required && !is_enabled)
-        return diag_fail(call->diag, "the pipeline cannot do without %s", word_at(call, 0));
-    int place = disabled_place(session, rule->name);
+    int place = disabled_place(session, name);
     if (is_enabled && place >= 0)
         disabled->items[place] = disabled->items[--disabled->count];
     if (!is_enabled && place < 0)
-        VEC_PUSH(&session->arena, *disabled, rule->name);
+        VEC_PUSH(&session->arena, *disabled, arena_strdup(&session->arena, name));
     session->host.hooks.changes++;
-    return true;
+    if (foreign && *call->text == '#')
+        text_printf(&call->out, "That is %s.\n", name);
+    return !foreign || !live_has_recording(session) || stops_judge_changes(call);
 }
 
 static bool enable_command(Invocation *call) {
@@ -74,8 +106,10 @@ static bool disable_command(Invocation *call) {
 }
 
 const Command rules_commands[] = {
-    {"disable", NULL, disable_command, CHANGING, AT_PROMPT, RULES, "disable RULE | disable N",
-     "lower without an optional rule, or pass over a breakpoint", "disable inline-producer"},
+    {"disable", NULL, disable_command, CHANGING, AT_PROMPT, RULES,
+     "disable RULE | disable #REWRITE | disable N",
+     "lower without an optional rule or one of Inductor's steps, or pass over a breakpoint",
+     "disable inline-producer"},
     {"enable", NULL, enable_command, CHANGING, AT_PROMPT, RULES, "enable RULE | enable N",
      "undo `disable`", "enable inline-producer"},
     {NULL},

@@ -1,6 +1,7 @@
 /* run.c: run, lower, import, export and save: the commands that take one graph. */
 #include "base/inputs.h"
 #include "io/export.h"
+#include "repl/commands/stops.h"
 #include "repl/crashes.h"
 #include "repl/display/display.h"
 #include "step/json.h"
@@ -107,7 +108,9 @@ static bool save_command(Invocation *call) {
 }
 
 static bool run_command(Invocation *call) {
-    return with_subject(call, run);
+    bool is_of_program = call->session->live.flags && !word_at(call, 0) && !call->options->on &&
+                         (!call->session->graph || live_is_stopped(call->session));
+    return is_of_program ? stops_run(call) : with_subject(call, run);
 }
 
 static bool lower_command(Invocation *call) {
@@ -116,7 +119,8 @@ static bool lower_command(Invocation *call) {
 
 const Command run_commands[] = {
     {"run", " r ", run_command, JOBS, ANYWHERE, TARGETS | FILES, "run [GRAPH] [--on T]",
-     "run a graph, print its outputs, and check its expectations", "run model.tg --on cpu"},
+     "run a graph, print its outputs, and check its expectations; or start the program of --args",
+     "run model.tg --on cpu"},
     {"lower", NULL, lower_command, JOBS, ANYWHERE, TARGETS | FILES,
      "lower [GRAPH] [--on T] [--to PASS]", "print a stage of the lowering; by default the kernels",
      "lower model.tg --on cuda"},

@@ -1,5 +1,5 @@
 /* step.c: the commands that move the cursor through passes and rewrites. */
-#include "repl/commands.h"
+#include "repl/commands/stops.h"
 #include "repl/display/display.h"
 #include "step/json.h"
 
@@ -59,7 +59,15 @@ static bool go_to_rewrite(Invocation *call, int number) {
     return arrive(call);
 }
 
+static bool move_by_kernels(Invocation *call, int direction) {
+    int count;
+    return expect_words(call, 0, 1) && number_word(call, &count) &&
+           stops_move(call, direction * count);
+}
+
 static bool next_command(Invocation *call) {
+    if (stops_are_moved_by_kernels(call->session))
+        return move_by_kernels(call, 1);
     const Stepper *stepper = ready(call, 0, 1);
     int count;
     return stepper && number_word(call, &count) &&
@@ -67,12 +75,16 @@ static bool next_command(Invocation *call) {
 }
 
 static bool reverse_next_command(Invocation *call) {
+    if (stops_are_moved_by_kernels(call->session))
+        return move_by_kernels(call, -1);
     const Stepper *stepper = ready(call, 0, 1);
     int count;
     return stepper && number_word(call, &count) && go_to_pass(call, stepper->place.pass - count);
 }
 
 static bool finish_command(Invocation *call) {
+    if (stops_are_moved_by_kernels(call->session))
+        return expect_words(call, 0, 0) && stops_finish(call);
     const Stepper *stepper = ready(call, 0, 0);
     bool has_finished = stepper && (stepper->previous.pass != stepper->place.pass ||
                                     stepper->place.pass == BEFORE_ALL_PASSES);
@@ -87,6 +99,8 @@ static bool until_command(Invocation *call) {
 }
 
 static bool step_by(Invocation *call, int direction) {
+    if (stops_are_moved_by_kernels(call->session))
+        return move_by_kernels(call, direction);
     const Stepper *stepper = ready(call, 0, 1);
     int count;
     return stepper && number_word(call, &count) &&
@@ -128,6 +142,8 @@ static bool stop_at(Invocation *call, const Breakpoint *hit, int number) {
 }
 
 static bool continue_by(Invocation *call, int direction) {
+    if (stops_are_moved_by_kernels(call->session))
+        return expect_words(call, 0, 0) && stops_continue(call, direction);
     const Stepper *stepper = ready(call, 0, 0);
     if (!stepper)
         return false;
@@ -149,10 +165,10 @@ static bool reverse_continue_command(Invocation *call) {
 }
 
 const Command step_commands[] = {
-    {"next", " n ", next_command, MOVING, MOVES, 0, "next [N]", "go to the end of the next pass",
-     "next 2"},
-    {"step", " s st ", step_command, MOVING, MOVES, 0, "step [N]", "make the next rewrite",
-     "step 10"},
+    {"next", " n ", next_command, MOVING, MOVES, 0, "next [N]",
+     "go to the end of the next pass; in a program, to the next kernel", "next 2"},
+    {"step", " s st ", step_command, MOVING, MOVES, 0, "step [N]",
+     "make the next rewrite; in a program, go to the next kernel", "step 10"},
     {"finish", " f ", finish_command, MOVING, MOVES, 0, "finish", "go to the end of this pass",
      "finish"},
     {"continue", " c ", continue_command, MOVING, MOVES, 0, "continue",

@@ -1,6 +1,7 @@
 #include "target/python/job.h"
 
 #include "ir/original.h"
+#include "target/changes.h"
 #include <string.h>
 
 static const double seconds_for_an_op = 0.25; /* that a compile gets, besides the usual timeout */
@@ -69,6 +70,7 @@ bool job_send(Host *host, Job *job, const char *name, json_t *extra, Diag *d) {
     job->header = job_header(job->target, name);
     json_object_update_new(job->header, json_pack("{s:[], s:{}, s:b}", "results", "value_ids",
                                                   "wants_values", job->request.captures));
+    json_object_set_new(job->header, "changes", changes_as_json(host));
     if (extra)
         json_object_update_new(job->header, extra);
     bool ok = add_graph(host, job, str_equal(name, "run"), d) &&

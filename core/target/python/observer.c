@@ -43,7 +43,6 @@ struct Observer {
     const char *ending;
     VEC(Process *) processes;
     Process *sender; /* that waits for an answer, or NULL */
-    Process *saver;  /* whose next message is awaited, or NULL */
     time_t last_search;
     bool has_unseen, spares_hangs;
 };
@@ -107,6 +106,8 @@ static void become_program(Observer *o, const CommandLine *line, char **command,
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
+    if (line->ignores_interrupts)
+        signal(SIGINT, SIG_IGN);
     setenv("TGDB_OBSERVER", o->folder, 1);
     setenv("PYTHONPATH",
            arena_printf(&o->arena, "%s/python%s%s", o->folder, path && *path ? ":" : "",
@@ -173,7 +174,6 @@ static void accept_process(Observer *o) {
 }
 
 static void forget_process(Observer *o, Process **place) {
-    o->saver = o->saver == *place ? NULL : o->saver;
     lender_free((*place)->lender);
     close((*place)->wire.fd);
     free(*place);
@@ -253,7 +253,6 @@ static bool hear(Observer *o, Process **place, Reply *message, Diag *d) {
     if (has_input && message_receive(&(*place)->wire, message, d) &&
         reply_borrow_tensors(message, (*place)->lender, d)) {
         o->sender = *place;
-        o->saver = NULL;
         return true;
     }
     reply_free(message);
@@ -330,13 +329,13 @@ bool observer_next(Observer *o, Reply *message, Diag *d) {
     while (interrupt_check(d) && !d->failure &&
            (o->pid > 0 || o->processes.count > 0 || (o->client && o->client == getppid()))) {
         await_input(o);
-        if (!o->saver && (message->header = explain_unseen(o)))
+        if ((message->header = explain_unseen(o)))
             return true;
         bool has_command = false;
         for (int i = o->processes.count - 1; i >= 0; i--) {
             Process **place = &o->processes.items[i];
             has_command |= (*place)->pid == o->pid;
-            if ((!o->saver || o->saver == *place) && hear(o, place, message, d))
+            if (hear(o, place, message, d))
                 return interrupt_check(d);
         }
         if (!has_command)
@@ -345,18 +344,31 @@ bool observer_next(Observer *o, Reply *message, Diag *d) {
     return false;
 }
 
-void observer_answer(Observer *o, bool saves, bool stops, json_t *more) {
+json_t *observer_ask(Observer *o, const char *verb, Diag *d) {
+    if (!o->sender) {
+        diag_fail_as(d, FAIL_UNAVAILABLE, "the process has died");
+        return NULL;
+    }
+    char *text = lender_ask_for_text(o->sender->lender, verb, d);
+    json_t *reply = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
+    if (text && !reply)
+        diag_fail_as(d, FAIL_INTERNAL, "the reply to '%s' is malformed", verb);
+    free(text);
+    return reply;
+}
+
+void observer_answer(Observer *o, bool stops, json_t *more) {
     if (!o->sender)
         return;
     lender_end_loans(o->sender->lender);
-    json_t *answer = json_pack("{s:b, s:b}", "saves", saves, "stops", stops);
+    json_t *answer = json_pack("{s:b}", "stops", stops);
     if (more)
         json_object_update(answer, more);
     message_send(&o->sender->wire, answer, NULL, 0);
     json_decref(answer);
-    o->saver = saves ? o->sender : NULL;
     if (stops) /* it first writes out what the program's files still hold */
         poll(&(struct pollfd){o->sender->wire.fd, POLLIN}, 1, LEAVING_SECONDS * 1000);
+    o->sender = NULL;
 }
 
 const char *observer_ending(const Observer *o) {

@@ -11,7 +11,8 @@ typedef struct CommandLine {
     bool is_script;
     bool is_tgdbs_own; /* its output is no result, and goes to standard error */
     bool is_muted;     /* it has no input, and its output goes nowhere */
-    json_t *settings;  /* borrowed; the fields of Settings in link.py */
+    bool ignores_interrupts;
+    json_t *settings; /* borrowed; the fields of Settings in link.py */
 } CommandLine;
 
 #define OBSERVER_UNKNOWN_DEATH "the death of its process"
@@ -27,9 +28,10 @@ const char *observer_folder(const Observer *observer);
 /* Fills a zeroed `message`. False once the program has ended, or on a failure. A process that dies
  * or hangs in a compiler's hands gives the event "crash", as one that raises there does. */
 bool observer_next(Observer *observer, Reply *message, Diag *d);
-/* To the sender of the last message. With `saves`, its next one is the event "saved". `more`
- * is borrowed, and may be NULL. */
-void observer_answer(Observer *observer, bool saves, bool stops, json_t *more);
+/* Asks the sender of the last message, which goes on waiting. NULL after a failure. */
+json_t *observer_ask(Observer *observer, const char *verb, Diag *d);
+/* To the same. `more` is borrowed, and may be NULL. */
+void observer_answer(Observer *observer, bool stops, json_t *more);
 /* How the program has ended, as "exit status 3"; NULL for status 0. */
 const char *observer_ending(const Observer *observer);
 void observer_close(Observer *observer); /* kills whatever is left of the program; accepts NULL */

@@ -56,6 +56,16 @@ static Tensor *stage_value(Host *host, const Target *target, Graph *graph, int r
     return tensor;
 }
 
+static bool isolate(Host *host, const Target *target, Graph *graph, int launch, const char *folder,
+                    Diag *d) {
+    Job job = {graph, target};
+    json_t *which =
+        json_pack("{s:i, s:o}", "launch", launch, "folder", json_string_nocheck(folder));
+    bool ok = job_ask(host, &job, "isolate", which, "compiling", d);
+    job_free(&job);
+    return ok;
+}
+
 static const char **texts_in(Arena *arena, const json_t *list) {
     const char **texts = ARENA_NEW(arena, const char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++)
@@ -73,6 +83,7 @@ static Layer layer_of(Arena *arena, const json_t *entry) {
                    (int)count,
                    count && json_array_size(places) == count ? texts_in(arena, places) : NULL,
                    json_copy_text(arena, entry, "alibi"),
+                   json_flag_at(entry, "is_local"),
                    json_flag_at(entry, "is_only_for_programs")};
 }
 
@@ -122,7 +133,8 @@ static bool accepts_any(const char *variant, Diag *d) {
 #define RUNS .run = run, .check = describe, .starts_slowly = true
 #define COMPILES                                                                                   \
     RUNS, .hides_values = true, .generate = generate, .record_stages = python_record_stages,       \
-          .stage_value = stage_value, .list_layers = list_layers, .spell_switch = spell_switch
+          .stage_value = stage_value, .isolate = isolate, .list_layers = list_layers,              \
+          .spell_switch = spell_switch
 #define ON_DEVICES accepts_device, .variants = &device_names[DEVICE_CUDA], .variant_count = 1
 
 const TargetKind eager_target = {"eager", "PyTorch, op by op; eager:cuda on the GPU", ON_DEVICES,

@@ -1,4 +1,4 @@
--- A breakpoint's condition. It sees the fields of the rewrite as variables, and its source node as `node`.
+-- A breakpoint's condition. It sees the fields of the rewrite or the stop as variables, and its source node as `node`.
 local tg = require "tg"
 
 ---@param graph tg.Graph
@@ -6,7 +6,8 @@ local tg = require "tg"
 ---@return {holds: boolean}
 return function(graph, request)
     local rewrite = request.rewrite or {}
-    local names = { tg = tg, graph = graph, rewrite = rewrite, node = rewrite.node and graph:node(rewrite.node) }
+    local node = graph and rewrite.node and graph:node(rewrite.node)
+    local names = { tg = tg, graph = graph, rewrite = rewrite, node = node }
     local scope = setmetatable(names, {
         __index = function(_, name)
             local known = rewrite[name] or _G[name]

@@ -9,7 +9,8 @@ local edits = {}
 ---@return string
 local function through_editor(kernel)
     local folder <close> = core.scratch()
-    local path = ("%s/%s%s"):format(folder.path, kernel.name, core.abilities(kernel.target).repro_suffix)
+    local suffix = kernel.name:find "^cpp_" and ".cpp" or core.abilities(kernel.target).repro_suffix
+    local path = ("%s/%s%s"):format(folder.path, kernel.name, suffix)
     files.write(path, kernel.source)
     local has_succeeded, _, status = os.execute("${EDITOR:-${VISUAL:-vi}} " .. files.quoted(path))
     if not has_succeeded then
@@ -20,12 +21,15 @@ end
 
 ---A patch fits only the very text that was edited, so it lapses when that kernel changes.
 ---@param _ nil
----@param kernel tg.Kernel
----@return {patch: string?}
+---@param kernel tg.Kernel|{is_foreign: boolean}
+---@return {patch: string?, edited: string?} a foreign compiler is given the edited text itself
 return function(_, kernel)
     local edited, name = through_editor(kernel), "edit-" .. kernel.name
     if edited == kernel.source then
         return {}
+    end
+    if kernel.is_foreign then
+        return { patch = name, edited = edited }
     end
     local earlier = edits[name]
     local original = earlier and earlier.edited == kernel.source and earlier.original or kernel.source

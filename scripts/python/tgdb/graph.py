@@ -1,7 +1,7 @@
 """A graph as a target gets it: ATen ops on values with no writes, or else PyTorch source."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 
@@ -57,6 +57,21 @@ class PyTorchSource:
 
 
 @dataclasses.dataclass
+class Edit:
+    """The user's change to a kernel's source."""
+
+    kernel: str
+    original: str
+    source: str
+
+
+def changes_in(request: Mapping[str, Any]) -> tuple[list[str], list[Edit]]:
+    """The disabled rules and the edits, as core/target/changes.c writes them."""
+    changes = request.get("changes", {})
+    return changes.get("disabled", []), [Edit(**x) for x in changes.get("edits", [])]
+
+
+@dataclasses.dataclass
 class Graph:
     inputs: list[Value]
     nodes: list[Node]
@@ -75,6 +90,8 @@ class Graph:
     # file at `path`, or what edits have left of them, with the args `operands` and `text`.
     language: str = ""
     path: str = ""
+    disabled: Sequence[str] = ()  # the rules of optional stages that the user has switched off
+    edits: Sequence[Edit] = ()
 
     @property
     def mlir_arguments(self) -> list[Any]:

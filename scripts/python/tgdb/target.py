@@ -6,9 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from .errors import CrashError, InputError, UnavailableError
-from .graph import Graph, Node, PyTorchSource, Size, Value
+from .graph import Edit, Graph, Node, PyTorchSource, Size, Value
 
-__all__ = ["CrashError", "Format", "Graph", "InputError", "Kernel", "Layer", "Node"]
+__all__ = [
+    "Buffer",
+    "CrashError",
+    "Edit",
+    "Format",
+    "Graph",
+    "InputError",
+    "Kernel",
+    "Layer",
+    "Node",
+]
 __all__ += ["PyTorchSource", "Result", "Size", "Stage", "Switch", "Target"]
 __all__ += ["UnavailableError", "Value"]
 
@@ -16,8 +26,21 @@ __all__ += ["UnavailableError", "Value"]
 @dataclasses.dataclass
 class Kernel:
     name: str
-    source: str  # its code
+    source: str  # its code. A line that ends in `; // NAME` or `  # NAME` computes that source node
     nodes: Sequence[str] = ()  # the source nodes that it computes
+    seconds: float | None = None  # that this launch of it took
+    levels: Mapping[str, str] = dataclasses.field(default_factory=dict)  # files, as by "ptx"
+    can_be_edited: bool = False  # a changed source then comes in `graph.edits`
+
+
+@dataclasses.dataclass
+class Buffer:
+    name: str
+    type: str  # as in f32[2, 3]
+    bytes: int
+    memory: str  # the first buffer that had its memory
+    kernel: str  # that writes it
+    node: str = ""  # the source node whose value it holds
 
 
 @dataclasses.dataclass
@@ -31,7 +54,12 @@ class Stage:
     text: str
     rule: str = ""  # by default, the name
     node: str | None = None  # that it changed, or "" for none; by default, the first changed line's
-    kernels: Sequence[Kernel] = ()  # of the last stage
+    kernels: Sequence[Kernel] = ()  # of the last stage, one for each launch
+    buffers: Sequence[Buffer] = ()  # of the last stage
+    # In place of `text`: the lines of the last one that it changes, from 0. "" removes one.
+    changed_lines: Mapping[int, str] | None = None
+    is_optional: bool = False  # `disable` may put its rule in `graph.disabled`
+    is_of_kernels: bool = False  # as are all later stages
 
 
 @dataclasses.dataclass
@@ -44,6 +72,7 @@ class Layer:
     places: Sequence[str] = ()  # if the parts are the user's own code, the FILE:LINE of each
     alibi: str | None = None  # a layer that clears this one, if it cures the failure too
     is_only_for_programs: bool = False  # this graph's compile does not use it, but a program's may
+    is_local: bool = False  # its parts' names hold in this graph alone, so they are no workaround
 
 
 class Switch(list[str]):
@@ -117,6 +146,10 @@ class Target(Adapter):
         """What `lower` prints."""
         texts = [stage.text for stage in self.stages(graph)]
         return texts[-1] if texts else None
+
+    def isolate(self, graph: Graph, launch: int, folder: Path) -> None:
+        """Saves a launch, given by its number, and writes command.json for a debugger."""
+        raise UnavailableError("this target cannot replay a kernel alone")
 
     def stage_value(self, graph: Graph, count: int, name: str) -> Any:
         """For `print`: a value that the source lacks, after `count` changing stages."""

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import CrashError, InputError, UnavailableError, headline, last_frames, require
-from ..graph import Graph, all_nodes, graph_from
-from ..target import Result, Switch
+from ..graph import Graph, all_nodes, changes_in, graph_from
+from ..target import Result, Stage, Switch
 from . import registry
 from .channel import Reply, Request, Tensors
+from .stages import stages_as_json
 
 
 @dataclasses.dataclass
@@ -63,6 +64,7 @@ class Job:
     @functools.cached_property
     def graph(self) -> Graph:
         graph = graph_from(self.request, self.tensors)
+        graph.disabled, graph.edits = changes_in(self.request)
         for node in () if graph.language else all_nodes(graph):
             if node.op not in self.adapter.basic_ops and not self.adapter.takes(node):
                 types = ", ".join(value.dtype for value in node.operands or node.results)
@@ -148,35 +150,23 @@ def generated_code(job: Job) -> Reply:
     return {"code": code}, []
 
 
-def _first_changed_node(before: str, after: str) -> str | None:
-    old, new = set(before.splitlines()), set(after.splitlines())
-    changed = [line for line in before.splitlines() if line not in new]
-    changed += [line for line in after.splitlines() if line not in old]
-    return next((line.rpartition("  # ")[2] for line in changed if "  # " in line), None)
-
-
 def record_stages(job: Job) -> Reply:
-    changes: list[dict[str, Any]] = []
-    kernels: list[dict[str, Any]] = []
-    before = ""
+    stages: list[Stage] = []
     try:
         with job.compiling() as graph:
-            for stage in job.adapter.stages(graph):
-                kernels = [vars(kernel) for kernel in stage.kernels] or kernels
-                if stage.text != before:
-                    node = stage.node
-                    if node is None and before:
-                        node = _first_changed_node(before, stage.text)
-                    rule, before = stage.rule or stage.name, stage.text
-                    changes.append(
-                        {"stage": stage.name, "rule": rule, "node": node, "text": before}
-                    )
+            stages.extend(job.adapter.stages(graph))
     except CrashError as crash:
-        if not changes:
+        if not stages:
             raise
         note = f"the passes end early, since {crash.stage or 'one'} fails: {crash.cause}"
         job.graph.notes.append(note)
-    return {"changes": changes, "kernels": kernels}, []
+    return stages_as_json(stages), []
+
+
+def isolate(job: Job) -> Reply:
+    with job.compiling() as graph:
+        job.adapter.isolate(graph, job.request["launch"], Path(job.request["folder"]))
+    return {}, []
 
 
 def stage_value(job: Job) -> Reply:
@@ -209,7 +199,7 @@ def reimport(job: Job) -> Reply:
 JOBS: dict[str, Callable[[Job], Reply]] = {
     **{job.__name__: job for job in (load, describe, choose, run, generated_code, write)},
     **{job.__name__: job for job in (record_stages, stage_value, list_layers, spell_switch)},
-    "reimport": reimport,
+    **{job.__name__: job for job in (isolate, reimport)},
     "import_graphs": lambda job: (job.adapter.import_graphs(job.request), []),
     "load_python": lambda job: (job.adapter.load_python(job.request), []),
     "run_opaque": lambda job: job.adapter.run_opaque(job.graph),

@@ -34,6 +34,10 @@ class Settings:
     every: int = 1
     switch: str | None = None  # in a trial of bisection: Python that switches a layer off
     is_paused: bool = False  # as it is outside `tgdb.judging()`
+    is_interactive: bool = False  # under the prompt
+    skips_cuda_graphs: bool = False  # which would not feel the prompt's changes
+    isolation: Header | None = None  # the launch to save for a debugger, and the `folder`
+    recording: str | None = None  # the folder of `tgdb record`
 
     def selects(self, call: int) -> bool:
         is_in_range = self.first_call <= call <= (self.last_call or call)
@@ -62,6 +66,10 @@ class Loan:
     run: Callable[[Callable[[], Header]], Header]  # gives the handlers the setting that they need
 
 
+def _json(header: Header) -> bytes:
+    return json.dumps(header, ensure_ascii=False).encode(errors="replace")
+
+
 def _flush_files() -> None:
     """What the program has written so far must not be lost when it is stopped."""
     for stream in [x for x in gc.get_objects() if issubclass(type(x), io.IOBase)]:
@@ -72,6 +80,7 @@ def _flush_files() -> None:
 class Link:
     def __init__(self) -> None:
         home = Path(os.environ["TGDB_OBSERVER"]) if is_observed() else server.folder()
+        self.last_launch: Header = {}
         self.has_finding = False  # since the last ruling, where this process asks for those
         self.folder = home / str(os.getpid())
         self.folder.mkdir(exist_ok=True)
@@ -103,6 +112,12 @@ class Link:
 
     def note_activity(self, site: Header | None, **details: Any) -> None:
         """What tgdb reads if this process dies or hangs. None says that no compiler is at work."""
+        if details.get("kernel"):
+            self.last_launch = {
+                "site": site,
+                "kernel": details["kernel"],
+                "launch": details["launch"],
+            }
         text = json.dumps({"site": site} | details) if site else ""
         os.pwrite(self.activity, f"{text}\0".encode(), 0)
 
@@ -111,22 +126,28 @@ class Link:
         header: Header,
         loan: Loan | None = None,
         save: Callable[[Path], Header] | None = None,
+        stages: Callable[[], Header] | None = None,
     ) -> Header:
         """Waits for the answer, and ends the process if tgdb says so.
 
-        After a finding tgdb may ask for `save`, which puts what a repro needs into a folder.
+        Meanwhile tgdb may ask for `save`, which puts what a repro needs into a folder, and for the
+        `stages` of the call's compile.
         """
-        with self.lock:
+        with self.lock, contextlib.ExitStack() as folders:
+            handlers = {
+                "save": lambda _: _json(
+                    save(folders.enter_context(self.scratch())) if save else {}
+                ),
+                "stages": lambda _: _json(stages() if stages else {}),
+                **(loan.handlers if loan else {}),
+            }
             try:
                 self.channel.send(header | {"lent": loan.places if loan else []})
-                serve = functools.partial(self.channel.serve, loan.handlers if loan else {})
+                serve = functools.partial(self.channel.serve, handlers)
                 answer = loan.run(serve) if loan else serve()
             except BaseException as error:
                 self._break_off(error)
             self.has_finding = answer.get("has_finding", False)
-            if answer.get("saves"):
-                with self.scratch() as folder:
-                    self.tell({"event": "saved"} | (save(folder) if save else {}))
             if answer.get("stops"):
                 self.leave()
             return answer

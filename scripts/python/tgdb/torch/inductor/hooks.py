@@ -10,6 +10,7 @@ import contextlib
 import importlib
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 from . import additions, provenance
 from .provenance import Provenance
@@ -17,13 +18,24 @@ from .provenance import Provenance
 PATTERN_ENTRIES = ("GraphPatternEntry", "LoweringPatternEntry", "ReplacementPatternEntry")
 
 
-def _find(path: str) -> Any:
+def find(path: str) -> Any:
     module, _, attribute = path.partition(":")
     try:
         found = importlib.import_module(module)
     except ImportError:
         return None
     return getattr(found, attribute, None) if attribute else found
+
+
+def patched(stack: contextlib.ExitStack, path: str, name: str, around: Callable[..., Any]) -> None:
+    """Until the stack closes, `around` gets the original function and its arguments."""
+    owner = find(path)
+    if original := getattr(owner, name, None):
+
+        def hooked(*args: Any, **keywords: Any) -> Any:
+            return around(original, *args, **keywords)
+
+        stack.enter_context(mock.patch.object(owner, name, hooked))
 
 
 def pattern_name(entry: Any) -> str:
@@ -46,10 +58,13 @@ class Observer:
         self.failed_passes: list[str] = []  # that an error has left, innermost first
         self.custom_pass: str | None = None  # the name of the user's that is under way
         self.optimises_layout = self.pads = self.uses_cuda_graphs = self.is_partitioned = False
-        self.padded_before = _find("torch._inductor.metrics:num_comprehensive_padding")
+        self.padded_before = find("torch._inductor.metrics:num_comprehensive_padding")
 
     def on_graph(self, stage: str, rule: str, graph: Any) -> None:
         """The graph as it is after `rule`, which may not have changed it."""
+
+    def hook_more(self, stack: contextlib.ExitStack) -> None:
+        """For a subclass."""
 
     def _hook(
         self,
@@ -60,12 +75,8 @@ class Observer:
         after: Callable[..., Any] | None = None,
     ) -> None:
         """`after` gets the result first, and then the arguments."""
-        owner = _find(path)
-        original = getattr(owner, name, None)
-        if original is None:
-            return
 
-        def hooked(*args: Any, **keywords: Any) -> Any:
+        def around(original: Any, *args: Any, **keywords: Any) -> Any:
             with contextlib.suppress(Exception):
                 if before:
                     before(*args)
@@ -75,8 +86,7 @@ class Observer:
                     after(result, *args)
             return result
 
-        setattr(owner, name, hooked)
-        stack.callback(setattr, owner, name, original)
+        patched(stack, path, name, around)
 
     def _reach_backend(self, _: Any, module: Any, inputs: Any) -> None:
         self.inputs = list(inputs)
@@ -108,7 +118,7 @@ class Observer:
         self.is_partitioned = True
 
     def _pad(self, _: Any, layout: Any) -> None:
-        self.pads = _find("torch._inductor.metrics:num_comprehensive_padding") > self.padded_before
+        self.pads = find("torch._inductor.metrics:num_comprehensive_padding") > self.padded_before
 
     def _apply_pattern(self, _: Any, entry: Any, match: Any, graph: Any, node: Any) -> None:
         self.rules.add(f"pattern {pattern_name(entry)}")
@@ -116,7 +126,7 @@ class Observer:
 
     def _reach_lowering(self, lowering: Any, *_: Any) -> None:
         self.optimises_layout |= bool(getattr(lowering, "layout_opt", False))
-        self.uses_cuda_graphs |= bool(_find("torch._inductor.config").triton.cudagraphs)
+        self.uses_cuda_graphs |= bool(find("torch._inductor.config").triton.cudagraphs)
         self.on_graph("between_passes", "unnamed", lowering.module.graph)
 
     def _lower_node(self, result: Any, lowering: Any, node: Any) -> None:
@@ -147,6 +157,7 @@ class Observer:
             self._hook(stack, lowering, "run", self._reach_lowering)
             self._hook(stack, lowering, "run_node", after=self._lower_node)
             self._hook(stack, lowering, "compile_to_module", after=self._generate)
+            self.hook_more(stack)
             yield
 
 

@@ -11,23 +11,26 @@ import contextlib
 import dataclasses
 import re
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from .code import BUFFER, CALL, Launch, kernel_called_in
 from .hooks import Observer
 from .provenance import Wanted, held_by
 
-CALL = re.compile(
-    r"\s*(?:\w+ = )?"
-    r"((?:cpp|triton)_\w+|extern_kernels\.\w+|(?:torch\.ops|aten)\.[\w.]+?|\w+(?=\.run\())"
-    r"(?:\.run)?\("
-)
-BUFFER = re.compile(r"\b(?:\w+_)?buf\d+\b")  # those of a subgraph start with its name
 _UNPACKING = re.compile(r"\s*(\w*buf\d+) = \w*buf\d+(\[\d+\])*\s*$")
 _PRODUCTS = ("mm", "bmm", "convolution")
+
+
+def seconds_when_idle() -> float:
+    """The clock, once a GPU has finished its work."""
+    if torch.cuda.is_initialized() and not torch.cuda.is_current_stream_capturing():
+        torch.cuda.synchronize()
+    return time.perf_counter()
 
 
 def generated_text(observer: Observer) -> str:
@@ -35,7 +38,7 @@ def generated_text(observer: Observer) -> str:
     return Path(path).read_text() if path else ""
 
 
-def _unboxed(result: Any) -> Any:
+def unboxed(result: Any) -> Any:
     while type(result).__name__ in ("TensorBox", "StorageBox"):
         result = result.data
     return result
@@ -70,6 +73,8 @@ class Tracer:
         self.rewritten = set(getattr(observer.lowering, "mutated_buffers", ()))
         self.calls: list[dict[str, Captured]] = []  # what each call of a function has written
         self.kernel = ""
+        self.launches: list[Launch] = []
+        self.before_launch: Callable[[Launch, Any], None] = lambda launch, frame: None
 
     def _after_line(self, line: str, variables: Any, captured: dict[str, Captured]) -> None:
         call, unpacking = CALL.match(line), _UNPACKING.match(line)
@@ -89,9 +94,15 @@ class Tracer:
 
         def step(frame: Any, event: str, _: Any) -> Any:
             nonlocal last
+            if kernel_called_in(last):
+                self.launches[-1].seconds += seconds_when_idle()
             with contextlib.suppress(Exception):
                 self._after_line(last, frame.f_locals, captured)
             last = self.lines[frame.f_lineno - 1] if event == "line" else ""
+            if kernel := kernel_called_in(last):
+                self.launches.append(launch := Launch(kernel, last.strip(), frame.f_globals))
+                self.before_launch(launch, frame)
+                launch.seconds = -seconds_when_idle()
             return step
 
         return step
@@ -111,9 +122,9 @@ def buffers_of_values(observer: Observer) -> dict[str, list[Wanted]]:
     rewritten = set(getattr(observer.lowering, "mutated_buffers", ()))
     found: dict[str, list[Wanted]] = {}
     for node, result in observer.lowered.items():
-        buffer = _unboxed(result)
+        buffer = unboxed(result)
         if _is_a(buffer, "ReinterpretView") and _is_row_major(buffer):
-            buffer = _unboxed(buffer.data)
+            buffer = unboxed(buffer.data)
             buffer = buffer if _is_row_major(buffer) else None
         if held_by(node) and _is_a(buffer, "Buffer"):
             name = buffer.get_name()
@@ -144,7 +155,7 @@ def nearly_stored(observer: Observer) -> list[str]:
         observer.origins.owner(node)
         for node, result in observer.lowered.items()
         if getattr(node.target, "_opname", "") in _PRODUCTS and not held_by(node)
-        if _is_a(_unboxed(result), "ExternKernel")
+        if _is_a(unboxed(result), "ExternKernel")
     ]
     return [
         wanted.name for own in owners if own is not None for wanted in observer.origins.results[own]

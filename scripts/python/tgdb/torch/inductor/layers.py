@@ -11,7 +11,6 @@ import dataclasses
 import importlib
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import torch
 
@@ -19,13 +18,23 @@ from ...errors import InputError
 from ...target import Layer, Switch
 from .. import settings
 from . import additions, custom_layers, switches
-from .hooks import PATTERN_ENTRIES, pattern_name
+from .back_half import computes
+from .hooks import PATTERN_ENTRIES, find, pattern_name
 from .stages import Recorder
+
+_BACK_HALF = ("lowering", "scheduling", "fusion", "buffers", "codegen")
+_SWITCHED = {  # what a switch may replace
+    "compile_fx": ("cudagraphify", "min_cut_rematerialization_partition"),
+    "graph:GraphLowering": ("call_function",),
+    "scheduler:Scheduler": ("can_fuse",),
+    "codegen.wrapper:AllocateLine": ("should_reuse_buffer",),
+    "codegen.wrapper:PythonWrapperCodegen": ("can_reuse",),
+} | {f"pattern_matcher:{entry}": ("apply",) for entry in PATTERN_ENTRIES}
 
 
 def _changing_passes(record: Recorder) -> list[str]:
-    unnamed = ("dynamo", "aot_autograd", "between_passes")
-    changing = [change.name for change in record.changes if change.name not in unnamed]
+    others = ("dynamo", "aot_autograd", "between_passes", *_BACK_HALF)
+    changing = [change.name for change in record.changes if change.name not in others]
     return changing + record.failed_passes[-1:]
 
 
@@ -40,13 +49,12 @@ def _is_name(text: str) -> bool:
     return bool(re.fullmatch(r"[\w.]+", text))
 
 
-def _computes(op: Any) -> bool:
-    is_op = isinstance(op, torch._ops.OpOverload)
-    return is_op and not op.is_view and not op._schema.is_mutable and "reshape" not in op.name()
+def _steps_of(stage: str) -> Callable[[Recorder], list[str]]:
+    return lambda record: [change.rule for change in record.changes if change.name == stage]
 
 
 def _lowered_ops(record: Recorder) -> list[str]:
-    return [str(node.target) for node in record.lowered if _computes(node.target)]
+    return [str(node.target) for node in record.lowered if computes(node.target)]
 
 
 def _decomposed_ops(record: Recorder) -> list[str]:
@@ -54,7 +62,7 @@ def _decomposed_ops(record: Recorder) -> list[str]:
     table = importlib.import_module("torch._inductor.decomposition").decompositions
     text = record.changes[0].text if record.changes else ""
     called = {name.rstrip("_") for name in re.findall(r"= aten\.(\w+)", text)}
-    return [str(op) for op in table if _computes(op) and op._opname.strip("_") in called]
+    return [str(op) for op in table if computes(op) and op._opname.strip("_") in called]
 
 
 def _has_halves(record: Recorder) -> bool:
@@ -113,15 +121,11 @@ LAYERS = [
         switches.configured("fallback_random = True"),
         bears_on=_draws_numbers,
     ),
-    _Row(
-        "buffer reuse",
-        "inductor",
-        switches.configured("allow_buffer_reuse = False", "inplace_buffers = False"),
-    ),
-    _Row(
-        "fusion", "inductor", switches.configured("max_fusion_size = 1", "epilogue_fusion = False")
-    ),
+    _Row("buffer reuse", "inductor", switches.without_reuses),
+    _Row("fusion", "inductor", switches.without_fusions),
     _Row("lowering", "inductor", switches.falling_back, _lowered_ops),
+    _Row("buffer reuse", "buffer reuse", switches.without_reuses, _steps_of("buffers")),
+    _Row("fusion", "fusion", switches.without_fusions, _steps_of("fusion")),
     _Row("partitioner", "inductor", switches.without_recomputing, is_for_training=True),
     _Row("decompositions", None, switches.with_backend('backend="aot_eager"')),
     _Row("partitioner", "decompositions", switches.without_recomputing, is_for_training=True),
@@ -140,35 +144,34 @@ def layers_of(record: Recorder, device: str) -> list[Layer]:
         parts = list(dict.fromkeys(layer.parts(record))) if layer.parts else []
         if (parts or not layer.parts) and layer.device in (None, device) and layer.bears_on(record):
             is_idle = layer.is_for_training and not record.is_partitioned
-            listed.append(Layer(layer.name, parts, layer.parent, is_only_for_programs=is_idle))
+            flags: Any = {"is_only_for_programs": is_idle, "is_local": layer.name == layer.parent}
+            listed.append(Layer(layer.name, parts, layer.parent, **flags))
     return listed
 
 
 def text_of(switch: Switch) -> str:
     if str(switch.layer).startswith(custom_layers.PREFIX):
         return custom_layers.text_of(switch)
-    if not all(map(_is_name, switch)):
+    if not all(_is_name(part.replace(" ", "")) for part in switch):
         raise InputError(f"cannot switch off {switch}")
     layer = next(layer for layer in LAYERS if layer.name == switch.layer)
     return layer.switch(switch)
 
 
 @contextlib.contextmanager
-def switched_off(switch: Switch) -> Iterator[None]:
-    lowering, decomposition, matcher, driver = (
-        importlib.import_module(f"torch._inductor.{name}")
-        for name in ("lowering", "decomposition", "pattern_matcher", "compile_fx")
-    )
+def switched_off(text: str) -> Iterator[None]:
+    """Runs a switch, and takes it back at the end."""
+    lowering, decomposition = (find(f"torch._inductor.{x}") for x in ("lowering", "decomposition"))
     with contextlib.ExitStack() as undo:
         undo.enter_context(settings.restored())
         undo.callback(setattr, torch, "compile", torch.compile)
         undo.callback(decomposition.fast_random_decomps.cache_clear)
-        for name in ("cudagraphify", "min_cut_rematerialization_partition"):
-            undo.callback(setattr, driver, name, getattr(driver, name))
         for table in (lowering.lowerings, additions.user_lowerings(), decomposition.decompositions):
             undo.callback(table.update, dict(table))
             undo.callback(table.clear)
-        for entry in (getattr(matcher, kind) for kind in PATTERN_ENTRIES):
-            undo.callback(setattr, entry, "apply", entry.apply)
-        exec(text_of(switch), {"torch": torch})
+        for path, names in _SWITCHED.items():
+            for name in names:
+                owner = find(f"torch._inductor.{path}")
+                undo.callback(setattr, owner, name, getattr(owner, name))
+        exec(text, {"torch": torch})
         yield

@@ -1,18 +1,20 @@
-"""Inductor's graph after each pass and pattern that changes it, and its kernels, for stepping."""
+"""Inductor's program after each step that changes it, for stepping."""
 
 from __future__ import annotations
 
+import contextlib
 import copy
-import re
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from ...errors import InputError, UnavailableError, headline
-from ...target import Kernel, Stage
+from ...target import Stage
 from ..tensors import DTYPES
+from .back_half import BackHalf, Generated
 from .hooks import Observer
-from .kernels import BUFFER, CALL, generated_text
+from .lines import LineOwners
 from .provenance import Provenance
 
 SUFFIX = ".fx"  # tells Inductor's names from those of the source graph
@@ -49,10 +51,15 @@ class Recorder(Observer):
         super().__init__(origins)
         self.changes: list[Stage] = []
         self.lines: dict[str, int | None] = {}
-        self.kept, self.kept_module = kept, None
+        self.kept = kept
+        self.kept_module: Any = None
+        self.line_owners = LineOwners(origins.owner)
+        self.back_half: BackHalf | None = None  # of the graph that is being lowered
+        self.generated: list[Generated] = []  # by graph: the forward one, and any backward one
+        self.ends: list[int] = []  # the same: how many changes there were by then
 
     def on_graph(self, stage: str, rule: str, graph: Any) -> None:
-        if self.changes and not self.origins.is_ours(graph):
+        if self.back_half or (self.changes and not self.origins.is_ours(graph)):
             return
         lines = {_line(node, self.origins): self.origins.owner(node) for node in graph.nodes}
         if list(lines) == list(self.lines):
@@ -63,38 +70,58 @@ class Recorder(Observer):
         self.changes.append(Stage(stage, "".join(f"{line}\n" for line in lines), rule, node))
         self.lines = lines
         if len(self.changes) == self.kept:
-            self.kept_module = torch.fx.GraphModule(graph.owning_module, copy.deepcopy(graph))
+            self._keep(graph)
 
-    def _owners_by_buffer(self) -> dict[str, set[int | None]]:
-        """With all that was fused into the same loops."""
-        owners = {}
-        for group in getattr(getattr(self.lowering, "scheduler", None), "nodes", []):
-            origins = [origin for part in group.get_nodes() for origin in part.node.origins]
-            if group.is_extern() and group.node.origin_node:  # its origins include its operands'
-                origins = [group.node.origin_node]
-            for name in group.get_buffer_names():
-                owners[name] = {self.origins.owner(origin) for origin in origins}
-        return owners
+    def _reach_lowering(self, lowering: Any, *_: Any) -> None:
+        """A subgraph is lowered in the middle of its graph, and has no steps of its own."""
+        if self.back_half:
+            return
+        super()._reach_lowering(lowering)
+        if self.kept > len(self.changes):
+            self._keep(lowering.module.graph)
+        lines = [_line(node, self.origins) for node in lowering.module.graph.nodes]
+        if lines == list(self.lines):
+            self.back_half = BackHalf(self.origins, lowering, lines, self.changes.append)
 
-    def kernels(self) -> list[Kernel]:
-        code, owners = generated_text(self), self._owners_by_buffer()
-        pattern = r"^(\w+) = async_compile\.\w+\(.*?'''\n(.*?)^'''"
-        sources = dict(re.findall(pattern, code, re.MULTILINE | re.DOTALL))
-        nodes: dict[str, set[int | None]] = {}
-        calls: dict[str, str] = {}
-        for line in code.split("\n"):
-            if (call := CALL.match(line)) and line.startswith(" ") and BUFFER.search(line):
-                calls[call[1]] = f"{calls.get(call[1], '')}{line.strip()}\n"
-                for name in BUFFER.findall(line):
-                    nodes.setdefault(call[1], set()).update(owners.pop(name, ()))
-        return [
-            Kernel(
-                name,
-                sources.get(name, calls[name]),
-                [source for node, source in enumerate(self.origins.names) if node in own],
-            )
-            for name, own in nodes.items()
-        ]
+    def _lower_node(self, result: Any, lowering: Any, node: Any) -> None:
+        super()._lower_node(result, lowering, node)
+        if self.back_half:
+            self.back_half.lower(result, node)
+
+    def _in_back_half(self, step: Callable[..., None]) -> Callable[..., None]:
+        def hook(*args: Any) -> None:
+            if self.back_half and torch._inductor.virtualized.V.graph is self.back_half.lowering:
+                step(self.back_half, *args)
+
+        return hook
+
+    def _finish(self, half: BackHalf, result: Any, _: Any) -> None:
+        text, self.back_half = getattr(result[0], "value", result[0]), None
+        self.changes.append(Stage("codegen", text, "generate", ""))
+        self.ends.append(len(self.changes))
+        self.generated.append(Generated({}, []))
+        self.generated[-1] = half.finish(text, self.line_owners)
+
+    def hook_more(self, stack: contextlib.ExitStack) -> None:
+        def hook(path: str, name: str, **steps: Callable[..., None]) -> None:
+            hooks = {when: self._in_back_half(step) for when, step in steps.items()}
+            self._hook(stack, f"torch._inductor.{path}", name, **hooks)
+
+        scheduler, wrapper = "scheduler:Scheduler", "codegen.wrapper:PythonWrapperCodegen"
+        hook(scheduler, "fuse_nodes", before=lambda half, _, nodes: half.schedule(nodes))
+        hook(scheduler, "fuse_two_nodes", after=lambda half, x, _, a, b, *more: half.fuse(x, a, b))
+        hook("scheduler:BaseSchedulerNode", "mark_run", before=BackHalf.start)
+        hook(wrapper, "generate_kernel_call", before=lambda half, _, name, *more: half.launch(name))
+        hook(
+            wrapper,
+            "make_buffer_reuse",
+            before=lambda half, _, old, new, *more: half.reuse(old.get_name(), new.get_name()),
+        )
+        hook("graph:GraphLowering", "codegen", after=self._finish)
+        self.line_owners.hook(stack)
+
+    def _keep(self, graph: Any) -> None:
+        self.kept_module = torch.fx.GraphModule(graph.owning_module, copy.deepcopy(graph))
 
     def evaluate(self, name: str, inputs: list[Any]) -> Any:
         """Runs the kept graph eagerly, up to the named node."""

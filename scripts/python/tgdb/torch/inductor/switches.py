@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from .hooks import PATTERN_ENTRIES
 
@@ -60,6 +62,72 @@ for kind in {list(PATTERN_ENTRIES)}:
         if getattr(getattr(code, "func", code), "__name__", None) not in {list(names)}:
             original(entry, *args)
     getattr(pattern_matcher, kind).apply = apply"""
+
+
+def lowering_named(node: str) -> str:
+    return f"the lowering of {node}.fx"
+
+
+def fusion_named(source: str, target: str) -> str:
+    return f"the fusion of {source} into {target}"
+
+
+def reuse_named(old: str, new: str) -> str:
+    return f"the reuse of {old} for {new}"
+
+
+def _names_in(rules: Sequence[str], spelling: Callable[..., str], count: int) -> list[Any]:
+    """Of those rules that have this spelling."""
+    pattern = spelling(*[r"(\w+)"] * count)
+    return [found.groups() for rule in rules if (found := re.fullmatch(pattern, rule))]
+
+
+def without_lowerings(rules: Sequence[str]) -> str:
+    return f"""{_NO_CACHE}
+from torch._inductor import graph, lowering
+def call_function(self, op, args, keywords, original=graph.GraphLowering.call_function):
+    if (self.current_node.name,) in {_names_in(rules, lowering_named, 1)}:
+        return lowering.fallback_handler(op, False)(*args, **keywords)
+    return original(self, op, args, keywords)
+graph.GraphLowering.call_function = call_function"""
+
+
+def without_fusions(rules: Sequence[str]) -> str:
+    """No other order of fusions may bring the two buffers together either."""
+    if not rules:
+        return configured("max_fusion_size = 1", "epilogue_fusion = False")(rules)
+    return f"""{_NO_CACHE}
+from torch._inductor.scheduler import Scheduler
+def can_fuse(self, a, b, *args, original=Scheduler.can_fuse, **keywords):
+    buffers = {{*a.get_buffer_names(), *b.get_buffer_names()}}
+    is_kept_apart = any(map(buffers.issuperset, {_names_in(rules, fusion_named, 2)}))
+    return not is_kept_apart and original(self, a, b, *args, **keywords)
+Scheduler.can_fuse = can_fuse"""
+
+
+def without_reuses(rules: Sequence[str]) -> str:
+    if not rules:
+        return configured("allow_buffer_reuse = False", "inplace_buffers = False")(rules)
+    return f"""{_NO_CACHE}
+from torch._inductor.codegen.wrapper import AllocateLine, PythonWrapperCodegen
+kept_apart = {_names_in(rules, reuse_named, 2)}
+def should_reuse_buffer(self, freed, size, original=AllocateLine.should_reuse_buffer):
+    pair = freed.node.get_name(), self.node.get_name()
+    return pair not in kept_apart and original(self, freed, size)
+def can_reuse(self, old, writer=None, original=PythonWrapperCodegen.can_reuse):
+    pairs = [(old.get_name(), new) for new in (writer.get_buffer_names() if writer else ())]
+    return not any(pair in kept_apart for pair in pairs) and original(self, old, writer)
+AllocateLine.should_reuse_buffer, PythonWrapperCodegen.can_reuse = should_reuse_buffer, can_reuse"""
+
+
+def without_steps(rules: Sequence[str]) -> str:
+    """Any of the rules that name a lowering, a fusion or a reuse."""
+    kinds = [
+        (without_lowerings, _names_in(rules, lowering_named, 1)),
+        (without_fusions, _names_in(rules, fusion_named, 2)),
+        (without_reuses, _names_in(rules, reuse_named, 2)),
+    ]
+    return "\n".join(switch(rules) for switch, names in kinds if names)
 
 
 def without_cuda_graphs(_: Sequence[str]) -> str:

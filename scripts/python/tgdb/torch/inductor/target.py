@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,8 +15,8 @@ from ...target import CrashError, Graph, InputError, Layer, Result, Stage, Switc
 from .. import execute, settings
 from ..eager import PyTorchTarget
 from ..tensors import same_bits, snapshot
-from . import kernels, layers
-from .hooks import Observer
+from . import code, isolate, kernels, layers, switches
+from .hooks import Observer, patched
 from .provenance import Provenance
 from .stages import SUFFIX, Recorder
 
@@ -29,7 +31,26 @@ class _Compile:
         self.options = self.program.source.options
         if self.program.true_gradients:  # which are eager's, on eager's random numbers
             self.options = {**self.options, "fallback_random": True}
+        self.steps_off, self.edits = switches.without_steps(graph.disabled), graph.edits
         self.origins = Provenance(self.program.source.text, self.program.source.nodes)
+
+    @contextlib.contextmanager
+    def _editing(self) -> Iterator[None]:
+        """Inductor keeps its modules, so each compile also takes back the edits of the last."""
+
+        def edited(original: Any, lowering: Any) -> Any:
+            module = original(lowering)
+            code.apply_edits(vars(module), self.edits)
+            return module
+
+        with contextlib.ExitStack() as stack:
+            patched(stack, "torch._inductor.graph:GraphLowering", "compile_to_module", edited)
+            try:
+                yield
+            except CrashError as crash:
+                if "the edit of" in crash.detail:
+                    raise InputError(crash.detail.partition("InputError: ")[2]) from crash
+                raise
 
     def watch(
         self,
@@ -38,8 +59,11 @@ class _Compile:
         off: Switch | None = None,
     ) -> Any:
         """Gives `call` the compiled function; by default, that is just called."""
-        switch = layers.switched_off(off) if off is not None and off.layer else None
-        with observer.watching():
+        text = "\n".join(
+            [self.steps_off, layers.text_of(off) if off is not None and off.layer else ""]
+        )
+        switch = layers.switched_off(text) if text.strip() else None
+        with observer.watching(), self._editing():
             return execute.call_compiled(
                 call or self.program.call,
                 self.program.function,
@@ -71,6 +95,22 @@ class _Compile:
         with contextlib.suppress(CrashError):  # what came before the crash is of use
             self.watch(record)
         return record
+
+    def launches(self, record: Recorder, before: Callable[[code.Launch, Any], None]) -> list[Any]:
+        """Those of a second call, since the first may tune its kernels."""
+        tracers = []
+
+        def call(function: Any) -> None:
+            self.program.call(function)
+            self.program.rewind()
+            tracers.append(tracer := kernels.Tracer(record, set()))
+            tracer.before_launch = before
+            with tracer.tracing():
+                self.program.call(function)
+
+        with contextlib.suppress(CrashError):  # what came before the crash is of use
+            self.watch(record, call)
+        return tracers[0].launches if tracers else []
 
     def buffer_named(self, name: str) -> Any:
         observer = Observer(self.origins)
@@ -112,10 +152,22 @@ class Inductor(PyTorchTarget):
         return result
 
     def stages(self, graph: Graph) -> Iterator[Stage]:
-        record = _Compile(graph, self.device).recorded()
+        work = _Compile(graph, self.device)
+        launches = work.launches(record := Recorder(work.origins), lambda *_: None)
+        for last in record.generated[-1:]:
+            record.changes[-1].kernels = last.launched(launches) or [*last.kernels.values()]
+            record.changes[-1].buffers = last.buffers
         yield from record.changes
-        if code := kernels.generated_text(record):
-            yield Stage("codegen", code, "generate", "", record.kernels())
+
+    def isolate(self, graph: Graph, launch: int, folder: Path) -> None:
+        work, numbers = _Compile(graph, self.device), itertools.count()
+        record = Recorder(work.origins)
+
+        def save(own: code.Launch, frame: Any) -> None:
+            if next(numbers) == launch:
+                isolate.save(own, frame, record.generated[-1].launched([own])[0].source, folder)
+
+        work.launches(record, save)
 
     def generate(self, graph: Graph) -> str:
         work = _Compile(graph, self.device)

@@ -36,6 +36,7 @@ class Call:
     source: str | None
     ordinal: int = 0  # among the calls, in its test, of all the functions with that name
     test: str | None = None  # as pytest names it
+    counts: Any = None  # of its function
     compiler_error: Exception | None = None  # from a backend, or from the code that it made
     failing_graph: Callable[[Any], Header] | None = None  # saves the graph behind that error
 

@@ -17,4 +17,6 @@ def tell_crash(site: Header, error: Exception, save: Callable[[Path], Header] | 
     elif is_refusal(error):
         link().tell_unchecked(what, f"torch.compile cannot take it here: {headline(error)}")
     else:
-        link().tell({"event": "crash", "site": site, "crash": vars(crash_from(error))}, save=save)
+        header = {"event": "crash", "site": site, "crash": vars(crash_from(error))}
+        launch = link().last_launch
+        link().tell(header | (launch if launch.get("site") == site else {}), save=save)

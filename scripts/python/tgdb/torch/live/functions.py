@@ -31,6 +31,7 @@ _OWN_ENDS = ("torch._higher_order_ops", "torch.nn.attention")
 class _Function:
     calls: int = 0
     judged: int = 0
+    compiling: set[int] = dataclasses.field(default_factory=set)  # the calls that did
 
 
 _functions: weakref.WeakKeyDictionary[Any, _Function] = weakref.WeakKeyDictionary()
@@ -70,7 +71,24 @@ def _begin(function: Any, name: str) -> Call:
         own.judged += 1
         link().tell({"event": "call", "is_first": own.judged == 1})
     source = sources.definition_of(getattr(function, "forward", function))
-    return Call(name, own.calls, source or sources.calling_line(), _calls_by_name[test, name], test)
+    call = Call(name, own.calls, source or sources.calling_line(), _calls_by_name[test, name], test)
+    call.counts = own
+    _tell_counts(call)
+    return call
+
+
+def _tell_counts(call: Call) -> None:
+    if settings().is_interactive:
+        counts = {"calls": call.counts.calls, "recompiles": max(len(call.counts.compiling) - 1, 0)}
+        row = {"name": call.function, "source": call.source, "rank": call.site()["rank"]} | counts
+        link().tell({"event": "function", "key": f"{os.getpid()} {id(call.counts)}", "row": row})
+
+
+def note_compile() -> None:
+    """A call with graph breaks compiles several graphs, and that is no recompile."""
+    if current.call:
+        current.call.counts.compiling.add(current.call.number)
+        _tell_counts(current.call)
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,11 @@ from ..read.writer import write_graph
 from ..regions.constructs import Construct
 from ..settings import unsaved
 from ..tensors import is_held, leaves, same_bits, storage_key
-from . import draws, functions, gpu, history
+from . import compiles, draws, functions, gpu, history, stops
 from .backward import watch_backward
 from .context import Call, Mode, aside, current, generator_states, having
 from .foreign.rehearsal import rehearsing
+from .isolation import can_fork
 from .launches import Launches, run_unseen
 from .listing import listing_of
 from .loans import lend
@@ -110,6 +111,14 @@ class CompiledGraph:
         self.saved_inputs: list[Any] = []  # see Originals.watch
         self.kept_draws: set[int] = set()
         self.first_shapes: list[Sequence[int]] | None = None
+        # For the prompt.
+        self.compiled: Any = None
+        self.settings, self.is_inductors = keywords.get("options"), "backend" not in keywords
+        self.record: Callable[[], compiles.Record] = compiles.Record
+        self.namespaces: dict[int, dict[str, Any]] = {}  # of its generated modules
+
+    def copy_of_module(self) -> Any:
+        return _copy_of(self.module)
 
     def _traced(self, capture: Capture, originals: Originals) -> Any:
         while any(map(is_held, capture.inputs)):
@@ -144,6 +153,8 @@ class CompiledGraph:
         return saved | {"graph": capture and _write(capture, folder / "graph.tg")}
 
     def wrap(self, compiled: Callable[..., Any]) -> Callable[..., Any]:
+        self.compiled = compiled
+
         def call(*inputs: Any) -> Any:
             if current.mode in (Mode.EAGER_GRAPHS, Mode.UNCOMPILED):
                 return functions.run_eagerly(self.module, [*inputs, *self.state])
@@ -178,6 +189,19 @@ class GraphCall:
         self.originals = Originals([], Holding.NOTHING)
         self.is_released = False
         self.versions: dict[int, Any] = {}  # of the inputs, as the forward pass has left them
+        self.is_repeat = False  # that the prompt has asked for
+        self.record: compiles.Record | None = None  # unless it is the graph's
+
+    def again(self, inputs: list[Any]) -> GraphCall:
+        second = GraphCall(self.graph, self.call, inputs)
+        second.is_repeat, second.start = True, self.start
+        second.capture.autocast = self.capture.autocast
+        return second
+
+    def _stages(self, launches: Launches, recording: Recording) -> Header:
+        record, is_backward = self.record or self.graph.record(), launches is not self.launches
+        assert recording.listing
+        return record.as_json(is_backward, launches.log, recording.listing)
 
     def truth(self, capture: Capture, *later: Launches) -> Truth:
         if self.is_released:
@@ -272,17 +296,26 @@ class GraphCall:
         about |= {"has_inductor": launches.has_inductor, "label": self.graph.blank.label}
         about["key"] = f"{os.getpid()} {id(self.graph)} {site['phase']}"
         save = functools.partial(self.save, capture, is_recorded=True)
+        stages = functools.partial(self._stages, launches, recording)
+        self.graph.namespaces |= {id(x.namespace): x.namespace for x in launches.log}
+        about["is_repeat"] = self.is_repeat
         while True:
             try:
                 header, data = aside(recording.message)
+                if settings().is_interactive:
+                    stops.lend_buffers(launches, header, data)
                 loan = lend(data)
             except Exception as error:
                 self.call.tell_unchecked(
                     "the backward pass" if capture.gradients else "a graph", error
                 )
                 return
-            if recording.is_settled_by(link().tell(header | about, loan, save)):
-                return
+            answer = link().tell(header | about, loan, save, stages)
+            if recording.is_settled_by(answer):
+                failure = "again" in answer and stops.run_again(self, capture, answer["again"])
+                if not failure:
+                    return
+                about |= {"is_repeat": True, "failure": failure}
 
     def run(self, compiled: Callable[[], Any]) -> Any:
         if not settings().selects(self.call.number):
@@ -331,11 +364,26 @@ def _keywords_of(backend: Any) -> dict[str, Any]:
     return {"backend": getattr(backend, "compiler_name", "another")}
 
 
+@contextlib.contextmanager
+def _recorded_too(
+    graph: CompiledGraph, backend: Callable[[Any], Any], module: Any
+) -> Iterator[None]:
+    """Around the program's own compile."""
+    is_wanted = settings().is_interactive and graph.is_inductors
+    if is_wanted and can_fork():
+        graph.record = functools.cache(compiles.recorded_in_fork(lambda: backend(module)))
+    copy = _copy_of(module) if is_wanted and not can_fork() else None
+    yield
+    if copy:
+        record = compiles.recorded(lambda: backend(copy))
+        graph.record = lambda: record
+
+
 def _compile(
-    backend: Callable[[], Any], module: Any, examples: Sequence[Any], keywords: Mapping[str, Any]
+    backend: Callable[[Any], Any], module: Any, examples: Sequence[Any], keywords: Mapping[str, Any]
 ) -> Any:
     if current.is_in_backend or functions.is_pytorchs_own():
-        return backend()
+        return backend(module)
     if current.skips_backends:
         return lambda *inputs: functions.run_eagerly(module, inputs)
     call = current.call
@@ -343,12 +391,13 @@ def _compile(
         graph = aside(lambda: CompiledGraph(module, keywords))
     except Exception as error:
         link().tell_unchecked("a graph", f"tgdb cannot copy it: {headline(error)}")
-        return backend()
+        return backend(module)
     gpu.prepare(examples)
+    functions.note_compile()
     link().note_activity(call.site() if call else None)
     try:
-        with having(is_in_backend=True, mode=Mode.UNSEEN):
-            compiled = backend()
+        with _recorded_too(graph, backend, module), having(is_in_backend=True, mode=Mode.UNSEEN):
+            compiled = backend(module)
     except Exception as error:
         if call:
             call.compiler_error = error
@@ -371,7 +420,7 @@ def dynamo_backend(original: Callable[..., Any], output: Any, module: Any, examp
     keywords = _keywords_of(output.compiler_fn)
     if output.export:
         return original(output, module, examples)
-    return _compile(lambda: original(output, module, examples), module, examples, keywords)
+    return _compile(lambda own: original(output, own, examples), module, examples, keywords)
 
 
 def direct_compile(original: Callable[..., Any], module: Any, *args: Any, **more: Any) -> Any:
@@ -380,7 +429,7 @@ def direct_compile(original: Callable[..., Any], module: Any, *args: Any, **more
     if (more.get("config_patches") or {}).get("aot_inductor.output_path") or _is_ahead_of_time():
         return original(module, *args, **more)
     keywords = {"options": more.get("config_patches")}
-    return _compile(lambda: original(module, *args, **more), module, examples, keywords)
+    return _compile(lambda own: original(own, *args, **more), module, examples, keywords)
 
 
 noted_replacement = setup.noted_replacement

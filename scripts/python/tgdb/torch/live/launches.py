@@ -7,17 +7,19 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
 import linecache
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from ...live.link import Header, link
-from ..inductor.kernels import BUFFER, CALL
+from ...live.link import Header, link, settings
+from ..inductor import isolate
+from ..inductor.code import BUFFER, Launch, kernel_called_in
+from ..inductor.kernels import seconds_when_idle
 from ..tensors import autograd_nodes, held, leaves, same_bits, snapshot, storage_key
 from .buffers import Buffer, copied
 from .context import Mode, current, generator_states, having, set_generator_states
@@ -44,12 +46,6 @@ def _is_transposed(tensor: torch.Tensor) -> bool:
     return bool(tensor.dim() > 1 and tensor.mT.is_contiguous() and not tensor.is_contiguous())
 
 
-@functools.lru_cache(1 << 16)
-def _kernel_called_in(line: str) -> str:
-    call = CALL.match(line)
-    return call[1] if call else ""
-
-
 @dataclasses.dataclass
 class Launches:
     """Of one pass, forward or backward, through one graph."""
@@ -59,6 +55,7 @@ class Launches:
     buffers: list[Buffer] = dataclasses.field(default_factory=list)
     held: set[Any] = dataclasses.field(default_factory=set)  # storages that it only reads
     count: int = 0
+    log: list[Launch] = dataclasses.field(default_factory=list)  # of those from Python
     foreign: list[KernelCall] = dataclasses.field(default_factory=list)
     seeds: list[torch.Tensor] = dataclasses.field(default_factory=list)  # of Inductor's own draws
     # The states of the generators before each library call that drew from them.
@@ -71,7 +68,7 @@ class Launches:
     is_blind: bool = False  # the launches of some of its code were not seen
 
     def note_activity(self, kernel: str = "") -> None:
-        link().note_activity(self.site, kernel=kernel, **self.files)
+        link().note_activity(self.site, kernel=kernel, launch=len(self.log) - 1, **self.files)
 
     def copies_of(self, inputs: list[Any]) -> list[Any]:
         is_read = [torch.is_tensor(x) and storage_key(x) in self.held for x in inputs]
@@ -118,6 +115,17 @@ class Launches:
         ]
         self.note_buffers(kernel, buffers, seen, lacks_bias, bool(_SEEDS.search(line)))
 
+    def _before(self, launch: Launch, frame: Any) -> None:
+        self.log.append(launch)
+        wanted = settings().isolation or {}
+        here = self.site | {"kernel": launch.kernel, "launch": len(self.log) - 1}
+        if wanted and wanted["place"].items() <= here.items():
+            isolate.save(launch, frame, wanted.get("source"), Path(wanted["folder"]))
+            if wanted.get("ends"):
+                link().leave()
+        self.note_activity(launch.kernel)
+        launch.seconds = -seconds_when_idle() if settings().is_interactive else 0
+
     def _follow(self, frame: Any, *_: Any) -> Any:
         """Steps through one function of the generated code."""
         if not str(frame.f_globals.get("__name__")).startswith(_GENERATED):
@@ -127,13 +135,15 @@ class Launches:
 
         def step(frame: Any, event: str, _: Any) -> Any:
             nonlocal line, kernel, states
+            if kernel and settings().is_interactive:
+                self.log[-1].seconds += seconds_when_idle()
             if kernel and event != "exception":
                 self._after_call(line, kernel, frame.f_locals, seen)
                 states = self.note_draws(kernel, states, bool(_SEEDS.search(line)))
             line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
-            kernel = _kernel_called_in(line) if event == "line" else ""
+            kernel = kernel_called_in(line) if event == "line" else ""
             if kernel:
-                self.note_activity(kernel)
+                self._before(Launch(kernel, line.strip(), frame.f_globals), frame)
             return frame.f_trace  # its own name would make a cycle, which kept the copies alive
 
         return step
@@ -192,6 +202,8 @@ def observed_cuda_graph(original: Callable[..., Any], code: Any, *args: Any, **m
     replay = original(code, *args, **more)
 
     def call(inputs: list[Any]) -> Any:
+        if settings().skips_cuda_graphs:
+            return code(inputs)
         if not current.launches:
             return replay(inputs)
         tracer, states = sys.gettrace(), generator_states()

@@ -208,7 +208,8 @@ class Matcher:
         for place, kind in found.kinds.items():
             if place[0] not in leads_to_pair and place not in found.sure and kind in self.groups:
                 free = [buffer for buffer in self.groups[kind].buffers if buffer not in paired]
-                free.sort(key=lambda buffer: abs(order[buffer] - latest))
+                alike = found.rough.get(place)
+                free.sort(key=lambda x: (x is not alike, abs(order[x] - latest)))
                 yield from ((place, buffer) for buffer in free[:_SHORTLIST])
 
     def _going_on_from(self, pairs: dict[Place, Buffer]) -> Pairing:

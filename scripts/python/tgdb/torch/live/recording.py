@@ -89,6 +89,7 @@ class Recording:
         self.doubted: Plan | None = None
         self.mistaken: set[Place] = set()
         self.has_unseen_kernel = False
+        self.listing: Listing | None = None  # of the last message
 
     def message(self) -> Message:
         plans = self.truth.trace.plans
@@ -165,7 +166,7 @@ class Recording:
 
     def _describe(self, pairing: Pairing) -> Message:
         pairing.guessed = {k: x for k, x in pairing.guessed.items() if k not in self.mistaken}
-        listing = listing_of(self.truth, pairing.tensors())
+        listing = self.listing = listing_of(self.truth, pairing.tensors())
         self.has_unseen_kernel = listing.has_unseen_kernel
         shown = self._outputs(listing) + self._around_kernels(listing)
         shown += self._values(listing, pairing)
