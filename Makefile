@@ -24,7 +24,8 @@ else
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 endif
 
-CORE := $(sort $(shell find core -name '*.c'))
+LOADED := core/tensor/summary.c
+CORE := $(filter-out $(LOADED),$(sort $(shell find core -name '*.c')))
 SOURCES := $(CORE) $(sort $(shell find lua repl -name '*.c'))
 BRIDGE := $(sort $(shell find scripts/python/tgdb -name '*.py'))
 LUA_LIBRARY := $(sort $(shell find lua/tg -name '*.lua'))
@@ -49,9 +50,17 @@ $(BUILD)/%.o: %.c | $(EMBEDDED:%=$(BUILD)/%.inc) $(MODULE_TABLES) $(FOUND_TABLES
 $(BUILD)/core/ref/jobs/%.o: VECTORISE = $(if $(filter -O2,$(CFLAGS)),-O3) -fno-math-errno -fno-trapping-math \
 	$(if $(findstring clang,$(shell $(CC) --version)),,-fno-thread-jumps -fno-tree-pre -fno-tree-sink)
 
+AS_NUMBERS = od -An -v -td1 | sed 's/-\{0,1\}[0-9][0-9]*/&,/g'
 $(BUILD)/%.inc: %
 	@mkdir -p $(@D)
-	@od -An -v -td1 $< | sed 's/-\{0,1\}[0-9][0-9]*/&,/g' > $@
+	@{ $(AS_NUMBERS); } < $< > $@
+
+# A recorded program loads this, so it has no sanitizer.
+$(BUILD)/core/io/run_folder.o: $(BUILD)/summary.so.inc
+$(BUILD)/summary.so.inc: $(LOADED) $(LOADED:.c=.h)
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O3 -s -shared -fPIC -o $(basename $@) $<
+	@{ $(AS_NUMBERS); } < $(basename $@) > $@
 
 # A row for each module of a package: its name, and its text.
 $(BUILD)/python_modules.inc: $(BRIDGE)
@@ -186,7 +195,7 @@ mlir-ops:
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
 SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh' -o -name '*.bash')
 TYPED_PYTHON = $(shell find scripts -name '*.py')
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(UNIT_SOURCES))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(LOADED) $(UNIT_SOURCES))
 
 # scripts/setup --lint puts ruff and mypy in build/venv when the system has none.
 RUFF := $(firstword $(wildcard build/venv/bin/ruff) ruff)

@@ -56,6 +56,13 @@ static int tg_write_file(lua_State *L) {
     return file_write(path, text, length, &d) ? 0 : script_raise(L, &d);
 }
 
+/* Gives nil for what is not JSON. */
+static int tg_parse_json(lua_State *L) {
+    size_t length;
+    const char *text = luaL_checklstring(L, 1, &length);
+    return return_json(L, json_loadb(text, length, 0, NULL));
+}
+
 static int tg_clock(lua_State *L) {
     lua_pushnumber(L, clock_seconds());
     return 1;
@@ -141,18 +148,13 @@ static int tg_scratch(lua_State *L) {
 }
 
 void register_system(lua_State *L) {
-    static const luaL_Reg functions[] = {{"test_with", tg_test_with},
-                                         {"shell", tg_shell},
-                                         {"write_file", tg_write_file},
-                                         {"clock", tg_clock},
-                                         {"if_available", tg_if_available},
-                                         {"list_folder", tg_list_folder},
-                                         {"make_folders", tg_make_folders},
-                                         {"check_output", tg_check_output},
-                                         {"real_path", tg_real_path},
-                                         {"user_name", tg_user_name},
-                                         {"limits", tg_limits},
-                                         {"scratch", tg_scratch},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"test_with", tg_test_with},       {"shell", tg_shell},
+        {"write_file", tg_write_file},     {"clock", tg_clock},
+        {"parse_json", tg_parse_json},     {"if_available", tg_if_available},
+        {"list_folder", tg_list_folder},   {"make_folders", tg_make_folders},
+        {"check_output", tg_check_output}, {"real_path", tg_real_path},
+        {"user_name", tg_user_name},       {"limits", tg_limits},
+        {"scratch", tg_scratch},           {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

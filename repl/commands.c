@@ -165,6 +165,7 @@ bool command_check_flags(const Command *command, const Options *o, Diag *d) {
         {o->test_output, "--test-output", " reduce "},
         {o->shard, "--shard", " fuzz "},
         {o->count >= 0, "--count", " fuzz "},
+        {o->step >= 0, "--at", " record "},
         {o->assumptions.count > 0, "--assume", " check "},
     };
     for (int i = 0; i < COUNT_OF(narrow); i++)

@@ -102,7 +102,6 @@ bool live_start(Invocation *call) {
     if (!program_options(&with_flags, &subject, 0, &live->options))
         return false;
     json_object_set_new(live->options.command.settings, "is_interactive", json_true());
-    live->options.diff.skips_localising = true; /* that needs a compile, and is left to `diff` */
     live->options.hear_case = hear_case;
     live->options.context = session;
     live->ruling.is_strict = is_strict(call);

@@ -58,6 +58,7 @@ static const struct Flag {
      "go on after the program's first finding"},
     {"--calls", NULL, "A-B", TEXT, FIELD(calls), "judge only these calls of a compiled function"},
     {"--every", NULL, "N", COUNT, FIELD(every), "judge only every Nth call"},
+    {"--at", NULL, "STEP", LARGE_COUNT, FIELD(step), "record has each op of this step judged"},
     {"--assume", NULL, "TEXT", LIST, FIELD(assumptions), "what the kernel of `check` may rely on"},
     {"--strict", NULL, NULL, SWITCH, FIELD(strict), "count `precision` as a finding"},
     {"--json", NULL, NULL, SWITCH, FIELD(json), "print one JSON object"},
@@ -184,7 +185,8 @@ bool options_parse(Options *options, const Words *words, Diag *d) {
                          .atol = -1,
                          .graph = -1,
                          .count = -1,
-                         .every = -1};
+                         .every = -1,
+                         .step = -1};
     int next = 0;
     while (next < words->count && !str_equal(words->items[next], "--")) {
         const char *word = words->items[next++], *value;

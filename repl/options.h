@@ -23,8 +23,8 @@ typedef struct Options {
     Words loads, python_loads, settings, assumptions;
     VEC(Startup) startup;
     const char *on, *against, *to, *output, *test, *test_output, *script, *shard, *calls;
-    double timeout, jobs, test_exit, runs, rtol, atol, graph, count,
-        every; /* negative if not given */
+    double timeout, jobs, test_exit, runs, rtol, atol, graph, count, every,
+        step; /* negative if not given */
     double seed;
     bool skips_init, json, strict, batch, in_process, verify_each, quiet, help, version,
         keeps_going;

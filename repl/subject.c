@@ -1,5 +1,7 @@
 #include "repl/subject.h"
 #include "base/inputs.h"
+#include "io/run_folder.h"
+#include "repl/commands/record.h"
 
 /* At the prompt, targets need no flags: `diff cuda against cpu`. */
 static const char *read_words(Invocation *call, Subject *subject) {
@@ -84,6 +86,12 @@ static bool find_subject(Invocation *call, Subject *subject) {
     *subject = (Subject){
         .options = load_options_of(options), .on = options->on, .against = options->against};
     const char *path = read_words(call, subject);
+    if (run_folder_is_one(subject->against) && !run_folder_is_one(path) &&
+        !recording_names_target(subject->against))
+        return diag_fail(
+            call->diag,
+            "%s is a recording, and only another can be held against it; `tgdb record` makes one",
+            subject->against);
     if (options->command.count)
         return !call->diag->failure && find_command(call, subject, path);
     if (!path && !call->diag->failure && means_program(call, subject)) {
@@ -96,6 +104,10 @@ static bool find_subject(Invocation *call, Subject *subject) {
         return false;
     if (!check_output(call, subject, path))
         return false;
+    if (run_folder_is_one(path) && recording_answers(call, subject, path)) {
+        subject->recording = path;
+        return true;
+    }
     if (path && is_observed(call, subject, path)) {
         subject->program = script_command(subject, path, &options->rest);
         return true;
@@ -115,7 +127,8 @@ bool with_subject(Invocation *call, bool (*act)(Invocation *call, const Subject 
     Subject subject;
     const char *output = call->options->output; /* which may be a file of the graph's data */
     bool ok = find_subject(call, &subject) &&
-              (!output || inputs_check_output(output, call->diag)) && act(call, &subject);
+              (!output || inputs_check_output(output, call->diag)) &&
+              (subject.recording ? recording_answer : act)(call, &subject);
     loaded_free(&subject.loaded);
     return ok;
 }

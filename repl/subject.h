@@ -6,7 +6,8 @@
 typedef struct Subject {
     CommandLine program; /* that is to be observed; without words, `loaded` has graphs */
     Loaded loaded;
-    bool is_stop; /* it is only the call at which that program has stopped */
+    const char *recording; /* the folder of one, which is then all there is; else NULL */
+    bool is_stop;          /* it is only the call at which that program has stopped */
     LoadOptions options;
     const char *on, *against; /* NULL when not given */
 } Subject;

@@ -3,6 +3,7 @@
 #include "base/inputs.h"
 #include "format/mlir/mlir.h"
 #include "format/untidy.h"
+#include "io/run_folder.h"
 #include <string.h>
 
 static bool names_a_program(const Graph *graph) {
@@ -137,6 +138,8 @@ static bool add_text(Host *host, Text *text, const char *path, const LoadOptions
 
 static bool read_graphs(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
                         Diag *d) {
+    if (run_folder_is_one(path))
+        return run_folder_load(host, path, options, loaded, d);
     inputs_add(path);
     if (format_of(path)->load)
         return format_of(path)->load(host, path, options, loaded, d);

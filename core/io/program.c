@@ -262,7 +262,7 @@ static void hear_trial(Watch *w, const Reply *message, Diag *d) {
 /* A replay's Python does its imports while the program still runs. */
 static void prepare_replay(const Watch *w) {
     const TargetKind *on = w->options->diff.on.kind;
-    if (w->options->saves && (!on || on->compiles_slowly))
+    if (w->options->saves && !w->options->keeps_going && (!on || on->compiles_slowly))
         bridge_warm_up(w->host);
 }
 

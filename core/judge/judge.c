@@ -142,7 +142,12 @@ static bool needs_spread(const Assessment *a) {
 }
 
 static bool judge_results(Host *host, const Recording *truth, Assessment *a, Diag *d) {
-    if (!(truth && recording_same_results(&a->run, truth)) && !judge_values(host, a, d))
+    bool is_exact = truth && recording_same_results(&a->run, truth);
+    if (!is_exact && !judge_values(host, a, d))
+        return false;
+    /* A program's values are printed and recorded, so a wrong guess must go even then. */
+    if (is_exact && a->run.is_live && has_guesses(&a->run) &&
+        !check_sure_values(host, &a->run, &(Judgement){true}, d))
         return false;
     if (a->verdict < BUG && find_wrong_aliasing(&a->run, &a->finding))
         a->verdict = BUG;

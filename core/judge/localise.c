@@ -5,6 +5,7 @@
 #include "reduce/reimport.h"
 #include "target/reference.h"
 #include <stdlib.h>
+#include <string.h>
 
 /* The values that lie between what a run showed and some of its results. */
 typedef struct Hidden {
@@ -72,6 +73,14 @@ static bool kept_its_bits(const Assessment *a, const Recording *probed) {
                            : recording_same_results(&a->run, probed);
 }
 
+/* Nothing is fused into a library's call. It has then read a buffer that was too wrong to pair. */
+static void move_finding(Assessment *a, Finding inner) {
+    bool is_library = a->run.is_live && a->kernel && strchr(a->kernel, '.');
+    if (is_library && inner.value->node != a->finding.value->node)
+        a->kernel = NULL;
+    a->finding = inner;
+}
+
 static bool look_inside(Host *host, Graph *graph, Assessment *a, Hidden *h, Diag *d) {
     Recording probed = {0};
     Judgement inner = {a->verdict == BUG && graph_has_halves(graph)};
@@ -95,7 +104,7 @@ static bool look_inside(Host *host, Graph *graph, Assessment *a, Hidden *h, Diag
         assessment_add_note(
             a, "storing the values inside the kernel, to look at them, changed its result");
     if (ok && is_earlier)
-        a->finding = inner.finding;
+        move_finding(a, inner.finding);
     recording_free(&probed);
     return ok;
 }
@@ -140,8 +149,8 @@ static bool look_inside_alone(Host *host, Graph *alone, Assessment *a, Diag *d) 
     const Value *found = inner.finding.value;
     const Value *own = found && found->name ? graph_find(a->run.graph, found->name) : NULL;
     if (own && inner.finding.moment == AT_ITS_LINE) {
-        a->finding = inner.finding;
-        a->finding.value = own;
+        inner.finding.value = own;
+        move_finding(a, inner.finding);
     } else {
         assessment_add_note(a, "it may start at any of the values that were fused into this one");
     }

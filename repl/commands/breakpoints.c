@@ -172,7 +172,11 @@ static bool add(Invocation *call, BreakKind kind, char *text) {
         *condition = '\0';
         condition += strlen(" if ");
     }
-    if (!words_split(&all->arena, text, &words, call->diag) || words.count != (kind != BREAK_NAN))
+    bool is_split = words_split(&all->arena, text, &words, call->diag);
+    for (; kind == BREAK_RULE && words.count > 1; words.count--) /* a phrase */
+        words.items[words.count - 2] =
+            arena_printf(&all->arena, "%s %s", words.items[words.count - 2], VEC_LAST(words));
+    if (!is_split || words.count != (kind != BREAK_NAN))
         return diag_fail(call->diag, "usage: %s", call->command->usage);
     const char *name = name_for(call, kind, words.count ? words.items[0] : "");
     if (name && condition)

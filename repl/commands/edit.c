@@ -21,20 +21,21 @@ static const char *source_to_edit(Invocation *call, const StageKernel *found) {
 static bool edit_command(Invocation *call) {
     Session *session = call->session;
     const Stages *stages = &session->stepper.stages;
+    Target target;
     if (!expect_words(call, !live_is_stopped(session), 1) ||
-        !session_prepare_steps(session, call->diag))
+        !session_prepare_steps(session, call->diag) ||
+        !session_compiler(session, session->graph, NULL, &target, call->diag))
         return false;
-    if (!stages->target.kind->runs_patches && !(stages->record && stages->marks_lines))
+    if (!target.kind->runs_patches && !(stages->record && stages->marks_lines))
         return diag_fail_as(
             call->diag, FAIL_UNAVAILABLE,
-            "the kernels of %s cannot be edited; those of cpu, cuda and inductor can",
-            stages->target.name);
+            "the kernels of %s cannot be edited; those of cpu, cuda and inductor can", target.name);
     const StageKernel *kernel = kernel_named(call, stages, word_at(call, 0));
     const char *source = kernel ? source_to_edit(call, kernel) : NULL;
     if (!source)
         return false;
     json_auto_t *request = json_pack("{s:s, s:o, s:s, s:b}", "name", kernel->name, "source",
-                                     json_string_nocheck(source), "target", stages->target.name,
+                                     json_string_nocheck(source), "target", target.name,
                                      "is_foreign", !stages->lowering);
     json_auto_t *outcome =
         script_call(session_script(session), "tg.commands.edit", NULL, request, call->diag);

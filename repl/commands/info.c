@@ -5,15 +5,18 @@
 #include "target/python/bridge.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void show_passes(Text *out, json_t *rows, Session *session) {
     const Stepper *stepper = &session->stepper;
+    int width = 14;
+    VEC_EACH(pass, stepper->stages.passes)
+        width = (int)strlen(pass->name) > width ? (int)strlen(pass->name) : width;
     for (int pass = 0; pass < stepper->stages.passes.count; pass++) {
         int count = stages_rewrites_through(&stepper->stages, pass) -
                     stages_rewrites_through(&stepper->stages, pass - 1);
-        text_printf(out, "%s %-14s %6d rewrite%-1s  %s\n",
-                    pass == stepper->place.pass ? "=>" : "  ",
-                    stepper->stages.passes.items[pass].name, count, plural(count),
+        text_printf(out, "%s %-*s %6d rewrite%-1s  %s\n", pass == stepper->place.pass ? "=>" : "  ",
+                    width, stepper->stages.passes.items[pass].name, count, plural(count),
                     stepper->stages.passes.items[pass].summary);
         json_array_append_new(rows, json_pack("{s:o, s:i}", "name",
                                               json_text(stepper->stages.passes.items[pass].name),

@@ -73,7 +73,9 @@ static bool write_package(Observer *o, const CommandLine *line, Diag *d) {
     bool ok = write_file_in(&o->arena, o->folder, "settings.json", settings ? settings : "{}", d) &&
               write_file_in(&o->arena, folder, "sitecustomize.py", sitecustomize, d);
     free(settings);
-    return ok && observer_write_package(folder, d);
+    const char *library = arena_printf(&o->arena, "%s/summary.so", o->folder);
+    return ok && observer_write_package(folder, d) &&
+           (!line->library || file_write(library, line->library, line->library_size, d));
 }
 
 /* A socket's own path may have only 107 bytes, so it is reached through its folder. */

@@ -12,7 +12,9 @@ typedef struct CommandLine {
     bool is_tgdbs_own; /* its output is no result, and goes to standard error */
     bool is_muted;     /* it has no input, and its output goes nowhere */
     bool ignores_interrupts;
-    json_t *settings; /* borrowed; the fields of Settings in link.py */
+    json_t *settings;    /* borrowed; the fields of Settings in link.py */
+    const char *library; /* the bytes of summary.so, for a program that is recorded; else NULL */
+    size_t library_size;
 } CommandLine;
 
 #define OBSERVER_UNKNOWN_DEATH "the death of its process"

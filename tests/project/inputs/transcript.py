@@ -8,8 +8,10 @@ the test to check what the page says in words. `make` only says what it would do
 
 import argparse
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -29,6 +31,7 @@ def text_of(place):
 
 def examples_in(text):
     """Each is a command, and the lines that follow it."""
+    text = re.sub(r"(?ms)^```\n\n(?:(?!^```).)*^```console\n(?=\(tgdb\))", "", text)  # one session
     for kind, block in re.findall(r"(?ms)^```(\w*)\n(.*?)^```", text):
         joined = block.replace("\\\n", "")
         if kind == "sh":
@@ -41,12 +44,28 @@ def examples_in(text):
             yield from (run.splitlines() for run in re.split(r"(?m)^\$ ", joined)[1:])
 
 
+def typed_in_terminal(command, typed):
+    sys.path.append(str(ROOT / "tests/repl/terminal/inputs"))
+    from terminal import Terminal
+
+    words = shlex.split(command)
+    start = words.index("tgdb")
+    terminal = Terminal(*words[start + 1 :], **dict(word.split("=", 1) for word in words[:start]))
+    terminal.enter("set pagination off")
+    printed = "".join(map(terminal.enter, typed.splitlines()))
+    terminal.leave()
+    return subprocess.CompletedProcess(command, 0, printed.replace("\r", ""))
+
+
 def check(command, lines, finds):
     typed = "".join(PROMPT.sub("", line, 1) + "\n" for line in lines if PROMPT.match(line))
     shown = [line for line in lines if not PROMPT.match(line)]
     command = re.sub(r"^(sudo )?make", f"MAKEFLAGS= make -C {ROOT} --dry-run", command)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    ended = subprocess.run(command, shell=True, input=typed, text=True, check=False, **pipes)
+    if arguments.terminal and typed:
+        ended = typed_in_terminal(command, typed)
+    else:
+        ended = subprocess.run(command, shell=True, input=typed, text=True, check=False, **pipes)
     print(f"$ {command}\n{ended.stdout}", flush=True)
     place = 0
     for line in shown:
@@ -64,6 +83,7 @@ def check(command, lines, finds):
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("places", nargs="+", metavar="PAGE[#HEADING]")
 parser.add_argument("--finds", action="append", default=[], metavar="START-OF-A-COMMAND")
+parser.add_argument("--terminal", action="store_true", help="type at a real terminal")
 arguments = parser.parse_args()
 Path("build").mkdir()
 Path("build/tgdb").symlink_to(shutil.which("tgdb"))

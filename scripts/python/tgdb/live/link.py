@@ -38,6 +38,7 @@ class Settings:
     skips_cuda_graphs: bool = False  # which would not feel the prompt's changes
     isolation: Header | None = None  # the launch to save for a debugger, and the `folder`
     recording: str | None = None  # the folder of `tgdb record`
+    judged_step: int | None = None  # in which a recording has each of eager's ops judged
 
     def selects(self, call: int) -> bool:
         is_in_range = self.first_call <= call <= (self.last_call or call)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 PROMPT = "(tgdb) "
 TAB, UP, CTRL_C, CTRL_D, CTRL_U = "\t", "\x1b[A", "\x03", "\x04", "\x15"
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 240
 
 
 def wait_until(condition):

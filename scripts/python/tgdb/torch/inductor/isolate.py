@@ -23,7 +23,8 @@ from . import code, replay
 
 _COMMANDS = """set breakpoint pending on
 set print elements 256
-break {function}
+set max-value-size unlimited
+break -qualified {function}
 run
 source {folder}/tensors.gdb
 """
@@ -84,6 +85,7 @@ def _build(source: Path) -> None:
     options = builder.CppTorchDeviceOptions(device_type="cpu", vec_isa=isa)
     line = builder.CppBuilder("kernel", str(source), options, str(source.parent)).get_command_line()
     words = [word for word in shlex.split(line) if not re.fullmatch(r"-O\w?|-s|-g\d?", word)]
+    words.insert(1, f"-Wl,--as-needed,-rpath,{Path(torch.__file__).parent / 'lib'}")
     built = subprocess.run([*words, "-O0", "-g"], capture_output=True, text=True)
     if built.returncode:
         raise UnavailableError(f"it cannot be built for a debugger: {built.stderr[-600:]}")
@@ -106,7 +108,8 @@ def _write(launch: code.Launch, variables: Any, source: str | None, folder: Path
         _build(path)
         (folder / "halves.py").write_text(_HALVES)
         starts += ["-x", str(folder / "halves.py")]
-    return ["cuda-gdb" if is_triton else "gdb", "-q", *starts]
+    quiet = ["-q", "-iex", "set auto-load python-scripts off"]  # the replay's Python is no subject
+    return ["cuda-gdb" if is_triton else "gdb", *quiet, *starts]
 
 
 def save(launch: code.Launch, frame: types.FrameType, source: str | None, folder: Path) -> None:

@@ -11,6 +11,7 @@ import dataclasses
 import importlib
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import torch
 

@@ -51,7 +51,8 @@ class LineOwners:
 
     def _create_loops(self, original: Any, loops: Any, *args: Any, **keywords: Any) -> None:
         original(loops, *args, **keywords)
-        if self.current is not None and not isinstance(loops.inner_fn, _Owned):
+        is_new = type(loops).__name__ == "Scatter" or not isinstance(loops.inner_fn, _Owned)
+        if self.current is not None and is_new:
             object.__setattr__(loops, "inner_fn", _Owned(self, self.current, loops.inner_fn))
 
     def _trace_op(self, original: Any, *args: Any, **keywords: Any) -> Any:

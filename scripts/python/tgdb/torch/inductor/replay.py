@@ -8,10 +8,11 @@ import json
 import math
 import mmap
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(sys.argv[0]).parent
 C_TYPES = {"f32": "float", "f64": "double", "i64": "long", "i32": "int", "i16": "short"}
 C_TYPES |= {"i8": "signed char", "bool": "bool", "f16": "c10::Half", "bf16": "c10::BFloat16"}
 WORDS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned", 8: "unsigned long"}

@@ -60,6 +60,7 @@ class _Thread(threading.local):
     shown: Any = None  # unless None, collects the values of the graphs that run op by op
     launches: Any = None  # collects what the running kernels write
     listener: Any = None  # hears the calls of a wrapper in C++
+    is_logged = False  # inside a compiled function, under `tgdb record`
     is_in_kernel = False  # of a custom op, whose own calls of others are its affair
 
 
@@ -95,7 +96,7 @@ def aside(work: Callable[[], T]) -> T:
     device = torch.cuda.current_device() if torch.cuda.is_initialized() else None
 
     def run() -> T:
-        current.mode = Mode.UNSEEN
+        current.mode, current.is_logged = Mode.UNSEEN, True
         if device is not None:
             torch.cuda.set_device(device)
             torch.cuda.synchronize()

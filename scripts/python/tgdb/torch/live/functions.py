@@ -17,6 +17,7 @@ import torch
 
 from ...live import judging, sources
 from ...live.link import link, settings
+from ..record import compiled as logged
 from .context import Call, Mode, current, having
 from .crashes import tell_crash
 from .tracer import TracerCheck, run_eagerly
@@ -128,6 +129,13 @@ def _observe(function: Any, compiled: Any, args: Sequence[Any], keywords: dict[s
     return result
 
 
+@torch._dynamo.disable  # type: ignore[untyped-decorator,unused-ignore]
+def _record(function: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    with logged.around_call([args, keywords]) as results:
+        results.append(function(*args, **keywords))
+    return results[0]
+
+
 def observed_function(original: Callable[..., Any], context: Any, function: Any) -> Any:
     compiled = original(context, function)
     is_compiled = getattr(context, "callback", None) and not getattr(context, "export", False)
@@ -146,11 +154,13 @@ def _is_pytorchs_helper(function: Any) -> bool:
 def observing(compiled: Any) -> Any:
     """Of the function that Dynamo has put around the user's."""
     plain = compiled._torchdynamo_orig_callable
-    is_own = _is_pytorchs_helper(_as_written(plain))
+    is_own, is_recorded = _is_pytorchs_helper(_as_written(plain)), bool(settings().recording)
 
     @functools.wraps(compiled)
     def observed(*args: Any, **keywords: Any) -> Any:
         """Dynamo may be at work around this, and would compile any other function called here."""
+        if is_recorded and not current.is_logged:
+            return _record(observed, args, keywords)
         if is_own:
             before, current.is_pytorchs_own = current.is_pytorchs_own, True
             try:

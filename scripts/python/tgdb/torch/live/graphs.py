@@ -19,6 +19,7 @@ from ..execute import owners
 from ..inductor import setup
 from ..read.capture import Capture, active_autocast, capture_of, with_state_as_inputs
 from ..read.writer import write_graph
+from ..record import compiled as logged
 from ..regions.constructs import Construct
 from ..settings import unsaved
 from ..tensors import is_held, leaves, same_bits, storage_key
@@ -191,6 +192,7 @@ class GraphCall:
         self.versions: dict[int, Any] = {}  # of the inputs, as the forward pass has left them
         self.is_repeat = False  # that the prompt has asked for
         self.record: compiles.Record | None = None  # unless it is the graph's
+        self.logged: logged.Pass | None = None  # under `tgdb record`
 
     def again(self, inputs: list[Any]) -> GraphCall:
         second = GraphCall(self.graph, self.call, inputs)
@@ -312,6 +314,9 @@ class GraphCall:
                 return
             answer = link().tell(header | about, loan, save, stages)
             if recording.is_settled_by(answer):
+                if self.logged:
+                    own = self.logged.backward() if capture.gradients else self.logged
+                    own.write(recording, answer)
                 failure = "again" in answer and stops.run_again(self, capture, answer["again"])
                 if not failure:
                     return
@@ -320,6 +325,7 @@ class GraphCall:
     def run(self, compiled: Callable[[], Any]) -> Any:
         if not settings().selects(self.call.number):
             return run_unseen(compiled, self.inputs)
+        self.logged = logged.Pass(self.plain_inputs) if settings().recording else None
         with link().scratch() as folder:
             try:
                 aside(lambda: self._prepare(folder))
@@ -336,6 +342,8 @@ class GraphCall:
             else:
                 mismatch = self._wrong_requires_grad(outputs)
                 self.tell(recording, self.launches, self._forward_capture(), mismatch)
+                if self.logged:
+                    self.logged.mark_results(recording, outputs, self.plain_inputs)
         self.versions = history.versions_of(self.plain_inputs) if self.capture.trainable else {}
         self.inputs = (
             self.plain_inputs

@@ -60,7 +60,13 @@ def _switch_off(_: Any) -> None:
     importlib.import_module(f"{__package__}.switch").install()
 
 
+def _record(_: Any) -> None:
+    importlib.import_module("tgdb.torch.record.eager").install()
+
+
 def install() -> None:
+    if settings().recording:
+        after_import("torch", _record)
     if settings().switch:
         after_import("torch", _switch_off)
     for module, attribute, handler in _WRAPPED:

@@ -34,6 +34,12 @@ class _Input:
 
 
 @dataclasses.dataclass
+class TensorType:
+    dtype: torch.dtype
+    shape: torch.Size
+
+
+@dataclasses.dataclass
 class _Draw:
     arguments: Sequence[Any]  # of Draws.from_seed
 
@@ -68,7 +74,14 @@ class _TruthWriter(Writer, Replay):
         self.lending, self.given, self.input_count = _Lending(), given, 0
         self.shown: dict[Name, Buffer] = {}
         self.operands: list[Name] = []
+        self.types: dict[Any, dict[int, TensorType]] = {}
         super().__init__(truth.module, truth.capture, inputs, self.lending)
+
+    def run_node(self, node: Any) -> Any:
+        value = super().run_node(node)
+        tensors = [(k, x) for k, x in enumerate(leaves(value)) if isinstance(x, torch.Tensor)]
+        self.types[node] = {k: TensorType(x.dtype, x.shape) for k, x in tensors}
+        return value
 
     def _input(self, node: Any, value: Any) -> Any:
         self.lending.input = self.input_count, value
@@ -126,6 +139,7 @@ class Listing:
         writer.builder.outputs += writer.operands
         self.text = writer.builder.text().encode(errors="replace")
         self.slots = writer.lending.slots
+        self.types = writer.types  # of each node's tensors, by their places among its results
         # What other people's kernels have got and given in this call.
         self.shown = {writer.builder.spell(name): x for name, x in writer.shown.items()}
         self.has_unseen_kernel = any(not x.call for x in writer.kernels.outcomes.values())

@@ -90,6 +90,7 @@ class Recording:
         self.mistaken: set[Place] = set()
         self.has_unseen_kernel = False
         self.listing: Listing | None = None  # of the last message
+        self.paired: dict[Place, Buffer] = {}  # in the same
 
     def message(self) -> Message:
         plans = self.truth.trace.plans
@@ -166,6 +167,7 @@ class Recording:
 
     def _describe(self, pairing: Pairing) -> Message:
         pairing.guessed = {k: x for k, x in pairing.guessed.items() if k not in self.mistaken}
+        self.paired = pairing.guessed | pairing.sure
         listing = self.listing = listing_of(self.truth, pairing.tensors())
         self.has_unseen_kernel = listing.has_unseen_kernel
         shown = self._outputs(listing) + self._around_kernels(listing)
