@@ -133,6 +133,7 @@ bench: $(BUILD)/tgdb
 	@"$${TGDB_PYTHON:-python3}" tests/bench/judging/compare.py $(BUILD)/tgdb $(DEVICE)
 	@python3 tests/bench/live_worker.py $(BUILD)/tgdb
 	@python3 tests/bench/prompt_memory.py $(BUILD)/tgdb
+	@"$${TGDB_PYTHON:-python3}" tests/bench/debugging.py $(BUILD)/tgdb
 
 # Needs PyTorch. FLAGS may give the target, the number of rounds and the first seed of the small graphs.
 # LARGE names the targets for the blocks of real size.

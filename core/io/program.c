@@ -288,6 +288,8 @@ static void hear(Watch *w, const Reply *message, Diag *d) {
     } else if (str_equal(event, "call")) {
         w->ruling->checked.functions += json_flag_at(message->header, "is_first");
         w->ruling->checked.calls++;
+    } else if (str_equal(event, "logged")) {
+        w->ruling->only_logged++;
     } else if (str_equal(event, "unchecked")) {
         ruling_add_unchecked(w->ruling, reply_text(message, "what"), reply_text(message, "why"));
     } else if (str_equal(event, "raised")) {

@@ -78,15 +78,33 @@ static bool save_finding(Host *host, const char *path, Graph *graph, Diag *d) {
            export_save(host, graph, inside(&arena, path, graph_name), &data_file, d);
 }
 
-bool run_folder_finish(Host *host, const char *path, const Ruling *ruling, const char *text,
+/* Gives what was unchecked before, which is missing from a comparison of two runs too. */
+static json_t *add_unjudged(Ruling *ruling) {
+    ScopedArena arena = {0};
+    json_auto_t *before = ruling_as_json(ruling);
+    if (ruling->only_logged)
+        ruling_add_unchecked(
+            ruling,
+            arena_printf(&arena, "%d call%s", ruling->only_logged, plural(ruling->only_logged)),
+            "they were only logged; `record --every 1` judges each");
+    if (!ruling->checked.calls && !ruling->only_logged && !ruling->worst)
+        ruling_add_unchecked(ruling, "the run",
+                             "it compiles nothing, so hold it --against another");
+    return json_incref(json_object_get(before, "unchecked"));
+}
+
+bool run_folder_finish(Host *host, const char *path, Ruling *ruling, RulingDisplay *display,
                        Diag *d) {
     json_auto_t *manifest = run_folder_read(path, d);
     const Case *replayed = ruling_has_finding(ruling) ? ruling->worst->replayed : NULL;
+    ScopedText text = {0};
     if (!manifest)
         return false;
+    json_object_set_new(manifest, "left_out", add_unjudged(ruling));
+    display(&text, ruling);
     json_object_update_new(manifest,
                            json_pack("{s:o, s:o, s:i}", "ruling", ruling_as_json(ruling), "text",
-                                     json_text(text), "status", ruling_status(ruling)));
+                                     json_text(text_str(&text)), "status", ruling_status(ruling)));
     return write_manifest(path, manifest, d) &&
            (!replayed || save_finding(host, path, replayed->graph, d));
 }

@@ -7,8 +7,10 @@
 bool run_folder_is_one(const char *path); /* accepts NULL */
 /* Refuses a folder that holds anything. Has the program log its values there. */
 bool run_folder_begin(const char *path, CommandLine *line, Diag *d);
-/* Adds the ruling, as JSON and as `text`, and the graph that has replayed its finding. */
-bool run_folder_finish(Host *host, const char *path, const Ruling *ruling, const char *text,
+typedef void RulingDisplay(Text *out, const Ruling *ruling);
+/* Adds the ruling, as JSON and as text, and the graph that has replayed its finding. What was
+ * logged and not judged is first added to the ruling as unchecked. */
+bool run_folder_finish(Host *host, const char *path, Ruling *ruling, RulingDisplay *display,
                        Diag *d);
 /* Its manifest. That has `ruling`, `text` and `status` unless tgdb was killed. NULL on failure. */
 json_t *run_folder_read(const char *path, Diag *d);

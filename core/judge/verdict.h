@@ -42,6 +42,7 @@ typedef struct Ruling {
     struct {
         int functions, calls, kernels;
     } checked;
+    int only_logged; /* calls, by `record` */
     bool is_of_program;
     json_t *process; /* the greeting of the program's last Python process before a finding */
     /* The program's first NaN, or without one its first infinity. `node` is NULL if it had none. */

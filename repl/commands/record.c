@@ -104,14 +104,17 @@ bool recording_answer(Invocation *call, const Subject *subject) {
     return subject->against ? compare(call, subject) : show_saved_ruling(call, subject->recording);
 }
 
-static bool save_ruling(Invocation *call, const Ruling *ruling) {
-    const char *path = call->options->output;
-    ScopedText text = {0};
+static void display_plainly(Text *out, const Ruling *ruling) {
     bool had_colour = colour_is_on();
     colour_switch(false);
-    display_ruling(&text, ruling);
+    display_ruling(out, ruling);
     colour_switch(had_colour);
-    if (!run_folder_finish(&call->session->host, path, ruling, text_str(&text), call->diag))
+}
+
+static bool save_ruling(Invocation *call, Ruling *ruling) {
+    const char *path = call->options->output;
+    bool has_news = ruling_has_finding(ruling) || ruling->unchecked.count;
+    if (!run_folder_finish(&call->session->host, path, ruling, display_plainly, call->diag))
         return false;
     if (call->wants_json) {
         json_t *json = ruling_as_json(ruling);
@@ -119,9 +122,13 @@ static bool save_ruling(Invocation *call, const Ruling *ruling) {
         session_print_json(call->session, json);
         return true;
     }
-    if (ruling->checked.calls || ruling->cases.count || ruling->unchecked.count)
+    if (has_news)
         display_ruling(&call->out, ruling);
-    text_printf(&call->out, "recorded in %s\n", path);
+    text_printf(&call->out, "recorded in %s", path);
+    if (ruling->checked.calls + ruling->only_logged > 0)
+        text_printf(&call->out, "; %d of %d compiled calls were judged too", ruling->checked.calls,
+                    ruling->checked.calls + ruling->only_logged);
+    text_puts(&call->out, "\n");
     return true;
 }
 

@@ -39,7 +39,7 @@ local function advice_for(event, flags)
         return wrong.graph and ("%s/%s has the op with its operands."):format(path, wrong.graph)
             or ("`tgdb diagnose %s` reduces it."):format(path)
     end
-    local is_open = (event.cause == "unexplained" or event.cause == "jump") and not place.is_compiled
+    local is_open = event.cause == "unexplained" or event.cause == "jump"
     if is_open and place.kind == "op" then
         return ("`record --at %d` tells which run is wrong."):format(event.value.step.step)
     end
@@ -128,8 +128,8 @@ end
 ---@param run table a manifest
 ---@param result table
 local function add_own_ruling(run, result)
-    local ruling = run.ruling or { unchecked = { { what = "the rest of the program", why = "it was cut short" } } }
-    add_all(result.unchecked, ruling.unchecked, run.path .. ": ")
+    local ruling, cut_short = run.ruling or {}, { { what = "the rest of the program", why = "it was cut short" } }
+    add_all(result.unchecked, run.left_out or cut_short, run.path .. ": ")
     if not result.finding and (ruling.verdict == "bug" or ruling.verdict == "crash") then
         result.verdict, result.side, result.source = ruling.verdict, run.path, ruling.source
         result.own_finding = ("%s has a finding of its own, which `tgdb diff %s` shows"):format(run.path, run.path)

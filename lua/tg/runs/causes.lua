@@ -79,13 +79,13 @@ local function at_origin(a, factor, known)
     local own, other = a.inflow, a.partner.inflow
     local is_judged = not known and not own.is_unjudged and not other.is_unjudged
     local has_compiler = a.is_judged and a.place.is_compiled or a.partner.is_judged and a.partner.place.is_compiled
-    local is_rough = own.is_rough or other.is_rough
+    local is_rough = math.max(own.roughness, other.roughness) > flow.SMOOTH
     if factor <= WITHIN or (is_judged and factor <= GROSS) or (not known and has_compiler and is_rough) then
         local event = within_rounding(a, known)
         event.verdict = "noise"
         return event
     end
-    local event = known or { cause = "unexplained", value = a }
+    local event = known or { cause = "unexplained", value = own.foreign or a }
     local is_choice = not known and match.epsilon(a.place.dtype) == 0 and a.place.kind == "op" -- as among ties
     local is_plain = known and not known.instead and known.cause ~= "operands"
     event.verdict = (is_plain or factor > GROSS) and not is_choice and "bug" or "unsure"
@@ -101,16 +101,17 @@ end
 ---@return tg.runs.Event?
 local function after_parting(a, factor, known, past)
     local own, other = a.inflow, a.partner.inflow
-    local is_others = known ~= nil or a.place.kind == "foreign" or a.place.kind == "unseen"
-    if own.is_rough or other.is_rough or not (is_others or own.is_unjudged or other.is_unjudged) then
+    local is_others = known ~= nil or own.foreign ~= nil or a.place.kind == "unseen"
+    local roughness, has_past = math.max(own.roughness, other.roughness), past.count >= LEAST_HISTORY
+    local limit = has_past and (roughness == flow.SMOOTH and GROSS or FIRST_JUMP) * math.max(past.most, 1)
+        or is_others and roughness == flow.SMOOTH and FIRST_JUMP
+    local is_in_doubt = is_others or own.is_unjudged or other.is_unjudged
+    if roughness == flow.STEPPED or not is_in_doubt or not limit or factor <= limit then
         return nil
     end
-    local has_past = past.count >= LEAST_HISTORY
-    if factor <= (has_past and GROSS * math.max(past.most, 1) or is_others and FIRST_JUMP or math.huge) then
-        return nil
-    end
-    local event = known or { cause = "jump", value = a }
-    local is_sure = has_past and is_others or known and not known.instead and known.cause ~= "operands"
+    local event = known or { cause = "jump", value = own.foreign or a }
+    local is_plain = known and not known.instead and known.cause ~= "operands"
+    local is_sure = is_plain or has_past and roughness == flow.SMOOTH
     event.verdict = is_sure and a.place.kind ~= "unseen" and "bug" or "unsure"
     return event
 end
@@ -125,7 +126,7 @@ local function depends_on_batch(a, factor, known)
     if own.mixes_rows then
         return factor > GROSS
     end
-    local is_plain = a.place.kind == "op" and not own.is_rough and (not known or known.cause == "operands")
+    local is_plain = a.place.kind == "op" and own.roughness == flow.SMOOTH and (not known or known.cause == "operands")
     return is_plain and factor > FIRST_JUMP
 end
 
@@ -151,6 +152,7 @@ local function event_at(a, is_mixed, pasts)
     end
     pasts[key] = { count = past.count + 1, most = math.max(past.most, factor) }
     if event then
+        event.verdict = a.is_guessed and event.verdict == "bug" and "unsure" or event.verdict
         event.seen, event.allowed = a, allowed
     end
     return event

@@ -58,6 +58,7 @@ function coverage.by_layer(values, step)
     end)
 end
 
+---A constant, or a test whose outcome would show in what follows, may be in one run alone.
 ---@param value tg.runs.Value
 ---@return string? why nothing can be said of it
 local function gap_at(value)
@@ -70,8 +71,10 @@ local function gap_at(value)
     elseif value.is_batched and value.partner.summaries[1] then
         return "the runs have no part of their rows in common that both have kept"
     end
-    local is_checked = value.partner or value.place.kind == "input" or value.is_judged and value.place.is_compiled
-    return not is_checked and "the other run does not compute them" or nil
+    local is_checked = value.partner or value.is_judged and value.place.is_compiled
+    local reads_nothing = #value.inputs == 0 or value.place.op:find "^new_" or value.place.op:find "_like$"
+    local is_aside = value.place.dtype == "bool" or (reads_nothing and value.place.kind ~= "random")
+    return not is_checked and not is_aside and "the other run does not compute them" or nil
 end
 
 ---@param values tg.runs.Value[]

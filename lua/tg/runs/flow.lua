@@ -1,13 +1,14 @@
 -- What flows into each value of one run from the last values that could be compared with the other.
 local match = require "tg.runs.match"
 
-local flow = {}
+local flow = { SMOOTH = 0, STEEP = 1, STEPPED = 2 }
 
 ---@class tg.runs.Flow
 ---@field differs boolean one of those has other bits
 ---@field distance number of the farthest
 ---@field rounding number that the ops since then may have added
----@field is_rough boolean one of those ops can turn a tiny difference into a large one
+---@field roughness integer? how far one of those ops can turn a tiny difference into a large one
+---@field foreign tg.runs.Value? the first of them that is somebody's own kernel
 ---@field is_unjudged boolean
 ---@field mixes_rows boolean of a batch that the other run has only a part of
 ---@field extra tg.runs.Value? the first of them that the other run does not compute
@@ -28,27 +29,25 @@ local function set_of(words)
     return set
 end
 
-local ROUGH = set_of [[sign sgn round floor ceil trunc frac remainder fmod floor_divide heaviside threshold
+-- Ops with steps, and ops that can magnify a difference in their operands without having any.
+local STEPPED = set_of [[sign sgn round floor ceil trunc frac remainder fmod floor_divide heaviside threshold
     threshold_backward hardtanh_backward leaky_relu_backward hardshrink hardswish_backward hardsigmoid_backward
-    addcdiv reciprocal rsqrt sqrt log log2 log10 log1p pow tan sin cos sub rsub mse_loss mse_loss_backward
-    sort topk linalg_svd linalg_eigh linalg_qr linalg_inv_ex linalg_solve_ex]]
+    sort topk linalg_svd linalg_eigh linalg_qr]]
+local STEEP = set_of [[div addcdiv reciprocal rsqrt sqrt log log2 log10 log1p pow tan sin cos sub rsub mse_loss
+    mse_loss_backward linalg_inv_ex linalg_solve_ex]]
 local COPIES = set_of "clone to_copy copy pin_memory"
 local NOTHING = { distance = 0, rounding = 0 }
 
 ---@param place tg.runs.Place
----@return string the op's name, whether or not it works in place or on lists
-function flow.plain_name(place)
-    return (place.op:gsub("%[%d+%]$", ""):gsub("^_foreach", ""):gsub("^_", ""):gsub("_$", ""))
-end
-
----@param place tg.runs.Place
----@return boolean
-local function is_rough(place)
-    if place.is_rough == nil then
-        local name = flow.plain_name(place)
-        place.is_rough = ROUGH[name] or (name == "div" and #place.operands > 1) or match.epsilon(place.dtype) == 0
+---@return integer
+local function roughness_of(place)
+    if not place.roughness then
+        local name = match.plain_name(place):gsub("%[%d+%]$", "")
+        local is_steep = STEEP[name] and (name ~= "div" or #place.operands > 1)
+        local is_stepped = STEPPED[name] or match.epsilon(place.dtype) == 0
+        place.roughness = is_stepped and flow.STEPPED or is_steep and flow.STEEP or flow.SMOOTH
     end
-    return place.is_rough
+    return place.roughness
 end
 
 ---What rounding can do to its result: as it was measured there, and at least what a plain sum would lose.
@@ -72,6 +71,7 @@ end
 local function is_changed(value)
     local other = value.partner
     local is_alike = other and other.place.is_compiled == value.place.is_compiled and not value.is_batched
+    is_alike = is_alike and not value.is_guessed
     return is_alike and math.abs(value.scalars - other.scalars) > 1e-12 * math.abs(value.scalars)
         or value.place.kind == "random" and value.differs ~= false
 end
@@ -80,18 +80,22 @@ end
 ---@param before tg.runs.Flow for a value whose operands are not known
 ---@return tg.runs.Flow with its own op's share
 local function inflow_of(value, before)
-    local own = { distance = 0, rounding = 0, is_rough = is_rough(value.place), is_unjudged = not value.is_judged }
+    local own = { distance = 0, rounding = 0, roughness = roughness_of(value.place) }
+    own.is_unjudged = not value.is_judged
     for i = value.place.kind == "unseen" and 0 or 1, #value.inputs do
         local input = value.inputs[i]
         local from = input and input.outflow or before
         own.differs, own.distance = own.differs or from.differs, math.max(own.distance, from.distance)
-        own.rounding, own.is_rough = math.max(own.rounding, from.rounding), own.is_rough or from.is_rough
-        own.is_unjudged = own.is_unjudged or from.is_unjudged
+        own.rounding = math.max(own.rounding, from.rounding)
+        own.roughness = math.max(own.roughness, from.roughness or flow.SMOOTH)
+        own.is_unjudged, own.foreign = own.is_unjudged or from.is_unjudged, own.foreign or from.foreign
         own.extra, own.changed = own.extra or from.extra, own.changed or from.changed
         own.mixes_rows = own.mixes_rows or from.mixes_rows or (input and input.is_batched and not value.is_batched)
     end
     own.rounding = own.rounding + flow.rounding_of(value)
-    own.extra = own.extra or not value.partner and not COPIES[flow.plain_name(value.place)] and value or nil
+    local is_extra = (not value.partner or value.is_guessed) and not COPIES[match.plain_name(value.place)]
+    own.extra = own.extra or is_extra and value or nil
+    own.foreign = own.foreign or value.place.kind == "foreign" and value or nil
     own.changed = own.changed or is_changed(value) and value or nil
     return own
 end

@@ -31,7 +31,7 @@ class Settings:
 
     first_call: int = 1
     last_call: int | None = None
-    every: int = 1
+    every: int | None = None
     switch: str | None = None  # in a trial of bisection: Python that switches a layer off
     is_paused: bool = False  # as it is outside `tgdb.judging()`
     is_interactive: bool = False  # under the prompt
@@ -42,7 +42,11 @@ class Settings:
 
     def selects(self, call: int) -> bool:
         is_in_range = self.first_call <= call <= (self.last_call or call)
-        return not self.is_paused and is_in_range and (call - self.first_call) % self.every == 0
+        is_due = (call - self.first_call) % (self.every or 1) == 0
+        return not self.is_paused and is_in_range and is_due
+
+    def chooses_calls(self) -> bool:
+        return bool(self.every or self.last_call)
 
 
 def is_observed() -> bool:

@@ -4,8 +4,6 @@ import json
 import struct
 from pathlib import Path
 
-RULING = {"verdict": "exact", "unchecked": []}
-
 
 def record(kind, payload):
     payload = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
@@ -17,7 +15,7 @@ def write(
 ):
     """A chain with one op for each layer. `distance_at(step, layer)` moves its value."""
     Path(folder).mkdir(exist_ok=True)
-    Path(folder, "recording.json").write_text(json.dumps({"format": 1, "ruling": RULING}))
+    Path(folder, "recording.json").write_text(json.dumps({"format": 1, "left_out": []}))
     common = {"op": "mm", "kind": "op", "operands": [[9, 9]], "dtype": "f32", "shape": [9, 9]}
     common |= {"source": "/home/someone/train.py:7", "text": text, "phase": "forward"}
     parts, count = [record(b"P", common | {"layer": layer}) for layer in layers], 0

@@ -20,6 +20,7 @@ from ...live import judging
 from ...live.link import link
 from .. import subclasses
 from ..read.capture import Capture
+from ..record import compiled as logged
 from ..tensors import autograd_nodes
 from . import gradient_paths
 from .buffers import Buffer
@@ -85,7 +86,7 @@ class _Pass:
     def save_before(self) -> None:
         """It asks for the gradients that most passes give, so that one trace serves twice."""
         forward, folder = self.watcher.forward, self.files.enter_context(link().scratch())
-        if forward.is_released:
+        if forward.is_released or forward.call.is_only_logged:
             return
         with contextlib.suppress(Exception):
             forward.originals.recover()
@@ -251,7 +252,8 @@ def _finish(first: int, error: Exception | None) -> None:
             if error and own.is_running:
                 own.blame(error)
             elif not error:
-                own.judge()
+                with logged.charged_to(own.watcher.forward.call):
+                    own.judge()
         if own.is_last and not error:
             own.watcher.forward.release()
 

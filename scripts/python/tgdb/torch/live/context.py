@@ -37,6 +37,8 @@ class Call:
     ordinal: int = 0  # among the calls, in its test, of all the functions with that name
     test: str | None = None  # as pytest names it
     counts: Any = None  # of its function
+    is_judged: bool = True
+    is_only_logged: bool = False  # by `tgdb record`. A graph that is new in it is still judged
     compiler_error: Exception | None = None  # from a backend, or from the code that it made
     failing_graph: Callable[[Any], Header] | None = None  # saves the graph behind that error
 

@@ -68,12 +68,16 @@ def _begin(function: Any, name: str) -> Call:
     own.calls += 1
     test = os.environ.get("PYTEST_CURRENT_TEST")
     _calls_by_name[test, name] += 1
-    if settings().selects(own.calls):
+    is_recorded = bool(settings().recording)
+    is_judged = logged.is_worth_judging(own.calls) if is_recorded else settings().selects(own.calls)
+    if is_judged:
         own.judged += 1
         link().tell({"event": "call", "is_first": own.judged == 1})
+    elif is_recorded:
+        link().tell({"event": "logged"})
     source = sources.definition_of(getattr(function, "forward", function))
     call = Call(name, own.calls, source or sources.calling_line(), _calls_by_name[test, name], test)
-    call.counts = own
+    call.counts, call.is_judged, call.is_only_logged = own, is_judged, is_recorded and not is_judged
     _tell_counts(call)
     return call
 
@@ -111,9 +115,14 @@ def is_pytorchs_own() -> bool:
 def _observe(function: Any, compiled: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
     written = _as_written(function)
     call = _begin(written, _name_of(written))
-    if not settings().selects(call.number):
+    if not call.is_judged:
         with having(call=call):
             return compiled(*args, **keywords)
+    with logged.charged_to(call):
+        return _judge(call, function, compiled, args, keywords)
+
+
+def _judge(call: Call, function: Any, compiled: Any, args: Any, keywords: dict[str, Any]) -> Any:
     check = TracerCheck(call, function, compiled, args, keywords)
     try:
         with having(call=call):

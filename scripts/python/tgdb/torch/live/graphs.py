@@ -260,9 +260,10 @@ class GraphCall:
             self.originals.narrow(Holding.NOTHING)
             self.originals.watch()
             return
-        self.graph.saved_inputs = self.originals.watch()
         self.launches.held = {storage_key(x) for x in self.capture.inputs if is_held(x)}
-        self.launches.files = self.crash_files(truth, folder)
+        if self.call.is_judged or not truth.trace.plans:
+            self.graph.saved_inputs = self.originals.watch()
+            self.launches.files = self.crash_files(truth, folder)
 
     def _recording(self, outputs: list[Any], folder: Path) -> Recording:
         self.originals.recover()
@@ -293,6 +294,10 @@ class GraphCall:
         capture: Capture,
         mismatch: str | None = None,
     ) -> None:
+        logs = self.logged and (self.logged.backward() if capture.gradients else self.logged)
+        if logs and self.call.is_only_logged and not mismatch and recording.pairs_as_before():
+            logs.write(recording, {})
+            return
         site = launches.site
         about = {"site": site, "kernels": launches.count, "mismatch": mismatch}
         about |= {"has_inductor": launches.has_inductor, "label": self.graph.blank.label}
@@ -314,16 +319,15 @@ class GraphCall:
                 return
             answer = link().tell(header | about, loan, save, stages)
             if recording.is_settled_by(answer):
-                if self.logged:
-                    own = self.logged.backward() if capture.gradients else self.logged
-                    own.write(recording, answer)
+                if logs:
+                    logs.write(recording, answer)
                 failure = "again" in answer and stops.run_again(self, capture, answer["again"])
                 if not failure:
                     return
                 about |= {"is_repeat": True, "failure": failure}
 
     def run(self, compiled: Callable[[], Any]) -> Any:
-        if not settings().selects(self.call.number):
+        if not self.call.is_judged and not self.call.is_only_logged:
             return run_unseen(compiled, self.inputs)
         self.logged = logged.Pass(self.plain_inputs) if settings().recording else None
         with link().scratch() as folder:

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from ...live import link
 from ...live.link import Header
 from .. import backends, settings
 from ..subclasses import first_part, is_wrapper
@@ -108,6 +109,16 @@ class Recording:
             self.doubted.fill_gaps(pairing, self.buffers)
         return self._describe(pairing)
 
+    def pairs_as_before(self) -> bool:
+        """Without the judge. A buffer that once held two equal values counts as the first."""
+        plan, self.listing = self.truth.trace.plans.get(self.key), self.truth.trace.last_listing
+        if not plan or not self.listing or plan.path:
+            return False
+        pairing = plan.pairing(self.buffers, self.all_results)
+        firsts = {pairing.guessed[k]: k for k in reversed(plan.shapes) if k in pairing.guessed}
+        self.paired = {place: buffer for buffer, place in firsts.items()} | pairing.sure
+        return True
+
     def is_settled_by(self, answer: Header) -> bool:
         """If not, tgdb wants another message."""
         plans = self.truth.trace.plans
@@ -169,6 +180,7 @@ class Recording:
         pairing.guessed = {k: x for k, x in pairing.guessed.items() if k not in self.mistaken}
         self.paired = pairing.guessed | pairing.sure
         listing = self.listing = listing_of(self.truth, pairing.tensors())
+        self.truth.trace.last_listing = listing if link.settings().recording else None
         self.has_unseen_kernel = listing.has_unseen_kernel
         shown = self._outputs(listing) + self._around_kernels(listing)
         shown += self._values(listing, pairing)

@@ -96,6 +96,7 @@ class Trace:
             "convolution" in str(x) for x in {x.target for x in all_nodes(module)}
         )
         self.listings: dict[Any, Listing] = {}
+        self.last_listing: Listing | None = None  # for a recording, of which only names are read
         self.plans: dict[Any, Plan] = {}
         for op in {node.target for node in self.foreign}:
             if isinstance(op, torch._ops.OpOverload):

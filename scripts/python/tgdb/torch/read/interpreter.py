@@ -61,8 +61,7 @@ class _Interpreter(torch.fx.Interpreter):  # type: ignore[misc,unused-ignore]
         first = torch.autograd._get_sequence_nr()
         with enable_python_dispatcher() if may_drop else contextlib.nullcontext():
             value = super().run_node(node)
-        if lines := node.meta.get("stack_trace"):
-            _hand_lines_to_backward(value, first, lines)
+        _hand_lines_to_backward(value, first, node.meta.get("stack_trace") or "")
         return value
 
     def call_function(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ...live.link import Header
-from ..live.context import having
+from ...live.link import Header, settings
+from ..live.context import Call, having
 from ..tensors import leaves
 from . import eager
+from .budget import Budget
 from .log import Operands, is_plain, log
 from .ops import Role, described
 from .places import Line, Owner, calling_line, line_at, name_parameters, owner_of
@@ -22,6 +23,22 @@ from .screen import tensors_in
 
 if TYPE_CHECKING:
     from ..live.recording import Recording
+
+
+_budget = Budget(free_seconds=-1, share=0.05)  # a judged call takes about a second, or more
+
+
+def is_worth_judging(call: int) -> bool:
+    """To judge a call costs many times more than to log it."""
+    own = settings()
+    if log().steps.is_at(own.judged_step):
+        return True
+    return own.selects(call) if own.chooses_calls() else call == 1 or _budget.is_left()
+
+
+def charged_to(call: Call) -> contextlib.AbstractContextManager[None]:
+    is_free = call.number == 1 or not call.is_judged
+    return contextlib.nullcontext() if is_free else _budget.spending()
 
 
 @dataclasses.dataclass
@@ -38,8 +55,6 @@ class _Source:
 def _line_in(stack_trace: str, is_backward: bool) -> Line:
     frames = re.findall(r'File "([^"]+)", line (\d+)', stack_trace)
     own = [frame for frame in frames if owner_of(frame[0]) is Owner.PROGRAM]
-    if not own and not is_backward:
-        return line_at("", 0, False, True)
     file, number = own[-1] if own else ("", 0)
     return line_at(file, int(number), is_backward, True)
 
@@ -84,7 +99,7 @@ class Pass:
 
     def backward(self) -> Pass:
         own = Pass([], self.made)
-        own.inputs, own.is_backward = list(self.inputs), True
+        own.inputs, own.line, own.is_backward = list(self.inputs), self.line, True
         return own
 
     def _operands(self, node: Any, recording: Recording) -> Operands:
@@ -104,17 +119,20 @@ class Pass:
         listing, op = recording.listing, described(node.target)
         assert listing
         line = _line_in(node.meta.get("stack_trace") or "", self.is_backward)
-        line = line if line.file or self.is_backward else self.line
-        operands, kind = self._operands(node, recording), op.kind(op.bind(node.args, node.kwargs))
+        line = (
+            line if line.file else line_at(self.line.file, self.line.number, self.is_backward, True)
+        )
+        whole, kind = self._operands(node, recording), op.kind(op.bind(node.args, node.kwargs))
         kind = (
             "random"
             if node in recording.truth.trace.given - recording.truth.trace.foreign
             else kind
         )
-        is_right = answer.get("verdict") in ("exact", "noise", "precision")
-        source = _Source([], operands.layer)
+        is_right = answer.get("verdict") in ("exact", "noise", "precision") and kind == "op"
+        source = _Source([], whole.layer)
         for index, like in listing.types[node].items():
             name = f"{op.name}[{index}]" if index and not op.is_each else op.name
+            operands = whole.of_each(index, len(listing.types[node]), "") if op.is_each else whole
             place = log().place(name, kind, line, operands, like)
             own = listing.name_of((node, index))
             is_shown = own not in answer.get("dropped", []) and not (index and op.has_workspace)

@@ -35,15 +35,6 @@ class _Call:
     screen: Screen | None = None
 
 
-def _of_each(operands: Operands, place: int, count: int, layer: str) -> Operands:
-    """Those of one result of a `_foreach_` op. Its lists come first, and are equally long."""
-    listed = len(operands.values) // count * count
-    values = operands.values[place:listed:count] + operands.values[listed:]
-    return dataclasses.replace(
-        operands, values=values, shapes=operands.shapes[place:listed:count], layer=layer
-    )
-
-
 class Recorder(TorchDispatchMode):  # type: ignore[misc,unused-ignore]
     supports_higher_order_operators = True
 
@@ -125,25 +116,30 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc,unused-ignore]
             self.forward.setdefault(torch.autograd._get_sequence_nr() - 1, (line, operands.layer))
         return call
 
-    def _after(self, call: _Call, results: list[torch.Tensor]) -> None:
+    def _after(self, call: _Call, results: list[Any]) -> None:
         op, own = call.op, log()
         if op.is_copy and _has_moved(call.given["self"], results[0]):
             own.mark(results[0], call.operands.values[0], call.operands.layer)
             return
-        if call.screen and results:
-            call.screen.judge(results[:1] if op.has_workspace else results, op.name, _insists(own))
-        for place, tensor in enumerate(results):
+        if call.screen and (judged := op.meaningful(results)):
+            call.screen.judge(judged, op.name, _insists(own))
+        present = [(place, x) for place, x in enumerate(results) if x is not None]
+        for number, (place, tensor) in enumerate(present):
             if is_plain(tensor):
-                _add_result(own, call, tensor, place, len(results))
+                _add_result(own, call, tensor, (place, number), len(results))
             elif not tensor.is_meta:
                 own.leave_out(f"the results of {op.name}", "they are not dense tensors")
 
 
-def _add_result(own: Log, call: _Call, tensor: torch.Tensor, place: int, count: int) -> None:
-    op, operands, screen = call.op, call.operands, call.screen
+def _add_result(
+    own: Log, call: _Call, tensor: torch.Tensor, places: tuple[int, int], count: int
+) -> None:
+    """`places` are among all the op's results, and among those that it has made."""
+    op, operands, screen, (place, number) = call.op, call.operands, call.screen, places
     before = own.mark_of(tensor) if op.written else None
     if op.is_each:
-        operands = _of_each(operands, place, count, before.layer if before else "")
+        operands = operands.of_each(place, count, before.layer if before else "")
+        operands.scalars = op.scalars(call.given, place)
     if before and before.value is not None and not is_whole(tensor):
         values = [*operands.values, before.value]
         operands = dataclasses.replace(operands, values=values, is_partial=True)
@@ -151,11 +147,11 @@ def _add_result(own: Log, call: _Call, tensor: torch.Tensor, place: int, count: 
     has_holes = bool(before and before.has_holes and is_partial and not op.is_foreign)
     is_meaningless = (has_holes and not op.unread) or (place and op.has_workspace)
     name = f"{op.name}[{place}]" if place and not op.is_each else op.name
-    rounding = screen.roundings[place] if screen and place < len(screen.roundings) else None
+    rounding = screen.roundings[number] if screen and number < len(screen.roundings) else None
     where = own.place(name, op.kind(call.given), call.line, operands, tensor)
     value = own.add(where, operands, None if is_meaningless else tensor, rounding)
     own.mark(tensor, value, operands.layer).has_holes = has_holes
-    if screen and screen.finding and screen.finding["result"] == place:
+    if screen and screen.finding and screen.finding["result"] == number:
         _tell_wrong(own, value, call, screen.finding["graph"])
 
 
@@ -168,7 +164,7 @@ def _tell_wrong(own: Log, value: int, call: _Call, graph: str | None) -> None:
 
 
 def _insists(own: Log) -> bool:
-    return own.steps.number == settings().judged_step
+    return own.steps.is_at(settings().judged_step)
 
 
 def _is_unwritten(own: Log, tensor: torch.Tensor) -> bool:

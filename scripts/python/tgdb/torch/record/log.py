@@ -47,6 +47,13 @@ class Operands:
     reads_parameter: bool = False
     is_partial: bool = False  # the op writes into a part of a larger tensor
 
+    def of_each(self, place: int, count: int, layer: str) -> Operands:
+        """Those of one result of a `_foreach_` op. Its lists come first, and are equally long."""
+        listed = len(self.values) // count * count
+        values = self.values[place:listed:count] + self.values[listed:]
+        shapes = self.shapes[place:listed:count] + self.shapes[listed:]
+        return dataclasses.replace(self, values=values, shapes=shapes, layer=layer)
+
 
 @dataclasses.dataclass(slots=True, eq=False)
 class Place:

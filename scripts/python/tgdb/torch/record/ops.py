@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from ..tensors import leaves
 from .screen import tensors_in
 
 _ALIASES = ("_unsafe_view", "set_", "resize_", "record_stream", "is_pinned", "_local_scalar_dense")
@@ -65,11 +66,13 @@ class Op:
             return "random"
         return "foreign" if self.is_foreign else "op"
 
-    def scalars(self, given: dict[str, Any]) -> float:
+    def scalars(self, given: dict[str, Any], place: int | None = None) -> float:
+        """Of a `_foreach_` op, for the result with that place."""
         total = 0.0
         for weight, name in enumerate(self.numbers, 1):
             value: Any = given.get(name)
-            for x in value if type(value) is list else (value,):
+            listed = value if type(value) is list else [value]
+            for x in listed if place is None or len(listed) == 1 else listed[place : place + 1]:
                 if type(x) in (float, int) and abs(x) < 1e30:
                     total += weight * x
         return total
@@ -78,14 +81,22 @@ class Op:
         return tensors_in([x for name, x in given.items() if name not in self.unread])
 
     def results(self, returned: Any, given: dict[str, Any]) -> list[Any]:
-        found = tensors_in(returned)
+        """A result that was not asked for is None."""
+        found = (
+            []
+            if returned is None
+            else [x if torch.is_tensor(x) else None for x in leaves(returned)]
+        )
         for name in self.written:
             found += [x for x in tensors_in(given.get(name)) if all(x is not y for y in found)]
         return found
 
     def run(self, args: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
         results = self.results(self.op(*args, **keywords), self.bind(args, keywords))
-        return results[:1] if self.has_workspace else results
+        return self.meaningful(results)
+
+    def meaningful(self, results: list[Any]) -> list[Any]:
+        return [x for x in (results[:1] if self.has_workspace else results) if x is not None]
 
 
 described = functools.cache(Op)

@@ -34,7 +34,8 @@ class Line:
     is_compiled: bool
 
     def as_json(self) -> dict[str, Any]:
-        source = sources.spelt(self.file, self.number) if self.file else None
+        file = self.file.rpartition("-packages" + os.sep)[2]
+        source = sources.spelt(file, self.number) if file else None
         text = linecache.getline(self.file, self.number).strip() or str(self.number)
         phase = "backward" if self.is_backward else "forward"
         return {"source": source, "text": text, "phase": phase, "is_compiled": self.is_compiled}
@@ -141,6 +142,13 @@ class Steps:
                 found = value
             frame = frame.f_back
         return found
+
+    def is_at(self, step: int | None) -> bool:
+        """For what is about to run. Without a name, it may be the first of the next step."""
+        if step is None:
+            return False
+        named = self._named()
+        return named == step if named is not None else step - self.number in (0, 1)
 
     def _begin(self, number: int, is_named: bool) -> None:
         self.number, self.is_named, self.has_gone_back = number, is_named, False

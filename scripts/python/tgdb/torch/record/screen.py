@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import importlib
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,24 +14,15 @@ from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 from ...live.link import settings
 from ..live.context import aside
 from ..tensors import leaves
+from .budget import Budget
 
 _SLACK = 64  # roundings
 _MOST_ELEMENTS = 1 << 26
-_FREE_SECONDS, _SHARE = 2.0, 0.2  # of the run
 
 Results = Callable[[Sequence[Any], dict[str, Any]], list[Any]]
 
 
-@dataclasses.dataclass
-class _Budget:
-    start: float = dataclasses.field(default_factory=time.monotonic)
-    spent: float = 0
-
-    def is_left(self) -> bool:
-        return self.spent < _FREE_SECONDS + _SHARE * (time.monotonic() - self.start)
-
-
-_budget = _Budget()
+_budget = Budget(free_seconds=2, share=0.2)
 
 
 def _widened(x: torch.Tensor) -> torch.Tensor:
@@ -101,14 +90,13 @@ class Screen:
 
     def judge(self, got: list[Any], label: str, insists: bool) -> None:
         """If it `insists`, the judge sees even a result that is near."""
-        start, is_right = time.monotonic(), False
-        with contextlib.suppress(Exception):  # many kernels have no f64
+        is_right = False
+        with _budget.spending(), contextlib.suppress(Exception):  # many kernels have no f64
             is_right = self._is_near(got)
         if insists or (self.roundings and not is_right):
-            with contextlib.suppress(Exception):
+            with _budget.spending(), contextlib.suppress(Exception):
                 is_right = aside(lambda: self._ask_judge(got, label)) in ("exact", "noise")
         self.roundings = (self.roundings or [0.0] * len(got)) if is_right else []
-        _budget.spent += time.monotonic() - start
 
 
 def _save(op: Callable[..., Any], inputs: list[torch.Tensor], label: str) -> str | None:

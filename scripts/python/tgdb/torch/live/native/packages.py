@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from ....errors import UnavailableError, headline
-from ....live.link import Header, link, settings
+from ....live.link import Header, link
 from ....live.sources import calling_line
 from ...read.capture import Capture
 from ...read.dtype_views import lineage_of
@@ -206,7 +206,7 @@ class _Loader:
                 with torch.no_grad():
                     return graph.wrap(launch)(*inputs)
             except Exception as error:
-                if call.compiler_error and settings().selects(call.number):
+                if call.compiler_error and call.is_judged:
                     _blame(call, error, graph, inputs)
                 raise
 
