@@ -166,6 +166,10 @@ found: $(BUILD)/tgdb
 conformance: $(BUILD)/tgdb
 	@python3 tests/python/torch/conformance/run.py --tgdb $(BUILD)/tgdb --folder $(BUILD)/conformance $(FLAGS)
 
+# Needs JAX. FOLDER is stablehlo/tests/interpret in a checkout of openxla/stablehlo.
+stablehlo-conformance: $(BUILD)/tgdb
+	@"$${TGDB_PYTHON:-python3}" tests/python/stablehlo/conformance/run.py $(BUILD)/tgdb $(FOLDER) -v
+
 # Needs PyTorch 2.16 or 2.13, each with rows of its own, transformers and jq. ROWS may name some of the programs.
 programs: $(BUILD)/tgdb
 	@rm -rf $(BUILD)/programs && mkdir $(BUILD)/programs
@@ -242,7 +246,7 @@ clean:
 	rm -rf $(BUILD)
 
 .PHONY: dependencies test test-quick test-kit sanitize fuzz-parsers bench bench-verdicts bench-reduce buried found conformance models
-.PHONY: bench-check programs onnx-model docs mlir-ops format clean
+.PHONY: stablehlo-conformance bench-check programs onnx-model docs mlir-ops format clean
 .PHONY: lint lint-format lint-top-level lint-layers lint-lua lint-python lint-shell
 .SECONDARY:
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

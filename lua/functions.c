@@ -286,7 +286,9 @@ static int abilities(lua_State *L) {
     Diag d = {0};
     if (!target_find(luaL_checkstring(L, 1), &target, &d))
         return script_raise(L, &d);
-    return return_json(L, json_pack("{s:s*, s:b}", "repro_suffix", target.kind->repro_suffix,
+    return return_json(L, json_pack("{s:s*, s:s*, s:s*, s:b}", "repro_suffix",
+                                    target.kind->repro_suffix, "repro_needs",
+                                    target.kind->repro_needs, "language", target.kind->language,
                                     "runs_patches", target.kind->runs_patches));
 }
 

@@ -48,6 +48,16 @@ static bool write_python(const Export *e, const Recording *truth, Results *resul
                        bridge_setup(e->host), tolerances, e->data_file, d);
 }
 
+static bool write_by_target(const Export *e, const Recording *truth, Results *results, Diag *d) {
+    VEC(Tensor *) expected = {0};
+    VEC_EACH(result, *results) {
+        VEC_PUSH(&results->arena, expected, (Tensor *)recording_result(truth, result));
+        VEC_PUSH(&results->arena, expected, result->tolerance);
+    }
+    return python_write_repro(e->host, e->target, e->graph, expected.items, expected.count, e->path,
+                              e->data_file, d);
+}
+
 /* Frees the text. */
 static bool write_if_printed(const Export *e, bool is_printed, Text *text, Diag *d) {
     bool ok = is_printed && file_write(e->path, text->chars, text->length, d);
@@ -55,8 +65,7 @@ static bool write_if_printed(const Export *e, bool is_printed, Text *text, Diag 
     return ok;
 }
 
-static bool write_kernels(const Export *e, const Recording *truth, const Results *results,
-                          Diag *d) {
+static bool write_kernels(const Export *e, const Recording *truth, Results *results, Diag *d) {
     Target target;
     Text text = {0};
     bool ok = target_find(device_names[str_ends_with(e->path, ".cu") ? DEVICE_CUDA : DEVICE_CPU],
@@ -67,12 +76,19 @@ static bool write_kernels(const Export *e, const Recording *truth, const Results
 
 bool export_program(const Export *e, Diag *d) {
     ScopedRecording truth = {0};
+    ScopedRecording run = {0}; /* which tells the target's arithmetic */
     Results results = {0};
+    bool is_python = str_ends_with(e->path, ".py"),
+         is_own = is_python && e->target->kind->repro_needs;
+    bool has_run = is_own &&
+                   target_run(e->host, e->target, e->graph, &(Request){0}, &run, &(Diag){0}) &&
+                   run.crash.kind == NO_CRASH;
     bool ok = reference_run(e->graph, &(Request){0}, &(RefOptions){.opaque = &e->host->opaque},
                             &truth, d) &&
-              spread_of_results(e->host, e->graph, NULL, &results, d) &&
-              (str_ends_with(e->path, ".py") ? write_python(e, &truth, &results, d)
-                                             : write_kernels(e, &truth, &results, d));
+              spread_of_results(e->host, e->graph, has_run ? &run : NULL, &results, d) &&
+              (is_own      ? write_by_target
+               : is_python ? write_python
+                           : write_kernels)(e, &truth, &results, d);
     results_free(&results);
     return ok;
 }
@@ -83,8 +99,16 @@ bool export_dot(const Export *e, Diag *d) {
     return write_if_printed(e, true, &text, d);
 }
 
+static bool write_by_adapter(const Export *e, const char *adapter, Diag *d) {
+    return file_check_writable(e->path, d) &&
+           python_write(e->host, adapter, e->graph, e->path, e->data_file, d);
+}
+
 bool export_mlir(const Export *e, Diag *d) {
     Text text = {0};
+    if (str_equal(graph_language(e->graph), "stablehlo") ||
+        (e->target && str_equal(e->target->kind->language, "stablehlo")))
+        return write_by_adapter(e, "stablehlo", d);
     if (str_equal(graph_language(e->graph), "mlir"))
         return write_if_printed(
             e, mlir_print_original(&text, e->graph, MLIR_TO_KEEP, &(MlirEdit){0}, d), &text, d);
@@ -95,8 +119,7 @@ bool export_mlir(const Export *e, Diag *d) {
 }
 
 bool export_by_adapter(const Export *e, Diag *d) {
-    return file_check_writable(e->path, d) &&
-           python_write(e->host, format_of(e->path)->adapter, e->graph, e->path, e->data_file, d);
+    return write_by_adapter(e, format_of(e->path)->adapter, d);
 }
 
 bool export_tg(const Export *e, Diag *d) {

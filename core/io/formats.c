@@ -2,6 +2,8 @@
 
 /* The first that fits a path is taken, and else the last. */
 static const Format formats[] = {
+    {".stablehlo.mlir", NULL, export_by_adapter, "stablehlo", .holds_graph = true},
+    {".mlirbc", load_import, export_by_adapter, "stablehlo", .holds_graph = true},
     {".mlir", NULL, export_mlir, .holds_graph = true},
     {".onnx", load_import, export_by_adapter, "onnx", .holds_graph = true},
     {".nvfuser.py", load_script, export_by_adapter, "nvfuser", .holds_graph = true},

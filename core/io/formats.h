@@ -26,6 +26,10 @@ typedef struct Format {
 
 const Format *format_of(const char *path);
 
+/* `text` is NULL for bytecode, and else the file's, decoded. */
+bool load_stablehlo(Host *host, const char *path, const Text *text, const LoadOptions *options,
+                    Loaded *loaded, Diag *d);
+
 /* Takes over `graph`. False if that is NULL. */
 bool loaded_add(Loaded *loaded, Graph *graph, const char *label, int number);
 /* Notes a part of the source that none of its graphs holds. */

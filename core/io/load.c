@@ -117,9 +117,23 @@ static bool add_mlir(Host *host, const Text *text, const char *path, const LoadO
     return !d->failure;
 }
 
+static bool has_bytes(const Text *text, const char *word) {
+    return memmem(text_str(text), text->length, word, strlen(word)) != NULL;
+}
+
+static bool is_stablehlo(const Text *text) {
+    bool is_other = has_bytes(text, "!torch.") || str_starts_with(text_str(text), "tg ") ||
+                    has_bytes(text, "\ntg ");
+    return !is_other && has_bytes(text, "func.func") &&
+           (has_bytes(text, "stablehlo.") || has_bytes(text, "chlo.") || has_bytes(text, "@jit_"));
+}
+
 static bool add_text(Host *host, Text *text, const char *path, const LoadOptions *options,
                      Loaded *loaded, Diag *d) {
-    if (str_starts_with(text_str(text), "ML\xefR"))
+    bool is_bytecode = str_starts_with(text_str(text), "ML\xefR");
+    if (is_bytecode && (has_bytes(text, "stablehlo") || has_bytes(text, "vhlo")))
+        return load_stablehlo(host, path, NULL, options, loaded, d);
+    if (is_bytecode)
         return diag_fail(d, "%s is MLIR bytecode; `torch-mlir-opt FILE` prints it as text", path);
     if (str_ends_with(path, ".lua"))
         return diag_fail(d, "%s is not a graph; `tgdb lua FILE` runs a Lua script", path);
@@ -128,6 +142,10 @@ static bool add_text(Host *host, Text *text, const char *path, const LoadOptions
     if (text->length == 0)
         return diag_fail(d, "%s is empty", path);
     untidy_straighten(text);
+    if (!str_ends_with(path, ".tg") && is_stablehlo(text)) {
+        untidy_keep_block(text, NULL, 1);
+        return load_stablehlo(host, path, text, options, loaded, d);
+    }
     if (str_ends_with(path, ".mlir") ||
         (!str_ends_with(path, ".tg") && mlir_is_likely(text_str(text))))
         return add_mlir(host, text, path, options, loaded, d);

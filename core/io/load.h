@@ -37,6 +37,8 @@ void loaded_note_choice(const Host *host, const Loaded *loaded, int place);
 Graph *load_text(Host *host, const Text *text, const char *path, const LoadOptions *options,
                  Diag *d);
 
+bool script_uses_jax(const char *path); /* and not PyTorch, by its imports */
+
 /* The target that `name` asks for; without a name, the graph's own, or else `otherwise`. */
 bool choose_target(const Graph *graph, const char *name, const char *otherwise, Target *target,
                    Diag *d);

@@ -60,9 +60,9 @@ static bool add_imported(Host *host, const char *path, const Reply *reply,
                                                  options->number, path, json_array_size(graphs));
 }
 
-static bool ask_for_graphs(Host *host, const char *path, const char *adapter,
+static bool ask_for_graphs(Host *host, const char *path, const char *adapter, const Text *text,
                            const LoadOptions *options, Loaded *loaded, Diag *d) {
-    if (!file_exists(path))
+    if (!text && !file_exists(path))
         return diag_fail(d, "cannot read %s: there is no such file", path);
     const char *folder = file_make_scratch(&loaded->arena, d);
     if (!folder)
@@ -70,6 +70,7 @@ static bool ask_for_graphs(Host *host, const char *path, const char *adapter,
     json_t *request = script_request("import_graphs", path, options);
     json_object_update_new(request, json_pack("{s:o, s:s*}", "folder", json_string_nocheck(folder),
                                               "adapter", adapter));
+    json_object_set_new(request, "text", json_text(text ? text_str(text) : NULL));
     Reply reply;
     bool ok =
         bridge_ask(host, request, arena_printf(&loaded->arena, "importing %s", path), &reply, d) &&
@@ -81,12 +82,26 @@ static bool ask_for_graphs(Host *host, const char *path, const char *adapter,
 
 bool load_import(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
                  Diag *d) {
-    return ask_for_graphs(host, path, format_of(path)->adapter, options, loaded, d);
+    return ask_for_graphs(host, path, format_of(path)->adapter, NULL, options, loaded, d);
+}
+
+bool script_uses_jax(const char *path) {
+    ScopedText text = {0};
+    const char *source = file_read(path, &text, &(Diag){0}) ? text_str(&text) : "";
+    return (strstr(source, "import jax") || strstr(source, "from jax")) &&
+           !strstr(source, "import torch") && !strstr(source, "from torch");
 }
 
 bool load_script(Host *host, const char *path, const LoadOptions *options, Loaded *loaded,
                  Diag *d) {
+    if (script_uses_jax(path))
+        return ask_for_graphs(host, path, "stablehlo", NULL, options, loaded, d);
     if (file_exists(path))
         bridge_trust_custom_ops(host);
-    return ask_for_graphs(host, path, NULL, options, loaded, d);
+    return ask_for_graphs(host, path, NULL, NULL, options, loaded, d);
+}
+
+bool load_stablehlo(Host *host, const char *path, const Text *text, const LoadOptions *options,
+                    Loaded *loaded, Diag *d) {
+    return ask_for_graphs(host, path, "stablehlo", text, options, loaded, d);
 }

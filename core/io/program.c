@@ -65,7 +65,8 @@ static Case *case_for(Watch *w, const Reply *message, Graph *graph, Arena *arena
     one->number = number_for(w, key ? key : one->label);
     if (!one->options.on.kind || !target_variant(&one->options.on)) {
         Target own;
-        target_find(graph && graph->target ? graph->target : "inductor", &own, &(Diag){0});
+        const char *name = graph && graph->target ? graph->target : reply_text(message, "target");
+        target_find(name ? name : "inductor", &own, &(Diag){0});
         one->options.on =
             !one->options.on.kind || own.kind == one->options.on.kind ? own : one->options.on;
     }
@@ -196,7 +197,7 @@ static bool judge_case(Watch *w, const Reply *message, Case *one, Diag *d) {
         one->layer != NULL; /* no compile of the graph has that fault */
     if (!is_own)
         host_note(w->host, "the program's graphs are imported, and run on %s", on->name);
-    w->has_named_compiler |= !is_own || json_flag_at(message->header, "has_inductor");
+    w->has_named_compiler |= !is_own || json_flag_at(message->header, "is_own_compiler");
     bool ok = is_own ? judge_recording_of(w, message, one, d)
                      : diff_targets(w->host, one->graph, &one->options, &one->diff, d);
     if (ok && is_own && one->diff.verdict < BUG && reply_text(message, "mismatch")) {
@@ -320,7 +321,7 @@ static bool fail_for_no_call(const Watch *w, const char *ending, Diag *d) {
         return diag_fail(d, "%s makes none of the calls that --calls and --every ask for", name);
     return diag_fail(d,
                      "%s never compiles anything. It must pass a function or a module to "
-                     "torch.compile, and then call that with tensors%s",
+                     "torch.compile or jax.jit, and then call that with tensors%s",
                      name, w->options->command.is_script ? "; its arguments go after `--`" : "");
 }
 

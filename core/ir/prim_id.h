@@ -60,6 +60,7 @@ typedef struct Leeway {
     bool has_open_zero_sign; /* a zero may have either sign */
     bool is_open;            /* any result will do */
     double ulps;             /* an error besides, in ulps of the step's own dtype */
+    double floor;            /* with those: it is at least that of a number of this size */
 } Leeway;
 
 static inline bool leeway_is_given(const Leeway *leeway) { /* ties aside */

@@ -215,6 +215,8 @@ RefOptions options_to_judge(Host *host, const Recording *run) {
                         .product_error = run ? run->product_error : 0,
                         .uses_gpu_libraries = run && run->uses_gpu_libraries,
                         .lacks_cudnn = run && run->lacks_cudnn,
+                        .flushes_subnormals = run && run->flushes_subnormals,
+                        .has_rough_functions = run && run->has_rough_functions,
                         .stays_on_host = run && run->is_judged_on_host,
                         .opaque = &host->opaque,
                         .draws = run ? run->draws : NULL};

@@ -17,7 +17,8 @@ static json_t *number_as_json(Number number) {
     case KIND_BOOL:
         return json_boolean(number.integer);
     case KIND_INT:
-        return number_needs_u64(number) ? json_real(number.re) : json_integer(number.integer);
+        return number_needs_u64(number) ? json_sprintf("%llu", (unsigned long long)number.integer)
+                                        : json_integer(number.integer);
     case KIND_FLOAT:
         return real_as_json(number.re);
     default:

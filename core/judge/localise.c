@@ -73,11 +73,12 @@ static bool kept_its_bits(const Assessment *a, const Recording *probed) {
                            : recording_same_results(&a->run, probed);
 }
 
-/* Nothing is fused into a library's call. It has then read a buffer that was too wrong to pair. */
+/* Nothing is fused into a library's call. It has then read a buffer that was too wrong to pair. And
+ * where buffers are hidden, other kernels may lie between. */
 static void move_finding(Assessment *a, Finding inner) {
     bool is_library = a->run.is_live && a->kernel && strchr(a->kernel, '.');
-    if (is_library && inner.value->node != a->finding.value->node)
-        a->kernel = NULL;
+    if ((is_library || !a->run.shows_all_stored) && inner.value->node != a->finding.value->node)
+        a->kernel = a->run.values[inner.value->id].kernel;
     a->finding = inner;
 }
 
@@ -120,7 +121,8 @@ static void name_unprobed(const Hidden *h, const Graph *graph, Assessment *a) {
 
 Graph *kernel_alone(Host *host, const Assessment *a) {
     Value *wrong = (Value *)a->finding.value;
-    if (!wrong || !a->kernel || a->finding.moment != AT_ITS_LINE)
+    if (!wrong || !a->kernel || a->finding.moment != AT_ITS_LINE ||
+        target_takes_originals(a->target, a->run.graph))
         return NULL;
     ScopedArena arena = {0};
     const Graph *graph = a->run.graph;
@@ -198,9 +200,7 @@ static void convict(const Graph *graph, Assessment *a, const Finding *finding) {
 
 /* A compiler that was given the node of an imported model is given that again. */
 static Graph *op_alone(Host *host, const Graph *graph, const Target *target, Value *value) {
-    const char *language = graph_language(graph), *suffix = target->kind->repro_suffix;
-    const Original *original =
-        language && suffix && str_equal(suffix + 1, language) ? value_original(value) : NULL;
+    const Original *original = target_takes_originals(target, graph) ? value_original(value) : NULL;
     ValueList operands =
         original ? original->operands
                  : (ValueList){value->node->operands.items, value->node->operands.count};

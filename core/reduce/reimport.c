@@ -45,6 +45,20 @@ static void restore_spelling_of_data(Graph *graph, const Graph *from) {
     }
 }
 
+/* The text of an original names no file. The ops that spell one come right before it. */
+static void restore_origins(Graph *graph, const Graph *from) {
+    const Node *model = NULL;
+    for (int id = graph->nodes.count - 1; id >= 0; id--) {
+        Node *node = graph->nodes.items[id];
+        const Value *old = node->original ? graph_find(from, node_name(node)) : NULL;
+        model = node->original ? old ? old->node : NULL : model;
+        if (model && model->origin.file && !node->input && !node->origin.file) {
+            node->origin = model->origin;
+            node->origin.file = arena_strdup(&graph->arena, model->origin.file);
+        }
+    }
+}
+
 static ValueList outputs_after(const Reimport *r) {
     return r->edit.outputs ? *r->edit.outputs
                            : (ValueList){r->from->outputs.items, r->from->outputs.count};
@@ -89,8 +103,10 @@ static Graph *ask_python(Host *host, Reimport *r, Diag *d) {
     ReadOptions options = {from->oracle, .lent = lent.items, .lent_count = lent.count};
     Graph *graph = text ? tg_parse(text, strlen(text), "the edited model", &options, d) : NULL;
     reply_free(&reply);
-    if (graph)
+    if (graph) {
         restore_spelling_of_data(graph, from);
+        restore_origins(graph, from);
+    }
     return graph;
 }
 

@@ -100,14 +100,38 @@ void ref_end(Ref *ref) {
     free(ref);
 }
 
+/* Widens the bound of each subnormal number up to 0. Those of f16 are normal in f32, where a target
+ * computes them. */
+static bool allow_flushing(Ref *ref, const Value *root, Diag *d) {
+    Store *store = ref->stores[root->id];
+    DType part = dtype_part(root->dtype);
+    if (!store || ref->outer || !ref->options.flushes_subnormals || !ref->options.tracks_bounds ||
+        store->engine != ref->context->host || store->recipe ||
+        (part != F32 && part != F64 && part != BF16))
+        return true;
+    for (int64_t at = 0; at < store->count; at++) {
+        Estimate x = store_get(store, at);
+        double size = fabs(x.value.real);
+        if (size > 0 && size < smallest_normal(part) && x.bound < size) {
+            if (!store_make_writable(store, true, d))
+                return false;
+            store_set(store, at, (Estimate){x.value, size});
+        }
+    }
+    return true;
+}
+
 static Store *store_of(Ref *ref, const Value *root, Diag *d) {
     if (root->stands_for)
         return store_of(ref->outer, root->stands_for->root, d);
-    if (!ref->stores[root->id] && root->node->input)
+    if (!ref->stores[root->id] && root->node->input) {
         ref->stores[root->id] = store_from_tensor(ref->context, ref->context->engine,
                                                   root->node->input->data.tensor, d);
-    else if (!ref->stores[root->id])
+        if (!allow_flushing(ref, root, d))
+            return NULL;
+    } else if (!ref->stores[root->id]) {
         diag_fail_as(d, FAIL_INTERNAL, "the reference no longer holds '%s'", value_name(root));
+    }
     return ref->stores[root->id];
 }
 
@@ -147,12 +171,36 @@ static bool may_be_run_by(const Ref *ref, Rounder rounder) {
     return rounder == OF_ANY_KERNEL || (rounder == OF_EAGER ? !is_generated : !has_cudnn);
 }
 
+/* What XLA's functions lose beyond libm's, by a sample of 20,000 numbers for each, with a margin.
+ * Those that it builds from other ops also round each of those to the op's own f16 or bf16. */
+static Leeway roughness_of(const Node *node, const Node *op) {
+    static const struct {
+        double single, wide, floor, of_half;
+    } rough[PRIM_COUNT] = {
+        [P_EXPM1] = {4, 4, 0, 2},   [P_LOG1P] = {2, 256, 0, 0},  [P_SINH] = {64, 64, 0, 0},
+        [P_COSH] = {64, 64, 0, 0},  [P_ASIN] = {2, 2, 0, 3},     [P_ACOS] = {2, 2, 0, 3},
+        [P_ASINH] = {2, 256, 0, 3}, [P_ACOSH] = {2, 256, 0, 3},  [P_ATANH] = {2, 256, 0, 3},
+        [P_ERFC] = {32, 256, 0, 0}, [P_LGAMMA] = {16, 16, 8, 0}, [P_ERFINV] = {64, 64, 0, 0},
+    };
+    Prim prim = node_prim(node);
+    DType own = node_result(op)->dtype;
+    double in_halves =
+        dtype_is_half(own) ? rough[prim].of_half * two_to_the(24 - dtypes[own].precision) : 0;
+    return (Leeway){.ulps = in_halves + (node_result(node)->dtype == F64 ? rough[prim].wide
+                                                                         : rough[prim].single),
+                    .floor = rough[prim].floor + (in_halves > 0 && own == F16 ? 0x1p-14 : 0)};
+}
+
 static bool evaluate_known_node(Ref *ref, Evaluation *e) {
     const Value *value = node_result(e->node);
     Layout layout = value_layout(value);
     e->dtype = value->dtype;
     e->shape = layout_dense(layout.rank, layout.shape);
     Store *store = evaluate_primitive(e);
+    if (ref->options.has_rough_functions) {
+        Leeway rough = roughness_of(e->node, ref->op);
+        store = with_leeway(store, e->dtype, &rough, e->diag);
+    }
     if (ref->outer) {
         ref->stores[value->id] = may_be_run_by(ref, value->leeway.rounder)
                                      ? with_leeway(store, e->dtype, &value->leeway, e->diag)
@@ -327,6 +375,8 @@ static bool run_node(Ref *ref, const Node *node, Diag *d) {
     bool ok = (is_given(ref, node)            ? take_given
                : node_prim(node) == COMPOSITE ? run_composite
                                               : run_primitive)(ref, node, d);
+    VEC_EACH(result, node->results)
+        ok = ok && allow_flushing(ref, (*result)->root, d);
     return ok || (!ref->outer && diag_prefix(d, "%s: ", node_name(node->source)));
 }
 
@@ -387,7 +437,7 @@ bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, bool is_sur
     if (!has_doubt && array_fills_its_store(&to) && !value->root->stands_for) {
         store_release(to.store);
         ref->stores[value->root->id] = store_share(from.store);
-        return true;
+        return allow_flushing(ref, value->root, d);
     }
     Action adopt = {STEP_ADOPT, dtype_part(value->dtype)};
     if (!store_make_writable(to.store, false, d) ||
@@ -396,7 +446,7 @@ bool ref_adopt(Ref *ref, const Value *value, const Tensor *observed, bool is_sur
     to.store->holds_doubts = !value_is_view(value);
     if (!has_doubt && !value_is_view(value))
         store_drop_bounds(to.store);
-    return true;
+    return allow_flushing(ref, value->root, d);
 }
 
 /* What the placeholders of a body stand for, as they are at the present end of the outer graph. */

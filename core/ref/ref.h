@@ -29,6 +29,8 @@ typedef struct RefOptions {
      * convolution. */
     bool uses_gpu_libraries;
     bool lacks_cudnn;           /* although it uses the others */
+    bool flushes_subnormals;    /* an op may take or give 0 in place of one */
+    bool has_rough_functions;   /* as XLA's are */
     bool stays_on_host;         /* even if the graph's data lies on a GPU */
     const bool *is_generated;   /* by node id: surely not run by eager's own kernel; may be NULL */
     const Tensor *const *given; /* by value id: taken in place of computing them; may be NULL */

@@ -44,6 +44,9 @@ static json_t *run_cutter(Host *host, char *folder, char *request, Arena *arena,
 
 json_t *rerun_for_excerpt(Host *host, const Ruling *ruling, Diag *d) {
     Arena arena = {0};
+    if (!ruling->worst->options.on.kind->takes_switches)
+        return json_pack("{s:s}", "check",
+                         "The failure does not show when its graph is compiled again.");
     host_note(host, "no graph shows the failure, so parts of the program are run again, in a "
                     "scratch folder, to make a repro of its own code");
     char *folder = file_make_scratch(&arena, d);
@@ -145,8 +148,9 @@ bool rerun_to_bisect(Host *host, const ProgramOptions *options, const Ruling *ru
         return true;
     }
     Graph *graph = failing->replay ? failing->replay : failing->graph;
-    if (!b->options.on.kind->list_layers) {
-        text_puts(&b->note, "the compiler has no layers to switch off");
+    if (!b->options.on.kind->takes_switches) {
+        text_puts(&b->note,
+                  "no graph shows it, and the compiler has no layers to switch off in a program");
         return true;
     }
     host_note(host, "no graph shows the failure, so bisection runs the program again for each "

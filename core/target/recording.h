@@ -54,7 +54,8 @@ typedef struct Recording {
     bool *is_respelt; /* by node id: the target lacks the op, and got basic ones; may be NULL */
     bool shows_all_stored; /* a foreign target has shown every value that its kernels stored */
     double product_error;  /* relative, in each term of an f32 product: TF32's, if that is on */
-    bool uses_gpu_libraries, lacks_cudnn; /* as in RefOptions */
+    bool uses_gpu_libraries, lacks_cudnn, flushes_subnormals,
+        has_rough_functions; /* as in RefOptions */
     bool has_fixed_path; /* the target was given the runs of the control ops, and made no choice */
     bool is_live;        /* from a running program, so another run may well differ from it */
     bool is_judged_on_host;     /* since its GPU has failed the reference */

@@ -1,6 +1,7 @@
 #include "target/target.h"
 
 #include "base/inputs.h"
+#include "ir/original.h"
 #include "target/python/bridge.h"
 #include "target/python/targets.h"
 #include <string.h>
@@ -144,4 +145,10 @@ bool target_lower_options(const Host *host, const Target *target, LowerOptions *
                               .disabled = host->disabled,
                               .verifies_each_rewrite = host->verifies_each_rewrite};
     return target->kind->uses_own_passes || target_lacks_passes(target, d);
+}
+
+bool target_takes_originals(const Target *target, const Graph *graph) {
+    ScopedArena arena = {0};
+    const char *known = target->kind->language, *own = known ? graph_language(graph) : NULL;
+    return own && str_is_listed(arena_printf(&arena, " %s ", known), own);
 }

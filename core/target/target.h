@@ -92,11 +92,14 @@ typedef struct TargetKind {
     bool starts_slowly;   /* so several of its workers run only when -j asks for them */
     bool compiles_slowly; /* so small graphs had better share a compile */
     bool caches_compiles; /* so a second run says nothing of how long a compile takes */
-    const char *second_opinion;  /* the kind that has the last word on its semantics, or NULL */
-    bool runs_named_file;        /* so a graph may not name it */
-    bool is_observable;          /* can be judged inside a running program */
-    bool takes_options;          /* those of a graph's `option` lines */
-    const char *repro_suffix;    /* of the file that shows its failures without tgdb, or NULL */
+    const char *second_opinion; /* the kind that has the last word on its semantics, or NULL */
+    bool runs_named_file;       /* so a graph may not name it */
+    bool is_observable;         /* can be judged inside a running program */
+    bool takes_switches;        /* such a program can be run again with a layer off, or cut down */
+    bool takes_options;         /* those of a graph's `option` lines */
+    const char *repro_suffix;   /* of the file that shows its failures without tgdb, or NULL */
+    const char *repro_needs;    /* if its adapter writes that file: the package that runs it */
+    const char *language; /* whose originals it is given, or several between spaces; or NULL */
     const char *const *variants; /* those that are known without running it */
     int variant_count;
     /* A compiler may have these: the code that it generates; its passes and kernels; a
@@ -141,3 +144,4 @@ bool target_lower_options(const Host *host, const Target *target, LowerOptions *
 Lowering *host_lower(Host *host, Graph *graph, const LowerOptions *options, Diag *d);
 /* The PTX of a whole CUDA file. Needs NVRTC, but no GPU. */
 bool host_compile_ptx(Host *host, const char *source, Text *ptx, Diag *d);
+bool target_takes_originals(const Target *target, const Graph *graph);

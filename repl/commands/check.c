@@ -66,6 +66,7 @@ static char *request_for(const Invocation *call) {
     json_t *request = json_pack("{s:o, s:s?, s:f, s:i}", "assume", words_as_json(&o->assumptions),
                                 "device", o->on, "timeout", timeout < 1e9 ? timeout : 0, "runs",
                                 o->runs > 0 ? (int)o->runs : 2);
+    json_object_set_new(request, "is_jax", json_boolean(script_uses_jax(word_at(call, 0))));
     char *text = json_dumps(request, JSON_ENSURE_ASCII);
     json_decref(request);
     return text;

@@ -12,6 +12,8 @@ PACKAGES = {
     "torch": ["torch"],
     "op_db": ["torch", "expecttest"],
     "transformers": ["torch", "transformers"],
+    "jax": ["jax"],
+    "flax": ["jax", "flax", "optax"],
     "pytest": ["pytest"],
     "torch-mlir": ["torch_mlir"],
     "iree": ["iree.compiler", "iree.runtime"],
@@ -44,6 +46,9 @@ def probe(name, environment):
     if name.startswith("torch-2."):
         version = run('"$TGDB_PYTHON" -c "$1"', VERSION).stdout
         return f"torch-{version}".startswith(f"{name}.")
+    if name.startswith("jax-"):
+        version = run('"$TGDB_PYTHON" -c "$1"', VERSION.replace("torch", "jax")).stdout
+        return f"jax-{version}".startswith(f"{name}.")
     if name == "unit-tests":
         return Path(environment["TGDB_BUILD"], "tests").is_dir()
     if name == "sanitized":

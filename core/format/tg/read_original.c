@@ -23,7 +23,7 @@ void parse_original(Parser *p, Node *node) {
     Original *original = ARENA_NEW(&p->graph->arena, Original, 1);
     const char *at = p->lexer.token.start;
     original->language = lexer_name(&p->lexer, "a format, such as onnx");
-    if (!str_is_listed(" onnx mlir ", original->language))
+    if (!str_is_listed(" onnx mlir stablehlo ", original->language))
         lexer_fail(&p->lexer, at, "no format named '%s' keeps its nodes", original->language);
     lexer_expect(&p->lexer, "(");
     original->label = lexer_string(&p->lexer);

@@ -84,7 +84,11 @@ static Value *where(const Call *c) {
             dtype_name(tested));
     Arg weak =
         c->arg[0].kind == ARG_VALUE && tested == U8 ? arg_value(t_cast(c->x[0], BOOL)) : c->arg[0];
-    DType dtype = promoted_dtype((const Arg[]){weak, c->arg[1], c->arg[2]}, 3);
+    /* The condition only tells whether two numbers give a tensor. */
+    bool has_tensor = false;
+    for (int i = 1; i <= 2; i++)
+        has_tensor |= c->arg[i].kind == ARG_VALUE && !c->arg[i].value->is_scalar;
+    DType dtype = promoted_dtype((const Arg[]){c->arg[1], c->arg[2], weak}, has_tensor ? 2 : 3);
     Value *condition = operand_in(c, weak, BOOL), *a = scalar_as_tensor(c, c->arg[1], dtype);
     return t_where(condition, a, scalar_as_tensor(c, c->arg[2], dtype));
 }

@@ -79,6 +79,11 @@ static Value *may_err(const Call *c) {
     return t_may_err(x, c->arg[1].re / ulp);
 }
 
+/* Changes no value. An importer marks with it what its language leaves open. */
+static Value *open_where(const Call *c) {
+    return t_open_where(c->x[1], c->x[0]);
+}
+
 const OpRow math_ops[] = {
     {"floor(Operand self)", rounding, ROUNDS, P_FLOOR},
     {"ceil(Operand self)", rounding, ROUNDS, P_CEIL},
@@ -121,5 +126,6 @@ const OpRow math_ops[] = {
     {"polar(Tensor abs, Tensor angle)", polar, OP_ELEMENTWISE | OP_FLOATS_ONLY},
     {"tg.may_err(Tensor self, float relative, float absolute, float of_mean=0.0)", may_err,
      OP_ELEMENTWISE | OP_FLOATS_ONLY},
+    {"tg.open_where(Tensor self, Tensor condition)", open_where},
     {0},
 };

@@ -247,7 +247,7 @@ Estimate estimate_with_leeway(ErrorModel *model, DType dtype, const Leeway *leew
         x = maybe_rounded(model, leeway->dtype, leeway->roundings, x);
     if (leeway->ulps > 0 && dtype_is_float(dtype)) {
         double added = 2 * leeway->ulps * unit_for(model, dtype) *
-                       (fabs(x.value.real) + smallest_normal(dtype));
+                       (fabs(x.value.real) + smallest_normal(dtype) + leeway->floor);
         x = estimate_settled(model, dtype, x.value.real, x.bound, added, added / 2);
     }
     if (leeway->has_open_zero_sign && x.value.real == 0)

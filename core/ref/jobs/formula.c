@@ -201,8 +201,9 @@ IN_LOOPS bool try_narrowing_to(DType to, Work w) {
 
 IN_LOOPS bool try_leeway(Work w) {
     const Leeway *leeway = &w.action->leeway;
-    if (w.action->dtype != F32 || (leeway->roundings > 0 && (leeway->ulps > 0 || leeway->is_open ||
-                                                             leeway->has_open_zero_sign)))
+    if (w.action->dtype != F32 || leeway->floor > 0 ||
+        (leeway->roundings > 0 &&
+         (leeway->ulps > 0 || leeway->is_open || leeway->has_open_zero_sign)))
         return false;
     if (leeway->roundings > 0)
         return dtype_is_half(leeway->dtype) && try_narrowing_to(leeway->dtype, w);

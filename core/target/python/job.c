@@ -55,7 +55,9 @@ static bool add_graph(Host *host, Job *job, bool is_judged, Diag *d) {
     Reply wish;
     bool ok = bridge_ask(host, job_header(job->target, "load"), "loading a compiler", &wish, d);
     const char *form = reply_text(&wish, "form"), *language = reply_text(&wish, "language");
-    bool is_own = language && str_equal(language, graph_language(job->graph));
+    const char *own = graph_language(job->graph);
+    bool is_own =
+        language && own && str_is_listed(arena_printf(&job->arena, " %s ", language), own);
     if (is_own && is_judged && graph_is_random(job->graph))
         job->why_not_original = "it draws random numbers, so tgdb wrote it anew with its own";
     job->has_originals = is_own && !job->why_not_original;
@@ -73,9 +75,11 @@ bool job_send(Host *host, Job *job, const char *name, json_t *extra, Diag *d) {
     json_object_set_new(job->header, "changes", changes_as_json(host));
     if (extra)
         json_object_update_new(job->header, extra);
-    bool ok = add_graph(host, job, str_equal(name, "run"), d) &&
-              bridge_call(host, json_incref(job->header), job->data.items, job->data.count,
-                          &job->reply, d);
+    bool ok = add_graph(host, job, str_equal(name, "run"), d);
+    for (int i = 0; i < job->more_count; i++)
+        VEC_PUSH(&job->arena, job->data, tensor_share(job->more[i]));
+    ok = ok && bridge_call(host, json_incref(job->header), job->data.items, job->data.count,
+                           &job->reply, d);
     const json_t *crash = json_object_get(job->reply.header, "crash");
     const char *detail = json_text_at(crash, "detail");
     if (detail && strstr(detail, "CUDA")) /* an error of CUDA's spoils the process for good */

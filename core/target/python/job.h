@@ -8,6 +8,8 @@ typedef struct Job {
     const Graph *graph;
     const Target *target;
     Request request;
+    Tensor *const *more; /* that are sent after the graph's data */
+    int more_count;
 
     Arena arena;
     json_t *header;

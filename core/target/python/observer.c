@@ -295,17 +295,18 @@ static Pids children_of(Arena *arena, pid_t pid) {
 }
 
 /* Every Python that tgdb has entered maps the settings into its memory, as a mark. */
-static bool has_unseen_pytorch(const Observer *o, Arena *arena, pid_t pid) {
+static bool has_unseen_framework(const Observer *o, Arena *arena, pid_t pid) {
     Text maps = {0};
     const char *mark = arena_printf(arena, "%s/settings.json", strrchr(o->folder, '/'));
-    bool is_found = file_read(arena_printf(arena, "/proc/%d/maps", pid), &maps, &(Diag){0}) &&
-                    strstr(text_str(&maps), "/libtorch_python.so") &&
-                    strstr(text_str(&maps), "[stack]") && /* or it ended while this was read */
-                    !strstr(text_str(&maps), mark);
+    bool is_found =
+        file_read(arena_printf(arena, "/proc/%d/maps", pid), &maps, &(Diag){0}) &&
+        (strstr(text_str(&maps), "/libtorch_python.so") || strstr(text_str(&maps), "/jaxlib/")) &&
+        strstr(text_str(&maps), "[stack]") && /* or it ended while this was read */
+        !strstr(text_str(&maps), mark);
     text_free(&maps);
     Pids children = children_of(arena, pid);
     VEC_EACH(child, children)
-        is_found = is_found || has_unseen_pytorch(o, arena, *child);
+        is_found = is_found || has_unseen_framework(o, arena, *child);
     return is_found;
 }
 
@@ -315,7 +316,7 @@ static json_t *explain_unseen(Observer *o) {
         return NULL;
     Arena arena = {0};
     o->last_search = time(NULL);
-    o->has_unseen = has_unseen_pytorch(o, &arena, o->pid);
+    o->has_unseen = has_unseen_framework(o, &arena, o->pid);
     arena_release(&arena);
     return o->has_unseen
                ? json_pack("{s:s, s:s, s:s}", "event", "unchecked", "what",

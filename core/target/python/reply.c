@@ -108,6 +108,15 @@ static void note_draws(const Graph *graph, Recording *run) {
             run->draws[(*value)->node->id] = run->values[(*value)->id].tensor;
 }
 
+/* Of values that were not shown, by name. */
+static void note_kernels(const json_t *kernels, const Graph *graph, Recording *run) {
+    for (int id = 0; json_object_size(kernels) && id < run->value_count; id++) {
+        const char *name = graph->values.items[id]->name;
+        if (name && !run->values[id].kernel)
+            run->values[id].kernel = json_copy_text(&run->arena, kernels, name);
+    }
+}
+
 static void describe_run(const Reply *reply, const Graph *graph, Recording *run) {
     const json_t *header = reply->header, *varies = json_object_get(header, "varies");
     run->steadiness = json_is_true(varies) ? VARIES : json_is_false(varies) ? STEADY : NOT_REPEATED;
@@ -115,6 +124,9 @@ static void describe_run(const Reply *reply, const Graph *graph, Recording *run)
     run->wrong_gradient = json_copy_text(&run->arena, header, "wrong_gradient");
     run->product_error = json_number_value(json_object_get(header, "product_error"));
     run->lacks_cudnn = json_flag_at(header, "lacks_cudnn");
+    run->flushes_subnormals = json_flag_at(header, "flushes_subnormals");
+    run->has_rough_functions = json_flag_at(header, "has_rough_functions");
+    note_kernels(json_object_get(header, "kernel_of"), graph, run);
     run->shows_all_stored = json_flag_at(header, "shows_all_stored");
     for (int id = 0; id < run->value_count; id++)
         run->values[id].is_read_as_stored |= json_flag_at(header, "is_read_as_stored");

@@ -28,5 +28,6 @@ bool reply_has_crashed(const Reply *reply, const Graph *graph, Recording *run);
  *                                      is_read_as_stored. A second entry adds only its kernel
  *   {final: id, is_stray?}             an input storage's last contents
  * The header may also have `nearly_stored` (ids), `varies`, `unchecked`, `rules`, `product_error`,
- * `lacks_cudnn`, `is_read_as_stored`, `shows_all_stored` and `has_own_draws`. */
+ * `lacks_cudnn`, `flushes_subnormals`, `has_rough_functions`, `kernel_of` (by name),
+ * `is_read_as_stored`, `shows_all_stored` and `has_own_draws`. */
 bool reply_to_recording(const Reply *reply, const Graph *graph, Recording *run, Diag *d);

@@ -122,7 +122,7 @@ static void add_kernel(Stages *stages, const json_t *entry) {
 
 static json_t *ask_for_record(const Stages *stages, Diag *d) {
     const Host *host = stages->host;
-    if (host->stopped.graph == stages->source && stages->target.kind->is_observable)
+    if (host->stopped.graph == stages->source && stages->target.kind->takes_switches)
         return host->stopped.stages(host->stopped.context, d);
     Job job = {stages->source, &stages->target};
     bool ok = job_ask(stages->host, &job, "record_stages", NULL, "compiling", d);

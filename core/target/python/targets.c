@@ -147,6 +147,7 @@ const TargetKind inductor_target = {"inductor",
                                     .caches_compiles = true,
                                     .takes_options = true,
                                     .is_observable = true,
+                                    .takes_switches = true,
                                     .second_opinion = "eager",
                                     .repro_suffix = ".py"};
 const TargetKind torch_mlir_target = {"torch-mlir",
@@ -154,23 +155,48 @@ const TargetKind torch_mlir_target = {"torch-mlir",
                                       accepts_any,
                                       COMPILES,
                                       .compiles_slowly = true,
+                                      .language = "mlir",
                                       .repro_suffix = ".mlir"};
-const TargetKind iree_target = {"iree",   "IREE, on the CPU",      accepts_any,
-                                COMPILES, .compiles_slowly = true, .repro_suffix = ".mlir"};
-const TargetKind onnxruntime_target = {"onnxruntime", "ONNX Runtime, on the CPU", accepts_any,
-                                       COMPILES, .repro_suffix = ".onnx"};
+const TargetKind iree_target = {"iree",
+                                "IREE, on the CPU",
+                                accepts_any,
+                                COMPILES,
+                                .compiles_slowly = true,
+                                .language = "mlir stablehlo",
+                                .repro_suffix = ".mlir"};
+const TargetKind onnxruntime_target = {"onnxruntime",      "ONNX Runtime, on the CPU",
+                                       accepts_any,        COMPILES,
+                                       .language = "onnx", .repro_suffix = ".onnx"};
+const TargetKind xla_target = {"xla",
+                               "XLA, through JAX; xla:cuda on the GPU",
+                               ON_DEVICES,
+                               COMPILES,
+                               .is_observable = true,
+                               .language = "stablehlo",
+                               .repro_suffix = ".py",
+                               .repro_needs = "JAX"};
 const TargetKind python_target = {"python", "python:FILE.py is a compiler of your own", accepts_any,
                                   COMPILES, .runs_named_file = true};
+
+static bool ask_to_write(Host *host, Job *job, const char *name, const char *path, Text *data_file,
+                         Diag *d) {
+    json_t *where = json_pack("{s:o}", "path", json_string_nocheck(path));
+    bool ok = job_ask(host, job, name, where, "writing", d);
+    if (ok && data_file && reply_text(&job->reply, "data"))
+        text_puts(data_file, reply_text(&job->reply, "data"));
+    job_free(job);
+    return ok;
+}
 
 bool python_write(Host *host, const char *format, Graph *graph, const char *path, Text *data_file,
                   Diag *d) {
     Target writer = {&python_target};
     snprintf(writer.name, sizeof writer.name, "%s", format);
-    Job job = {graph, &writer};
-    json_t *where = json_pack("{s:o}", "path", json_string_nocheck(path));
-    bool ok = job_ask(host, &job, "write", where, "writing", d);
-    if (ok && data_file && reply_text(&job.reply, "data"))
-        text_puts(data_file, reply_text(&job.reply, "data"));
-    job_free(&job);
-    return ok;
+    return ask_to_write(host, &(Job){graph, &writer}, "write", path, data_file, d);
+}
+
+bool python_write_repro(Host *host, const Target *target, Graph *graph, Tensor *const *expected,
+                        int count, const char *path, Text *data_file, Diag *d) {
+    return ask_to_write(host, &(Job){graph, target, .more = expected, .more_count = count},
+                        "write_repro", path, data_file, d);
 }

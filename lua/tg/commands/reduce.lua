@@ -148,8 +148,11 @@ end
 ---@param flags tg.ReduceFlags
 ---@return boolean
 local function is_tested_as_written(graph, flags)
-    local suffix = flags.first and core.abilities(failure.guilty_side(flags.first)).repro_suffix
-    return flags.script ~= nil or (flags.test and flags.candidate_suffix or suffix) == "." .. graph:language()
+    local known = flags.first and core.abilities(failure.guilty_side(flags.first)).language or ""
+    if flags.test and flags.candidate_suffix then
+        known = flags.candidate_suffix:find "^%.mlir" and "mlir stablehlo" or flags.candidate_suffix
+    end
+    return flags.script ~= nil or known:find(graph:language(), 1, true) ~= nil
 end
 
 ---@param whole tg.Graph?

@@ -160,6 +160,28 @@ local function bypass_ops(search)
     end
 end
 
+local MOST_FOR_TWINS = 12 -- ops
+
+---A compiler merges equal computations, so a failure that needs two of them often needs only one.
+---@param search tg.Search
+local function merge_twins(search)
+    local function kind_of(step)
+        return step.label or step.op
+    end
+    local place = #steps.of(search.graph) <= MOST_FOR_TWINS and #steps.of(search.graph) or 0
+    while place > 1 do
+        local all = steps.of(search.graph)
+        local op = all[place]
+        for earlier = 1, op and place - 1 or 0 do
+            local is_alike = kind_of(all[earlier]) == kind_of(op) and #op.results == 1
+            if is_alike and search:try { bypass = { [op.results[1]] = all[earlier].results[1] } } then
+                break
+            end
+        end
+        place = place - 1
+    end
+end
+
 ---Drops unused inputs, and gives the others plain strides and storages of their own.
 ---@param search tg.Search
 local function tidy_inputs(search)
@@ -188,6 +210,7 @@ return {
     { name = "open-regions", run = regions.open },
     { name = "shorten-loops", run = regions.shorten_loops },
     { name = "bypass-ops", run = bypass_ops },
+    { name = "merge-twins", run = merge_twins },
     { name = "bypass-in-regions", run = regions.bypass_inside },
     { name = "tidy-inputs", run = tidy_inputs },
     { name = "slice-to-worst", run = shrinking.slice_to_worst },

@@ -102,7 +102,7 @@ function standalone.start(small, target, flags)
             return nil, ("%s has it in the compiler's own format."):format(file)
         end
     end
-    local await = start(kind.command, path, flags)
+    local await, needs = start(kind.command, path, flags), core.abilities(target).repro_needs or kind.needs
     return path, function()
         local ended = await()
         local status, printed = ended.status, ended.printed
@@ -110,7 +110,7 @@ function standalone.start(small, target, flags)
         local outcome = status == CANNOT_RUN and "could not be run here"
             or fails and "was run, and fails"
             or "was run, and did NOT show the failure"
-        local sentence = ("%s needs only %s. It %s: %s"):format(file, kind.needs, outcome, ending)
+        local sentence = ("%s needs only %s. It %s: %s"):format(file, needs, outcome, ending)
         if status == CANNOT_RUN then
             return nil, sentence
         end

@@ -100,9 +100,9 @@ local function measure(a, b, sizes)
     local unordered = math.max(norms, math.abs(own[SUM] - other[SUM]))
     local differs, distance = own[HASH] ~= other[HASH], math.max(math.sqrt(squares), norms) / math.max(size, 1e-300)
     distance = not differs and 0 or own[SPECIALS] == other[SPECIALS] and distance <= 4 and distance or 4
-    local near = 10 * math.max(match.epsilon(a.place.dtype), match.epsilon(b.place.dtype), 1e-14)
+    local near = 100 * math.max(match.epsilon(a.place.dtype), match.epsilon(b.place.dtype), 1e-14)
     local has_same_numbers = unordered <= near * size and own[SPECIALS] == other[SPECIALS]
-    local is_reordered = has_same_numbers and distance > math.max(100 * near, 0.05)
+    local is_reordered = has_same_numbers and distance > math.max(2 * near, 0.05)
     for _, value in ipairs { a, b } do
         value.differs, value.distance, value.is_reordered = differs, distance, is_reordered
     end

@@ -19,6 +19,12 @@ __version__ = "1.0.0"  # the program and every package take theirs from this lin
 _numbers = itertools.count(1)
 
 
+def _has_jax_array(inputs: Any) -> bool:
+    jax = sys.modules.get("jax")
+    kinds = (jax.Array, sys.modules["numpy"].ndarray) if jax else ()
+    return bool(jax) and any(isinstance(x, kinds) for x in sys.modules["jax"].tree.leaves(inputs))
+
+
 def check(
     kernel: Callable[..., Any],
     reference: Callable[..., Any],
@@ -31,6 +37,10 @@ def check(
     `inputs` is a tuple of arguments, a dict of keywords, or one tensor, and is not changed.
     `assume` says what the kernel may rely on, as "contiguous" or "x.shape[-1] % 16 == 0".
     """
+    if _has_jax_array(inputs):
+        from .jax.check.run import check as check_in_jax
+
+        return check_in_jax(kernel, reference, inputs, assume)
     from .torch.check import regression, run, subject
 
     def setup(role: str, _: Any) -> list[str]:

@@ -1,10 +1,13 @@
 """NumPy arrays as the tensors that cross the bridge."""
 
 import importlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .builder.terms import Source
 from .dtypes import DTYPES
 from .errors import UnavailableError, require
 
@@ -42,3 +45,18 @@ def allocate(dtype: str, shape: list[int]) -> tuple[Any, memoryview]:
 def expose(tensor: Any) -> tuple[Any, str, memoryview]:
     array = np.asarray(tensor, order="C")
     return array, dtype_name(array.dtype), memory_of(array)
+
+
+class LentOrInline:
+    """A data policy: tgdb still has the tensors that it sent."""
+
+    def __init__(self, lent: Sequence[Any]) -> None:
+        self.places = {id(array): place for place, array in enumerate(lent)}
+
+    def keep(self, tensor: Any) -> Any:
+        if id(tensor) in self.places:
+            return Source("lent", [self.places[id(tensor)]])
+        return expose(tensor)[0].tolist() if tensor.size else []
+
+    def place(self, kept: Mapping[str, Any], path: Path | None) -> Mapping[str, Any]:
+        return kept

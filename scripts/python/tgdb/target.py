@@ -93,6 +93,8 @@ class Result(list[Any]):
     varies: bool | None = None  # whether a second call of the same code gave other bits
     rules: Collection[str] = ()  # that the compile applied
     product_error: float = 0  # relative, in each term of an f32 product, as with TF32
+    flushes_subnormals: bool = False  # any op may take or give 0 in place of one
+    has_rough_functions: bool = False  # its sinh, lgamma and a few more err as much as XLA's
     shows_all_stored: bool = False  # what `values` lacks was never in memory
     is_read_as_stored: bool = False  # no op had more digits of an operand than its dtype holds
     is_guessed: bool = False  # which value a buffer holds was inferred, and may be mistaken
@@ -115,7 +117,8 @@ class Adapter:
     reads_mlir = False  # then `graph.mlir` has the graph in the torch dialect
     reads_pytorch = False  # then the graph has only `pytorch`, and tensors are PyTorch's
     takes_regions = False  # then a control op may come whole, with a Graph for each of its regions
-    language = ""  # a graph that was imported from this format comes as the nodes of its file
+    # A graph that was imported from one of these formats, between spaces, comes as its own nodes.
+    language = ""
 
     def takes(self, node: Node) -> bool:
         """Inputs have no data yet. A scalar that is not a literal is passed as a tensor."""
@@ -150,6 +153,12 @@ class Target(Adapter):
     def isolate(self, graph: Graph, launch: int, folder: Path) -> None:
         """Saves a launch, given by its number, and writes command.json for a debugger."""
         raise UnavailableError("this target cannot replay a kernel alone")
+
+    def write_repro(
+        self, graph: Graph, path: Path, expected: Sequence[Any], bounds: Sequence[Any]
+    ) -> Path | None:
+        """A script that fails while an output is out of bounds. Gives the path of a second file."""
+        raise UnavailableError("this target has no repro of its own")
 
     def stage_value(self, graph: Graph, count: int, name: str) -> Any:
         """For `print`: a value that the source lacks, after `count` changing stages."""

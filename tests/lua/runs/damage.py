@@ -34,7 +34,7 @@ for _ in range(40):
 
 log.write_bytes(whole)
 write("b", lambda step, layer: 0.0, steps=3, log="1")
-assert "9 values of b" in diff(125)["unchecked"][0]["what"]
+assert "8 values of b" in diff(125)["unchecked"][0]["what"]
 Path("b/1.values").unlink()
 write("drifting", lambda step, layer: 1e-7 * 1.5**step, steps=3)
 assert diff(0, other="drifting")["verdict"] == "noise"

@@ -123,6 +123,9 @@ def recording_of(result: Result, request: Request) -> Reply:
         "rules": "".join(f"{rule}\n" for rule in sorted(result.rules)) or None,
         "wrong_gradient": result.wrong_gradient,
         "product_error": float(result.product_error),
+        "flushes_subnormals": bool(result.flushes_subnormals),
+        "has_rough_functions": bool(result.has_rough_functions),
+        "kernel_of": {k: x for k, x in result.kernels.items() if not result.values},
         "is_read_as_stored": bool(result.is_read_as_stored),
         "shows_all_stored": bool(result.shows_all_stored or shows_each),
         "has_own_draws": "pytorch" in request,
@@ -192,6 +195,13 @@ def write(job: Job) -> Reply:
     return {"data": data and str(data)}, []
 
 
+def write_repro(job: Job) -> Reply:
+    """The right results and their bounds follow the inputs, in turns."""
+    given = job.tensors[len(job.graph.inputs) :]
+    data = job.adapter.write_repro(job.graph, Path(job.request["path"]), given[::2], given[1::2])
+    return {"data": data and str(data)}, []
+
+
 def reimport(job: Job) -> Reply:
     return {"text": job.adapter.reimport(job.graph, job.request["edit"], job.tensors)}, []
 
@@ -199,7 +209,7 @@ def reimport(job: Job) -> Reply:
 JOBS: dict[str, Callable[[Job], Reply]] = {
     **{job.__name__: job for job in (load, describe, choose, run, generated_code, write)},
     **{job.__name__: job for job in (record_stages, stage_value, list_layers, spell_switch)},
-    **{job.__name__: job for job in (isolate, reimport)},
+    **{job.__name__: job for job in (isolate, reimport, write_repro)},
     "import_graphs": lambda job: (job.adapter.import_graphs(job.request), []),
     "load_python": lambda job: (job.adapter.load_python(job.request), []),
     "run_opaque": lambda job: job.adapter.run_opaque(job.graph),

@@ -21,6 +21,8 @@ _BUILT_IN: dict[str, tuple[str, str, dict[str, str]]] = {
     "torch-mlir": ("mlir.torch_mlir", "TorchMlir", {"torch_mlir": "torch-mlir"}),
     "iree": ("mlir.iree", "Iree", _IREE),
     "onnxruntime": ("onnx.runtime", "OnnxRuntime", {"onnx": "onnx", "onnxruntime": "onnxruntime"}),
+    "xla": ("jax.target", "Xla", {"jax": "jax"}),
+    "stablehlo": ("stablehlo.files", "StableHloFiles", {"jax": "jax"}),
     "onnx": ("onnx.files", "OnnxFiles", {"onnx": "onnx"}),
     "nvfuser": ("nvfuser.export", "NvfuserScripts", {"numpy": "numpy"}),
 }

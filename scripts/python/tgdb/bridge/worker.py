@@ -3,7 +3,7 @@
 import contextlib
 import ctypes
 import faulthandler
-import importlib
+import importlib.util
 import io
 import os
 import signal
@@ -63,7 +63,10 @@ def _answer(channel: Channel, request: Request, tensor_count: int) -> None:
 def _warm_up() -> None:
     """Gets no answer. What fails here fails again in the job that needs it."""
     with contextlib.suppress(Exception):
-        importlib.import_module("tgdb.torch.execute").import_compiler()
+        if importlib.util.find_spec("torch"):
+            importlib.import_module("tgdb.torch.execute").import_compiler()
+        else:
+            importlib.import_module("tgdb.jax.target")
 
 
 def serve(stream: io.BufferedRWPair) -> None:

@@ -54,6 +54,42 @@ _finder = _AfterImport()
 after_import = _finder.add
 
 
+def _tell_unseen(why: str) -> None:
+    importlib.import_module("tgdb.live.link").link().tell_unchecked("the compiled calls", why)
+
+
+def wrap(
+    framework: str,
+    attribute: str,
+    handler: str,
+    module: Any,
+    skips: Callable[[Any], bool] | None = None,
+) -> None:
+    """Puts a function of tgdb's around one of the module's. That gets the original and its
+    arguments, and is imported when it first runs."""
+    *path, name = attribute.split(".")
+    try:
+        owner = functools.reduce(getattr, path, module)
+        original = getattr(owner, name)
+    except AttributeError:
+        _tell_unseen(f"this {framework} has no {attribute} to watch")
+        return
+    home, function = handler.rsplit(".", 1)
+
+    @functools.wraps(original)
+    def wrapper(*args: Any, **keywords: Any) -> Any:
+        if skips and skips(args):
+            return original(*args, **keywords)
+        try:
+            handle = getattr(importlib.import_module(home), function)
+        except (ImportError, AttributeError) as error:
+            _tell_unseen(f"tgdb does not work with this {framework}: {error}")
+            return original(*args, **keywords)
+        return handle(original, *args, **keywords)
+
+    setattr(owner, name, wrapper)
+
+
 def _run_hidden_sitecustomize(own_folder: str) -> None:
     path = [entry for entry in sys.path if entry != own_folder]
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", path)
@@ -72,7 +108,8 @@ def _mark_as_seen() -> None:
 @functools.cache
 def install_hooks() -> None:
     sys.meta_path.insert(0, _finder)
-    importlib.import_module("tgdb.torch.live.hooks").install()
+    for hooks in ("tgdb.torch.live.hooks", "tgdb.jax.hooks"):
+        importlib.import_module(hooks).install()
 
 
 def start(own_folder: str) -> None:

@@ -12,13 +12,13 @@ from iree import runtime
 from ..arrays import dtype_name, numpy_dtype
 from ..dtypes import DTYPES, DType
 from ..errors import UnavailableError
+from ..stablehlo import module, originals
 from ..target import Graph, InputError, Stage, Target, Value
 from .isolated import isolated
 from .tool import Tool
 
 _FLAGS = [
     "-",
-    "--iree-input-type=torch",
     "--iree-hal-target-device=local",
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=host",
@@ -97,24 +97,33 @@ def _execute(compiled: bytes, graph: Graph) -> list[Any]:
 
 class Iree(Target):
     reads_mlir = True
-    language = "mlir"
+    language = "mlir stablehlo"
 
-    def _flags(self, switched_off: Collection[str] = ()) -> list[str]:
+    def _flags(self, graph: Graph, switched_off: Collection[str] = ()) -> list[str]:
+        """Also gives a graph that came from StableHLO its text."""
+        dialect = "stablehlo" if graph.language == originals.LANGUAGE else "torch"
+        if dialect != "torch":
+            graph.mlir = module.module_text(originals.function_of(graph))
         if self.variant not in ("", "O0", "O1", "O2", "O3"):
             raise InputError(f"iree has the variants O0 to O3, not '{self.variant}'")
         level = [f"--iree-opt-level={self.variant}"] * bool(self.variant)
-        flags = [*_FLAGS, *level, *(_FLAG_OF[name] for name in switched_off)]
+        flags = [
+            *_FLAGS,
+            f"--iree-input-type={dialect}",
+            *level,
+            *(_FLAG_OF[name] for name in switched_off),
+        ]
         return list({flag.partition("=")[0]: flag for flag in flags}.values())
 
     def describe(self) -> str:
         return f"IREE {importlib.metadata.version('iree-base-compiler')}"
 
     def run(self, graph: Graph, switched_off: Collection[str]) -> Sequence[Any]:
-        compiled = COMPILE.compile(self._flags(switched_off), graph)
+        compiled = COMPILE.compile(self._flags(graph, switched_off), graph)
         return isolated(lambda: _execute(compiled, graph), graph.timeout)
 
     def stages(self, graph: Graph) -> Iterable[Stage]:
-        return COMPILE.stages([*self._flags(), "--compile-to=executable-sources"], graph)
+        return COMPILE.stages([*self._flags(graph), "--compile-to=executable-sources"], graph)
 
     def switches(self, graph: Graph) -> Mapping[str, Sequence[str]]:
         return {

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import dtype_name, expose
-from ..builder.terms import Source
+from ..arrays import LentOrInline, dtype_name
 from ..graph import Graph, Size, Value
 from . import originals
 from .assembly import Assembly, Part
@@ -17,21 +16,6 @@ from .read.model import spell_model
 _LEAST_GENERAL_SIZE = 2  # compilers specialise on 0 and 1
 _SHAPE_OPERANDS = {"Reshape": 1, "Expand": 1, "ConstantOfShape": 0, "Resize": 3}
 _SIZE_ATTRIBUTES = ("hidden_size", "group", "shape")
-
-
-class _LentOrInline:
-    """A data policy: tgdb still has the tensors that it sent."""
-
-    def __init__(self, lent: Sequence[Any]) -> None:
-        self.places = {id(array): place for place, array in enumerate(lent)}
-
-    def keep(self, tensor: Any) -> Any:
-        if id(tensor) in self.places:
-            return Source("lent", [self.places[id(tensor)]])
-        return expose(tensor)[0].tolist() if tensor.size else []
-
-    def place(self, kept: Mapping[str, Any], path: Path | None) -> Mapping[str, Any]:
-        return kept
 
 
 def _replace(a: Assembly, others: Mapping[Value, Value]) -> None:
@@ -120,4 +104,4 @@ def reimport(graph: Graph, edit: Mapping[str, Any], lent: Sequence[Any]) -> str:
             _forget_inner_shapes(part)
         if old != new:
             _resize(part, old, new)
-    return spell_model(a.model(), Path(), {}, _LentOrInline(lent))[0].text()
+    return spell_model(a.model(), Path(), {}, LentOrInline(lent))[0].text()

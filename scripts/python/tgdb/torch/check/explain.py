@@ -3,38 +3,16 @@
 from __future__ import annotations
 
 import re
-import textwrap
-from typing import Any
 
 from ...live.link import Header
-from ...result import Result
+from ...result import Result, blank_json, element_lines, explained
 from ..tensors import dtype_name
 from .journal import Journal
 from .recipes import LAYOUTS, VALUES, Recipe
 from .subject import name_of
 from .trial import Kind, Outcome
 
-_MOST_REFUSALS = 5  # in the text
 _VERDICTS = {Kind.CRASH: "crash", Kind.REFUSED: "crash", Kind.TF32: "precision"}
-
-
-def _number(value: Any) -> str:
-    return f"{value:.8g}" if isinstance(value, float) else str(value)
-
-
-def _element_lines(name: str, worst: Header) -> list[str]:
-    wrong = f"{worst['wrong']} of {worst['count']} elements are wrong" if worst["count"] > 1 else ""
-    wrong += f": {worst['pattern']}" if "pattern" in worst else ""
-    error, bound = (
-        f"{x:.3g}" if isinstance(x, float) else x for x in (worst["error"], worst["bound"])
-    )
-    return [
-        f"{name}{' at ' + str(worst['index']) if worst['index'] else ''}",
-        f"  kernel  {_number(worst['got'])}",
-        f"  exact   {_number(worst['expected'])}",
-        f"  off by {error}, where rounding allows {bound}",
-        *([wrong] if wrong else []),
-    ]
 
 
 class Explanation:
@@ -69,25 +47,9 @@ class Explanation:
         return list(groups.values())
 
     def _json(self, verdict: str, judgement: Header) -> Header:
-        """It has every key that `diff` has."""
-        json: Header = dict.fromkeys(["node", "op", "side", "upheld", "note", "test"])
-        json |= {"first_nan": None, "first_inf": None, "rules": [], "needs": [], "unchecked": []}
-        json |= {"verdict": verdict, "on": "kernel", "against": "ref", "kernel": self.name}
-        json["varies"] = "kernel" if any(x.varies for x in self.judged.values()) else None
-        json["checked"] = {"functions": 1, "calls": len(self.judged), "kernels": 1}
-        json["refused"] = self._refused()
-        return json | {key: judgement[key] for key in ("worst", "could_miss") if key in judgement}
-
-    def _result(self, json: Header, headline: str, lines: list[str]) -> Result:
-        if json["varies"]:
-            lines.append("its result varies from run to run")
-        for one in json["refused"][: _MOST_REFUSALS if json["verdict"] != "crash" else 0]:
-            others = f" and {one['count'] - 1} more" if one["count"] > 1 else ""
-            lines.append(f"it refused {one['what']}{others}, with {one['why']}")
-        lines += [f"not checked: {x['what']}: {x['why']}" for x in json["unchecked"]]
-        text = "\n  ".join([f"{json['verdict']}: {headline}", *lines])
-        test = f"\n\nThis test shows it:\n\n{textwrap.indent(json['test'] or '', '    ')}"
-        return Result(json, text + test.rstrip() * bool(json["test"]))
+        varies = any(x.varies for x in self.judged.values())
+        json = blank_json(verdict, self.name, len(self.judged), varies, judgement)
+        return json | {"refused": self._refused()}
 
     def of_pass(self, own: Outcome) -> Result:
         unsure = {
@@ -98,7 +60,7 @@ class Explanation:
         if unsure := unsure | ({} if own.is_judged() else {own.note: "the given inputs"}):
             json = self._json("unsure", {})
             json["unchecked"] = [{"what": what, "why": why} for why, what in unsure.items()]
-            return self._result(json, "nothing wrong was found, but not everything was checked", [])
+            return explained(json, "nothing wrong was found, but not everything was checked", [])
         is_exact = all(x.judgement.get("verdict") == "exact" for x in self.judged.values())
         json = self._json("exact" if is_exact else "noise", own.judgement)
         has_gradients = self.subject.has_gradients()
@@ -108,7 +70,7 @@ class Explanation:
             configs > 1
         )
         agreement = "gives the exact result" if is_exact else "is right but for rounding"
-        return self._result(json, f"{self.name} {agreement} on {what}", [])
+        return explained(json, f"{self.name} {agreement} on {what}", [])
 
     def _fault_in_words(self, outcome: Outcome) -> str:
         if outcome.kind is Kind.WRONG_VALUE:
@@ -139,7 +101,7 @@ class Explanation:
         lines = [f"the smallest failing input is {self._inputs_in_words(smallest)}"]
         if "index" in json.get("worst", {}):
             json["worst"]["value"] = outcome.result
-            lines += _element_lines(str(outcome.result), json["worst"])
+            lines += element_lines(str(outcome.result), json["worst"])
         if outcome.has_poison:
             lines.append("it holds memory that nothing has written, or that lies outside an input")
         lines += [f"it needs: {need}" for need in needs]
@@ -149,4 +111,4 @@ class Explanation:
             lines.append(
                 f"for {self._inputs_in_words(first)}, the wrong ones are: {json['pattern']}"
             )
-        return self._result(json, json["note"], lines)
+        return explained(json, json["note"], lines)

@@ -300,7 +300,7 @@ class GraphCall:
             return
         site = launches.site
         about = {"site": site, "kernels": launches.count, "mismatch": mismatch}
-        about |= {"has_inductor": launches.has_inductor, "label": self.graph.blank.label}
+        about |= {"is_own_compiler": launches.has_inductor, "label": self.graph.blank.label}
         about["key"] = f"{os.getpid()} {id(self.graph)} {site['phase']}"
         save = functools.partial(self.save, capture, is_recorded=True)
         stages = functools.partial(self._stages, launches, recording)

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import functools
 import importlib
+from collections.abc import Sequence
 from typing import Any
 
 from ...live.link import settings
-from ...live.startup import after_import
+from ...live.startup import after_import, wrap
 
 # The module, the attribute in it, and the function here that takes the original and its arguments.
 _WRAPPED = (
@@ -27,33 +28,9 @@ _WRAPPED = (
 )
 
 
-def _tell_unseen(why: str) -> None:
-    importlib.import_module("tgdb.live.link").link().tell_unchecked("the compiled calls", why)
-
-
-def _wrap(attribute: str, handler: str, module: Any) -> None:
-    *path, name = attribute.split(".")
-    try:
-        owner = functools.reduce(getattr, path, module)
-        original = getattr(owner, name)
-    except AttributeError:
-        _tell_unseen(f"this PyTorch has no {attribute} to watch")
-        return
-    home, function = handler.rsplit(".", 1)
-
-    @functools.wraps(original)
-    def wrapper(*args: Any, **keywords: Any) -> Any:
-        is_disabling = type(args[0]).__name__ == "DisableContext" if args else False
-        if is_disabling:  # PyTorch does that while it is still being imported
-            return original(*args, **keywords)
-        try:
-            handle = getattr(importlib.import_module(f"{__package__}.{home}"), function)
-        except (ImportError, AttributeError) as error:
-            _tell_unseen(f"tgdb does not work with this PyTorch: {error}")
-            return original(*args, **keywords)
-        return handle(original, *args, **keywords)
-
-    setattr(owner, name, wrapper)
+def _is_disabling(args: Sequence[Any]) -> bool:
+    """PyTorch does that while it is still being imported."""
+    return bool(args) and type(args[0]).__name__ == "DisableContext"
 
 
 def _switch_off(_: Any) -> None:
@@ -70,4 +47,6 @@ def install() -> None:
     if settings().switch:
         after_import("torch", _switch_off)
     for module, attribute, handler in _WRAPPED:
-        after_import(f"torch.{module}", functools.partial(_wrap, attribute, handler))
+        own = f"{__package__}.{handler}"
+        hook = functools.partial(wrap, "PyTorch", attribute, own, skips=_is_disabling)
+        after_import(f"torch.{module}", hook)

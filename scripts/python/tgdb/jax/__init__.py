@@ -1,0 +1,1 @@
+"""XLA as a target, and the observer of programs in JAX."""

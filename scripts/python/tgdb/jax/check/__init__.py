@@ -1,0 +1,1 @@
+"""`check` for a reference in JAX."""

@@ -1,0 +1,1 @@
+"""StableHLO, read and written. docs/xla.md describes it."""

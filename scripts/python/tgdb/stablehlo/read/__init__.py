@@ -1,0 +1,1 @@
+"""Spells the ops of StableHLO and CHLO in those of a graph."""
