@@ -1,4 +1,4 @@
-# Every call is judged: later ones, those that donate, and those that come from the persistent cache.
+# Every call is judged: later ones, those that donate, and those from the persistent cache.
 # REQUIRES: jax-0.10
 # RUN: export JAX_COMPILATION_CACHE_DIR=%t/cache JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0; \
 # RUN:   for run in cold cached; do exits 1 tgdb diff --json --args $TGDB_PYTHON %s \
