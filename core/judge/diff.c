@@ -214,7 +214,7 @@ static bool repeat_runs(Host *host, Graph *graph, const DiffOptions *options, As
     bool ok = true;
     for (const Assessment *a = sides; ok && a < sides + 2; a++) {
         int runs = options->runs > 1 ? options->runs : 1 + (a->verdict == BUG);
-        if (!a->run.is_live)
+        if (!a->run.is_live || a->run.steadiness == VARIES)
             ok = a->run.crash.kind != NO_CRASH ||
                  remark_on_variation(host, graph, a, runs - 1, diff, d);
         else if (options->runs > 1)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import ctypes
 import dataclasses
+import json
 import os
 import re
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,7 @@ from ..stablehlo import module
 from ..stablehlo.read.function import Reader
 from ..stablehlo.types import DTYPES, TensorType
 from . import hlo
-from .target import ARITHMETIC, product_error
+from .target import ARITHMETIC, cause_of, product_error
 
 _calls: collections.Counter[str] = collections.Counter()  # by function, over its recompiles
 _judged: collections.Counter[str] = collections.Counter()
@@ -72,7 +74,7 @@ class _Listing:
         }
         self.product_error = product_error(function, platform)
         self.kernels: dict[str, str] = {}
-        self.kernel_count = 0
+        self.kernel_count: int | None = None
 
     def note_kernels(self, program: hlo.Program) -> None:
         by_label, self.kernel_count = program.kernel_by_label(), len(program.kernels)
@@ -91,9 +93,24 @@ class _Listing:
             for x in self.lending.slots
         ]
 
+    def stand_ins(self) -> list[Any]:
+        """For the arguments, which a compile has not got yet."""
+        inputs = (x.type for x in self.reader.builder.declarations.values() if x.word == "input")
+        return [np.ones(x.sizes or (), numpy_dtype(x.dtype)) for x in inputs if x]
+
     def write(self, folder: Path) -> str:
         (folder / "graph.tg").write_bytes(self.text)
         return str(folder / "graph.tg")
+
+    def crash_files(self, arguments: Sequence[Any], folder: Path) -> Header:
+        """All that tgdb has if XLA kills the process. core/target/python/lent.c reads them."""
+        entries = []
+        with (folder / "data").open("wb") as file:
+            for array, dtype, memory in map(expose, self.data(arguments)):
+                entries.append((dtype, array.shape, file.tell(), file.name))
+                file.writelines([memory, bytes(16 - len(memory) % 16)])
+        (folder / "data.json").write_text(json.dumps(entries))
+        return {"graph": self.write(folder), "data": str(folder / "data.json")}
 
 
 @dataclasses.dataclass
@@ -109,8 +126,6 @@ class _Compiled:
         if not self.listing and not self.why_unread:
             try:
                 self.listing = _Listing(self.generic, self.platform)
-                if self.executable:
-                    self.listing.note_kernels(hlo.Program(self.executable.get_hlo_text()))
             except Exception as error:
                 is_own = isinstance(error, (InputError, UnavailableError))
                 self.why_unread = str(error) if is_own else headline(error)
@@ -146,29 +161,30 @@ def lend(arrays: Sequence[Any]) -> Loan:
     return Loan(held, places, {"read": read}, lambda serve: serve())
 
 
-def _tell_crash(
-    own: _Compiled, site: Header, error: Exception, arguments: Sequence[Any] | None
-) -> None:
-    cause = re.sub(r"%[\w.\-]+|(?<![A-Za-z\d])\d+", "N", str(error).splitlines()[0])[:120]
-    crash = {"cause": cause, "detail": str(error)[:2000], "stage": "", "node": ""}
-    header: Header = {
-        "event": "crash",
-        "site": site,
-        "crash": crash,
-        "target": "xla",
-        "first_of_graph": 0,
-    }
+def _tell_crash(site: Header, error: Exception, listing: _Listing | None, data: list[Any]) -> None:
+    crash = {"cause": cause_of(error), "detail": str(error)[:2000], "stage": "", "node": ""}
+    header: Header = {"event": "crash", "site": site, "crash": crash, "target": "xla"}
     with link().scratch() as folder:
-        listing = own.read()
-        if listing and arguments is None:  # a compile has none yet
-            types = (
-                x.type for x in listing.reader.builder.declarations.values() if x.word == "input"
-            )
-            arguments = [np.ones(x.sizes or (), numpy_dtype(x.dtype)) for x in types if x]
-        data = listing.data(arguments or []) if listing else []
-        link().tell(
-            header | {"graph": listing and listing.write(folder)}, lend(data) if data else None
-        )
+        header |= {"graph": listing and listing.write(folder), "first_of_graph": 0}
+        link().tell(header, lend(data) if data else None)
+
+
+@contextlib.contextmanager
+def _xla_at_work(site: Header, listing: _Listing | None, arguments: list[Any]) -> Iterator[None]:
+    """An internal error, a signal or a hang in here is a crash."""
+    with link().scratch() as folder:
+        files: Header = {}
+        with contextlib.suppress(OSError):  # the disk may lack room
+            files = listing.crash_files(arguments, folder) if listing else {}
+        link().note_activity(site, target="xla", **files)
+        try:
+            yield
+        except Exception as error:
+            if _is_xlas_fault(error):
+                _tell_crash(site, error, listing, listing.data(arguments) if listing else [])
+            raise
+        finally:
+            link().note_activity(None)
 
 
 def _is_xlas_fault(error: Exception) -> bool:
@@ -191,17 +207,12 @@ def compiled(
     own = _Compiled(
         name, module.generic_text(computation), "cpu" if backend.platform == "cpu" else "cuda"
     )
-    site = own.site(_calls[name] + 1)
-    link().note_activity(site, target="xla")
-    try:
+    with contextlib.ExitStack() as stack:
+        if not settings().is_paused:
+            listing = own.read()
+            stand_ins = listing.stand_ins() if listing else []
+            stack.enter_context(_xla_at_work(own.site(_calls[name] + 1), listing, stand_ins))
         own.executable = original(backend, computation, *args, **keywords)
-    except Exception as error:
-        if _is_xlas_fault(error) and not settings().is_paused:
-            link().tell({"event": "call", "is_first": True})
-            _tell_crash(own, site, error, None)
-        raise
-    finally:
-        link().note_activity(None)
     _compiled[id(own.executable)] = own
     return own.executable
 
@@ -219,15 +230,28 @@ def arguments_of(caller: Any, args: Sequence[Any]) -> list[Any]:
     return [*map(_copy_of, [*given, *(caller.mut.in_mut if caller.mut else [])])]
 
 
-def _tell(
-    own: _Compiled, listing: _Listing, site: Header, arguments: list[Any], results: list[Any]
-) -> None:
+def _outputs(listing: _Listing, results: list[Any]) -> list[Any]:
     if len(results) != len(listing.outputs):
         raise UnavailableError("it writes to a reference")
     narrow = {"int2": "int8", "int4": "int8", "uint2": "uint8", "uint4": "uint8"}
-    outputs = [
-        x.astype(narrow.get(x.dtype.name, x.dtype), copy=False) for x in map(_copy_of, results)
-    ]
+    return [x.astype(narrow.get(x.dtype.name, x.dtype), copy=False) for x in map(_copy_of, results)]
+
+
+def _judge(
+    own: _Compiled, listing: _Listing, site: Header, arguments: list[Any], runs: list[list[Any]]
+) -> None:
+    """Of the runs of one call, each that gave other bits."""
+    first, last = _outputs(listing, runs[0]), _outputs(listing, runs[-1])
+    varies = any(x.tobytes() != y.tobytes() for x, y in zip(first, last))
+    if listing.kernel_count is None:
+        listing.note_kernels(hlo.Program(own.executable.get_hlo_text()))
+    for outputs in [first, last] if varies else [first]:
+        _tell(own, listing, site, [*outputs, *listing.data(arguments)], varies)
+
+
+def _tell(own: _Compiled, listing: _Listing, site: Header, arrays: list[Any], varies: bool) -> None:
+    """`arrays` has the outputs, and then the graph's data."""
+    count = len(listing.outputs)
     header: Header = {
         "event": "recording",
         "site": site,
@@ -235,8 +259,9 @@ def _tell(
         "key": f"{os.getpid()} {id(own)}",
     }
     header |= {
-        "tensors": [{"output": place} for place in range(len(outputs))],
-        "first_of_graph": len(outputs),
+        "tensors": [{"output": place} for place in range(count)],
+        "first_of_graph": count,
+        "varies": varies,
     }
     header |= {
         "kernels": listing.kernel_count,
@@ -246,9 +271,7 @@ def _tell(
     }
     header |= {"product_error": listing.product_error} | ARITHMETIC
     with link().scratch() as folder:
-        link().tell(
-            header | {"graph": listing.write(folder)}, lend([*outputs, *listing.data(arguments)])
-        )
+        link().tell(header | {"graph": listing.write(folder)}, lend(arrays))
 
 
 def _begin(own: _Compiled) -> Header | None:
@@ -258,6 +281,12 @@ def _begin(own: _Compiled) -> Header | None:
     _judged[own.name] += 1
     link().tell({"event": "call", "is_first": _judged[own.name] == 1})
     return own.site(_calls[own.name])
+
+
+def _can_repeat(caller: Any, args: Sequence[Any]) -> bool:
+    """Not if the call has used up an argument, or has had an effect."""
+    has_effect = caller.mut or caller.ordered_effects or caller.has_unordered_effects
+    return not has_effect and not any(isinstance(x, jax.Array) and x.is_deleted() for x in args)
 
 
 def called(original: Callable[..., Any], caller: Any, *args: Any) -> Any:
@@ -273,19 +302,14 @@ def called(original: Callable[..., Any], caller: Any, *args: Any) -> Any:
     except (UnavailableError, RuntimeError) as error:
         link().tell_unchecked(own.name, str(error))
         return original(caller, *args)
-    link().note_activity(site, target="xla")
-    try:
-        results = jax.block_until_ready(original(caller, *args))
-    except Exception as error:
-        if _is_xlas_fault(error):
-            _tell_crash(own, site, error, arguments)
-        raise
-    finally:
-        link().note_activity(None)
+    with _xla_at_work(site, listing, arguments):
+        runs = [jax.block_until_ready(original(caller, *args))]
+        if _can_repeat(caller, args):
+            runs.append(jax.block_until_ready(original(caller, *args)))
     try:
         if listing.outputs:
-            _tell(own, listing, site, arguments, results)
+            _judge(own, listing, site, arguments, runs)
     except (UnavailableError, RuntimeError) as error:
         link().tell_unchecked(own.name, str(error))
     judging.raise_finding()
-    return results
+    return runs[0]

@@ -77,6 +77,11 @@ def arrays_for(function: Function, graph: Graph) -> list[Any]:
     return [x.astype(_NARROW[element]) if element in _NARROW else x for x, element in given]
 
 
+def cause_of(error: Exception) -> str:
+    """Without the names and sizes that change while a graph is reduced."""
+    return re.sub(r"%[\w.\-]+|(?<![A-Za-z\d])\d+", "N", str(error).splitlines()[0])[:120]
+
+
 @contextlib.contextmanager
 def _as_crash() -> Iterator[None]:
     try:
@@ -85,9 +90,7 @@ def _as_crash() -> Iterator[None]:
         line = str(error).splitlines()[0]
         if line.startswith(("UNIMPLEMENTED", "RESOURCE_EXHAUSTED")):
             raise UnavailableError(f"XLA cannot run this: {line[:300]}") from error
-        raise CrashError(
-            re.sub(r"%[\w.\-]+|(?<![A-Za-z\d])\d+", "N", line)[:120], str(error)[:2000]
-        ) from error
+        raise CrashError(cause_of(error), str(error)[:2000]) from error
 
 
 @functools.lru_cache(4)
