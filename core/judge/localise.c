@@ -77,8 +77,8 @@ static bool kept_its_bits(const Assessment *a, const Recording *probed) {
  * where buffers are hidden, other kernels may lie between. */
 static void move_finding(Assessment *a, Finding inner) {
     bool is_library = a->run.is_live && a->kernel && strchr(a->kernel, '.');
-    if ((is_library || !a->run.shows_all_stored) && inner.value->node != a->finding.value->node)
-        a->kernel = a->run.values[inner.value->id].kernel;
+    if ((is_library || a->run.hides_buffers) && inner.value->node != a->finding.value->node)
+        a->kernel = a->run.hides_buffers ? a->run.values[inner.value->id].kernel : NULL;
     a->finding = inner;
 }
 

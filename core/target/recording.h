@@ -53,6 +53,7 @@ typedef struct Recording {
     Tensor **draws;
     bool *is_respelt; /* by node id: the target lacks the op, and got basic ones; may be NULL */
     bool shows_all_stored; /* a foreign target has shown every value that its kernels stored */
+    bool hides_buffers;    /* it has only named the kernels of some values */
     double product_error;  /* relative, in each term of an f32 product: TF32's, if that is on */
     bool uses_gpu_libraries, lacks_cudnn, flushes_subnormals,
         has_rough_functions; /* as in RefOptions */

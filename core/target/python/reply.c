@@ -128,6 +128,8 @@ static void describe_run(const Reply *reply, const Graph *graph, Recording *run)
     run->has_rough_functions = json_flag_at(header, "has_rough_functions");
     note_kernels(json_object_get(header, "kernel_of"), graph, run);
     run->shows_all_stored = json_flag_at(header, "shows_all_stored");
+    run->hides_buffers =
+        !run->shows_all_stored && json_object_size(json_object_get(header, "kernel_of")) > 0;
     for (int id = 0; id < run->value_count; id++)
         run->values[id].is_read_as_stored |= json_flag_at(header, "is_read_as_stored");
     const char *what;

@@ -11,7 +11,8 @@ for seed = 1, count do
         local is_right = result.verdict == "exact" or result.verdict == "noise"
         assert(is_right, ("seed %d: %s, %s"):format(seed, result.verdict, result.cause or result.op))
     else
-        assert(result:find "only tgdb's own targets have" or result:find "has no dtype for", result)
+        local lacks_dtype = result:find "has no dtype for" or result:find "has no kernel for u64"
+        assert(lacks_dtype or result:find "only tgdb's own targets have", result)
     end
 end
 assert(judged > 0.9 * count, judged)

@@ -3,8 +3,11 @@
 import torch
 from tgdb.arrays import numpy_dtype
 from tgdb.dtypes import DTYPES
-from tgdb.target import Target, Value
+from tgdb.target import Target, UnavailableError, Value
 from tgdb.torch.tensors import TORCH_DTYPES, torch_dtype_named
+
+# Few kernels take these, or a minifloat.
+WIDER = {"u16": torch.int64, "u32": torch.int64}
 
 
 def is_minifloat(value):
@@ -35,18 +38,23 @@ class InEager(Target):
                 return [given(name, item) for item in arg]
             if name == "dtype":
                 return TORCH_DTYPES.get(arg)
-            if isinstance(arg, Value) and is_minifloat(arg):  # few kernels take those
-                return values[arg].float()
+            if isinstance(arg, Value) and (is_minifloat(arg) or arg.dtype in WIDER):
+                return values[arg].to(WIDER.get(arg.dtype, torch.float32))
             return values[arg] if isinstance(arg, Value) else arg
 
         def narrowed(value, result):
-            is_widened = is_minifloat(value)
+            is_widened = is_minifloat(value) or value.dtype in WIDER
             return value, result.to(TORCH_DTYPES[value.dtype]) if is_widened else result
 
         values = {value: tensor_of(value) for value in graph.inputs}
         for node in graph.nodes:
             args = {name: given(name, arg) for name, arg in node.args.items()}
-            results = getattr(torch.ops.aten, node.op)(**args)
+            try:
+                results = getattr(torch.ops.aten, node.op)(**args)
+            except NotImplementedError as error:
+                if "UInt64" in str(error):  # which no wider dtype can stand in for
+                    raise UnavailableError("eager has no kernel for u64") from error
+                raise
             values |= map(narrowed, node.results, results if len(node.results) > 1 else [results])
         results = [(values[x], numpy_dtype(x.dtype)) for x in graph.outputs]
         return [
