@@ -26,7 +26,8 @@ static bool edit_command(Invocation *call) {
         !session_prepare_steps(session, call->diag) ||
         !session_compiler(session, session->graph, NULL, &target, call->diag))
         return false;
-    if (!target.kind->runs_patches && !(stages->record && stages->marks_lines))
+    if (stages->kernels.count > 0 && !target.kind->runs_patches &&
+        !(stages->record && stages->marks_lines))
         return diag_fail_as(
             call->diag, FAIL_UNAVAILABLE,
             "the kernels of %s cannot be edited; those of cpu, cuda and inductor can", target.name);

@@ -13,6 +13,7 @@ PACKAGES = {
     "op_db": ["torch", "expecttest"],
     "transformers": ["torch", "transformers"],
     "jax": ["jax"],
+    "triton": ["triton"],
     "flax": ["jax", "flax", "optax"],
     "pytest": ["pytest"],
     "torch-mlir": ["torch_mlir"],

@@ -23,6 +23,13 @@ CALL = re.compile(
 )
 BUFFER = re.compile(r"\b(?:\w+_)?buf\d+\b")  # those of a subgraph start with its name
 _DEFINITION = re.compile(r"^(\w+) = (async_compile\.\w+\(.*?'''\n)(.*?)^('''.*?\))$", re.M | re.S)
+# From PyTorch 2.16 on, a Triton kernel stands in the module as code, below a comment.
+_CODE = re.compile(
+    r"^# (?:kernel|Original) path: [^\n]*\n(?:#[^\n]*\n)*(import .*?\n)\n*"
+    r"(?=^# (?:kernel|Original) path: |^(?:\w+ = )?async_compile\.)",
+    re.M | re.S,
+)
+_KERNEL_IN_CODE = re.compile(r"^@triton_heuristics\..*?^def (\w+)", re.M | re.S)
 _MARK = re.compile(r"(?<=;) // [\w.]+$|  # [\w.]+$", re.M)
 _ORIGINALS = "tgdb_unedited"  # in a module's namespace: what each edited kernel was
 
@@ -53,7 +60,11 @@ def kernel_called_in(line: str) -> str:
 
 @functools.lru_cache(16)
 def definitions_in(code: str) -> dict[str, Definition]:
-    return {name: Definition(*parts) for name, *parts in _DEFINITION.findall(code)}
+    found = {name: Definition(*parts) for name, *parts in _DEFINITION.findall(code)}
+    for source in _CODE.findall(code):
+        for name in _KERNEL_IN_CODE.findall(source)[:1]:
+            found[name] = Definition(f"async_compile.triton({name!r}, r'''\n", source, "''')")
+    return found
 
 
 @functools.lru_cache(16)
@@ -66,7 +77,7 @@ def definitions_of(namespace: Mapping[str, Any]) -> dict[str, Definition]:
 
 
 def launch_lines(code: str) -> Iterator[str]:
-    for line in _DEFINITION.sub("", code).split("\n"):
+    for line in _CODE.sub("", _DEFINITION.sub("", code)).split("\n"):
         if line.startswith(" ") and kernel_called_in(line):
             yield line.strip()
 
@@ -115,6 +126,6 @@ def levels_of(launch: Launch) -> dict[str, str]:
     key = next((getattr(x, "cache_hash", None) for x in getattr(tuner, "launchers", [])), None)
     if not key:
         return {}
-    home = torch._inductor.runtime.runtime_utils.triton_cache_dir(tuner.triton_meta["device"].index)
-    files = Path(os.environ.get("TRITON_CACHE_DIR", home), key).glob("*")
+    home = torch._inductor.runtime.runtime_utils.triton_cache_dir(tuner.device_props.index or 0)
+    files = Path(home, key).glob("*")
     return {x.suffix[1:]: str(x) for x in files if x.suffix in (".ttir", ".ttgir", ".llir", ".ptx")}
