@@ -4,7 +4,6 @@ Standard input has the environment that it was started with. A request that a fo
 as a new interpreter would is answered with `cold`, and the client then starts a real one.
 """
 
-import atexit
 import contextlib
 import ctypes
 import fcntl
@@ -27,7 +26,16 @@ READ_AT_START = re.compile(
     r"(PY)?TORCH|TRITON|OMP_|MKL_|OPENBLAS|CUDA|ATEN_|LD_|PYTHON(?!PATH)|LC_|LANG|CXX$|TMPDIR|HOME"
 )
 LIMITS = [value for name, value in vars(resource).items() if name.startswith("RLIMIT_")]
+LATE_IMPORTS = (  # of a first compile
+    "sympy.combinatorics",
+    "torch._inductor.codegen.cpp",
+    "torch._inductor.codegen.cpp_wrapper_cpu",
+    "torch._inductor.codegen.cuda_combined_scheduling",
+    "torch._inductor.codegen.triton",
+    "torch.export._trace",
+)
 SYS_PIDFD_OPEN = 434
+YOUNG_OBJECTS = 50_000  # between collections, which by default take a sixth of a compile
 CLIENT_DESCRIPTORS = 64  # the numbers below this are kept free for a client's
 
 
@@ -40,10 +48,14 @@ def import_pytorch():
     held = [os.dup(0) for _ in range(CLIENT_DESCRIPTORS)]
     importlib.import_module("torch._inductor.compile_fx")
     importlib.import_module("torch._inductor.cpu_vec_isa").valid_vec_isa_list()
+    importlib.import_module("torch._inductor.codecache").torch_key()
+    for name in LATE_IMPORTS:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
     for descriptor in held:
         os.close(descriptor)
     gc.freeze()  # so that a fork's collections do not copy every page
-    atexit.register(gc.unfreeze)
+    gc.set_threshold(YOUNG_OBJECTS)
 
 
 def search_path(environment):
