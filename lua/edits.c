@@ -187,18 +187,11 @@ int side_by_side(lua_State *L) {
     return 2;
 }
 
-static Value *same_place(Value *old, void *graph) {
-    return ((Graph *)graph)->values.items[old->id];
-}
-
 static void copy_nodes(Graph *to, void *model) {
     const Graph *from = model;
-    control_follow_path(to, from);
-    VEC_EACH(node, from->nodes)
-        if (!(*node)->run)
-            graph_copy_node(to, *node, same_place, to);
+    graph_copy_nodes(to, from);
     VEC_EACH(output, from->outputs)
-        VEC_PUSH(&to->arena, to->outputs, *output ? same_place(*output, to) : NULL);
+        VEC_PUSH(&to->arena, to->outputs, *output ? to->values.items[(*output)->id] : NULL);
     graph_copy_originals(to, from);
 }
 

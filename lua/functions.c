@@ -280,6 +280,17 @@ static int tg_generate(lua_State *L) {
     return return_graph(L, graph_generate(host_of(L), seed, &d), &d);
 }
 
+/* extend(graph, seed, op_count, turn) is graph_extend, and may give nil. */
+static int extend(lua_State *L) {
+    Extension extension = {check_graph(L, 1), (int)luaL_checkinteger(L, 3),
+                           (uint64_t)luaL_checkinteger(L, 4)};
+    Graph *graph;
+    Diag d = {0};
+    if (!graph_extend(host_of(L), (uint64_t)luaL_checkinteger(L, 2), &extension, &graph, &d))
+        return script_raise(L, &d);
+    return graph ? return_graph(L, graph, &d) : 0;
+}
+
 /* What the target of that name can do. */
 static int abilities(lua_State *L) {
     Target target;
@@ -309,6 +320,7 @@ void register_functions(lua_State *L) {
                                          {"ops", tg_ops},
                                          {"abilities", abilities},
                                          {"generate", tg_generate},
+                                         {"extend", extend},
                                          {"stages", tg_stages},
                                          {"pool", new_pool},
                                          {"side_by_side", side_by_side},

@@ -45,7 +45,10 @@ Value *graph_add_input(Graph *graph, const Input *input, const ResultType *type,
 
 /* Adds the like of `node`, which is of another graph, with `replace` supplying its operands. */
 Node *graph_copy_node(Graph *graph, const Node *node, ValueMap *replace, void *context);
-/* The same with these arguments, and with results that have no names yet. Not for an input. */
+/* Into an empty graph, so that each value keeps its id. */
+void graph_copy_nodes(Graph *to, const Graph *from);
+/* As graph_copy_node with these arguments, and with results that have no names yet. Not for an
+ * input. */
 Node *graph_add_like(Graph *graph, const Node *node, const Arg *args, FoundSizes *found);
 Arg *node_copy_args(Graph *graph, const Node *node, ValueMap *replace, void *context);
 void value_copy_identity(Value *to, const Value *from); /* its name, and its meaning as a size */

@@ -228,7 +228,7 @@ Value *complex_binary(Prim prim, Value *x, Value *y) {
         first = t_sub(t_mul(a.re, b.re), t_mul(a.im, b.im));
         return t_complex(first, t_add(t_mul(a.re, b.im), t_mul(a.im, b.re)));
     case P_DIV:
-        return complex_div(a, b);
+        return t_any_zero(complex_div(a, b));
     case P_EQ:
         first = t_eq(a.re, b.re);
         return t_and(first, t_eq(a.im, b.im));

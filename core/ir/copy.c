@@ -107,3 +107,14 @@ Node *graph_copy_node(Graph *graph, const Node *node, ValueMap *replace, void *c
         require_same_found_sizes(graph, copy, node);
     return copy;
 }
+
+static Value *same_place(Value *old, void *graph) {
+    return ((Graph *)graph)->values.items[old->id];
+}
+
+void graph_copy_nodes(Graph *to, const Graph *from) {
+    control_follow_path(to, from);
+    VEC_EACH(node, from->nodes)
+        if (!(*node)->run)
+            graph_copy_node(to, *node, same_place, to);
+}

@@ -37,6 +37,13 @@ void random_sizes(Sampler *sampler) {
     sampler->sizes[3] = size_of(PICK(sampler, 4, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65));
 }
 
+void random_sizes_like(Sampler *sampler, const Value *model) {
+    for (int i = 0; i < COUNT_OF(sampler->sizes); i++) {
+        int dim = model->rank - COUNT_OF(sampler->sizes) + i;
+        sampler->sizes[i] = dim >= 0 ? model->shape[dim] : size_of(PICK(sampler, 1, 2, 3));
+    }
+}
+
 static void add_special_values(Sampler *sampler, Data *data) {
     static const double specials[] = {0, -0.0, 1, -1, INFINITY, -INFINITY, NAN};
     for (int i = 0; i < 2 && data->tensor->count > 0; i++) {

@@ -21,6 +21,7 @@ static inline bool one_in(Sampler *sampler, int64_t sides) {
     ((const int[]){__VA_ARGS__}[random_below(sampler, COUNT_OF(((const int[]){__VA_ARGS__})))])
 
 void random_sizes(Sampler *sampler);
+void random_sizes_like(Sampler *sampler, const Value *model);
 void random_input(Sampler *sampler);         /* into `tensors` */
 void random_shared_inputs(Sampler *sampler); /* two views of one storage, into `tensors` */
 /* `first` is the op's first tensor, or NULL. May add an input. */

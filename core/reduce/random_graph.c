@@ -9,8 +9,9 @@ enum { FREE_TRIES = 6, SNUG_TRIES = 20 }; /* for one op */
 
 typedef struct Generator {
     Sampler sampler;
-    int op_count; /* of the table */
-    const Op *op; /* being tried */
+    int op_count;               /* of the table */
+    const Op *op;               /* being tried */
+    const Extension *extension; /* or NULL */
 } Generator;
 
 /* tgdb's primitives are not PyTorch's, and torch.compile takes no view from `prims`. Some other ops
@@ -63,8 +64,18 @@ static void add_op(Graph *graph, void *context) {
             VEC_PUSH(&graph->arena, g->sampler.tensors, *result);
 }
 
-static bool try_op(Generator *g) {
-    g->op = random_op(g);
+/* The first from that place on, in an order that parts the table's neighbours. */
+static const Op *op_in_turn(const Generator *g, uint64_t turn) {
+    enum { PRIME = 7919 };
+    for (;; turn++) {
+        const Op *op = op_at((int)(turn % (uint64_t)g->op_count * PRIME % (uint64_t)g->op_count));
+        if (is_for_all_targets(op) && has_one_right_answer(op))
+            return op;
+    }
+}
+
+static bool try_op(Generator *g, const Op *op) {
+    g->op = op;
     for (int tries = 0; tries < FREE_TRIES + SNUG_TRIES; tries++) {
         Diag refusal;
         diag_clear(&refusal);
@@ -82,7 +93,8 @@ static void add_outputs(Graph *graph, Sampler *sampler) {
         VEC_EACH(operand, (*node)->operands)
             is_read[(*operand)->id] = true;
     VEC_EACH(value, graph->values)
-        if (!(*value)->node->input && (!is_read[(*value)->id] || one_in(sampler, 6)))
+        if (!(*value)->node->input && !(*value)->node->run && (*value)->name &&
+            (!is_read[(*value)->id] || one_in(sampler, 6)))
             VEC_PUSH(&graph->arena, graph->outputs, *value);
     graph_require(graph, graph->outputs.count > 0, "no op fitted");
 }
@@ -96,36 +108,69 @@ static void add_inputs(Sampler *sampler) {
             random_input(sampler);
 }
 
+static void add_ops(Generator *g, int64_t left) {
+    for (int tried = 0; left > 0 && tried < MOST_OPS_TRIED; tried++)
+        left -= try_op(g, tried == 0 && g->extension ? op_in_turn(g, g->extension->turn)
+                                                     : random_op(g));
+}
+
 static void build(Graph *graph, void *context) {
     Generator *g = context;
     add_inputs(&g->sampler);
-    int64_t left = 2 + random_below(&g->sampler, 9);
-    for (int tried = 0; left > 0 && tried < MOST_OPS_TRIED; tried++)
-        left -= try_op(g);
+    add_ops(g, 2 + random_below(&g->sampler, 9));
     add_outputs(graph, &g->sampler);
 }
 
-/* Some graphs fail only on their data, as with an index out of range. Those are drawn again. */
+static void extend(Graph *graph, void *context) {
+    Generator *g = context;
+    const Graph *start = g->extension->start;
+    graph_copy_nodes(graph, start);
+    Value *last = graph->values.items[start->outputs.items[0]->id];
+    random_sizes_like(&g->sampler, last);
+    if (last->node->input)
+        random_input(&g->sampler);
+    VEC_PUSH(&graph->arena, g->sampler.tensors, last);
+    add_ops(g, g->extension->op_count);
+    add_outputs(graph, &g->sampler);
+}
+
+/* Some graphs fail only on their data, as with an index out of range. */
+static Graph *draw(Host *host, Generator *g, Diag *why) {
+    while (op_at(g->op_count))
+        g->op_count++;
+    Graph *graph = g->extension ? graph_new_like(g->extension->start) : graph_new();
+    graph->oracle = ref_oracle(&host->opaque);
+    g->sampler = (Sampler){g->sampler.seed, g->sampler.counter, graph};
+    Recording run = {0};
+    bool is_valid = graph_try(graph, g->extension ? extend : build, g, why) &&
+                    reference_run(graph, &(Request){0}, &(RefOptions){0}, &run, why);
+    recording_free(&run);
+    if (!is_valid)
+        graph_release(graph);
+    return is_valid ? graph : NULL;
+}
+
+static bool is_fatal(const Diag *why) {
+    return why->failure == FAIL_INTERNAL || why->failure == FAIL_INTERRUPTED;
+}
+
 Graph *graph_generate(Host *host, uint64_t seed, Diag *d) {
     Generator g = {{seed}};
-    while (op_at(g.op_count))
-        g.op_count++;
-    while (interrupt_check(d)) {
-        Graph *graph = graph_new();
-        graph->oracle = ref_oracle(&host->opaque);
-        g.sampler = (Sampler){seed, g.sampler.counter, graph};
-        Recording run = {0};
-        Diag why = {0};
-        bool is_valid = graph_try(graph, build, &g, &why) &&
-                        reference_run(graph, &(Request){0}, &(RefOptions){0}, &run, &why);
-        recording_free(&run);
-        if (is_valid)
-            return graph;
-        graph_release(graph);
-        if (why.failure == FAIL_INTERNAL || why.failure == FAIL_INTERRUPTED) {
+    Graph *graph = NULL;
+    for (Diag why = {0}; !graph && interrupt_check(d); diag_clear(&why)) {
+        graph = draw(host, &g, &why);
+        if (is_fatal(&why)) {
             *d = why;
             break;
         }
     }
-    return NULL;
+    return graph;
+}
+
+bool graph_extend(Host *host, uint64_t seed, const Extension *extension, Graph **result, Diag *d) {
+    Diag why = {0};
+    *result = draw(host, &(Generator){{seed}, .extension = extension}, &why);
+    if (is_fatal(&why))
+        *d = why;
+    return !is_fatal(&why);
 }

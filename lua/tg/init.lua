@@ -147,9 +147,9 @@ local tg = {
     bisect = core.bisect,
     ---@type fun(graph: tg.Graph, options: {on: string?, to: string?}?): table
     lower = core.lower,
-    ---A valid random graph of the ops in the op table.
-    ---@type fun(seed: integer): tg.Graph
-    generate = core.generate,
+    ---The random graph that `fuzz` makes from a seed. Only for Inductor does the target matter.
+    ---@type fun(seed: integer, target: string?): tg.Graph
+    generate = require("tg.fuzz.sifting").generate,
     ---@type fun(): table[]
     ops = core.ops,
     ---What `print` shows: dtype, shape and values.

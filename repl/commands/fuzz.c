@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { USUAL_COUNT = 1000 };
+enum { MOST_COMPILERS = 4 }; /* by default, since each takes a gigabyte */
 
 static bool read_shard(Invocation *call, json_t *flags) {
     const char *text = call->options->shard ? call->options->shard : "1/1";
@@ -148,6 +149,10 @@ static bool fuzz_command(Invocation *call) {
     if (!expect_words(call, 0, 0) || !diff_options(call, &subject, NULL, &sides))
         return false;
     json_t *flags = side_flags(call, &sides), *summary = NULL;
+    int cores = process_core_count();
+    if (sides.on.kind->compiles_slowly && !call->session->host.threads)
+        json_object_set_new(flags, "jobs",
+                            json_integer(cores < MOST_COMPILERS ? cores : MOST_COMPILERS));
     if (read_campaign(call, flags, &sides))
         summary =
             script_call(session_script(call->session), "tg.commands.fuzz", NULL, flags, call->diag);

@@ -9,6 +9,11 @@ static const char functions_text[] = {
 #include "core/format/python/history.py.inc"
     0};
 
+static const char checkpoint_text[] =
+    "\n\nimport torch.utils.checkpoint\n\nplain_program = program\n\n\n"
+    "def program(*inputs):\n"
+    "    return torch.utils.checkpoint.checkpoint(plain_program, *inputs, use_reentrant=False)\n";
+
 bool option_is_history(const Option *option) {
     return str_starts_with(option->name, HISTORY_PREFIX);
 }
@@ -65,7 +70,8 @@ void history_print(Text *out, const Graph *graph) {
     const bool *is_parameter = python_parameters(graph, &arena),
                *is_mutated = graph_mutated_inputs(graph, &arena);
     Text sizes = {0}, trained = {0};
-    bool has_earlier_call = is_on(graph, HISTORY_EARLIER_CALL);
+    bool has_other_numbers = is_on(graph, HISTORY_EARLIER_NUMBERS);
+    bool has_earlier_call = has_other_numbers || is_on(graph, HISTORY_EARLIER_CALL);
     double rounding = rounding_of(graph);
     int place = 0;
     VEC_EACH(item, graph->values) {
@@ -81,15 +87,18 @@ void history_print(Text *out, const Graph *graph) {
         }
         place++;
     }
+    if (is_on(graph, HISTORY_CHECKPOINTED))
+        text_puts(out, checkpoint_text);
     text_printf(out,
                 "\n\nHISTORY = dict(\n"
                 "    has_earlier_call=%s,\n"
                 "    earlier_sizes={%s},  # by input and dim\n"
+                "    earlier_factor=%g,  # of each Python float\n"
                 "    trained={%s},  # the inputs that get a gradient\n"
                 "    overwrites=%s,  # those, between the two passes\n"
                 "    rounding=%g,\n    tolerance=%g,\n    output_count=%d,\n)\n\n\n%s",
-                python_bool(has_earlier_call), text_str(&sizes), text_str(&trained),
-                python_bool(is_on(graph, HISTORY_OVERWRITES)), rounding,
+                python_bool(has_earlier_call), text_str(&sizes), has_other_numbers ? 0.5 : 1,
+                text_str(&trained), python_bool(is_on(graph, HISTORY_OVERWRITES)), rounding,
                 rounding > 0x1p-23 ? 0.1 : 0.002, graph->outputs.count, functions_text);
     text_free(&sizes);
     text_free(&trained);

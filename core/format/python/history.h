@@ -8,6 +8,10 @@
 #define HISTORY_EARLIER_CALL HISTORY_PREFIX "earlier_call"
 /* With a symbol's name after it: a call came first in which the symbol had that value. */
 #define HISTORY_EARLIER_SIZE HISTORY_PREFIX "earlier_size."
+/* A call came first in which each Python float was another. */
+#define HISTORY_EARLIER_NUMBERS HISTORY_PREFIX "earlier_numbers"
+/* The whole graph is under torch.utils.checkpoint. */
+#define HISTORY_CHECKPOINTED HISTORY_PREFIX "checkpointed"
 /* Each floating input that the graph does not write to gets a gradient, through autograd. */
 #define HISTORY_BACKWARD HISTORY_PREFIX "backward"
 /* Those inputs are overwritten between the two passes. */

@@ -11,6 +11,7 @@ def differentiate(function, inputs, is_truth):
 
     if HISTORY["has_earlier_call"] and not is_truth:
         earlier = [x.detach().clone() if torch.is_tensor(x) else x for x in inputs]
+        earlier = [x * HISTORY["earlier_factor"] if isinstance(x, float) else x for x in earlier]
         for (place, dim), size in HISTORY["earlier_sizes"].items():
             x = earlier[place]
             earlier[place] = x.index_select(dim, torch.arange(size, device=x.device) % x.size(dim))
@@ -19,7 +20,7 @@ def differentiate(function, inputs, is_truth):
         call(earlier)
     results = call(inputs)
     outputs = [x.detach().clone() if getattr(x, "requires_grad", False) else x for x in results]
-    ends = [x for x in results if getattr(x, "requires_grad", False)]
+    ends = [x for x in results[: HISTORY["output_count"]] if getattr(x, "requires_grad", False)]
     if not ends:
         return outputs, []
     weights = [(torch.arange(x.numel()) % 3 + 1).view(x.shape).to(x) for x in ends]
@@ -72,7 +73,7 @@ def wrong_gradient(got, expected, counts_doubts=False):
     """
     for name, own, samples in zip(HISTORY["trained"].values(), got, expected):
         a, b, is_finite = own[0], samples[0], samples[0].isfinite()
-        size = b.abs() + b[is_finite].abs().double().mean()
+        size = b.abs() + (b[is_finite].abs().double().mean() or 1)  # as large as what arrives
         moved = (samples - b).abs().nan_to_num(float("inf")).amax(0)
         moved = 8 * (moved + moved[is_finite].double().nanmedian())
         far = HISTORY["tolerance"] * size

@@ -38,14 +38,14 @@ end
 
 ---@param result table of tg.diff
 ---@return boolean
-local function is_of_gradient(result)
+function failure.is_of_gradient(result)
     return (result.worst and result.worst.mismatch or ""):find "^its backward pass" ~= nil
 end
 
 ---@param result table of tg.diff
 ---@return string
 local function signature_of(result)
-    return ("%s %s %s %s"):format(result.verdict, result.side, result.cause, is_of_gradient(result))
+    return ("%s %s %s %s"):format(result.verdict, result.side, result.cause, failure.is_of_gradient(result))
 end
 
 ---@param number any
@@ -174,7 +174,7 @@ function failure.options_for(graph, first, flags, on_other)
     local sides = failure.sides_of(flags, { quick = true })
     local is_first = true
     local may_shorten = first.cause ~= "timeout" and not flags.caches_compiles
-    local names_its_part = first.verdict ~= "crash" and not is_of_gradient(first)
+    local names_its_part = first.verdict ~= "crash" and not failure.is_of_gradient(first)
     local function test(candidate)
         if is_first then
             is_first = false

@@ -17,6 +17,7 @@ local new_trials = require "tg.reduce.trials"
 ---@field jobs integer? trials at once; -j, or else 1
 ---@field is_timed boolean? `test` runs in a copy of the process, where it may hang or crash
 ---@field repeats integer? of the test, to see whether the failure is flaky
+---@field skips_needs boolean? it is not asked what the failure needs
 ---@field complaint string? the error if the graph itself is not interesting
 ---@field on_progress fun(best: tg.Graph, trials: integer)? called for each better graph
 ---@field on_trial fun(best: tg.Graph, trials: integer)? called after each other trial
@@ -81,7 +82,10 @@ return function(graph, options)
         trials.rejected = {}
         search:exhaust(strategies)
     end
-    statistics.needs, statistics.passing = find_needs(search)
+    statistics.needs = {}
+    if not options.skips_needs then
+        statistics.needs, statistics.passing = find_needs(search)
+    end
     statistics.trials = trials.count
     return search.graph, statistics
 end

@@ -83,6 +83,7 @@ class Graph:
     written: Sequence[str] = ()
     pytorch: PyTorchSource | None = None  # for a target that reads it
     wants_values: bool = False  # if not, a run need not keep its inner values
+    is_merged: bool = False  # of small graphs, side by side, that share a compile
     notes: list[str] = dataclasses.field(default_factory=list)  # a target adds any for the user
     # A target adds each part that it did not run as written, and why. That rules out a pass.
     unchecked: dict[str, str] = dataclasses.field(default_factory=dict)
@@ -156,7 +157,8 @@ def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
     wants_values = request.get("wants_values", False)
     if "pytorch" in request:
         source = PyTorchSource(storages=data, **request["pytorch"])
-        return Graph([], [], [], pytorch=source, wants_values=wants_values)
+        is_merged = request.get("is_merged", False)
+        return Graph([], [], [], pytorch=source, wants_values=wants_values, is_merged=is_merged)
     regions: dict[str, Graph] = {}
     for name, description in request.get("regions", {}).items():
         regions[name] = _described(description, regions)

@@ -17,6 +17,7 @@ from ..errors import UnavailableError
 from ..graph import Graph, Node, Value
 from . import module, originals, syntax
 from .module import Function
+from .types import DTYPES
 
 _UNARY = """neg ceil floor sqrt rsqrt exp exp2 expm1 log log1p sin cos tan asin acos atan sinh cosh
 tanh asinh acosh atanh erf erfc lgamma digamma real imag"""
@@ -191,6 +192,9 @@ def _compute(graph: Graph, *arguments: Any) -> list[Any]:
 
 
 def _exported(graph: Graph) -> Function:
+    for value in [*graph.inputs, *(x for node in graph.nodes for x in node.results)]:
+        if value.dtype not in DTYPES.values():
+            raise UnavailableError(f"StableHLO has no type for {value.dtype}")
     kinds = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in originals.arguments_of(graph)]
     with jax.enable_x64(True), jax.numpy_dtype_promotion("standard"):
         traced = jax.jit(functools.partial(_compute, graph), keep_unused=True).trace(*kinds)

@@ -27,7 +27,9 @@ class PyTorchTarget(Target):
 
 class Eager(PyTorchTarget):
     def run(self, graph: Graph, switched_off: Switch) -> Result:
-        program = execute.Program(graph, self.device, copies=False)
+        has_history = bool(graph.pytorch and "\nHISTORY = " in graph.pytorch.text)
+        program = execute.Program(graph, self.device, copies=has_history)
+        program.follow_history()
         result: Result = execute.call_eagerly(program.call, program.function)
         result.is_read_as_stored = result.shows_all_stored = True
         return result

@@ -15,7 +15,7 @@ from ...target import CrashError, Graph, InputError, Layer, Result, Stage, Switc
 from .. import execute, settings
 from ..eager import PyTorchTarget
 from ..tensors import same_bits, snapshot
-from . import code, isolate, kernels, layers, switches
+from . import code, isolate, kernels, layers, one_build, switches
 from .hooks import Observer, patched
 from .provenance import Provenance
 from .stages import SUFFIX, Recorder
@@ -49,7 +49,8 @@ class _Compile:
                 yield
             except CrashError as crash:
                 if "the edit of" in crash.detail:
-                    raise InputError(crash.detail.partition("InputError: ")[2]) from crash
+                    message = crash.detail.rpartition("InputError: ")[2]
+                    raise InputError(message.partition('\n  File "')[0]) from crash
                 raise
 
     def watch(
@@ -146,7 +147,8 @@ class Inductor(PyTorchTarget):
         traces = graph.wants_values and not _replays_cuda_graphs(work.options)
         traces &= work.program.true_gradients is None  # a history has several compiles
         call = (lambda function: work.traced(function, observer)) if traces else None
-        result: Result = work.watch(observer, call, switched_off)
+        with one_build.building_together() if graph.is_merged else contextlib.nullcontext():
+            result: Result = work.watch(observer, call, switched_off)
         result.rules, result.product_error = observer.rules, product_error(work.options)
         result.is_guessed = result.shows_all_stored = True
         return result

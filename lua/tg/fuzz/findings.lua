@@ -1,0 +1,126 @@
+-- Reduces what the fuzzer finds, and names its cause.
+local core = require "tg.core"
+local failure = require "tg.reduce.failure"
+local privacy = require "tg.report.privacy"
+local sifting = require "tg.fuzz.sifting"
+local tg = require "tg"
+
+local findings = {}
+
+---Reducing is slow, so this many wrong results at one op stand for all of them.
+local MOST_REDUCED_ALIKE = 3
+---Where a trial costs a compile, only these are used. They find the ops, and `reduce` can do the rest.
+local QUICK_STRATEGIES = " isolate-suspect drop-outputs cut-ops open-regions drop-options "
+
+---@param target string
+---@return string
+function findings.file_stem(target)
+    return (privacy.path(target:gsub(":.*/", ":")):gsub("[:/]", "_"))
+end
+
+---What another campaign has saved for that seed stays.
+---@param flags tg.FuzzFlags
+---@param seed integer
+---@return string name
+local function example_name(flags, seed)
+    local stem = ("%s-seed-%d"):format(findings.file_stem(flags.on), seed)
+    return core.real_path(("%s/%s.tg"):format(flags.folder, stem)) and ("%s.%s.tg"):format(stem, flags.identity)
+        or stem .. ".tg"
+end
+
+---@param graph tg.Graph
+---@param result table of tg.diff
+---@param flags tg.FuzzFlags
+---@return tg.Graph
+local function reduced(graph, result, flags)
+    local options = failure.options_for(graph, result, flags, function() end)
+    options.skips_needs = true
+    if flags.compiles_slowly then
+        options.strategies, options.repeats, options.jobs = {}, 0, 1
+        for _, strategy in ipairs(tg.strategies) do
+            local is_quick = QUICK_STRATEGIES:find((" %s "):format(strategy.name), 1, true)
+            options.strategies[#options.strategies + 1] = is_quick and strategy or nil
+        end
+    end
+    return (tg.reduce(graph, options))
+end
+
+---An op's in-place, copying and foreach forms go wrong with it.
+---@param names string
+---@return string
+local function families(names)
+    return (names:gsub("%S+", function(name)
+        return (name:gsub("^_foreach_", ""):gsub("_$", ""):gsub("(...)_copy$", "%1"))
+    end))
+end
+
+---A foreign compiler's layers are too wide to be a cause, so without a part the wrong op counts too.
+---@param small tg.Graph
+---@param result table of tg.diff
+---@return string
+local function cause_of_wrong_result(small, result)
+    local has_run, blame = pcall(tg.bisect, small, { on = failure.guilty_side(result) })
+    local is_at_one_op = has_run and blame.op and not failure.is_of_gradient(blame)
+    local ops = families(is_at_one_op and blame.op or sifting.op_names(small))
+    if not has_run or not blame.pass then
+        return ops
+    end
+    local is_general = blame.rule and not blame.rule:find "buf%d" -- a buffer's name holds in one graph only
+    return ("%s: %s"):format(blame.pass, is_general and blame.rule or ops)
+end
+
+---@param graph tg.Graph
+---@param result table of tg.diff
+---@param flags tg.FuzzFlags
+---@return tg.Graph small
+---@return string group
+local function examine(graph, result, flags)
+    if result.cause == "timeout" then -- which each trial that fails would wait for
+        return graph, "crash: " .. result.signature
+    end
+    local small = reduced(graph, result, flags)
+    return small, ("%s: %s"):format(result.verdict, result.cause or cause_of_wrong_result(small, result))
+end
+
+---What can be seen of a failure without reducing it. A wrong gradient does not show its op.
+---@param seed integer
+---@param result table of tg.diff
+---@return string
+local function look_of(seed, result)
+    local is_telling = result.cause ~= "timeout" and not failure.is_of_gradient(result)
+    return ("%s %s"):format(result.verdict, is_telling and (result.cause or result.op) or seed)
+end
+
+---@param flags tg.FuzzFlags
+---@return fun(seeds: integer[]): tg.FuzzRecord judges those seeds in one compile, and gives the record of the first
+function findings.new_examiner(flags)
+    local alike = {}
+    return function(seeds)
+        local parts = {}
+        for place, seed in ipairs(seeds) do
+            parts[place] = sifting.generate(seed, flags.on)
+        end
+        local graph = sifting.merged(parts)
+        local result = sifting.judge(graph, flags)
+        local record = sifting.record_of(seeds[1], parts[1], result)
+        if not failure.is_one(result, flags) then
+            return record
+        end
+        local look = look_of(seeds[1], result)
+        local seen = alike[look] or { count = 0 }
+        alike[look], seen.count = seen, seen.count + 1
+        record.file = flags.folder and example_name(flags, seeds[1])
+        local function save()
+            return record.file and graph:save(flags.folder .. "/" .. record.file)
+        end
+        save()
+        if seen.count <= ((result.cause or flags.compiles_slowly) and 1 or MOST_REDUCED_ALIKE) then
+            graph, seen.group = examine(graph, result, flags)
+            save()
+        end
+        record.group = privacy.fields(seen, graph).group
+        return record
+    end
+end
+
+return findings

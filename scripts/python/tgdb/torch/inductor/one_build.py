@@ -1,0 +1,72 @@
+"""Builds all the C++ kernels of a module as one file. For small kernels, most of a build is spent
+on the headers and the link, so graphs that share a compile had better share that too."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from .hooks import patched
+
+_INCLUDE = re.compile(r"^#include .*\n", re.M)
+_OPENING = re.compile(r'extern "C"\s+void\s+kernel\(')
+
+
+class _File:
+    """Inductor's own binding calls one function, which takes the arguments from a table."""
+
+    def __init__(self) -> None:
+        self.include = ""
+        self.kernels: list[str] = []
+        self.cases: list[str] = []
+
+    def add(self, types: Sequence[str], source: str) -> Callable[..., None]:
+        number, self.include = len(self.kernels), _INCLUDE.findall(source)[0]
+        opening = f"__attribute__((noipa)) static void kernel{number}("
+        self.kernels.append(_OPENING.sub(opening, _INCLUDE.sub("", source)))
+        given = ", ".join(f"({kind})words[{place}]" for place, kind in enumerate(types))
+        self.cases.append(f"case {number}: return kernel{number}({given});\n")
+
+        def call(*args: Any) -> None:
+            words = [x.data_ptr() if torch.is_tensor(x) else x for x in args]
+            self.built(number, torch.tensor(words, dtype=torch.int64))
+
+        return call
+
+    def is_built(self) -> bool:
+        return "built" in vars(self)
+
+    @functools.cached_property
+    def built(self) -> Any:
+        entry = 'extern "C" void kernel(const int64_t number, const int64_t* words)'
+        switch = f"{entry} {{\nswitch (number) {{\n{''.join(self.cases)}}}\n}}\n"
+        cache = torch._inductor.codecache.CppPythonBindingsCodeCache
+        text = "".join([self.include, *self.kernels, switch])
+        return cache.load_pybinding(["const int64_t", "const int64_t*"], text)
+
+
+def _is_plain(types: Sequence[str], source: str) -> bool:
+    fits_a_word = all(kind.endswith(("*", "int64_t")) for kind in types)
+    return fits_a_word and bool(_OPENING.match(_INCLUDE.sub("", source, 1).lstrip()))
+
+
+@contextlib.contextmanager
+def building_together() -> Iterator[None]:
+    """A file is built when one of its kernels is first called."""
+    files = [_File()]
+
+    def define(original: Any, compiler: Any, types: list[str], source: str) -> Any:
+        if not _is_plain(types, source) or not _INCLUDE.search(source):
+            return original(compiler, types, source)
+        if files[-1].is_built():
+            files.append(_File())
+        return files[-1].add(types, source)
+
+    with contextlib.ExitStack() as stack:
+        patched(stack, "torch._inductor.async_compile:AsyncCompile", "cpp_pybinding", define)
+        yield
