@@ -28,6 +28,18 @@ int script_raise(lua_State *L, const Diag *d) {
     return luaL_error(L, "%s", d->message);
 }
 
+/* A place in a user's script helps that user, and one in tgdb's own Lua does not. */
+static const char *without_own_places(const char *message) {
+    size_t name = strcspn(message, ":");
+    size_t digits = message[name] ? strspn(message + name + 1, "0123456789") : 0;
+    if (digits == 0 || !str_starts_with(message + name + 1 + digits, ": "))
+        return message;
+    for (int i = 0; i < COUNT_OF(modules); i++)
+        if (strlen(modules[i].name) == name && str_starts_with(message, modules[i].name))
+            return without_own_places(message + name + digits + 3);
+    return message;
+}
+
 bool script_pcall(lua_State *L, int argument_count, int result_count, Diag *d) {
     if (lua_pcall(L, argument_count, result_count, 0) == LUA_OK)
         return true;
@@ -36,7 +48,8 @@ bool script_pcall(lua_State *L, int argument_count, int result_count, Diag *d) {
     bool is_ours = message && raised->failure && str_ends_with(message, raised->message);
     if (interrupt_check(d))
         diag_fail_as(d, is_ours ? raised->failure : FAIL_INPUT, "%s",
-                     message ? message : "a script raised an error that is not a string");
+                     message ? without_own_places(message)
+                             : "a script raised an error that is not a string");
     lua_pop(L, 1);
     return false;
 }

@@ -296,13 +296,12 @@ static json_t *write_diagnosis(Invocation *call, const Subject *subject, const R
     return call_lua(call, "tg.commands.diagnose", ruling, graph, flags);
 }
 
-static void display_no_diagnosis(Text *out, const json_t *summary) {
-    text_puts(out, "nothing to diagnose\n");
-    display_field(out, "  note: ", json_object_get(summary, "note"));
-}
-
 static bool diagnose_ruling(Invocation *call, const Subject *subject, const Ruling *ruling) {
     bool has_finding = ruling_has_finding(ruling);
+    if (!has_finding && !call->wants_json) {
+        display_ruling(&call->out, ruling);
+        return true;
+    }
     json_t *summary =
         has_finding ? write_diagnosis(call, subject, ruling)
                     : json_pack("{s:o}", "note",
@@ -310,7 +309,7 @@ static bool diagnose_ruling(Invocation *call, const Subject *subject, const Ruli
     if (summary) /* Lua's tables cannot hold null */
         json_object_update_missing_new(summary, json_pack("{s:n, s:n, s:n, s:n, s:i}", "node",
                                                           "side", "pass", "rule", "trials", 1));
-    return show(call, ruling, summary, has_finding ? display_diagnosis : display_no_diagnosis);
+    return show(call, ruling, summary, display_diagnosis);
 }
 
 static bool diagnose(Invocation *call, const Subject *subject) {

@@ -20,19 +20,19 @@ static void display_reading(Text *out, const char *who, Number number, DType dty
     text_puts(out, "\n");
 }
 
-static void display_error(Text *out, const Comparison *c, bool has_bound) {
+static void display_error(Text *out, const Comparison *c) {
     if (c->error > 0 && c->error < 1e-320)
         text_puts(out, "    the zeros differ in sign\n");
-    if (c->error < 1e-320 || !isfinite(c->error))
+    if (c->error < 1e-320 || !isfinite(c->error) || !isfinite(c->got.re - c->expected.re))
         return;
     text_printf(out, "    off by %.3g", c->error);
     if (!dtype_is_integral(c->dtype))
         text_printf(out, " (%.3g ulps)", comparison_ulps(c));
-    if (has_bound && c->bound > 1e-320)
+    if (c->bound > 1e-320)
         text_printf(out, ", where up to %.3g is allowed", c->bound);
-    if (has_bound && c->bound > 1e-320 && !dtype_is_integral(c->dtype))
+    if (c->bound > 1e-320 && !dtype_is_integral(c->dtype))
         text_printf(out, " (%.3g ulps)", comparison_ulps(c) * c->bound / c->error);
-    else if (has_bound && c->bound <= 1e-320)
+    else if (c->bound <= 1e-320)
         text_puts(out, ", where it must be exact");
     text_puts(out, "\n");
 }
@@ -126,7 +126,7 @@ static void display_expectation(Text *out, const Finding *finding, const char *t
                                                  : "noise");
     if (!holds) {
         display_finding(out, finding, target, "expected");
-        display_error(out, &finding->comparison, true);
+        display_error(out, &finding->comparison);
     }
 }
 
@@ -150,23 +150,26 @@ void display_outcome(Text *out, const Graph *graph, const Outcome *outcome) {
         display_expectation(out, &outcome->expectations[i], outcome->target.name);
 }
 
-static void display_noise(Text *out, const Diff *diff) {
-    const Comparison *c = &diff->finding.comparison;
-    display_verdict(out, NOISE);
-    text_printf(out, "%s and %s differ by no more than rounding explains\n", diff->on.name,
-                diff->against.name);
-    if (!diff->finding.value)
-        return;
-    text_puts(out, "  the largest difference is at ");
-    display_place(out, &diff->finding);
+static void end_with_kernel_count(Text *out, const Diff *diff) {
+    if (diff->kernel_count > 0)
+        text_printf(out, ", in %d kernel%s", diff->kernel_count, plural(diff->kernel_count));
     text_puts(out, "\n");
-    display_reading(out, diff->on.name, c->got, c->dtype);
-    display_reading(out, diff->against.name, c->expected, c->dtype);
-    display_error(out, c, false);
 }
 
-static void display_fault(Text *out, const Diff *diff) {
-    const char *side = diff->side && !str_equal(diff->side, "both") ? diff->side : diff->on.name;
+static void display_agreement(Text *out, const Diff *diff) {
+    display_verdict(out, diff->verdict);
+    text_printf(out, "%s and %s %s", diff->on.name, diff->against.name,
+                diff->verdict == EXACT ? "give the same bits"
+                                       : "differ by no more than rounding explains");
+    end_with_kernel_count(out, diff);
+}
+
+static const char *side_of(const Diff *diff) {
+    return diff->side && !str_equal(diff->side, "both") ? diff->side : diff->on.name;
+}
+
+static void display_fault_heading(Text *out, const Diff *diff) {
+    const char *side = side_of(diff);
     display_verdict(out, diff->verdict);
     if (diff->verdict == UNSURE)
         text_printf(out, "cannot judge %s", side);
@@ -183,27 +186,38 @@ static void display_fault(Text *out, const Diff *diff) {
     if (diff->kernel)
         text_printf(out, " in %s", diff->kernel);
     text_puts(out, "\n");
+}
+
+static void display_fault(Text *out, const Diff *diff) {
+    display_fault_heading(out, diff);
     if (diff->node)
         display_node(out, diff->node);
     if (!diff->finding.value)
         return;
-    display_finding(out, &diff->finding, side, diff->side ? "ref" : diff->against.name);
+    display_finding(out, &diff->finding, side_of(diff), diff->side ? "ref" : diff->against.name);
     if (diff->has_other)
         display_reading(out, diff->upheld, diff->other, diff->finding.comparison.dtype);
-    display_error(out, &diff->finding.comparison, true);
+    display_error(out, &diff->finding.comparison);
     if (*diff->finding.comparison.pattern)
         text_printf(out, "  pattern: %s\n", diff->finding.comparison.pattern);
 }
 
+static void display_leniency(Text *out, const Leniency *leniency) {
+    if (!leniency->value && !leniency->open)
+        return;
+    text_puts(out, "  could miss: ");
+    if (leniency->value)
+        text_printf(out, "an error below %.2g of a value's size, at most (in %s)%s",
+                    leniency->share, value_name(leniency->value), leniency->open ? ", and " : "");
+    if (leniency->open)
+        text_printf(out, "any error in %" PRId64 " element%s whose value is open", leniency->open,
+                    plural(leniency->open));
+    text_puts(out, "\n");
+}
+
 static void display_remarks(Text *out, const Diff *diff) {
-    const Leniency *leniency = &diff->leniency;
-    bool is_pass = diff->verdict == NOISE || diff->verdict == PRECISION;
-    if (is_pass && leniency->value)
-        text_printf(out, "  could miss: an error below %.2g of a value's size, at most (in %s)\n",
-                    leniency->share, value_name(leniency->value));
-    if (is_pass && leniency->open)
-        text_printf(out, "  could miss: any error in %" PRId64 " element%s whose value is open\n",
-                    leniency->open, plural(leniency->open));
+    if (diff->verdict == NOISE || diff->verdict == PRECISION)
+        display_leniency(out, &diff->leniency);
     if (diff->nonfinite)
         text_printf(out, "  the first %s is in %s\n", diff->is_nan ? "NaN" : "infinity",
                     value_name(diff->nonfinite));
@@ -211,16 +225,9 @@ static void display_remarks(Text *out, const Diff *diff) {
         text_printf(out, "  the result of %s varies between runs\n", diff->varying);
 }
 
-static void display_exact(Text *out, const Diff *diff) {
-    display_verdict(out, EXACT);
-    text_printf(out, "%s and %s give the same bits\n", diff->on.name, diff->against.name);
-}
-
 void display_diff(Text *out, const Diff *diff) {
-    if (diff->verdict == EXACT)
-        display_exact(out, diff);
-    else if (diff->verdict == NOISE)
-        display_noise(out, diff);
+    if (diff->verdict == EXACT || diff->verdict == NOISE)
+        display_agreement(out, diff);
     else if (diff->verdict == CRASH)
         display_crash(out, diff->side, &diff->crash, diff);
     else
@@ -295,6 +302,16 @@ static void display_program(Text *out, const Ruling *ruling) {
     display_unchecked(out, ruling);
 }
 
+/* Unless it is a finding, `precision` is told as briefly as any other pass. */
+static void display_case(Text *out, const Diff *diff, bool is_strict) {
+    if (diff->verdict != PRECISION || is_strict) {
+        display_diff(out, diff);
+        return;
+    }
+    display_fault_heading(out, diff);
+    display_remarks(out, diff);
+}
+
 void display_ruling(Text *out, const Ruling *ruling) {
     if (ruling->is_of_program) {
         display_program(out, ruling);
@@ -314,7 +331,7 @@ void display_ruling(Text *out, const Ruling *ruling) {
             text_puts_lines(out, (*one)->label);
             text_puts(out, ":\n");
         }
-        display_diff(out, &(*one)->diff);
+        display_case(out, &(*one)->diff, ruling->is_strict);
     }
     display_unchecked(out, ruling);
 }
