@@ -198,7 +198,7 @@ mlir-ops:
 	@mv $(BUILD)/ops.def core/format/mlir/ops.def
 
 C_FILES = $(shell find core lua repl tests -name '*.[ch]' -o -name '*.cu')
-SHELL_FILES = scripts/setup scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh' -o -name '*.bash')
+SHELL_FILES = scripts/setup scripts/start scripts/demo .ci/run .ci/install-torch $(shell find scripts tests -name '*.sh' -o -name '*.bash')
 TYPED_PYTHON = $(shell find scripts -name '*.py')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(LOADED) $(UNIT_SOURCES))
 

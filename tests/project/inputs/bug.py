@@ -1,7 +1,7 @@
 import torch
 
 
-# The script of the README's first example.
+# The script that docs/pytorch.md calls bug.py.
 def steps(length, step):
     return torch.div(length, step, rounding_mode="floor")
 

@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[3]
 PROMPT = re.compile(r"\((?:tgdb|gdb)\) ")
 FINDING = re.compile(r"(bug|crash|FAILED)\b")
 # Other people's programs, and what the test itself is being run by.
-NOT_RUN = ("pip ", "sbatch ", "scripts/setup")
+NOT_RUN = ("pip ", "sbatch ", "scripts/setup", "scripts/start")
 LUA_START = 'local tg = require "tg"\nlocal graph = tg.load(arg[1])\n'
 LUA_GRAPH = "tg 1\nsize n = 3\ninput x: f32[n, n] = ones()\ny = triu(x, 1)\noutput y\n"
 

@@ -1,4 +1,4 @@
-"""Trains a small transformer with Flax and Optax: train.py [STEPS]."""
+"""Trains a small transformer with Flax and Optax: train.py [STEPS [BLOCKS]]."""
 
 import functools
 import sys
@@ -7,6 +7,8 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
+
+STEPS, BLOCKS = map(int, [*sys.argv[1:], *("20", "2")[len(sys.argv) - 1 :]])
 
 
 class Block(nn.Module):
@@ -21,7 +23,7 @@ class Transformer(nn.Module):
     @nn.compact
     def __call__(self, tokens):
         x = nn.Embed(64, 32)(tokens) + nn.Embed(16, 32)(jnp.arange(tokens.shape[1]))
-        for _ in range(2):
+        for _ in range(BLOCKS):
             x = Block()(x, nn.make_causal_mask(tokens))
         return nn.Dense(64)(nn.LayerNorm()(x))
 
@@ -46,7 +48,7 @@ def train_step(parameters, state, tokens, key):
 key = jax.random.key(0)
 parameters = model.init({"params": key, "dropout": key}, jnp.zeros((8, 16), jnp.int32))
 state = optimizer.init(parameters)
-for _ in range(int(sys.argv[1]) if sys.argv[1:] else 20):
+for _ in range(STEPS):
     key, for_data, for_dropout = jax.random.split(key, 3)
     tokens = jax.random.randint(for_data, (8, 16), 0, 64)
     parameters, state, loss = train_step(parameters, state, tokens, for_dropout)

@@ -4,10 +4,9 @@ import jax
 import numpy as np
 
 
-@jax.jit
-def neighbours(row):
+def neighbours(row: jax.Array) -> jax.Array:
     cropped = jax.lax.pad(row, 0, [(0, 0, 1), (-1, 0, 0)])
     return jax.lax.reduce_window(cropped, 0, jax.lax.add, (1, 2), (1, 1), [(0, 0), (1, 0)])
 
 
-print(neighbours(np.array([[1000, 20, 30, 40]], np.int32)))
+print(jax.jit(neighbours)(np.array([[1000, 20, 30, 40]], np.int32)))
