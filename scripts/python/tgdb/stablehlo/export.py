@@ -33,9 +33,26 @@ def _wide(x: Any) -> Any:
     )
 
 
+def _nearest_power_of_two(x: Any) -> Any:
+    """Of an f32's magnitude, as an e8m0. Zero gives the least."""
+    bits = lax.bitcast_convert_type(x, np.uint32) & 0x7FFFFFFF
+    half = jnp.where(bits < 1 << 23, (1 << 22) - 1, 1 << 22).astype(np.uint32)
+    code = jnp.minimum((bits + half) >> 23, 0xFF).astype(np.uint8)
+    return lax.bitcast_convert_type(code, numpy_dtype("f8e8m0"))
+
+
 def _converted(x: Any, dtype: Any) -> Any:
+    """As ATen converts, where StableHLO does otherwise or leaves the result open."""
     if jnp.iscomplexobj(x) and not jnp.issubdtype(dtype, jnp.complexfloating):
         x = x != 0 if dtype == np.bool_ else x.real
+    own = jnp.result_type(x)
+    if own != dtype and dtype == numpy_dtype("f8e8m0"):
+        return _nearest_power_of_two(lax.convert_element_type(x, np.float32))
+    if own != dtype and dtype == numpy_dtype("f8e4m3fn"):
+        x = jnp.clip(lax.convert_element_type(x, np.float32), -448, 448)
+    if jnp.issubdtype(own, jnp.floating) and jnp.issubdtype(dtype, jnp.unsignedinteger):
+        wrapped = lax.convert_element_type(lax.convert_element_type(x, np.int64), dtype)
+        return wrapped if dtype != np.uint64 else jnp.where(x < 0, wrapped, x.astype(dtype))
     return lax.convert_element_type(x, dtype)
 
 
@@ -54,6 +71,7 @@ def _power(a: Any, b: Any) -> Any:
 
 def _scatter(x: Any, dim: int, index: Any, src: Any, reduce: str = "", **_: Any) -> Any:
     how = {"": "set", "sum": "add", "prod": "multiply", "amax": "max", "amin": "min"}[reduce]
+    how = {"add": "max", "multiply": "min"}.get(how, how) if x.dtype == np.bool_ else how
     return getattr((_wide(x) if reduce else x).at[index], how)(_wide(src) if reduce else src)
 
 
@@ -192,9 +210,9 @@ def _compute(graph: Graph, *arguments: Any) -> list[Any]:
 
 
 def _exported(graph: Graph) -> Function:
-    for value in [*graph.inputs, *(x for node in graph.nodes for x in node.results)]:
-        if value.dtype not in DTYPES.values():
-            raise UnavailableError(f"StableHLO has no type for {value.dtype}")
+    values = [*graph.inputs, *(x for node in graph.nodes for x in node.results)]
+    if lacking := {x.dtype for x in values}.difference(DTYPES.values()):
+        raise UnavailableError(f"StableHLO has no type for {min(lacking)}")
     kinds = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in originals.arguments_of(graph)]
     with jax.enable_x64(True), jax.numpy_dtype_promotion("standard"):
         traced = jax.jit(functools.partial(_compute, graph), keep_unused=True).trace(*kinds)
