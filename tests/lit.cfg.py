@@ -44,10 +44,6 @@ config.environment = os.environ | {
 }
 # Tests run side by side, so a thread that spins takes a core from another.
 config.environment["OMP_WAIT_POLICY"] = "passive"
-if gold := shutil.which("ld.gold"):  # it links one of Inductor's kernels six times as fast
-    (scratch / "linker").mkdir()
-    (scratch / "linker/ld").symlink_to(gold)
-    config.environment["COMPILER_PATH"] = str(scratch / "linker")
 for name in filter(None, lit_config.params.get("require", "").split(",")):
     if not features.has(name, config.environment):
         lit_config.fatal(f"{name} is required, and missing")
