@@ -4,6 +4,7 @@ Standard input has the environment that it was started with. A request that a fo
 as a new interpreter would is answered with `cold`, and the client then starts a real one.
 """
 
+import atexit
 import contextlib
 import ctypes
 import fcntl
@@ -55,6 +56,7 @@ def import_pytorch():
     for descriptor in held:
         os.close(descriptor)
     gc.freeze()  # so that a fork's collections do not copy every page
+    atexit.register(gc.unfreeze)  # or Triton reports leaks
     gc.set_threshold(YOUNG_OBJECTS)
 
 
