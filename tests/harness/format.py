@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -91,9 +90,6 @@ class TgdbTest(lit.formats.FileBasedTest):
     def __init__(self, scratch, is_brief):
         self.scratch, self.pid = scratch, os.getpid()
         self.targets = ("interp",) if is_brief else HOST_TARGETS
-        if gold := shutil.which("ld.gold"):  # it links Inductor's kernels six times as fast
-            (scratch / "linker").mkdir()
-            (scratch / "linker/ld").symlink_to(gold)
 
     def getTestsForPath(self, suite, path_in_suite, lit_config, config):
         for test in super().getTestsForPath(suite, path_in_suite, lit_config, config):
@@ -128,8 +124,6 @@ class TgdbTest(lit.formats.FileBasedTest):
             return script
         # CUDA does not outlive a fork.
         uses_pytorch = any(map(features.needs_pytorch, test.config.available_features))
-        if uses_pytorch:
-            environment = environment | {"COMPILER_PATH": str(self.scratch / "linker")}
         if uses_pytorch and "COLD-START:" not in source and not features.has("gpu", environment):
             warm = warm_python(self.scratch, environment, self.pid)
             environment = environment | {"TGDB_PYTHON": warm}

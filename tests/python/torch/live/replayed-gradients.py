@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-HISTORY = {"has_earlier_call": False, "trained": {0: "x"}, "overwrites": False}
+HISTORY = {"has_earlier_call": False, "trained": {0: "x"}, "overwrites": False, "output_count": 1}
 names = {"torch": torch, "HISTORY": HISTORY | {"rounding": 2**-23, "tolerance": 0.002}}
 exec(Path(sys.argv[1]).read_text(), names)
 

@@ -3,7 +3,6 @@
 With `fault`, relu is wrong on rank 1 in the last function, where it only feeds a collective.
 """
 
-import os
 import sys
 
 import torch
@@ -43,6 +42,4 @@ def exchanged(x):
 if rank == 1 and "fault" in sys.argv:
     torch._inductor.config.cpp.inject_relu_bug_TESTING_ONLY = "accuracy"
 exchanged(torch.randn(4, 8) + rank)
-dist.barrier()
 dist.destroy_process_group()
-os._exit(0)  # the threads of gloo can abort a Python that is shutting down
