@@ -294,15 +294,27 @@ static Pids children_of(Arena *arena, pid_t pid) {
     return children;
 }
 
+/* A linker may map a library too, but only to read it. */
+static bool runs_library(const char *maps, const char *name) {
+    for (const char *found = strstr(maps, name); found; found = strstr(found + 1, name)) {
+        const char *line = found;
+        while (line > maps && line[-1] != '\n')
+            line--;
+        if (str_starts_with(line + strcspn(line, " "), " r-x"))
+            return true;
+    }
+    return false;
+}
+
 /* Every Python that tgdb has entered maps the settings into its memory, as a mark. */
 static bool has_unseen_framework(const Observer *o, Arena *arena, pid_t pid) {
     Text maps = {0};
     const char *mark = arena_printf(arena, "%s/settings.json", strrchr(o->folder, '/'));
-    bool is_found =
-        file_read(arena_printf(arena, "/proc/%d/maps", pid), &maps, &(Diag){0}) &&
-        (strstr(text_str(&maps), "/libtorch_python.so") || strstr(text_str(&maps), "/jaxlib/")) &&
-        strstr(text_str(&maps), "[stack]") && /* or it ended while this was read */
-        !strstr(text_str(&maps), mark);
+    bool is_found = file_read(arena_printf(arena, "/proc/%d/maps", pid), &maps, &(Diag){0}) &&
+                    (runs_library(text_str(&maps), "/libtorch_python.so") ||
+                     runs_library(text_str(&maps), "/jaxlib/")) &&
+                    strstr(text_str(&maps), "[stack]") && /* or it ended while this was read */
+                    !strstr(text_str(&maps), mark);
     text_free(&maps);
     Pids children = children_of(arena, pid);
     VEC_EACH(child, children)
