@@ -1,5 +1,7 @@
 -- Strategies for graphs inside graphs. The first does without the control op, and the others serve
 -- a failure that needs it.
+local steps = require "tg.reduce.steps"
+
 local regions = {}
 
 ---The first and the last run of each region, where a loop is likeliest to differ from its middle.
@@ -58,15 +60,18 @@ end
 ---Lets an operand stand in for an op's result, inside a region.
 ---@param search tg.Search
 function regions.bypass_inside(search)
-    local place = search.graph:originals() and 0 or #search.graph:region_ops()
-    while place > 0 do
-        local op = search.graph:region_ops()[place]
-        for _, operand in ipairs(op and op.operands or {}) do
+    if search.graph:originals() then
+        return
+    end
+    local function region_ops()
+        return search.graph:region_ops()
+    end
+    for op in steps.from_last(region_ops) do
+        for _, operand in ipairs(op.operands) do
             if search:try { region = op.region, bypass = { [op.name] = operand } } then
                 break
             end
         end
-        place = place - 1
     end
 end
 

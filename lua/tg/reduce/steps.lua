@@ -24,4 +24,25 @@ function steps.operands_in(graph)
     end
 end
 
+---Goes through a list from its end. A trial may shorten the list, so it is made anew for each place.
+---@generic T
+---@param list fun(): T[]
+---@return fun(): T?, integer?, T[]? iterator over each item, its place, and the list as it then is
+function steps.from_last(list)
+    local place = math.huge
+    return function()
+        local items = list()
+        place = math.min(place - 1, #items)
+        return items[place], place, items
+    end
+end
+
+---@param search tg.Search
+---@return fun(): table?, integer?, table[]? iterator as of from_last, over the steps of its best graph
+function steps.backwards(search)
+    return steps.from_last(function()
+        return steps.of(search.graph)
+    end)
+end
+
 return steps

@@ -148,15 +148,12 @@ end
 ---Lets an operand of the same type stand in for an op's result.
 ---@param search tg.Search
 local function bypass_ops(search)
-    local place = #steps.of(search.graph)
-    while place > 0 do
-        local op = steps.of(search.graph)[place]
-        for _, operand in ipairs(op and op.operands or {}) do
+    for op in steps.backwards(search) do
+        for _, operand in ipairs(op.operands) do
             if search:try { bypass = { [op.label and op.results[1] or op] = operand } } then
                 break
             end
         end
-        place = place - 1
     end
 end
 
@@ -168,17 +165,16 @@ local function merge_twins(search)
     local function kind_of(step)
         return step.label or step.op
     end
-    local place = #steps.of(search.graph) <= MOST_FOR_TWINS and #steps.of(search.graph) or 0
-    while place > 1 do
-        local all = steps.of(search.graph)
-        local op = all[place]
-        for earlier = 1, op and place - 1 or 0 do
+    if #steps.of(search.graph) > MOST_FOR_TWINS then
+        return
+    end
+    for op, place, all in steps.backwards(search) do
+        for earlier = 1, place - 1 do
             local is_alike = kind_of(all[earlier]) == kind_of(op) and #op.results == 1
             if is_alike and search:try { bypass = { [op.results[1]] = all[earlier].results[1] } } then
                 break
             end
         end
-        place = place - 1
     end
 end
 
