@@ -44,6 +44,8 @@ config.environment = os.environ | {
 }
 # Tests run side by side, so a thread that spins takes a core from another.
 config.environment["OMP_WAIT_POLICY"] = "passive"
+# With this variable set, PyTorch turns some of its warnings into errors.
+config.environment.pop("CI", None)
 for name in filter(None, lit_config.params.get("require", "").split(",")):
     if not features.has(name, config.environment):
         lit_config.fatal(f"{name} is required, and missing")
