@@ -53,8 +53,40 @@ def nudged(inputs, seed):
     return inputs
 
 
+def in_double(function, inputs):
+    """The gradients with every float in float64, or None if it would not be the same program."""
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    def wider(x):
+        return torch.float64 if isinstance(x, torch.dtype) and x.is_floating_point else x
+
+    class Widening(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+            if torch.Tag.nondeterministic_seeded in op.tags or op is torch.ops.aten.view.dtype:
+                raise RuntimeError("its result depends on the dtype")
+            return op(*map(wider, args), **{name: wider(x) for name, x in (kwargs or {}).items()})
+
+    storages = {}
+
+    def widened(x):
+        whole = x.new_empty(0).set_(x.untyped_storage()).to(wider(x.dtype), copy=True)
+        whole = storages.setdefault((x.untyped_storage().data_ptr(), x.dtype), whole)
+        return whole.as_strided(x.shape, x.stride(), x.storage_offset()).detach()
+
+    copies = [widened(x) if torch.is_tensor(x) else x for x in inputs]
+    try:
+        with Widening():
+            return differentiate(function, copies, is_truth=True)[1]
+    except Exception:  # some op takes no float64
+        return None
+
+
 def call_with_history(function, inputs, is_truth=False):
-    """Each gradient is a stack. In the truth, those for nudged inputs follow the real one."""
+    """Each gradient is a stack, with the real one first.
+
+    In the truth, the one in float64 comes next, and then those for nudged inputs.
+    """
+    precise = in_double(function, inputs) if is_truth and HISTORY["trained"] else None
     others = []
     for seed in range(6 if is_truth and HISTORY["trained"] else 0):
         try:
@@ -62,11 +94,12 @@ def call_with_history(function, inputs, is_truth=False):
         except (RuntimeError, IndexError):  # a number was a size or an index
             continue
     outputs, gradients = differentiate(function, inputs, is_truth)
-    return outputs, [torch.stack(samples) for samples in zip(gradients, *others)]
+    stacks = zip(gradients, precise or gradients, *others)
+    return outputs, [torch.stack([x.to(samples[0].dtype) for x in samples]) for samples in stacks]
 
 
 def wrong_gradient(got, expected, counts_doubts=False):
-    """One is wrong if it is far off, and much farther than the nudges move eager's.
+    """One is wrong if it is far off, and much farther than float64 or the nudges move eager's.
 
     It is in doubt if it is not wrong, nor plainly within rounding. Where eager's is not finite,
     anything may be.
@@ -78,7 +111,8 @@ def wrong_gradient(got, expected, counts_doubts=False):
         moved = 8 * (moved + moved[is_finite].double().nanmedian())
         far = HISTORY["tolerance"] * size
         near = torch.minimum(far, moved + 16 * HISTORY["rounding"] * size)
-        is_right = (a - b).abs().nan_to_num(float("inf")) <= (near if counts_doubts else far + moved)
+        error = (a - samples[:2]).abs().nan_to_num(float("inf")).amin(0)
+        is_right = error <= (near if counts_doubts else far + moved)
         if (wrong := is_finite & ~is_right).any():
             a, b = a[wrong][0].item(), b[wrong][0].item()
             return f"its backward pass gives {name} a gradient of {a:.6g}, where eager has {b:.6g}"

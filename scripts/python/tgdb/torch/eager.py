@@ -27,8 +27,7 @@ class PyTorchTarget(Target):
 
 class Eager(PyTorchTarget):
     def run(self, graph: Graph, switched_off: Switch) -> Result:
-        has_history = bool(graph.pytorch and "\nHISTORY = " in graph.pytorch.text)
-        program = execute.Program(graph, self.device, copies=has_history)
+        program = execute.Program(graph, self.device, copies=False)
         program.follow_history()
         result: Result = execute.call_eagerly(program.call, program.function)
         result.is_read_as_stored = result.shows_all_stored = True

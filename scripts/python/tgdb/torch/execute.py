@@ -69,7 +69,10 @@ class Program:
     """A graph's PyTorch source, as a `function` with its `inputs`."""
 
     def __init__(self, graph: Graph, device: str = "cpu", copies: bool = True) -> None:
-        """Unless it `copies`, the function may write to the graph's data, and that goes unseen."""
+        """Unless it `copies`, the function may write to the graph's data, and that goes unseen.
+
+        A history always gets copies, since it calls the function more than once.
+        """
         assert graph.pytorch, "only a target with reads_pytorch gets the source"
         self.source, self.data = graph.pytorch, graph.pytorch.storages
         self.device, self.copies = device, copies
@@ -78,6 +81,7 @@ class Program:
             find_op(name)
         self.names = self._prepare(self.source.text)
         self.function: Callable[..., Any] = self.names["program"]
+        self.copies |= "HISTORY" in self.names
         self.inputs: list[Any] = self.names["make_inputs"]()
         self.shown: list[Any] = []  # eager's, in place of results that `function` does not give
         self.true_gradients: list[torch.Tensor] | None = None  # once its history is followed
