@@ -15,6 +15,7 @@
 ---@field is_rare boolean?
 ---@field writes boolean? to x or to an input
 ---@field casts boolean? to a float of another width
+---@field setting string? a word of the setting without which Inductor does not rewrite it
 
 local LINEAR = "input %w: $dtype[$k, $c]; input %b: $dtype[$k]; "
 local CONSTANT_LINEAR = "const %w: $dtype[$k, $c]; const %b: $dtype[$k]; "
@@ -26,6 +27,10 @@ local INDEX = "input %i: i64[$c] = randint(0, $c, seed=$seed); "
 local ACTIVATION = "{relu|gelu|silu|sigmoid|tanh|hardswish|leaky_relu|elu|softplus|mish|hardtanh|hardsigmoid}"
 local REDUCTION = "{sum|mean|amax|amin|logsumexp|var|std|nansum}"
 local BINARY = "{add|add|mul|mul|sub|maximum|minimum}"
+local HEADS = "input %j: $dtype$shape; %q = permute(x, [0, 2, 1, 3]); %k = permute(%j, [0, 2, 1, 3]); "
+    .. "input %u: $dtype$shape; %v = permute(%u, [0, 2, 1, 3]); %t = transpose(%k, -2, -1); "
+local CONSTANT_CONVOLUTION = "const %w: $dtype[$d, $d, {1|3}, 3]; const %b: $dtype[$d]; "
+    .. "%h = conv2d(x, %w, {%b|none}, [1], [1]); "
 
 ---@type tg.Block[]
 return {
@@ -73,6 +78,34 @@ return {
         "%t = transpose($r, -2, -1); %s = matmul(x, %t); %o = ones_like(%s, dtype=bool); %m = triu(%o, 1); "
             .. "%z = masked_fill(%s, %m, {-inf|-10000.0}); %p = softmax(%z, -1); y = matmul(%p, $r)",
     },
+    {
+        "input %k: $dtype$shape; input %v: $dtype$shape; input %m: $dtype[{$lead|} 1]; %t = transpose(%k, -2, -1); "
+            .. "%s = matmul(x, %t); %z = {div|mul}(%s, {2.0|-0.5}); {%a = add(%z, %m); %p = softmax(%a, -1)|"
+            .. "%p = softmax(%z, -1)}; y = matmul(%p, %v)",
+        rank = 4,
+    },
+    {
+        HEADS
+            .. "input %m: $dtype[{1, 1, $d,|1, 1, 1,|$d,|} $d]; %s = matmul(%q, %t); "
+            .. "{%z = div(%s, 3.0); %a = add(%z, %m)|"
+            .. "%z = mul(%s, 0.3); %a = add(%z, %m)|%a = add(%s, %m)|%a = div(%s, 3.0)}; %p = softmax(%a, -1); "
+            .. "y = matmul(%p, %v)",
+        rank = 4,
+    },
+    {
+        HEADS
+            .. "input %m: bool[1, 1, $d, $d] = randint(0, 2, seed=$seed); %s = matmul(%q, %t); "
+            .. "%n = full([], 2.0, dtype=$dtype); %z = div(%s, %n); %low = full([], {-10000.0|-1.0}, dtype=$dtype); "
+            .. "%a = where(%m, %z, %low); %p = softmax(%a, -1); y = matmul(%p, %v)",
+        rank = 4,
+    },
+    {
+        HEADS
+            .. "input %m: $dtype[1, 1, $d, $d]; %e = mul(%q, 0.5); %f = mul(%t, {0.5|0.25}); %s = matmul(%e, %f); "
+            .. "%a = add(%s, %m); %p = _safe_softmax({%s|%a}, -1); y = matmul(%p, %v)",
+        rank = 4,
+    },
+    { "%t = transpose($r, 1, 2); %s = bmm(x, %t); %p = softmax(%s, -1); y = bmm(%p, $r)", rank = 3 },
     { "%h = unflatten(x, -1, [2, -1]); y = transpose(%h, 1, 2)", rank = 3 },
     { "%h = transpose(x, 1, 2); y = flatten(%h, 2)", rank = 4 },
     { "y = repeat_interleave(x, 2, $dim)" },
@@ -110,12 +143,17 @@ return {
     { "%i = argmax(x, -1, true); y = gather($r, -1, %i)" },
 
     -- What Inductor's patterns look for.
-    { SQUARE .. "%p = matmul(x, %w); %q = matmul($r, %v); y = add(%p, %q)" },
+    { SQUARE .. "%p = matmul(x, %w); %q = matmul($r, %v); y = add(%p, %q)", setting = "max-autotune" },
     { SQUARE .. "%p = matmul(x, %w); %q = matmul(x, %v); y = cat([%p, %q], {0|-1})" },
     { SQUARE .. "%p = matmul(x, %w); y = matmul(%p, %v)" },
     { SQUARE .. "input %b: $dtype[{$c|1}]; %p = mm(x, %w); y = add({%p, %b|%b, %p|%p, $r}, alpha={1|1|2})" },
     { SQUARE .. "%p = addmm($r, x, %w, beta={0|1|0.5}, alpha={1|2}); y = " .. ACTIVATION .. "(%p)" },
     { "%p, %q = chunk(x, 2, $dim); y = cat([{%p, %q|%q, %p}], $dim)" },
+    { "%p, %q = split_with_sizes(x, [1, $c - 1], -1); y = cat([{%p, %q|%p, %q|%q, %p}], -1)" },
+    { "%h = cat([x, $r], -1); %p, %q = split_with_sizes(%h, [$c, $c], -1); y = " .. BINARY .. "(%p, %q)" },
+    { "%v = var(x, [$dim], correction={0|1}); %s = std(x, [$dim], correction={0|1}); y = add(%v, %s)" },
+    { "%e = exp(x); %s = sqrt(%e); y = reciprocal(%s)" },
+    { "%e = exp($r); y = addcdiv(x, $r, %e, value={1|-0.1})" },
     { "%h = cat([x, $r], 1); %s = slice(%h, 1, 0, {1|$d|-1}); y = cat([%h, %s], 1)" },
     { "%o = full_like(x, {1|2|0.5}); %s = cumsum(%o, $dim); y = mul(x, %s)" },
     { "%o = {zeros|ones}_like(x); y = {add|sub|mul}({x, %o|%o, x})" },
@@ -126,6 +164,34 @@ return {
     { "y = slice_scatter(x, $r, $dim, 0, none)" },
     { CHANNELS .. "y = batch_norm(x, %g, %s, %mean, %var, false, 0.1, 1e-05, false)" },
     { "%h = _to_copy(x, dtype={f16|bf16|f64}); y = _to_copy(%h, dtype=$dtype)", casts = true },
+
+    -- What it folds and packs when the weights are frozen.
+    {
+        CONSTANT_LINEAR .. "const %s: $dtype[{$k|1|}]; %h = linear(x, %w, {%b|none}); y = {add|sub|mul|div}(%h, %s)",
+        setting = "freezing",
+    },
+    {
+        "const %w: $dtype[$c, $c]; const %v: $dtype[$c, $c]; const %u: $dtype[$c, $c]; %p = linear(x, %w); "
+            .. "%q = linear(x, %v); %o = linear(x, %u); y = addcmul(%p, %q, {%o|%p})",
+        setting = "freezing",
+    },
+    {
+        CONSTANT_CONVOLUTION .. "const %s: $dtype[{$d, 1, 1|1|$c}]; %z = {add|sub|mul|div}(%h, %s); y = relu(%z)",
+        rank = 4,
+        setting = "freezing",
+    },
+    {
+        CONSTANT_CONVOLUTION .. "%z = {add|sub|add_}(%h, {x|$r}); y = " .. ACTIVATION .. "(%z)",
+        rank = 4,
+        setting = "freezing",
+    },
+    {
+        CONSTANT_CONVOLUTION
+            .. "const %m: $dtype[$d]; const %v: $dtype[$d] = full(1.5); "
+            .. "y = batch_norm(%h, {%b|none}, {%m|none}, %m, %v, false, 0.1, 1e-05, false)",
+        rank = 4,
+        setting = "freezing",
+    },
 
     -- Mixed precision as autocast writes it, and quantization.
     {

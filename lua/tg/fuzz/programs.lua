@@ -60,11 +60,13 @@ end
 ---@field trains boolean
 ---@field is_checkpointed boolean
 ---@field aliases boolean
+---@field favoured tg.Block[] those that its setting rewrites
 
 ---@param dice tg.Dice
 ---@return tg.Situation
 local function new_situation(dice)
-    local own = { lines = { "tg 1" }, dtype = dice:pick { "f32", "f32", "f32", "f32", "f32", "bf16", "f16", "f64" } }
+    local own = { lines = { "tg 1" }, favoured = {} }
+    own.dtype = dice:pick { "f32", "f32", "f32", "f32", "f32", "bf16", "f16", "f64" }
     local function option(holds, text)
         own.lines[#own.lines + 1] = holds and "option " .. text or nil
         return holds
@@ -75,7 +77,11 @@ local function new_situation(dice)
     own.is_dynamic = dice:below(3) == 0
     option(own.is_dynamic and dice:below(2) == 0, "history.earlier_size.n = " .. dice:pick { 2, 7, 16 })
     option(dice:below(6) == 0, "history.earlier_numbers = true")
-    option(dice:below(4) == 0, dice:pick(SETTINGS))
+    local setting = dice:below(3) == 0 and dice:pick(SETTINGS) or ""
+    option(setting ~= "", setting)
+    for _, block in ipairs(blocks) do
+        own.favoured[#own.favoured + 1] = block.setting and setting:find(block.setting, 1, true) and block or nil
+    end
     own.lines[#own.lines + 1] = own.is_dynamic and "size n = " .. dice:pick { 3, 5, 9 } or nil
     return own
 end
@@ -195,7 +201,8 @@ local function new_model(dice, situation, count)
     local text = ("%s\n%s\n"):format(table.concat(situation.lines, "\n"), first_inputs(dice, situation))
     local graph = core.parse(text .. "output x\n")
     for try = 1, MOST_TRIES do
-        local block, stem = dice:pick(blocks), ("b%d_"):format(try)
+        local leans = #situation.favoured > 0 and dice:below(3) == 0
+        local block, stem = dice:pick(leans and situation.favoured or blocks), ("b%d_"):format(try)
         if count > 0 and suits(dice, block, graph:outputs()[1], situation) then
             local longer = text .. spelt(dice, block, graph, stem)
             local fits, own = pcall(core.parse, ("%soutput %sy\n"):format(longer, stem))

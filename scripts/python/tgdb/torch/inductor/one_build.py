@@ -14,6 +14,7 @@ import torch
 from .hooks import patched
 
 _INCLUDE = re.compile(r"^#include .*\n", re.M)
+_QUIET = ("-w", "-g0")  # warnings and line tables take a fifth of the time, and change no code
 _OPENING = re.compile(r'extern "C"\s+void\s+kernel\(')
 
 
@@ -47,7 +48,7 @@ class _File:
         switch = f"{entry} {{\nswitch (number) {{\n{''.join(self.cases)}}}\n}}\n"
         cache = torch._inductor.codecache.CppPythonBindingsCodeCache
         text = "".join([self.include, *self.kernels, switch])
-        return cache.load_pybinding(["const int64_t", "const int64_t*"], text)
+        return cache.load_pybinding(["const int64_t", "const int64_t*"], text, extra_flags=_QUIET)
 
 
 def _is_plain(types: Sequence[str], source: str) -> bool:
