@@ -6,7 +6,6 @@ import collections
 import contextlib
 import ctypes
 import dataclasses
-import json
 import os
 import re
 import struct
@@ -20,7 +19,7 @@ import numpy as np
 from ..arrays import dtype_name, expose, numpy_dtype
 from ..builder.terms import Source
 from ..errors import InputError, UnavailableError, headline
-from ..live import judging, sources
+from ..live import crash_data, judging, sources
 from ..live.link import Header, Loan, link, settings
 from ..stablehlo import module
 from ..stablehlo.read.function import Reader
@@ -103,14 +102,10 @@ class _Listing:
         return str(folder / "graph.tg")
 
     def crash_files(self, arguments: Sequence[Any], folder: Path) -> Header:
-        """All that tgdb has if XLA kills the process. core/target/python/lent.c reads them."""
-        entries = []
-        with (folder / "data").open("wb") as file:
-            for array, dtype, memory in map(expose, self.data(arguments)):
-                entries.append((dtype, array.shape, file.tell(), file.name))
-                file.writelines([memory, bytes(16 - len(memory) % 16)])
-        (folder / "data.json").write_text(json.dumps(entries))
-        return {"graph": self.write(folder), "data": str(folder / "data.json")}
+        """All that tgdb has if XLA kills the process."""
+        exposed = map(expose, self.data(arguments))
+        entries = (crash_data.Entry(dtype, x.shape, [memory]) for x, dtype, memory in exposed)
+        return {"graph": self.write(folder), "data": crash_data.save(entries, folder)}
 
 
 @dataclasses.dataclass

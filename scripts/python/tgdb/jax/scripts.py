@@ -9,37 +9,34 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from jax._src import compiler, pjit
-from jax._src.interpreters import pxla
-
 from ..arrays import expose
 from ..builder.data import InlineOrSideFile
 from ..errors import InputError, UnavailableError, headline, last_frames
 from ..stablehlo import module
 from ..stablehlo.read.function import Reader
-from .observer import arguments_of, name_of
+from . import hooks
+from .observer import arguments_of, name_of, without_shortcut
 
 
 def _first_calls(path: Path, arguments: list[str]) -> list[tuple[str, str, list[Any]]]:
     """The name, the generic text and the inputs of each."""
-    compile_, call = compiler.compile_or_get_cached, pxla.ExecuteReplicated.__call__
     modules, calls = dict[int, Any](), list[tuple[str, str, list[Any]]]()
 
-    def compiled(backend: Any, computation: Any, *args: Any, **keywords: Any) -> Any:
+    def compiled(original: Any, backend: Any, computation: Any, *args: Any, **keywords: Any) -> Any:
         own = name_of(computation), module.generic_text(computation)
-        executable = compile_(backend, computation, *args, **keywords)
+        executable = original(backend, computation, *args, **keywords)
         modules[id(executable)] = own
         return executable
 
-    def called(caller: Any, *args: Any) -> Any:
+    def called(original: Any, caller: Any, *args: Any) -> Any:
         if own := modules.pop(id(caller.xla_executable), None):
             calls.append((own[0], own[1], arguments_of(caller, args)))
-        return call(caller, *args)
+        return original(caller, *args)
 
     with contextlib.ExitStack() as stack:
-        stack.enter_context(mock.patch.object(compiler, "compile_or_get_cached", compiled))
-        stack.enter_context(mock.patch.object(pxla.ExecuteReplicated, "__call__", called))
-        stack.enter_context(mock.patch.object(pjit, "_get_fastpath_data", lambda *_, **__: None))
+        stack.enter_context(
+            hooks.handled_by(compiled=compiled, called=called, without_shortcut=without_shortcut)
+        )
         stack.enter_context(mock.patch.object(sys, "argv", [str(path), *arguments]))
         stack.enter_context(mock.patch.object(sys, "path", [str(path.resolve().parent), *sys.path]))
         stack.enter_context(contextlib.suppress(SystemExit))

@@ -10,19 +10,19 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
-import json
 import os
 import shutil
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ...errors import UnavailableError
+from ...live import crash_data
 from ...live.link import link
 from ..tensors import (
     dtype_name,
@@ -66,10 +66,11 @@ def _pieces(data: torch.Tensor) -> Iterator[torch.Tensor]:
     yield from data.view(-1).view(torch.uint8).split(_PIECE) if data.numel() else ()
 
 
-def _append(file: BinaryIO, data: torch.Tensor) -> None:
+def _on_host(data: torch.Tensor) -> Iterator[memoryview]:
+    """Each piece is valid until the next is asked for."""
     for piece in _pieces(data.as_strided([data.numel()], [1])):
-        on_host = piece.cpu()
-        file.write(memory_of(on_host))
+        copy = piece.cpu()
+        yield memory_of(copy)
 
 
 def _has_room_for(size: int) -> bool:
@@ -92,7 +93,7 @@ class _Copy:
         if self.path:
             weakref.finalize(self, _remove, self.path, os.getpid())
             with self.path.open("wb") as file:
-                _append(file, data)
+                file.writelines(_on_host(data))
 
     def fits(self, tensor: torch.Tensor, sums: torch.Tensor) -> bool:
         """Writes through `.data` and by kernels are not counted, and a sum can miss a swap."""
@@ -206,7 +207,7 @@ class Originals:
 
     def save(self, data: Sequence[torch.Tensor], folder: Path) -> str | None:
         """Writes those of a graph's tensors that no file holds yet. Gives the path of a list of
-        where each lies, which core/target/python/lent.c reads; None if the disk lacks room."""
+        where each lies, or None if the disk lacks room."""
         known = {storage_key(self.values[one.places[0]]): one.copy for one in self.large}
         copies = [known.get(storage_key(tensor)) for tensor in data]
         size = sum(tensor.nbytes for tensor, copy in zip(data, copies) if not copy)
@@ -215,17 +216,14 @@ class Originals:
         if size >= _PIECE and not _has_room_for(size):
             return None
         entries = []
-        with (folder / "data").open("wb") as file:
-            for tensor, copy in zip(data, copies):
-                if copy:
-                    place = int(tensor.storage_offset()) * tensor.itemsize, str(copy.path)
-                else:
-                    place = file.tell(), file.name
-                    _append(file, tensor)
-                    file.write(bytes(16 - file.tell() % 16))
-                entries.append((dtype_name(tensor.dtype), tensor.shape, *place))
-        (folder / "data.json").write_text(json.dumps(entries))
-        return str(folder / "data.json")
+        for tensor, copy in zip(data, copies):
+            place = (
+                (int(tensor.storage_offset()) * tensor.itemsize, str(copy.path)) if copy else None
+            )
+            entries.append(
+                crash_data.Entry(dtype_name(tensor.dtype), tensor.shape, _on_host(tensor), place)
+            )
+        return crash_data.save(entries, folder)
 
 
 @functools.cache
