@@ -71,8 +71,7 @@ static void hear_case(const Case *one, void *context) {
     stop->nonfinite = one->diff.nonfinite ? one->diff.nonfinite->node : NULL;
     if (verdict_status(one->diff.verdict, session->live.ruling.is_strict) == STATUS_FINDING) {
         stop->wrong = one->diff.node;
-        Diff blamed = one->diff;
-        blamed.side = one->layer ? one->layer : blamed.side;
+        Diff blamed = case_blamed(one);
         display_diff(&stop->finding, &blamed);
     }
     session_select(session, stop->graph);

@@ -54,9 +54,12 @@ static Case *case_for(Watch *w, const Reply *message, Graph *graph, Arena *arena
                  *rank = json_object_get(site, "rank");
     Case *one = case_new(
         &(Case){graph, .options = w->options->diff, .layer = reply_text(message, "layer")});
-    one->site = (Site){json_text_at(site, "function"), (int)json_integer_at(site, "call"),
-                       json_text_at(site, "phase"), json_text_at(site, "source"),
-                       json_is_integer(rank) ? (int)json_integer_value(rank) : -1};
+    one->site = (Site){json_text_at(site, "function"),
+                       (int)json_integer_at(site, "call"),
+                       json_text_at(site, "phase"),
+                       json_text_at(site, "source"),
+                       json_is_integer(rank) ? (int)json_integer_value(rank) : -1,
+                       json_text_at(site, "backend")};
     one->message = json_incref(message->header);
     const char *label = reply_text(message, "label"), *key = reply_text(message, "key");
     one->label =

@@ -188,6 +188,8 @@ static void add_site(json_t *json, const Site *site) {
         json, json_pack("{s:o, s:i, s:s, s:o, s:o}", "function", json_text(site->function), "call",
                         site->call, "phase", site->phase, "source", json_text(site->source), "rank",
                         site->rank >= 0 ? json_integer(site->rank) : json_null()));
+    if (site->backend)
+        json_object_set_new(json, "backend", json_text(site->backend));
 }
 
 static void add_nonfinite(json_t *json, const Ruling *ruling) {

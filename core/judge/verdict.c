@@ -58,7 +58,15 @@ void case_free(Case *one) {
     free(one);
 }
 
+Diff case_blamed(const Case *one) {
+    Diff blamed = one->diff;
+    bool is_of_backend = one->site.backend && str_starts_with(one->options.on.name, "inductor");
+    blamed.side = one->layer ? one->layer : is_of_backend ? one->site.backend : blamed.side;
+    return blamed;
+}
+
 static Site copy_site(Arena *arena, Site site) {
+    site.backend = arena_strdup(arena, site.backend);
     site.function = arena_strdup(arena, site.function);
     site.phase = arena_strdup(arena, site.phase);
     site.source = arena_strdup(arena, site.source);

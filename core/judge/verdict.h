@@ -13,6 +13,7 @@ typedef struct Site {
     const char *phase;    /* "forward" or "backward" */
     const char *source;   /* FILE:LINE in the user's own code, or NULL */
     int rank;             /* in a distributed run; else -1 */
+    const char *backend;  /* of torch.compile, unless that is Inductor; else NULL */
 } Site;
 
 /* One graph, and its diff. */
@@ -58,6 +59,8 @@ bool ruling_judge(Ruling *ruling, Host *host, const Case *subject, Diag *d);
 /* A copy of `subject` that holds a reference to its graph, for ruling_add. */
 Case *case_new(const Case *subject);
 void case_free(Case *one);
+/* A shallow copy of its diff for display, whose `side` is the layer or the backend at fault. */
+Diff case_blamed(const Case *one);
 /* Takes over a case whose diff is filled. Of the cases with one number, only the worst is kept, and
  * true says that this is it. */
 bool ruling_add(Ruling *ruling, Case *one);

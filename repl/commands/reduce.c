@@ -192,8 +192,7 @@ static void add_blame(Invocation *call, const Subject *subject, json_t *flags,
     Bisection b = {0};
     if (!replay_of(ruling) && !call->diag->failure && bisect_ruling(call, subject, ruling, &b)) {
         json_t *blame = bisection_as_json(ruling, &b);
-        Diff blamed = ruling->worst->diff;
-        blamed.side = ruling->worst->layer ? ruling->worst->layer : blamed.side;
+        Diff blamed = case_blamed(ruling->worst);
         display_add_wording(blame, &blamed, &b);
         json_object_set_new(flags, "blame", blame);
     }

@@ -277,9 +277,8 @@ static void display_program(Text *out, const Ruling *ruling) {
     VEC_EACH(one, ruling->cases) {
         if (verdict_status((*one)->diff.verdict, ruling->is_strict) != STATUS_FINDING)
             continue;
-        Diff diff = (*one)->diff;
+        Diff diff = case_blamed(*one);
         diff.nonfinite = NULL;
-        diff.side = (*one)->layer ? (*one)->layer : diff.side;
         display_diff(out, &diff);
         text_puts(out, "  ");
         display_site(out, &(*one)->site);

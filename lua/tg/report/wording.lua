@@ -21,7 +21,7 @@ function wording.title(case, quote)
     local result, blame = case.first, case.blame
     local who = blame.defined_at and ("your %s %s"):format(blame.pass, quote(blame.rule))
     local what = TITLES[result.verdict] or quote(result.cause)
-    who = who or quote(result.pass or failure.guilty_side(result))
+    who = who or quote(result.pass or result.backend or failure.guilty_side(result))
     return ("%s: %s%s"):format(who, what, result.op and " in " .. quote(result.op) or "")
 end
 

@@ -39,6 +39,7 @@ class Call:
     counts: Any = None  # of its function
     is_judged: bool = True
     is_only_logged: bool = False  # by `tgdb record`. A graph that is new in it is still judged
+    backend: str | None = None  # the name of its latest graph's, unless that is Inductor
     compiler_error: Exception | None = None  # from a backend, or from the code that it made
     failing_graph: Callable[[Any], Header] | None = None  # saves the graph behind that error
 
@@ -46,7 +47,8 @@ class Call:
         is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
         rank = torch.distributed.get_rank() if is_distributed else None
         place = {"function": self.function, "call": self.number, "source": self.source}
-        return place | {"phase": phase, "rank": rank, "ordinal": self.ordinal, "test": self.test}
+        place |= {"phase": phase, "rank": rank, "backend": self.backend}
+        return place | {"ordinal": self.ordinal, "test": self.test}
 
     def tell_unchecked(self, part: str, error: Exception) -> None:
         why = str(error) if isinstance(error, UnavailableError) else headline(error)

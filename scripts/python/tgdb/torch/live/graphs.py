@@ -114,7 +114,7 @@ class CompiledGraph:
         self.first_shapes: list[Sequence[int]] | None = None
         # For the prompt.
         self.compiled: Any = None
-        self.settings, self.is_inductors = keywords.get("options"), "backend" not in keywords
+        self.settings, self.backend = keywords.get("options"), keywords.get("backend")
         self.record: Callable[[], compiles.Record] = compiles.Record
         self.namespaces: dict[int, dict[str, Any]] = {}  # of its generated modules
 
@@ -173,6 +173,7 @@ class GraphCall:
 
     def __init__(self, graph: CompiledGraph, call: Call, inputs: list[Any]) -> None:
         self.graph, self.call, self.inputs = graph, call, inputs
+        call.backend = graph.backend
         self.launches = Launches(call.site())
         self.start = generator_states()
         self.capture = graph.blank.unwrapped(inputs)
@@ -381,7 +382,7 @@ def _recorded_too(
     graph: CompiledGraph, backend: Callable[[Any], Any], module: Any
 ) -> Iterator[None]:
     """Around the program's own compile."""
-    is_wanted = settings().is_interactive and graph.is_inductors
+    is_wanted = settings().is_interactive and not graph.backend
     if is_wanted and can_fork():
         graph.record = functools.cache(compiles.recorded_in_fork(lambda: backend(module)))
     copy = _copy_of(module) if is_wanted and not can_fork() else None
@@ -406,6 +407,8 @@ def _compile(
         return backend(module)
     gpu.prepare(examples)
     functions.note_compile()
+    if call:
+        call.backend = graph.backend
     link().note_activity(call.site() if call else None)
     try:
         with _recorded_too(graph, backend, module), having(is_in_backend=True, mode=Mode.UNSEEN):
