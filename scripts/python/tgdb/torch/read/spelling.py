@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from ...errors import UnavailableError
 from ..tensors import leaves
 
 _LEFT_OUT = {"device", "layout", "pin_memory", "generator"}
@@ -20,7 +21,7 @@ _LEFT_OUT = {"device", "layout", "pin_memory", "generator"}
 _RENAMED = {
     f"{name}_": name for name in ["t", "transpose", "squeeze", "unsqueeze", "as_strided", "detach"]
 }
-_RENAMED |= {"resize_": "resize", "resize_as_": "resize_as"}
+_RENAMED |= {"resize_": "resize", "resize_as_": "resize_as", "_reshape_alias": "as_strided"}
 _RENAMED |= {"lift_fresh_copy": "clone", "lift_fresh": "alias", "_index_put_impl_": "index_put_"}
 _RENAMED |= {"__lshift__": "bitwise_left_shift", "__rshift__": "bitwise_right_shift"}
 _RENAMED |= {"__ilshift__": "bitwise_left_shift_", "__irshift__": "bitwise_right_shift_"}
@@ -147,6 +148,8 @@ def spell(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spellin
     positional = [arg for arg in args if not isinstance(arg, (torch.device, torch.layout))]
     if namespace == "prims" and op == "device_put":
         return Spelling("alias", positional[:1], {})
+    if op == "slice_inverse":  # as an opaque op it would be a copy, and lose the writes to it
+        raise UnavailableError("tgdb does not know the view slice_inverse")
     if namespace == "flex_lib":
         return Spelling(op, positional, keywords)
     call = Spelling(_name_of(namespace, op, overload), positional, keywords)
