@@ -167,6 +167,24 @@ int graph_edit_method(lua_State *L) {
     return 2;
 }
 
+static void copy_nodes(Graph *to, void *model) {
+    const Graph *from = model;
+    graph_copy_nodes(to, from);
+    VEC_EACH(output, from->outputs)
+        VEC_PUSH(&to->arena, to->outputs, *output ? to->values.items[(*output)->id] : NULL);
+    graph_copy_originals(to, from);
+}
+
+/* A copy that is built as merged graphs are. */
+static Graph *merged_alone(Graph *model, Diag *d) {
+    Graph *copy = graph_new_like(model);
+    copy->is_merged = true;
+    if (graph_try(copy, copy_nodes, model, d))
+        return copy;
+    graph_release(copy);
+    return NULL;
+}
+
 /* side_by_side(graphs, last) merges as many of them as it can, from the first on, and then `last`.
  * Gives that graph and their number. */
 int side_by_side(lua_State *L) {
@@ -181,18 +199,11 @@ int side_by_side(lua_State *L) {
     }
     VEC_PUSH(arena, parts, last);
     Diag d = {0};
-    return_graph(L, parts.count > 1 ? graph_merge(parts.items, parts.count, &d) : graph_share(last),
-                 &d);
+    return_graph(
+        L, parts.count > 1 ? graph_merge(parts.items, parts.count, &d) : merged_alone(last, &d),
+        &d);
     lua_pushinteger(L, parts.count - 1);
     return 2;
-}
-
-static void copy_nodes(Graph *to, void *model) {
-    const Graph *from = model;
-    graph_copy_nodes(to, from);
-    VEC_EACH(output, from->outputs)
-        VEC_PUSH(&to->arena, to->outputs, *output ? to->values.items[(*output)->id] : NULL);
-    graph_copy_originals(to, from);
 }
 
 /* with_origins(graph, rename) gives a copy in which the file of each origin is rename(file). It has

@@ -110,7 +110,8 @@ def wrong_gradient(got, expected, counts_doubts=False):
         moved = (samples - b).abs().nan_to_num(float("inf")).amax(0)
         moved = 8 * (moved + moved[is_finite].double().nanmedian())
         far = HISTORY["tolerance"] * size
-        near = torch.minimum(far, moved + 16 * HISTORY["rounding"] * size)
+        near = moved + 16 * HISTORY["rounding"] * size
+        near = near.minimum(far + HISTORY["tolerance"])  # a true 0 has no size of its own
         error = (a - samples[:2]).abs().nan_to_num(float("inf")).amin(0)
         is_right = error <= (near if counts_doubts else far + moved)
         if (wrong := is_finite & ~is_right).any():

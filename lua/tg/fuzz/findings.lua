@@ -100,7 +100,7 @@ function findings.new_examiner(flags)
         for place, seed in ipairs(seeds) do
             parts[place] = sifting.generate(seed, flags.on)
         end
-        local graph = sifting.merged(parts)
+        local graph = #parts > 1 and sifting.merged(parts) or parts[1]
         local result = sifting.judge(graph, flags)
         local record = sifting.record_of(seeds[1], parts[1], result)
         if not failure.is_one(result, flags) then

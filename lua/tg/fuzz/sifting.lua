@@ -101,7 +101,8 @@ end
 ---@return integer[] suspects
 ---@return integer[] others
 local function divide(seeds, result)
-    local text = ("%s %s"):format(result.worst and result.worst.mismatch, result.node)
+    local doubt = result.unchecked[1] and result.unchecked[1].why
+    local text = ("%s %s %s %s"):format(result.worst and result.worst.mismatch, result.node, doubt, result.detail)
     local named, suspects, others = tonumber(text:match "part(%d+)_"), {}, {}
     for place, seed in ipairs(seeds) do
         table.insert((named and place == named or not named and place <= #seeds // 2) and suspects or others, seed)
@@ -119,7 +120,7 @@ local function sift_together(seeds, graphs, flags, sifted)
     for place, seed in ipairs(seeds) do
         parts[place] = graphs[seed]
     end
-    local result = sifting.judge(sifting.merged(parts), flags)
+    local result = sifting.judge(eager_of(flags.on) and sifting.merged(parts) or parts[1], flags)
     local fails = failure.is_one(result, flags)
     if #seeds > 1 and (fails or result.verdict == "unsure") then
         local suspects, others = divide(seeds, result)
