@@ -62,9 +62,10 @@ def in_double(function, inputs):
 
     class Widening(TorchDispatchMode):
         def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-            if torch.Tag.nondeterministic_seeded in op.tags or op is torch.ops.aten.view.dtype:
+            if op is torch.ops.aten.view.dtype:
                 raise RuntimeError("its result depends on the dtype")
-            return op(*map(wider, args), **{name: wider(x) for name, x in (kwargs or {}).items()})
+            result = op(*map(wider, args), **{name: wider(x) for name, x in (kwargs or {}).items()})
+            return result.to(wider(result.dtype)) if torch.is_tensor(result) else result
 
     storages = {}
 
@@ -76,9 +77,14 @@ def in_double(function, inputs):
     copies = [widened(x) if torch.is_tensor(x) else x for x in inputs]
     try:
         with Widening():
-            return differentiate(function, copies, is_truth=True)[1]
+            gradients = differentiate(function, copies, is_truth=True)[1]
     except Exception:  # some op takes no float64
         return None
+    for device in {x.device for x in gradients}:  # random numbers depend on their dtype too
+        unused = torch.Generator(device).manual_seed(0)
+        if not torch.rand(4, device=device).equal(torch.rand(4, device=device, generator=unused)):
+            return None
+    return gradients
 
 
 def call_with_history(function, inputs, is_truth=False):
@@ -108,7 +114,9 @@ def wrong_gradient(got, expected, counts_doubts=False):
         a, b, is_finite = own[0], samples[0], samples[0].isfinite()
         size = b.abs() + (b[is_finite].abs().double().mean() or 1)  # as large as what arrives
         moved = (samples - b).abs().nan_to_num(float("inf")).amax(0)
-        moved = 8 * (moved + moved[is_finite].double().nanmedian())
+        others = moved[is_finite].double()
+        is_all_noise = 2 * others.sum() > b[is_finite].abs().double().sum()  # as when it is truly 0
+        moved = 8 * (moved + (others.max() if is_all_noise else others.nanmedian()))
         far = HISTORY["tolerance"] * size
         near = moved + 16 * HISTORY["rounding"] * size
         near = near.minimum(far + HISTORY["tolerance"])  # a true 0 has no size of its own
