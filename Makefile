@@ -116,7 +116,7 @@ sanitize:
 
 # Needs clang and its libFuzzer.
 SECONDS ?= 600
-PARSERS ?= tg mlir expression npy safetensors
+PARSERS ?= tg mlir expression npy safetensors recording
 fuzz-parsers: $(BUILD)/tgdb
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/libfuzzer CC=clang WARNINGS=-w \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)' $(BUILD)/libfuzzer/fuzzer

@@ -109,15 +109,38 @@ bool run_folder_finish(Host *host, const char *path, Ruling *ruling, RulingDispl
            (!replayed || save_finding(host, path, replayed->graph, d));
 }
 
+/* Gives the first key whose value is not as run_folder_finish writes it, or NULL. */
+static const char *damaged_key(const json_t *manifest) {
+    const json_t *left_out = json_object_get(manifest, "left_out"),
+                 *ruling = json_object_get(manifest, "ruling"),
+                 *status = json_object_get(manifest, "status");
+    bool is_list = !left_out || json_is_array(left_out);
+    for (size_t i = 0; i < json_array_size(left_out); i++)
+        is_list &= json_is_object(json_array_get(left_out, i));
+    json_int_t number = json_is_integer(status) ? json_integer_value(status) : -1;
+    if (!is_list)
+        return "left_out";
+    if (ruling && !json_text_at(ruling, "verdict"))
+        return "ruling";
+    if (ruling && !json_text_at(manifest, "text"))
+        return "text";
+    if (ruling && number != STATUS_CLEAN && number != STATUS_FINDING &&
+        number != STATUS_CANNOT_TELL)
+        return "status";
+    return NULL;
+}
+
 json_t *run_folder_read(const char *path, Diag *d) {
     ScopedArena arena = {0};
     const char *file = inside(&arena, path, manifest_name);
     json_error_t error;
     json_t *manifest = json_load_file(file, 0, &error);
     json_int_t format = json_integer_at(manifest, "format");
-    if (format == FORMAT)
+    if (format == FORMAT && !damaged_key(manifest))
         return manifest;
-    if (format > FORMAT)
+    if (format == FORMAT)
+        diag_fail(d, "%s is damaged in its '%s'", file, damaged_key(manifest));
+    else if (format > FORMAT)
         diag_fail(d, "%s is a recording in format %lld, and needs a newer tgdb", path,
                   (long long)format);
     else

@@ -59,6 +59,7 @@ end
 
 ---@param sizes any
 local function check_sizes(sizes)
+    assert(type(sizes) == "table")
     for _, size in ipairs(sizes) do
         assert(math.type(size) == "integer" and size >= 0)
     end
@@ -76,6 +77,7 @@ end
 
 local readers = {
     P = function(fields, reader)
+        assert(type(fields.operands) == "table" and type(fields.source or "") == "string")
         check_sizes(fields.shape)
         for _, shape in ipairs(fields.operands) do
             check_sizes(shape)

@@ -41,6 +41,10 @@ assert diff(0, other="drifting")["verdict"] == "noise"
 
 Path("b/recording.json").write_text('{"format": 1}')
 assert diff(125)["unchecked"] == [{"what": "b: the rest of the program", "why": "it was cut short"}]
+ended = {"format": 1, "left_out": [], "ruling": {"verdict": "bug"}, "text": "", "status": 1}
+for key, odd in {"left_out": [1], "ruling": True, "text": None, "status": None}.items():
+    Path("b/recording.json").write_text(json.dumps(ended | {key: odd}))
+    assert f"damaged in its '{key}'" in diff(2)["error"]
 Path("b/recording.json").write_text('{"format": 2}')
 assert "needs a newer tgdb" in diff(2)["error"]
 Path("b/recording.json").write_text("{")

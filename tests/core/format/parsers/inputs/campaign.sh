@@ -26,6 +26,12 @@ seed() {
 
 [ -d tg ] || seed
 for parser in "$@"; do
+    if [ "$parser" = recording ]; then # its reader is in Lua
+        whole=$tests/releases/2.0/inputs/saved-scaled
+        outcome=$(python3 "$tests/lua/runs/inputs/mutate.py" "$tgdb" "$whole" "$seconds")
+        echo "$parser: $outcome"
+        continue
+    fi
     longest=$([ "$parser" = mlir ] && echo 3072 || echo 2048)
     PARSER=$parser "$fuzzer" "$parser" -dict=words -max_len="$longest" -len_control=0 -timeout=20 -rss_limit_mb=4096 \
         -max_total_time="$seconds" -artifact_prefix="$parser-" >"$parser.log" 2>&1 ||
