@@ -14,7 +14,7 @@ from typing import Any
 from .result import Result
 
 __all__ = ["Result", "assert_correct", "backend", "check", "judging", "save"]
-__version__ = "1.0.0"  # the program and every package take theirs from this line
+__version__ = "2.0.0"  # the program and every package take theirs from this line
 
 _numbers = itertools.count(1)
 
