@@ -191,7 +191,7 @@ static bool is_pytorchs(const char *name) {
     return str_starts_with(name, "aten.") || str_starts_with(name, "prims.");
 }
 
-/* As a .tg file can write it. */
+/* As a .tg file can write it. That would read a leading `torch.` as Python's. */
 static bool is_plain_name(const char *name) {
     for (const char *c = name; *c; c++) {
         bool starts_part = c == name || c[-1] == '.';
@@ -199,7 +199,7 @@ static bool is_plain_name(const char *name) {
             (starts_part || (*c != '.' && !isdigit((unsigned char)*c))))
             return false;
     }
-    return *name && !str_ends_with(name, ".");
+    return *name && !str_ends_with(name, ".") && !str_starts_with(name, "aten.torch.");
 }
 
 static void add_opaque(Attempt *a, const Statement *s) {
