@@ -219,6 +219,13 @@ static bool needs_new_pairing(const Watch *w, const Reply *message, const Case *
             verdict_status(one->diff.verdict, w->ruling->is_strict) != STATUS_CLEAN);
 }
 
+static void note_lack_of_kernels(const Reply *message, Case *one) {
+    if (one->diff.verdict == BUG && one->diff.finding.value && one->site.backend && !one->layer &&
+        !one->diff.note.length && !json_integer_at(message->header, "kernels"))
+        text_puts(&one->diff.note,
+                  "the backend shows only its results, so it may start at any op before this one");
+}
+
 static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d) {
     Diag own = {0};
     Graph *graph = load_called_graph(w, message, &own);
@@ -228,6 +235,7 @@ static void hear_recording(Watch *w, const Reply *message, Arena *arena, Diag *d
         json_object_set_new(w->answer, "pairs_again", json_true());
         case_free(one);
     } else if (is_judged) {
+        note_lack_of_kernels(message, one);
         const char *line = users_line(message, one->diff.node);
         one->nonfinite_source =
             one->diff.nonfinite ? users_line(message, one->diff.nonfinite->node) : NULL;

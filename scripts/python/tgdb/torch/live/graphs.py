@@ -23,7 +23,7 @@ from ..record import compiled as logged
 from ..regions.constructs import Construct
 from ..settings import unsaved
 from ..tensors import is_held, leaves, same_bits, storage_key
-from . import compiles, draws, functions, gpu, history, stops
+from . import compiles, draws, functions, gpu, history, other_backends, stops
 from .backward import watch_backward
 from .context import Call, Mode, aside, current, generator_states, having
 from .foreign.rehearsal import rehearsing
@@ -374,7 +374,7 @@ def _keywords_of(backend: Any) -> dict[str, Any]:
         backend = backend._torchdynamo_orig_backend
     if isinstance(backend, torch._TorchCompileInductorWrapper):
         return {"options": backend.config, "dynamic": backend.dynamic}
-    return {"backend": getattr(backend, "compiler_name", "another")}
+    return {"backend": other_backends.name_of(backend)}
 
 
 @contextlib.contextmanager
@@ -407,11 +407,17 @@ def _compile(
         return backend(module)
     gpu.prepare(examples)
     functions.note_compile()
+    guard: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
     if call:
         call.backend = graph.backend
+        guard = other_backends.leaving_inputs_alone(call, examples) if graph.backend else guard
     link().note_activity(call.site() if call else None)
     try:
-        with _recorded_too(graph, backend, module), having(is_in_backend=True, mode=Mode.UNSEEN):
+        with (
+            guard,
+            _recorded_too(graph, backend, module),
+            having(is_in_backend=True, mode=Mode.UNSEEN),
+        ):
             compiled = backend(module)
     except Exception as error:
         if call:
@@ -420,7 +426,8 @@ def _compile(
         raise
     finally:
         link().note_activity(None)
-    is_eager = getattr(compiled, "__self__", None) is module  # then Dynamo is all there is to judge
+    # Then Dynamo is all there is to judge. Any other backend may have edited the module.
+    is_eager = graph.backend == "eager" and getattr(compiled, "__self__", None) is module
     return compiled if is_eager else graph.wrap(compiled)
 
 
