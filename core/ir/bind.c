@@ -207,7 +207,8 @@ Binding bind_call(Graph *graph, const char *name, const Arguments *arguments) {
     if (!binding.op) {
         diag_clear(&why);
         match(closest, arguments, bound, &why);
-        graph_fail(graph, "%s: %s; it is %s%s", first->name, why.message, first->name,
+        graph_fail(graph, "%s: %s%s it is %s%s", first->name, why.message,
+                   str_ends_with(why.message, "?") ? " In full," : ";", first->name,
                    closest->parameters);
     }
     Arg *args = ARENA_NEW(&graph->arena, Arg, binding.op->params.count);

@@ -57,11 +57,15 @@ static void print_slice(Text *out, Span span, int64_t size) {
         text_printf(out, ":%" PRId64, span.step);
 }
 
-static bool print_end(Text *out, Span span, int64_t size, const char *of) {
+static bool print_end(Text *out, Span span, int64_t size, bool has_rows) {
     if (span.step > 1 || (span.first > 0 && span.last < size - 1))
         return false;
-    text_printf(out, "the %s %" PRId64 " %s", span.first > 0 ? "last" : "first", span_length(span),
-                of);
+    text_printf(out, "the %s ", span.first > 0 ? "last" : "first");
+    if (span_length(span) > 1)
+        text_printf(out, "%" PRId64 " %s", span_length(span),
+                    has_rows ? "of each row" : "elements");
+    else
+        text_puts(out, has_rows ? "of each row" : "element");
     return true;
 }
 
@@ -72,8 +76,7 @@ static void print_block(Text *out, const Tensor *tensor, const Places *places) {
     bool is_in_rows = partial == 1 && span_length(places->dims[last]) < tensor->shape[last];
     if (partial == 0) {
         text_puts(out, places->count == tensor->count ? "all elements" : "nearly all elements");
-    } else if (!is_in_rows || !print_end(out, places->dims[last], tensor->shape[last],
-                                         last > 0 ? "of each row" : "elements")) {
+    } else if (!is_in_rows || !print_end(out, places->dims[last], tensor->shape[last], last > 0)) {
         text_puts(out, partial > 1 ? "one tile, [" : "the slice [");
         for (int dim = 0; dim <= last; dim++) {
             text_puts(out, dim ? ", " : "");
@@ -92,8 +95,7 @@ static void describe_places(Text *out, const Tensor *tensor, const Places *place
     bool is_run = count >= mostly * (double)span_length(places->flat) &&
                   places->count < tensor->count && places->flat.last == tensor->count - 1 &&
                   places->flat.first > 0;
-    if (!(is_run && print_end(out, places->flat, tensor->count, "elements")) &&
-        count >= mostly * block)
+    if (!(is_run && print_end(out, places->flat, tensor->count, false)) && count >= mostly * block)
         print_block(out, tensor, places);
 }
 

@@ -145,7 +145,7 @@ bool bisect_layers(Bisection *b, Diag *d) {
     if (searches_whole)
         cure = search_in(&s, b->graph, d);
     if (d->failure || !cure.layer) {
-        text_puts(&b->note, "no switch makes it go away");
+        text_puts(&b->note, "it stays when each of the compiler's layers is switched off");
         return !d->failure;
     }
     const char *part = cure.count ? cure.parts[0] : find_step(&s, cure, searches_whole, d);

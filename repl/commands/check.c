@@ -57,6 +57,13 @@ static bool check_usage(Invocation *call) {
             return false;
         inputs_add(*path);
     }
+    for (int i = 0; i < 2 && word_at(call, i); i++)
+        if (!str_ends_with(word_at(call, i), ".py"))
+            return diag_fail(
+                call->diag,
+                "check takes Python files that hold a kernel and its reference, and %s "
+                "does not end in .py; `tgdb diff` judges a graph",
+                word_at(call, i));
     return !o->output || file_check_writable(o->output, call->diag);
 }
 

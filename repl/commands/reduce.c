@@ -71,10 +71,9 @@ static void display_field(Text *out, const char *title, const json_t *field) {
 /* For a failure that no graph shows. */
 static void display_excerpt(Text *out, const json_t *summary) {
     if (json_object_get(summary, "repro"))
-        text_printf(out,
-                    "reduced from %lld to %lld lines of the program in %lld trials; wrote %s\n",
-                    json_integer_at(summary, "lines_before"), json_integer_at(summary, "lines"),
-                    json_integer_at(summary, "trials"), json_text_at(summary, "repro"));
+        text_printf(out, "reduced to %lld lines of the program in %lld trials; wrote %s\n",
+                    json_integer_at(summary, "lines"), json_integer_at(summary, "trials"),
+                    json_text_at(summary, "repro"));
     else
         text_puts(out, "it could not be reduced\n");
     display_field(out, "  the graph of the call is in ", json_object_get(summary, "saved_call"));

@@ -109,7 +109,7 @@ def check_call(function, call, phase, tolerance):
                 got, expected = (x.get(path, ("nothing", None)) for x in (after, true_after))
                 if text := difference(got, expected, tolerance):
                     leave(1, f"FAILED: {path} differs from the uncompiled call's: {text}")
-        leave(0, "torch.compile agrees with the uncompiled call")
+        leave(0, f"torch.compile agrees with the uncompiled call within {tolerance:g} of each value")
 
     def checked(compiled, plain):
         def run(*args, **keywords):

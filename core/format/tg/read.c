@@ -110,7 +110,8 @@ static void read_input(Reader *r, int role) {
     if (role == ROLE_STORAGE && (is_placed || type.shape.rank != 1))
         lexer_fail(&p->lexer, name.at, "a storage has one dim, and no strides or offset");
     if (!placement.storage) {
-        lexer_expect(&p->lexer, "=");
+        if (!lexer_take(&p->lexer, "="))
+            lexer_fail_expected(&p->lexer, "its data, as in '= randn()'");
         input.data = parse_data(p, type.dtype, &type.shape);
     }
     p->lexer.blamed = name.at;
@@ -203,6 +204,8 @@ static void read_statement(Reader *r) {
             return;
         }
     }
+    if (str_equal(word.text, "return"))
+        suggestion.best = "output";
     if (suggestion.best)
         lexer_fail(lexer, word.at, "unknown statement '%s'; did you mean '%s'?", word.text,
                    suggestion.best);

@@ -135,6 +135,8 @@ void read_node(Parser *p) {
     bool is_auto = has_word && !is_opaque && lexer_take(&p->lexer, "auto");
     Name op = {.at = p->lexer.token.start};
     op.text = python_op_name(lexer_name(&p->lexer, "an op"));
+    if (!token_is(p->lexer.token, "("))
+        lexer_fail_expected(&p->lexer, "a call of an op, as in add(x, 1)");
     Arguments arguments = parse_arguments(p);
     python_skip_releases(p);
     FoundSizes found = names_for_found_sizes(p, &binders);

@@ -13,9 +13,9 @@ local tg = require "tg"
 local wording = require "tg.report.wording"
 
 local DATA_WARNING = "Before you post it: the repro holds %d number%s from your data, or computed from it."
-local SETUP_NOTE = "It needs what the program added to the compiler: `tgdb diff repro.tg --load-python setup.py`."
+local SETUP_NOTE = "repro.tg needs what the program added to the compiler: `tgdb diff repro.tg --load-python setup.py`."
 local SETUP_WARNING = "Before you post it: setup.py and repro.py hold the code that you added to the compiler."
-local CALL_NOTE = "call.tg is the graph of the failing call, with zeros for its data; `reduce` saves it with them."
+local CALL_NOTE = "call.tg is the graph of the failing call, with zeros for its data. `reduce` saves the real data."
 
 ---@class tg.DiagnoseFlags: tg.ReduceFlags
 ---@field folder string

@@ -29,6 +29,10 @@ _TEST = """def test_{name}():
     assert (got.dtype, got.shape) == (right.dtype, right.shape)
     got, right = np.asarray(got, complex), np.asarray(right, complex)
     np.testing.assert_allclose(got, right, rtol=0, atol={bound:.3g})
+
+
+if __name__ == "__main__":
+    test_{name}()
 """
 _IMPORTS = "import jax\nimport jax.numpy as jnp\nimport numpy as np\nfrom numpy import inf, nan\n"
 
@@ -205,7 +209,7 @@ class _Check:
         is_exact = all(x.verdict == "exact" for x in self.outcomes.values() if x.is_judged())
         json = self.json("unsure" if unsure else "exact" if is_exact else "noise", own)
         json["unchecked"] = [{"what": what, "why": why} for why, what in unsure.items()]
-        agreement = "gives the exact result" if is_exact else "is right but for rounding"
+        agreement = "gives the exact result" if is_exact else "is right, within rounding,"
         passed = f"{self.names[0]} {agreement} on {json['checked']['calls']} inputs"
         return explained(
             json,

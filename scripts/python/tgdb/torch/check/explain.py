@@ -69,7 +69,7 @@ class Explanation:
         what += ", with its gradients" * has_gradients + f", in {configs} configurations" * (
             configs > 1
         )
-        agreement = "gives the exact result" if is_exact else "is right but for rounding"
+        agreement = "gives the exact result" if is_exact else "is right, within rounding,"
         return explained(json, f"{self.name} {agreement} on {what}", [])
 
     def _fault_in_words(self, outcome: Outcome) -> str:

@@ -137,8 +137,9 @@ class _Writer:
         if not all(type(worst.get(key)) in (int, float) for key in ("expected", "bound")):
             return None
         got = f"{self._wrong_tensor()}[{', '.join(map(str, worst['index'])) or '()'}].item()"
-        check = f"assert abs({got} - ({worst['expected']!r})) <= {worst['bound']:.3g}"
-        return [*self._inputs(), *running, "# The exact value, and what rounding allows.", check]
+        exact = f"exact, allowed = {worst['expected']!r}, {worst['bound']:.3g}  # by rounding"
+        check = 'assert abs(got - exact) <= allowed, f"it gives {got}, where {exact} is right"'
+        return [*self._inputs(), *running, f"got = {got}", exact, check]
 
     def with_tgdb(self) -> list[str]:
         arguments = self._arguments()
@@ -176,4 +177,6 @@ def test_for(trial: Trial, outcome: Outcome) -> str:
     lines = None if outcome.has_poison or trial.plan.parameters else writer.plain()
     if not lines or not (outcome.kind in (Kind.CRASH, Kind.REFUSED) or _shows_it(trial, lines)):
         lines = writer.with_tgdb()
-    return _as_test("_".join(["test", *words]).lower(), [*writer.setup("kernel"), *lines])
+    name = "_".join(["test", *words]).lower()
+    test = _as_test(name, [*writer.setup("kernel"), *lines])
+    return f'{test}\n\nif __name__ == "__main__":\n    {name}()\n'

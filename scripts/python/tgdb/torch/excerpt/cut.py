@@ -24,7 +24,7 @@ from . import statements
 from .trials import Outcome, Trials
 
 _SECONDS_FOR_CUTS = 45
-_GROSS, _FINE = 0.1, 1e-3  # errors, as shares of a value's size
+_GROSS, _FINE, _FINEST = 0.1, 1e-3, 1e-5  # errors, as shares of a value's size
 _IS_COARSE = re.compile(r"autocast|float16|half|tf32|matmul_precision|fp32_precision")
 _IS_SETTING = re.compile(r"TORCH(INDUCTOR|DYNAMO)_(?!.*(CACHE|DIR|THREADS))")
 
@@ -108,7 +108,9 @@ class _Cutter:
         """A gross error is looked for first, wherever rounding may pass for a fine one."""
         site, is_exact = self.request["site"], self.request["has_only_full_precision"]
         may_round = self.request["has_halves"] or _IS_COARSE.search(ast.unparse(tree))
-        for tolerance in [_GROSS, *[_FINE] * is_exact] if may_round else [_FINE]:
+        for tolerance in (
+            [_GROSS, *[_FINE] * is_exact] if may_round else [_FINE, *[_FINEST] * is_exact]
+        ):
             for phase in dict.fromkeys([site["phase"], "backward"]):
                 yield _Candidate(tree, site["function"], site["ordinal"], phase, tolerance)
 
@@ -125,15 +127,16 @@ class _Cutter:
         test = self.request["site"]["test"]
         tree = _read_test(test) if test else _read_program(self.request["process"] or {})
         _import_ahead(tree)
-        endings = []
+        ending = ""
         for candidate in self._checks(tree):
             outcome = self._run(candidate)
             if outcome.is_like(self.request["cause"]):
                 return candidate, outcome
-            endings.append(outcome.ending)
-            if not outcome.passes:
-                break
-        raise UnavailableError(f"run alone, its main file does not show the failure ({endings[0]})")
+            if candidate.phase == self.request["site"]["phase"]:
+                ending = outcome.ending
+                if not outcome.passes:
+                    break
+        raise UnavailableError(f"run alone, its main file does not show the failure ({ending})")
 
     def _try(self, tree: ast.Module) -> bool:
         """What is gone may have made an earlier call, so the failing one may have moved up."""
