@@ -158,7 +158,7 @@ buried: $(BUILD)/tgdb
 	@cd $(BUILD)/buried && ../tgdb lua $(abspath tests/core/reduce/inputs/buried.lua) inductor \
 		$$(awk -F'\t' '$$2 ~ /^(bug|crash|precision)/ {print "$(HAZARDS)/" $$1 ".py"}' $(HAZARDS)/inductor.tsv)
 
-# Needs PyTorch 2.13. Runs the standalone repro of each bug that the fuzzer found there.
+# Needs PyTorch 2.16. Runs the standalone repro of each bug that the fuzzer found there.
 found: $(BUILD)/tgdb
 	@"$${TGDB_PYTHON:-python3}" tests/lua/fuzz/inputs/confirm.py $(BUILD)/tgdb scripts/examples/inductor/*.tg
 

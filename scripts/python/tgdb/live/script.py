@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import sys
-import traceback
 import types
 from pathlib import Path
 
+from ..errors import headline
 from .link import link
 from .no_gpu import on_cpu
 from .startup import after_import
@@ -34,7 +34,5 @@ def main() -> None:
     except Exception as error:
         own = error.__traceback__.tb_next if error.__traceback__ else None
         sys.excepthook(type(error), error.with_traceback(own), own)
-        link().tell(
-            {"event": "raised", "error": traceback.format_exception_only(error)[-1].strip()}
-        )
+        link().tell({"event": "raised", "error": headline(error)})
         sys.exit(1)
