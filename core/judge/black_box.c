@@ -6,56 +6,20 @@
 #include "ref/jobs/bound.h"
 #include <math.h>
 
-/* Right results have a root mean square of about one deviation, or less. */
-static const double most_deviations = 3;
-enum { FEWEST_FOR_STATISTICS = 32 };
-
 typedef struct Ruled {
     Diff diff;
     int result;
     bool is_certain;
 } Ruled;
 
-static double error_at(const Tensor *got, const ValueSpread *s, int64_t index) {
-    return number_distance(tensor_get(got, index), tensor_get(s->centre, index), got->dtype);
-}
-
-/* The deviation of an element, with that of its last rounding. */
-static double deviation_at(const ValueSpread *s, int64_t index) {
-    double magnitude = number_magnitude(tensor_get(s->centre, index));
-    return s->deviations[index] + ulp_of(s->centre->dtype, magnitude) / 4;
-}
-
-/* Errors that are each excusable may be too large all together. No few elements can cause that. */
-static bool is_broadly_off(const Tensor *got, const ValueSpread *s) {
-    const double cap = 2 * most_deviations;
-    double squares = 0, count = 0;
-    for (int64_t i = 0; s->deviations && i < got->count; i++) {
-        if (!spread_is_loose(s, i) || !isfinite(deviation_at(s, i)))
-            continue;
-        squares += pow(fmin(error_at(got, s, i) / deviation_at(s, i), cap), 2);
-        count++;
-    }
-    return count >= FEWEST_FOR_STATISTICS && squares > count * most_deviations * most_deviations;
-}
-
-/* Where rounding moves many elements grossly, a few runs do not show all that it can do. */
-static bool is_steady(const ValueSpread *s) {
-    const double most_unsteady = 1.0 / 32;
-    double unsteady = 0;
-    for (int64_t i = 0; s->deviations && i < s->centre->count; i++) {
-        double size = number_magnitude(tensor_get(s->centre, i)) + s->typical;
-        unsteady += !(s->deviations[i] <= GROSS_SHARE / 4 * size) && isfinite(size);
-    }
-    return s->deviations && unsteady <= most_unsteady * (double)s->centre->count;
-}
-
 typedef enum { CERTAINLY, BY_ELEMENT, BROADLY, FINITE, TEST_COUNT } Test;
 
 static bool applies(Test test, const Tensor *got, const ValueSpread *s) {
     return test == CERTAINLY ||
-           (test == FINITE ? s->deviations != NULL
-                           : is_steady(s) && (test != BROADLY || is_broadly_off(got, s)));
+           (test == FINITE
+                ? s->deviations != NULL
+                : spread_is_steady(s) &&
+                      (test != BROADLY || spread_is_broadly_exceeded(s, got, s->centre, 1)));
 }
 
 /* Another algorithm has other errors in each element, so its like may excuse it from its bound. */
@@ -67,7 +31,7 @@ static double limit_at(const ValueSpread *s, int64_t index, Test test) {
         return dtypes[s->centre->dtype].largest / 2;
     if (test == CERTAINLY || !spread_is_loose(s, index))
         return fmax(bound, bound > SIGN_OPEN ? spread_limit(s, index) : SIGN_OPEN);
-    return test == BROADLY ? most_deviations * deviation_at(s, index) : spread_limit(s, index);
+    return test == BROADLY ? spread_broad_limit(s, index) : spread_limit(s, index);
 }
 
 static bool fails(const Recording *run, int place, const ValueSpread *s, Test test,

@@ -1,11 +1,15 @@
 #include "judge/spread.h"
 
 #include "judge/compare.h"
+#include "ref/jobs/bound.h"
 #include <math.h>
 #include <stdlib.h>
 
 /* With these, the worst correct element of a small transformer lies at about 4.5 deviations. */
-enum { PERTURBED_RUNS = 4, DEVIATIONS = 8, NEIGHBOURS = 32 };
+enum { PERTURBED_RUNS = 4, DEVIATIONS = 8, NEIGHBOURS = 32, FEWEST_FOR_STATISTICS = 32 };
+
+/* Right results have a root mean square of about one deviation, or less. */
+static const double most_on_average = 3;
 
 /* A worst-case bound below this share of the values is tight enough to stand alone. */
 static const double informative = 0x1p-10;
@@ -78,6 +82,36 @@ double spread_limit(const ValueSpread *s, int64_t index) {
            ulp_of(s->centre->dtype, isfinite(magnitude) ? magnitude : 0);
 }
 
+double spread_broad_limit(const ValueSpread *s, int64_t index) {
+    double magnitude = number_magnitude(tensor_get(s->centre, index));
+    return most_on_average * (s->deviations[index] + ulp_of(s->centre->dtype, magnitude) / 4);
+}
+
+bool spread_is_broadly_exceeded(const ValueSpread *s, const Tensor *a, const Tensor *b,
+                                int inexact_count) {
+    const double cap = 2; /* so that no few elements can cause it */
+    double squares = 0, count = 0;
+    for (int64_t i = 0; s->deviations && i < a->count; i++) {
+        double limit = inexact_count * spread_broad_limit(s, i);
+        if (!spread_is_loose(s, i) || !isfinite(limit))
+            continue;
+        double apart = number_distance(tensor_get(a, i), tensor_get(b, i), a->dtype);
+        squares += pow(fmin(apart / limit, cap), 2);
+        count++;
+    }
+    return count >= FEWEST_FOR_STATISTICS && squares > count;
+}
+
+bool spread_is_steady(const ValueSpread *s) {
+    const double most_unsteady = 1.0 / 32;
+    double unsteady = 0;
+    for (int64_t i = 0; s->deviations && i < s->centre->count; i++) {
+        double size = number_magnitude(tensor_get(s->centre, i)) + s->typical;
+        unsteady += !(s->deviations[i] <= GROSS_SHARE / 4 * size) && isfinite(size);
+    }
+    return s->deviations && unsteady <= most_unsteady * (double)s->centre->count;
+}
+
 /* A few runs say little of one element, so it also borrows from others of its magnitude. */
 static void pool_deviations(Element *elements, int64_t count, double *deviations) {
     qsort(elements, (size_t)count, sizeof *elements, by_magnitude);
@@ -141,10 +175,10 @@ static bool find_spreads(Reader r, ValueSpread *spreads, Diag *d) {
 }
 
 /* Takes over the spread. */
-static Tensor *as_tolerance(ValueSpread *s) {
+static Tensor *as_tolerance(ValueSpread *s, double limit_at(const ValueSpread *, int64_t)) {
     for (int64_t i = 0; s->deviations && i < s->bounds->count; i++) {
         double *limit = (double *)s->bounds->bytes + i;
-        *limit = spread_is_loose(s, i) ? fmin(*limit, spread_limit(s, i)) : *limit;
+        *limit = spread_is_loose(s, i) ? fmin(*limit, limit_at(s, i)) : *limit;
     }
     Tensor *tolerance = s->bounds;
     s->bounds = NULL;
@@ -156,7 +190,7 @@ static bool find_tolerances(Reader r, Tensor **tolerances, Diag *d) {
     ValueSpread *spreads = mem_alloc((size_t)r.count * sizeof *spreads);
     bool ok = find_spreads(r, spreads, d);
     for (int k = 0; k < r.count; k++)
-        tolerances[k] = as_tolerance(&spreads[k]);
+        tolerances[k] = as_tolerance(&spreads[k], spread_limit);
     free(spreads);
     return ok;
 }
@@ -170,6 +204,18 @@ bool spread_of_outputs(Host *host, const Recording *run, ValueSpread *spreads, D
 bool spread_tolerance(Host *host, const Graph *graph, Value *value, bool is_final,
                       Tensor **tolerance, Diag *d) {
     return find_tolerances((Reader){host, graph, &value, 1, is_final}, tolerance, d);
+}
+
+bool spread_tolerance_between(Host *host, const Graph *graph, Value *value, bool is_final,
+                              const Tensor *a, const Tensor *b, Tensor **tolerance, Diag *d) {
+    ValueSpread s = {0};
+    bool ok = find_spreads((Reader){host, graph, &value, 1, is_final}, &s, d);
+    bool is_apart = ok && a->count == s.centre->count && b->count == a->count &&
+                    spread_is_steady(&s) && spread_is_broadly_exceeded(&s, a, b, 2);
+    *tolerance = as_tolerance(&s, is_apart ? spread_broad_limit : spread_limit);
+    for (int64_t i = 0; ok && i < (*tolerance)->count; i++)
+        ((double *)(*tolerance)->bytes)[i] *= 2;
+    return ok;
 }
 
 bool spread_of_results(Host *host, const Graph *graph, const Recording *run, Results *results,

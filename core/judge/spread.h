@@ -18,12 +18,22 @@ bool spread_of_outputs(Host *host, const Recording *run, ValueSpread *spreads, D
 bool spread_is_loose(const ValueSpread *s,
                      int64_t index); /* is its bound too wide to stand alone? */
 double spread_limit(const ValueSpread *s, int64_t index); /* needs the deviations */
+/* Errors that are each excusable may be too large all together. Then this limit holds instead. */
+double spread_broad_limit(const ValueSpread *s, int64_t index);
+/* Are they so? `inexact_count` says whether one of the tensors has errors of its own, or both. */
+bool spread_is_broadly_exceeded(const ValueSpread *s, const Tensor *a, const Tensor *b,
+                                int inexact_count);
+/* Where rounding moves many elements grossly, a few runs do not show all that it can do. */
+bool spread_is_steady(const ValueSpread *s);
 void spread_free(ValueSpread *s);
 
 /* `value` is read just after its line, or at the end with `is_final`. The tolerance is a new f64
  * tensor of its shape. */
 bool spread_tolerance(Host *host, const Graph *graph, Value *value, bool is_final,
                       Tensor **tolerance, Diag *d);
+/* The same for how far two results of it may lie apart, which both have errors. */
+bool spread_tolerance_between(Host *host, const Graph *graph, Value *value, bool is_final,
+                              const Tensor *a, const Tensor *b, Tensor **tolerance, Diag *d);
 
 /* An output, or an input storage that is written to. */
 typedef struct Result {

@@ -41,10 +41,8 @@ static bool check_expectation(Host *host, const Graph *graph, const Recording *r
                          d))
         return !d->failure;
     ScopedTensor *tolerance = NULL;
-    bool ok = spread_tolerance(host, graph, expectation->value, place >= 0, &tolerance, d);
-    for (int64_t i = 0; ok && i < tolerance->count; i++)
-        ((double *)tolerance->bytes)[i] *= 2; /* both have their own errors */
-    if (ok)
+    if (spread_tolerance_between(host, graph, expectation->value, place >= 0, got,
+                                 expectation->data.tensor, &tolerance, d))
         finding_compare(finding, expectation->value, moment, got, expectation->data.tensor,
                         tolerance, d);
     return !d->failure;
