@@ -220,9 +220,11 @@ static Value *lerp(const Call *c) {
     require(c, c->dtype == c->arg[0].value->dtype, "the weight is of a higher kind than the ends");
     if (c->x[2]->rank > 0)
         require_same_dtypes(c, c->arg[0].value, c->arg[2].value);
-    Value *start = c->x[0], *end = c->x[1], *weight = c->x[2], *span = t_sub(end, start);
-    Value *from_start = t_add(start, t_mul(weight, span));
-    Value *from_end = t_sub(end, t_mul(span, t_one_minus(weight)));
+    Value *start = c->x[0], *end = c->x[1], *weight = c->x[2];
+    /* PyTorch's compiler spells `lerp_` as `sub`, `mul` and `add`, each in the operands' dtype. */
+    Value *span = t_may_round(t_sub(end, start), c->dtype);
+    Value *from_start = t_add(start, t_may_round(t_mul(weight, span), c->dtype));
+    Value *from_end = t_sub(end, t_may_round(t_mul(span, t_one_minus(weight)), c->dtype));
     if (dtype_is_complex(c->dtype)) /* eager may start from the far end */
         from_start = t_may_err_by(from_start, t_abs(span), 4);
     return t_where(t_ltn(t_abs(weight), 0.5), from_start, from_end);
