@@ -84,7 +84,9 @@ Value *t_merge_last_dims(Value *x) {
 
 static Value *resized_words(const Call *c, Value *bits, int from, int to) {
     const Value *x = c->x[0];
-    require(c, x->rank > 0 && x->rank < MAX_RANK && x->strides[x->rank - 1].value == 1,
+    require(c,
+            x->rank > 0 && x->rank < MAX_RANK &&
+                (c->graph->is_lowered || x->strides[x->rank - 1].value == 1),
             "needs a last dim with stride 1, to change the size of the elements");
     if (from > to)
         return t_merge_last_dims(t_split_fields(bits, from / to, 8 * to));
