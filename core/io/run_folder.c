@@ -136,10 +136,11 @@ json_t *run_folder_read(const char *path, Diag *d) {
     json_error_t error;
     json_t *manifest = json_load_file(file, 0, &error);
     json_int_t format = json_integer_at(manifest, "format");
-    if (format == FORMAT && !damaged_key(manifest))
+    const char *damaged = damaged_key(manifest);
+    if (format == FORMAT && !damaged)
         return manifest;
     if (format == FORMAT)
-        diag_fail(d, "%s is damaged in its '%s'", file, damaged_key(manifest));
+        diag_fail(d, "%s is damaged in its '%s'", file, damaged);
     else if (format > FORMAT)
         diag_fail(d, "%s is a recording in format %lld, and needs a newer tgdb", path,
                   (long long)format);

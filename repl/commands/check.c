@@ -55,15 +55,14 @@ static bool check_usage(Invocation *call) {
         ScopedText text = {0};
         if (!file_read(*path, &text, call->diag))
             return false;
-        inputs_add(*path);
-    }
-    for (int i = 0; i < 2 && word_at(call, i); i++)
-        if (!str_ends_with(word_at(call, i), ".py"))
+        if (!str_ends_with(*path, ".py"))
             return diag_fail(
                 call->diag,
                 "check takes Python files that hold a kernel and its reference, and %s "
                 "does not end in .py; `tgdb diff` judges a graph",
-                word_at(call, i));
+                *path);
+        inputs_add(*path);
+    }
     return !o->output || file_check_writable(o->output, call->diag);
 }
 
