@@ -82,6 +82,8 @@ Value *t_cast(Value *x, DType dtype) {
     graph_require(x->graph, !dtype_has(dtype, PACKED) && !dtype_has(x->dtype, PACKED),
                   "cannot convert %s to %s; see its bits with view(dtype)", dtype_name(x->dtype),
                   dtype_name(dtype));
+    if (x->dtype == F64 && dtype_is_half(dtype)) /* a compiler that skips one skips both */
+        x = t_may_err(t_cast(x, F32), 1);
     if ((dtype_is_narrow_float(dtype) || dtype_is_narrow_float(x->dtype)) && dtype != F32)
         x = t_cast(x, F32); /* as PyTorch does, so from f64 it rounds twice */
     return T_PRIM(x->graph, P_CAST, arg_value(x), arg_dtype(dtype));
