@@ -3,10 +3,12 @@
 import contextlib
 import ctypes
 import faulthandler
+import gc
 import importlib.util
 import io
 import os
 import signal
+from collections.abc import Callable
 from typing import Any
 
 from ..errors import (
@@ -22,6 +24,7 @@ from .channel import Channel, Request
 from .jobs import Job, answer
 
 _JOBS_THAT_READ = ("load", "load_python", "describe", "import_graphs")
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the default, a twentieth of a compile is spent on them
 
 
 def _show_stacks_when_dying() -> None:
@@ -69,8 +72,17 @@ def _warm_up() -> None:
             importlib.import_module("tgdb.jax.target")
 
 
+def _in_a_roomy_frame(function: Callable[..., None]) -> Callable[..., None]:
+    """CPython keeps frames in chunks of 16 KB, and maps and unmaps one whenever a call crosses an
+    edge, which a compile does 100,000 times. A large frame gets a chunk with as much to spare."""
+    function.__code__ = function.__code__.replace(co_stacksize=1 << 16)
+    return function
+
+
+@_in_a_roomy_frame
 def serve(stream: io.BufferedRWPair) -> None:
     _show_stacks_when_dying()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     channel = Channel(stream)
     channel.send({})
     while True:
