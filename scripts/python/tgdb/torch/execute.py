@@ -188,6 +188,7 @@ def crash_from(error: Exception) -> CrashError:
         line = re.sub(r"\\nException raised from .*", "')", line)
     # The cause has no numbers, since names such as buf7 change with the graph around them.
     cause = re.sub(r"(?<![A-Z_])\d+", "N", re.sub(r'"/[^"]*/', '"', line))
+    cause = "; ".join(dict.fromkeys(cause.split("; ")))  # a clause may come once for each dim
     detail = f"{explanation(inner)}{last_frames(inner, 5)}{native_frames(inner)}"
     return CrashError(cause[:150], f"{line[:600]}\n{detail}")
 
