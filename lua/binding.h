@@ -56,6 +56,7 @@ int return_graph(lua_State *L, Graph *graph, const Diag *d); /* raises if it is 
 
 /* edits.c */
 int graph_edit_method(lua_State *L);
+int in_one_build(lua_State *L);
 int side_by_side(lua_State *L);
 int with_origins(lua_State *L);
 int count_own_data(lua_State *L);

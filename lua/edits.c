@@ -175,14 +175,13 @@ static void copy_nodes(Graph *to, void *model) {
     graph_copy_originals(to, from);
 }
 
-/* A copy that is built as merged graphs are. */
-static Graph *merged_alone(Graph *model, Diag *d) {
-    Graph *copy = graph_new_like(model);
-    copy->is_merged = true;
-    if (graph_try(copy, copy_nodes, model, d))
-        return copy;
-    graph_release(copy);
-    return NULL;
+/* in_one_build(graph) gives a copy whose kernels are built as one file, which is quicker. */
+int in_one_build(lua_State *L) {
+    Graph *model = check_graph(L, 1), *copy = graph_new_like(model);
+    Diag d = {0};
+    return_graph(L, copy, &d);
+    copy->is_one_build = true;
+    return graph_try(copy, copy_nodes, model, &d) ? 1 : script_raise(L, &d);
 }
 
 /* side_by_side(graphs, last) merges as many of them as it can, from the first on, and then `last`.
@@ -199,9 +198,10 @@ int side_by_side(lua_State *L) {
     }
     VEC_PUSH(arena, parts, last);
     Diag d = {0};
-    return_graph(
-        L, parts.count > 1 ? graph_merge(parts.items, parts.count, &d) : merged_alone(last, &d),
-        &d);
+    if (parts.count > 1)
+        return_graph(L, graph_merge(parts.items, parts.count, &d), &d);
+    else
+        lua_pushvalue(L, 2);
     lua_pushinteger(L, parts.count - 1);
     return 2;
 }

@@ -323,6 +323,7 @@ void register_functions(lua_State *L) {
                                          {"extend", extend},
                                          {"stages", tg_stages},
                                          {"pool", new_pool},
+                                         {"in_one_build", in_one_build},
                                          {"side_by_side", side_by_side},
                                          {"with_origins", with_origins},
                                          {"count_own_data", count_own_data},

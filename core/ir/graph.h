@@ -132,7 +132,7 @@ struct Graph {
     const char *path;   /* where it was read from, or NULL */
     Oracle oracle;
     bool is_lowered;   /* rewrites may have changed strides, so `view` copies when it must */
-    bool is_merged;    /* of small graphs, to share a compile; a copy is not */
+    bool is_one_build; /* a foreign compiler may build its kernels as one file; a copy is not */
     int last_serial;   /* the largest N in any name of the form stem.N */
     int64_t last_seed; /* of its random ops */
     Graph *outer;      /* of the body of an op: the graph that the op is in */

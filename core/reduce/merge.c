@@ -64,7 +64,6 @@ static void add_parts(Graph *whole, void *context) {
 
 Graph *graph_merge(Graph *const *graphs, int count, Diag *d) {
     Graph *whole = graph_new_like(graphs[0]);
-    whole->is_merged = true;
     if (graph_try(whole, add_parts, &(Parts){graphs, count}, d))
         return whole;
     graph_release(whole);

@@ -29,6 +29,12 @@ function Pool:has(key)
     return self.answers[key] ~= nil
 end
 
+---@param key any
+---@return boolean is_there so that `take` does not wait
+function Pool:has_answered(key)
+    return self.answers[key] and true or false
+end
+
 ---Needs room.
 ---@param key any
 ---@param request any

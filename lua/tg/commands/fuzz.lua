@@ -1,10 +1,9 @@
 -- The `fuzz` command: judges random graphs, and reduces and groups what it finds.
-local core = require "tg.core"
+local failure = require "tg.reduce.failure"
 local findings = require "tg.fuzz.findings"
 local log = require "tg.fuzz.log"
-local new_pool = require "tg.pool"
 local new_progress = require "tg.progress"
-local sifting = require "tg.fuzz.sifting"
+local new_schedule = require "tg.fuzz.schedule"
 local tg = require "tg"
 
 ---@class tg.FuzzFlags: tg.SideFlags
@@ -14,9 +13,6 @@ local tg = require "tg"
 ---@field shards integer
 ---@field folder string?
 ---@field identity string a hash of all that a verdict depends on, besides the seed
-
----How many batches the pool may get ahead of a slow one.
-local MOST_AHEAD = 1000
 
 ---@param summary table
 ---@param record tg.FuzzRecord
@@ -46,60 +42,31 @@ local function tally(summary, record, groups, flags)
     end
 end
 
----The pool only sifts. A seed that fails there, or takes its process along, is judged again with all care.
+---Failures are grouped in the order of their seeds, however long each reduction takes.
 ---@param flags tg.FuzzFlags
----@return tg.Pool?
-local function pool_for(flags)
-    local limits = core.limits()
-    if limits.is_in_process or (flags.starts_slowly and flags.jobs == 1) then
-        return nil
+---@param schedule tg.Schedule
+---@param finish fun(record: tg.FuzzRecord)
+---@return fun(judged: tg.Judged) add
+---@return fun(waits: boolean) flush finishes those whose groups are known
+local function new_queue(flags, schedule, finish)
+    local model_for, queue = findings.new_sorter(flags), {}
+    local function add(judged)
+        local model = judged.result and model_for(judged)
+        if model == judged then
+            schedule:examine(judged)
+        end
+        table.insert(queue, { judged = judged, model = model })
     end
-    local function sift(seeds)
-        return sifting.sift(seeds, flags)
-    end
-    local seconds = not flags.starts_slowly and limits.timeout or nil
-    return new_pool(sift, { size = flags.jobs, seconds = seconds, is_expendable = seconds ~= nil })
-end
-
----A batch has the seeds that can share a compile.
----@param batch integer
----@param flags tg.FuzzFlags
----@param earlier table<integer, tg.FuzzRecord>?
----@return integer[] seeds those in the campaign that have no earlier record
-local function seeds_of(batch, flags, earlier)
-    local seeds, size = {}, sifting.neighbours(flags.on)
-    for seed = math.max(batch * size, flags.seed), math.min((batch + 1) * size, flags.seed + flags.count) - 1 do
-        seeds[#seeds + 1] = not (earlier and earlier[seed]) and seed or nil
-    end
-    return seeds
-end
-
----@param flags tg.FuzzFlags
----@param earlier table<integer, tg.FuzzRecord>
----@param pool tg.Pool?
----@return fun(): integer?, table<integer, tg.Sifted>? iterator over this shard's batches, in order
-local function sifted_batches(flags, earlier, pool)
-    local size = sifting.neighbours(flags.on)
-    local unsent, last = flags.seed // size + flags.shard, (flags.seed + flags.count - 1) // size
-    local batch = unsent - flags.shards
-    local function refill()
-        while pool:has_room() and unsent <= math.min(last, batch + MOST_AHEAD * flags.shards) do
-            local seeds = seeds_of(unsent, flags, earlier)
-            if #seeds > 0 then
-                pool:send(unsent, seeds)
+    local function flush(waits)
+        while queue[1] and (waits or queue[1].model ~= queue[1].judged or not schedule:is_examining(queue[1].judged)) do
+            local own = table.remove(queue, 1)
+            if own.model then
+                own.judged.record.group = own.model.record.group or schedule:group_of(own.model)
             end
-            unsent = unsent + flags.shards
+            finish(own.judged.record)
         end
     end
-    return function()
-        batch = batch + flags.shards
-        unsent = math.max(unsent, batch)
-        local seeds = batch <= last and seeds_of(batch, flags, earlier)
-        if seeds and #seeds > 0 and pool then
-            return batch, pool:take(batch, refill).value or {}
-        end
-        return seeds and batch or nil, seeds and #seeds > 1 and sifting.sift(seeds, flags) or {}
-    end
+    return add, flush
 end
 
 ---@param _ nil
@@ -110,22 +77,29 @@ return function(_, flags)
     local targets = findings.file_stem(flags.on) .. "-" .. findings.file_stem(flags.against)
     local earlier, log_path, other_logs = log.find(flags, targets)
     local log_file <close> = log_path and assert(io.open(log_path, "a"))
-    local pool <close> = pool_for(flags)
-    local examined, groups = findings.new_examiner(flags), {}
+    local schedule <close> = new_schedule(flags, earlier)
     local summary = { graphs = 0, verdicts = { exact = 0 }, findings = {}, ops = {}, rules = {}, op_count = #tg.ops() }
     summary.unchecked, summary.reused, summary.other_logs = {}, 0, other_logs
-    for batch, sifted in sifted_batches(flags, earlier, pool) do
-        for _, seed in ipairs(seeds_of(batch, flags)) do
-            local own = sifted[seed] or { seeds = { seed } }
-            local record = earlier[seed] or own.record or examined(own.seeds)
-            if log_file and not earlier[seed] then
-                log.add(log_file, record)
-            end
-            summary.reused = summary.reused + (earlier[seed] and 1 or 0)
-            tally(summary, record, groups, flags)
-            progress.show("%d graphs, %d groups of findings", summary.graphs, #summary.findings)
+    local groups = {}
+    local function finish(record)
+        if earlier[record.seed] then
+            summary.reused = summary.reused + 1
+        elseif log_file then
+            log.add(log_file, record)
         end
+        tally(summary, record, groups, flags)
+        progress.show("%d graphs, %d groups of findings", summary.graphs, #summary.findings)
     end
+    local add, flush = new_queue(flags, schedule, finish)
+    schedule:for_each_seed(function(judged)
+        if failure.is_one(judged.record, flags) then
+            add(judged)
+        else
+            finish(judged.record)
+        end
+        flush(false)
+    end)
+    flush(true)
     summary.seconds = progress.seconds()
     return summary
 end

@@ -69,57 +69,79 @@ local function cause_of_wrong_result(small, result)
     return ("%s: %s"):format(blame.pass, is_general and blame.rule or ops)
 end
 
----@param graph tg.Graph
----@param result table of tg.diff
+---@param seeds integer[]
 ---@param flags tg.FuzzFlags
----@return tg.Graph small
----@return string group
-local function examine(graph, result, flags)
-    if result.cause == "timeout" then -- which each trial that fails would wait for
-        return graph, "crash: " .. result.signature
+---@return tg.Graph all side by side
+---@return tg.Graph first
+local function graph_of(seeds, flags)
+    local parts = {}
+    for place, seed in ipairs(seeds) do
+        parts[place] = sifting.generate(seed, flags.on)
     end
-    local small = reduced(graph, result, flags)
-    return small, ("%s: %s"):format(result.verdict, result.cause or cause_of_wrong_result(small, result))
+    return sifting.merged(parts), parts[1]
+end
+
+---@param graph tg.Graph
+---@param record tg.FuzzRecord
+---@param flags tg.FuzzFlags
+local function save(graph, record, flags)
+    if record.file then
+        graph:save(flags.folder .. "/" .. record.file)
+    end
+end
+
+---Judges those seeds in one compile, and saves their graph if it fails.
+---@param seeds integer[]
+---@param flags tg.FuzzFlags
+---@return tg.Judged with the record of the first
+function findings.confirm(seeds, flags)
+    local graph, first = graph_of(seeds, flags)
+    local result = sifting.judge(graph, flags)
+    local record = sifting.record_of(seeds[1], first, result)
+    if not failure.is_one(result, flags) then
+        return { record = record }
+    end
+    record.file = flags.folder and example_name(flags, seeds[1])
+    save(graph, record, flags)
+    return { record = record, seeds = seeds, result = result }
+end
+
+---Reduces a confirmed failure, and saves that in its place.
+---@param judged tg.Judged
+---@param flags tg.FuzzFlags
+---@return string group
+function findings.examine(judged, flags)
+    local graph, result = graph_of(judged.seeds, flags), judged.result
+    local cause = result.signature
+    if result.cause ~= "timeout" then -- which each trial that fails would wait for
+        graph = reduced(graph, result, flags)
+        save(graph, judged.record, flags)
+        cause = result.cause or cause_of_wrong_result(graph, result)
+    end
+    return privacy.fields({ group = ("%s: %s"):format(result.verdict, cause) }, graph).group
 end
 
 ---What can be seen of a failure without reducing it. A wrong gradient does not show its op.
----@param seed integer
----@param result table of tg.diff
+---@param judged tg.Judged
 ---@return string
-local function look_of(seed, result)
+local function look_of(judged)
+    local result = judged.result
     local is_telling = result.cause ~= "timeout" and not failure.is_of_gradient(result)
-    return ("%s %s"):format(result.verdict, is_telling and (result.cause or result.op) or seed)
+    return ("%s %s"):format(result.verdict, is_telling and (result.cause or result.op) or judged.record.seed)
 end
 
 ---@param flags tg.FuzzFlags
----@return fun(seeds: integer[]): tg.FuzzRecord judges those seeds in one compile, and gives the record of the first
-function findings.new_examiner(flags)
-    local alike = {}
-    return function(seeds)
-        local parts = {}
-        for place, seed in ipairs(seeds) do
-            parts[place] = sifting.generate(seed, flags.on)
+---@return fun(judged: tg.Judged): tg.Judged gives the one to examine for a failure: itself, or an earlier one like it
+function findings.new_sorter(flags)
+    local examined = {}
+    return function(judged)
+        local look = look_of(judged)
+        local alike = examined[look] or {}
+        examined[look] = alike
+        if #alike < ((judged.result.cause or flags.compiles_slowly) and 1 or MOST_REDUCED_ALIKE) then
+            table.insert(alike, judged)
         end
-        local graph = #parts > 1 and sifting.merged(parts) or parts[1]
-        local result = sifting.judge(graph, flags)
-        local record = sifting.record_of(seeds[1], parts[1], result)
-        if not failure.is_one(result, flags) then
-            return record
-        end
-        local look = look_of(seeds[1], result)
-        local seen = alike[look] or { count = 0 }
-        alike[look], seen.count = seen, seen.count + 1
-        record.file = flags.folder and example_name(flags, seeds[1])
-        local function save()
-            return record.file and graph:save(flags.folder .. "/" .. record.file)
-        end
-        save()
-        if seen.count <= ((result.cause or flags.compiles_slowly) and 1 or MOST_REDUCED_ALIKE) then
-            graph, seen.group = examine(graph, result, flags)
-            save()
-        end
-        record.group = privacy.fields(seen, graph).group
-        return record
+        return alike[#alike]
     end
 end
 

@@ -92,9 +92,10 @@ function sifting.record_of(seed, graph, result)
     return record
 end
 
----@class tg.Sifted
----@field record tg.FuzzRecord? unless it fails
----@field seeds integer[]? if it does: the seeds whose graphs fail in one compile. Nearly always that is its own alone
+---@class tg.Judged
+---@field record tg.FuzzRecord? unless it fails, and that is not confirmed yet
+---@field seeds integer[]? of a failure: the seeds whose graphs fail in one compile. Nearly always that is its own alone
+---@field result table? of tg.diff, for a confirmed failure
 
 ---@param seeds integer[]
 ---@param result table of their shared compile
@@ -113,14 +114,14 @@ end
 ---@param seeds integer[]
 ---@param graphs table<integer, tg.Graph> by seed
 ---@param flags tg.FuzzFlags
----@param sifted table<integer, tg.Sifted> is added to
+---@param sifted table<integer, tg.Judged> is added to
 ---@return boolean has_failure
 local function sift_together(seeds, graphs, flags, sifted)
     local parts = {}
     for place, seed in ipairs(seeds) do
         parts[place] = graphs[seed]
     end
-    local result = sifting.judge(eager_of(flags.on) and sifting.merged(parts) or parts[1], flags)
+    local result = sifting.judge(eager_of(flags.on) and core.in_one_build(sifting.merged(parts)) or parts[1], flags)
     local fails = failure.is_one(result, flags)
     if #seeds > 1 and (fails or result.verdict == "unsure") then
         local suspects, others = divide(seeds, result)
@@ -140,7 +141,7 @@ end
 
 ---@param seeds integer[] neighbours
 ---@param flags tg.FuzzFlags
----@return table<integer, tg.Sifted> by seed
+---@return table<integer, tg.Judged> by seed
 function sifting.sift(seeds, flags)
     local graphs, sharing, sifted = {}, {}, {}
     for _, seed in ipairs(seeds) do

@@ -124,7 +124,7 @@ local function shared_compile(sides)
         if is_blind or count < 2 then
             return 0, false
         end
-        local ran, result = pcall(core.diff, whole, sides)
+        local ran, result = pcall(core.diff, core.in_one_build(whole), sides)
         is_blind = ran and (result.verdict == "exact" or result.verdict == "noise")
         local part = ran and result.verdict ~= "crash" and result.node and result.node:match "^part(%d+)_"
         return part and tonumber(part) - 1 or 0, true

@@ -83,7 +83,7 @@ class Graph:
     written: Sequence[str] = ()
     pytorch: PyTorchSource | None = None  # for a target that reads it
     wants_values: bool = False  # if not, a run need not keep its inner values
-    is_merged: bool = False  # of small graphs, side by side, that share a compile
+    is_one_build: bool = False  # its kernels may be built as one file
     notes: list[str] = dataclasses.field(default_factory=list)  # a target adds any for the user
     # A target adds each part that it did not run as written, and why. That rules out a pass.
     unchecked: dict[str, str] = dataclasses.field(default_factory=dict)
@@ -157,8 +157,9 @@ def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
     wants_values = request.get("wants_values", False)
     if "pytorch" in request:
         source = PyTorchSource(storages=data, **request["pytorch"])
-        is_merged = request.get("is_merged", False)
-        return Graph([], [], [], pytorch=source, wants_values=wants_values, is_merged=is_merged)
+        graph = Graph([], [], [], pytorch=source, wants_values=wants_values)
+        graph.is_one_build = request.get("is_one_build", False)
+        return graph
     regions: dict[str, Graph] = {}
     for name, description in request.get("regions", {}).items():
         regions[name] = _described(description, regions)

@@ -147,7 +147,7 @@ class Inductor(PyTorchTarget):
         traces = graph.wants_values and not _replays_cuda_graphs(work.options)
         traces &= work.program.true_gradients is None  # a history has several compiles
         call = (lambda function: work.traced(function, observer)) if traces else None
-        with one_build.building_together() if graph.is_merged else contextlib.nullcontext():
+        with one_build.building_together() if graph.is_one_build else contextlib.nullcontext():
             result: Result = work.watch(observer, call, switched_off)
         result.rules, result.product_error = observer.rules, product_error(work.options)
         result.is_guessed = result.shows_all_stored = True
