@@ -40,16 +40,37 @@ def differentiate(function, inputs, is_truth):
     return outputs, [torch.zeros_like(inputs[k]) if x is None else x for k, x in zip(trained, found)]
 
 
+def roundings(x, generator):
+    """What moves each number by a rounding or two."""
+    return x * torch.randint(-2, 3, x.shape, generator=generator).to(x) * HISTORY["rounding"]
+
+
+def softmax_nudged(function, seed):
+    """Fused attention works out the probabilities again in its backward pass, so a 1 may not be 1."""
+    import contextlib
+
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    generator = torch.Generator().manual_seed(seed)
+
+    class Nudging(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+            if op is torch.ops.aten._softmax_backward_data.default:
+                args = (args[0], args[1] + roundings(args[1], generator), *args[2:])
+            return op(*args, **kwargs or {})
+
+    has_softmax = any(name.endswith("softmax") for name in function.__code__.co_names)
+    return Nudging() if has_softmax and seed % 2 else contextlib.nullcontext()
+
+
 def nudged(inputs, seed):
-    """Copies, with each number moved by a rounding or two."""
     import copy
 
     inputs, generator = copy.deepcopy(inputs), torch.Generator().manual_seed(seed)
     for x in inputs:
         if torch.is_tensor(x) and (x.is_floating_point() or x.is_complex()):
             whole = x.new_empty(0).set_(x.untyped_storage())
-            steps = torch.randint(-2, 3, whole.shape, generator=generator).to(whole)
-            whole += whole * steps * HISTORY["rounding"]
+            whole += roundings(whole, generator)
     return inputs
 
 
@@ -96,7 +117,9 @@ def call_with_history(function, inputs, is_truth=False):
     others = []
     for seed in range(6 if is_truth and HISTORY["trained"] else 0):
         try:
-            others.append(differentiate(function, nudged(inputs, seed), is_truth)[1])
+            own = nudged(inputs, seed)
+            with softmax_nudged(function, seed):
+                others.append(differentiate(function, own, is_truth)[1])
         except (RuntimeError, IndexError):  # a number was a size or an index
             continue
     outputs, gradients = differentiate(function, inputs, is_truth)

@@ -223,8 +223,9 @@ static Value *lerp(const Call *c) {
     Value *start = c->x[0], *end = c->x[1], *weight = c->x[2];
     /* PyTorch's compiler spells `lerp_` as `sub`, `mul` and `add`, each in the operands' dtype. */
     Value *span = t_may_round(t_sub(end, start), c->dtype);
-    Value *from_start = t_add(start, t_may_round(t_mul(weight, span), c->dtype));
-    Value *from_end = t_sub(end, t_may_round(t_mul(span, t_one_minus(weight)), c->dtype));
+    Value *share = t_may_round(t_copy(weight), c->dtype);
+    Value *from_start = t_add(start, t_may_round(t_mul(share, span), c->dtype));
+    Value *from_end = t_sub(end, t_may_round(t_mul(span, t_one_minus(share)), c->dtype));
     if (dtype_is_complex(c->dtype)) /* eager may start from the far end */
         from_start = t_may_err_by(from_start, t_abs(span), 4);
     return t_where(t_ltn(t_abs(weight), 0.5), from_start, from_end);

@@ -127,6 +127,8 @@ static Value *bessel_i(const Call *c) {
     bool is_narrow = c->variant == SCALED && dtype_is_half(c->dtype);
     double ulps = is_narrow ? ldexp(1, 25 - dtypes[c->dtype].precision) : 8;
     Value *i = t_may_err(t_where(t_ltn(size, 20), near, far), ulps);
+    if (!(c->variant & SCALED)) /* eager gives NaN, and CUDA's library the limit */
+        i = t_open_where(t_is_inf(x), i);
     return t_cast(with_parity(c, i, x), c->dtype);
 }
 

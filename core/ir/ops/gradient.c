@@ -96,8 +96,11 @@ static Value *mish(const Call *c) {
 
 /* On a GPU the buffer is empty. */
 static Value *log_sigmoid(const Call *c) {
-    Value *x = c->x[1];
-    Value *decay = value_count(c->x[2]).value ? c->x[2] : t_exp(t_neg(t_abs(x)));
+    Value *x = c->x[1], *decay = t_exp(t_neg(t_abs(x)));
+    if (value_count(c->x[2]).value) { /* only eager's kernel for CPUs reads this buffer */
+        Value *is_foreign = t_lt(t_muln(decay, 0x1p-6), t_subn(t_abs(t_sub(c->x[2], decay)), 1e-7));
+        decay = t_open_where(is_foreign, c->x[2]);
+    }
     Value *tail = t_div(decay, t_addn(decay, 1));
     return t_mul(c->x[0], t_where(t_ltn(x, 0), t_one_minus(tail), tail));
 }

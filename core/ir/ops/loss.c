@@ -1,5 +1,6 @@
 /* loss.c: the losses that go element by element, and their gradients. */
 #include "ir/ops/layer.h"
+#include "ir/pointwise.h"
 
 LossReduction loss_reduction(const Call *c) {
     int64_t reduction = int_arg(c, param_place(c, "reduction"));
@@ -132,7 +133,9 @@ static Value *soft_margin(const Call *c) {
 static Value *soft_margin_backward(const Call *c) {
     Value *odds = odds_against(c, c->x[1], c->x[2]);
     Value *pull = t_step(c, t_mul(t_neg(c->x[2]), odds));
-    return times_gradient(c, t_div(pull, t_step(c, t_addn(odds, 1))));
+    Value *slope = t_div(pull, t_step(c, t_addn(odds, 1)));
+    /* Where the odds overflow, eager gives NaN, and PyTorch's compiler the limit. */
+    return times_gradient(c, t_open_where(t_is_inf(pull), slope));
 }
 
 static Value *divergence(const Call *c) {

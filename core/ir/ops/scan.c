@@ -66,7 +66,7 @@ static Value *logcumsumexp(const Call *c) {
         return x;
     Value *totals = scan_with(x, log_of_sum, dim);
     if (!dtype_is_complex(x->dtype))
-        return t_addn(totals, 0); /* even a lone -0 comes out as 0 */
+        return t_any_zero(t_addn(totals, 0)); /* in eager, even a lone -0 comes out as 0 */
     Value *real = t_real(totals);
     return t_complex(real, angles_in_serial_order(x, totals, dim));
 }
