@@ -188,7 +188,8 @@ def crash_from(error: Exception) -> CrashError:
         line = re.sub(r"\\nException raised from .*", "')", line)
     # The cause has no numbers, since names such as buf7 change with the graph around them.
     cause = re.sub(r"(?<![A-Z_])\d+", "N", re.sub(r'"/[^"]*/', '"', line))
-    cause = "; ".join(dict.fromkeys(cause.split("; ")))  # a clause may come once for each dim
+    cause = re.sub(r"( [^;:]+)(?:;\1)+", r"\1", cause)  # a clause may come once for each dim
+    cause += "".join(f" of {op}" for op in re.findall(r"Error in op: (\S+)", str(error))[:1])
     detail = f"{explanation(inner)}{last_frames(inner, 5)}{native_frames(inner)}"
     return CrashError(cause[:150], f"{line[:600]}\n{detail}")
 
