@@ -24,7 +24,7 @@ bool graph_can_merge(const Graph *graph, const Graph *model) {
     VEC_EACH(value, graph->values)
         can &= (!(*value)->has_size || is_shared_symbol(*value, model)) &&
                !(*value)->node->found_sizes.count && value_count(*value).value <= MOST_ELEMENTS;
-    return can && !graph_is_random(graph) && graph->nesting.regions.count == 0;
+    return can && !graph_is_random(graph);
 }
 
 typedef struct Parts {

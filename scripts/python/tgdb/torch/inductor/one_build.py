@@ -4,8 +4,10 @@ on the headers and the link, so graphs that share a compile had better share tha
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import re
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -14,12 +16,37 @@ import torch
 from .hooks import patched
 
 _INCLUDE = re.compile(r"^#include .*\n", re.M)
-_QUIET = ("-w", "-g0")  # warnings and line tables take a fifth of the time, and change no code
+# Warnings, line tables and the default linker take a third of the time, and change no code.
+_QUICK = ("-w", "-g0", *["-fuse-ld=gold"] * bool(shutil.which("ld.gold")))
 _OPENING = re.compile(r'extern "C"\s+void\s+kernel\(')
+_ENTRY = """
+extern "C" void kernel(int64_t number, const int64_t* words, void (*fail)(const char*)) {
+  try {
+    switch (number) {
+%s
+    }
+  } catch (const std::exception& error) {
+    fail(error.what());
+  }
+}
+"""
+_Fail = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
+
+
+def _load(source: str) -> Any:
+    """Builds it as Inductor builds a kernel, but without the binding to Python, which is slow."""
+    from torch._inductor.codecache import CppPythonBindingsCodeCache
+
+    class Unbound(CppPythonBindingsCodeCache):  # type: ignore[misc]
+        @staticmethod
+        def _load_library_inner(path: str, _key: str) -> Any:
+            return ctypes.CDLL(path)
+
+    return Unbound.load(source, extra_flags=_QUICK)
 
 
 class _File:
-    """Inductor's own binding calls one function, which takes the arguments from a table."""
+    """Its entry calls a kernel by number, and takes the arguments from a table."""
 
     def __init__(self) -> None:
         self.include = ""
@@ -35,7 +62,10 @@ class _File:
 
         def call(*args: Any) -> None:
             words = [x.data_ptr() if torch.is_tensor(x) else x for x in args]
-            self.built(number, torch.tensor(words, dtype=torch.int64))
+            table, errors = (ctypes.c_int64 * len(words))(*words), list[bytes]()
+            self.built.kernel(ctypes.c_int64(number), table, _Fail(errors.append))
+            if errors:
+                raise RuntimeError(errors[0].decode(errors="replace"))
 
         return call
 
@@ -44,11 +74,7 @@ class _File:
 
     @functools.cached_property
     def built(self) -> Any:
-        entry = 'extern "C" void kernel(const int64_t number, const int64_t* words)'
-        switch = f"{entry} {{\nswitch (number) {{\n{''.join(self.cases)}}}\n}}\n"
-        cache = torch._inductor.codecache.CppPythonBindingsCodeCache
-        text = "".join([self.include, *self.kernels, switch])
-        return cache.load_pybinding(["const int64_t", "const int64_t*"], text, extra_flags=_QUIET)
+        return _load("".join([self.include, *self.kernels, _ENTRY % "".join(self.cases)]))
 
 
 def _is_plain(types: Sequence[str], source: str) -> bool:
