@@ -29,18 +29,25 @@ function Pool:has(key)
     return self.answers[key] ~= nil
 end
 
----@param key any
----@return boolean is_there so that `take` does not wait
-function Pool:has_answered(key)
-    return self.answers[key] and true or false
-end
-
 ---Needs room.
 ---@param key any
 ---@param request any
 function Pool:send(key, request)
     self.keys[self.members:send(literal.of(request), self.seconds)] = key
     self.answers[key], self.busy = false, self.busy + 1
+end
+
+---Waits for whichever answer comes next.
+---@return any key nil if no request is under way
+function Pool:receive()
+    if self.busy == 0 then
+        return nil
+    end
+    local member, text, is_alive, is_mishap = self.members:receive()
+    self.answers[self.keys[member]] = text and { value = literal.read(text) }
+        or { has_raised = is_alive, is_lost = not is_alive, is_mishap = is_mishap }
+    self.busy = self.busy - 1
+    return self.keys[member]
 end
 
 ---Waits for an answer, and meanwhile has `refill` use any room. That must send `key` if it is not sent.
@@ -50,10 +57,7 @@ end
 function Pool:take(key, refill)
     while not self.answers[key] do
         refill()
-        local member, text, is_alive, is_mishap = self.members:receive()
-        self.answers[self.keys[member]] = text and { value = literal.read(text) }
-            or { has_raised = is_alive, is_lost = not is_alive, is_mishap = is_mishap }
-        self.busy = self.busy - 1
+        assert(self:receive() ~= nil)
     end
     local answer = self.answers[key]
     self.answers[key] = nil

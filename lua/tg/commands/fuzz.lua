@@ -1,5 +1,4 @@
 -- The `fuzz` command: judges random graphs, and reduces and groups what it finds.
-local failure = require "tg.reduce.failure"
 local findings = require "tg.fuzz.findings"
 local log = require "tg.fuzz.log"
 local new_progress = require "tg.progress"
@@ -16,9 +15,8 @@ local tg = require "tg"
 
 ---@param summary table
 ---@param record tg.FuzzRecord
----@param groups table<string, table>
----@param flags tg.FuzzFlags
-local function tally(summary, record, groups, flags)
+---@param grouped tg.FuzzRecord[] gets the record, if it has a group
+local function tally(summary, record, grouped)
     summary.graphs = summary.graphs + 1
     summary.verdicts[record.verdict] = (summary.verdicts[record.verdict] or 0) + 1
     for op in record.ops:gmatch "%S+" do
@@ -27,46 +25,59 @@ local function tally(summary, record, groups, flags)
     for rule in record.rules:gmatch "[^,]+" do
         summary.rules[rule] = (summary.rules[rule] or 0) + 1
     end
-    if record.group then
-        record.group = record.group:gsub("%c", " ")
-        local group = groups[record.group] or { verdict = record.verdict, seed = record.seed, count = 0 }
+    grouped[#grouped + 1] = record.group and record or nil
+end
+
+---@param summary table
+---@param records tg.FuzzRecord[] those with a group
+---@param flags tg.FuzzFlags
+local function add_groups(summary, records, flags)
+    local groups = {}
+    table.sort(records, function(a, b)
+        return a.seed < b.seed
+    end)
+    for _, record in ipairs(records) do
+        local name = record.group:gsub("%c", " ")
+        local group = groups[name] or { verdict = record.verdict, seed = record.seed, count = 0 }
         if group.count == 0 and record.verdict == "unsure" then
-            group.why = record.group
+            group.why = name
             table.insert(summary.unchecked, group)
         elseif group.count == 0 then
-            group.group, group.file = record.group, record.file and flags.folder .. "/" .. record.file
+            group.group, group.file = name, record.file and flags.folder .. "/" .. record.file
             table.insert(summary.findings, group)
         end
-        groups[record.group], group.count = group, group.count + 1
+        groups[name], group.count = group, group.count + 1
         group.what = group.why and ("seed %d and %d more"):format(group.seed, group.count - 1):gsub(" and 0 more", "")
     end
 end
 
----Failures are grouped in the order of their seeds, however long each reduction takes.
+---A failure is finished when the one that stands for it has been examined.
 ---@param flags tg.FuzzFlags
 ---@param schedule tg.Schedule
 ---@param finish fun(record: tg.FuzzRecord)
----@return fun(judged: tg.Judged) add
----@return fun(waits: boolean) flush finishes those whose groups are known
-local function new_queue(flags, schedule, finish)
-    local model_for, queue = findings.new_sorter(flags), {}
-    local function add(judged)
+---@return tg.FuzzListener
+local function new_listener(flags, schedule, finish)
+    local model_for, waiting, listener = findings.new_sorter(flags), {}, {}
+    function listener.on_judged(judged)
         local model = judged.result and model_for(judged)
         if model == judged then
-            schedule:examine(judged)
-        end
-        table.insert(queue, { judged = judged, model = model })
-    end
-    local function flush(waits)
-        while queue[1] and (waits or queue[1].model ~= queue[1].judged or not schedule:is_examining(queue[1].judged)) do
-            local own = table.remove(queue, 1)
-            if own.model then
-                own.judged.record.group = own.model.record.group or schedule:group_of(own.model)
-            end
-            finish(own.judged.record)
+            waiting[model] = { judged.record }
+            schedule:examine(model)
+        elseif model and waiting[model] then
+            table.insert(waiting[model], judged.record)
+        else
+            judged.record.group = (model or judged).record.group
+            finish(judged.record)
         end
     end
-    return add, flush
+    function listener.on_examined(model, group)
+        for _, record in ipairs(waiting[model]) do
+            record.group = group
+            finish(record)
+        end
+        waiting[model] = nil
+    end
+    return listener
 end
 
 ---@param _ nil
@@ -80,26 +91,21 @@ return function(_, flags)
     local schedule <close> = new_schedule(flags, earlier)
     local summary = { graphs = 0, verdicts = { exact = 0 }, findings = {}, ops = {}, rules = {}, op_count = #tg.ops() }
     summary.unchecked, summary.reused, summary.other_logs = {}, 0, other_logs
-    local groups = {}
-    local function finish(record)
-        if earlier[record.seed] then
+    local grouped = {}
+    for seed in schedule:seeds() do
+        if earlier[seed] then
             summary.reused = summary.reused + 1
-        elseif log_file then
+            tally(summary, earlier[seed], grouped)
+        end
+    end
+    schedule:run(new_listener(flags, schedule, function(record)
+        if log_file then
             log.add(log_file, record)
         end
-        tally(summary, record, groups, flags)
-        progress.show("%d graphs, %d groups of findings", summary.graphs, #summary.findings)
-    end
-    local add, flush = new_queue(flags, schedule, finish)
-    schedule:for_each_seed(function(judged)
-        if failure.is_one(judged.record, flags) then
-            add(judged)
-        else
-            finish(judged.record)
-        end
-        flush(false)
-    end)
-    flush(true)
+        tally(summary, record, grouped)
+        progress.show("%d graphs, %d that do not pass", summary.graphs, #grouped)
+    end))
+    add_groups(summary, grouped, flags)
     summary.seconds = progress.seconds()
     return summary
 end

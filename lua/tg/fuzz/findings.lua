@@ -138,7 +138,8 @@ function findings.new_sorter(flags)
         local look = look_of(judged)
         local alike = examined[look] or {}
         examined[look] = alike
-        if #alike < ((judged.result.cause or flags.compiles_slowly) and 1 or MOST_REDUCED_ALIKE) then
+        local most = (judged.result.cause or flags.compiles_slowly) and 1 or MOST_REDUCED_ALIKE
+        if #alike < most or judged.record.seed < alike[#alike].record.seed then -- a group shows its first seed
             table.insert(alike, judged)
         end
         return alike[#alike]

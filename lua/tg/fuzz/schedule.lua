@@ -1,4 +1,4 @@
--- Shares the work of a campaign among a pool: the batches of seeds in order, and before them any reduction.
+-- Shares the work of a campaign among a pool: batches of seeds, and the reductions of those that fail.
 local core = require "tg.core"
 local findings = require "tg.fuzz.findings"
 local new_pool = require "tg.pool"
@@ -7,11 +7,16 @@ local sifting = require "tg.fuzz.sifting"
 ---How many batches the pool may get ahead of a slow one.
 local MOST_AHEAD = 1000
 
+---@class tg.FuzzListener
+---@field on_judged fun(judged: tg.Judged)
+---@field on_examined fun(judged: tg.Judged, group: string)
+
 ---@class tg.Schedule
+---@field package listener tg.FuzzListener
 ---@field package flags tg.FuzzFlags
 ---@field package earlier table<integer, tg.FuzzRecord>
 ---@field package pool tg.Pool?
----@field package batch integer the one that is awaited
+---@field package batch integer the latest one that is awaited
 ---@field package unsent integer the next batch for the pool
 ---@field package last integer
 ---@field package unexamined tg.Judged[] that wait for room in the pool
@@ -55,55 +60,86 @@ function Schedule:take(key)
     end).value
 end
 
+---A seed that the sifting has left without a record is judged here, with all care.
 ---@package
----@param seeds integer[] of the awaited batch
----@return table<integer, tg.Judged> by seed
-function Schedule:sifted(seeds)
-    if self.pool then
-        return #seeds > 0 and self:take(self.batch) or {}
+---@param batch integer
+---@param sifted table<integer, tg.Judged>? by seed
+function Schedule:report(batch, sifted)
+    for _, seed in ipairs(seeds_of(batch, self.flags, self.earlier)) do
+        local own = sifted and sifted[seed] or { seeds = { seed } }
+        self.listener.on_judged(own.record and own or findings.confirm(own.seeds, self.flags))
     end
-    return #seeds > 1 and sifting.sift(seeds, self.flags) or {}
 end
 
----A seed that the sifting leaves without a record is judged here, with all care.
----@param visit fun(judged: tg.Judged) gets this shard's seeds, in order
-function Schedule:for_each_seed(visit)
+---@package
+function Schedule:run_in_order()
     for batch = self.batch, self.last, self.flags.shards do
         self.batch, self.unsent = batch, math.max(self.unsent, batch)
-        local sifted = self:sifted(seeds_of(batch, self.flags, self.earlier))
-        for _, seed in ipairs(seeds_of(batch, self.flags, {})) do
-            local own = sifted[seed] or { seeds = { seed }, record = self.earlier[seed] }
-            visit(own.record and own or findings.confirm(own.seeds, self.flags))
+        local seeds = seeds_of(batch, self.flags, self.earlier)
+        if self.pool and #seeds > 0 then
+            self:report(batch, self:take(batch))
+        else
+            self:report(batch, #seeds > 1 and sifting.sift(seeds, self.flags) or nil)
         end
     end
 end
 
----On a quick target, a reduction has all the cores to itself. So it waits until its group is asked for.
+---A slow compiler may spend minutes on one batch, and the others' results must not wait for that.
+---@package
+function Schedule:run_as_they_come()
+    self.batch = self.last
+    self:refill()
+    for key in self.pool.receive, self.pool do
+        if type(key) == "number" then
+            self:report(key, self:take(key))
+        else
+            self.listener.on_examined(key, self:take(key) or findings.examine(key, self.flags))
+        end
+        self:refill()
+    end
+end
+
 ---@package
 ---@return boolean
-function Schedule:examines_in_pool()
+function Schedule:is_unordered()
     return self.pool ~= nil and self.flags.compiles_slowly
 end
 
----@param judged tg.Judged a failure, whose group will be asked for
+---On a quick target, a reduction has all the cores to itself.
+---@param judged tg.Judged a failure, whose group the listener will get
 function Schedule:examine(judged)
-    self.unexamined[#self.unexamined + 1] = self:examines_in_pool() and judged or nil
+    if self:is_unordered() then
+        table.insert(self.unexamined, judged)
+    else
+        self.listener.on_examined(judged, findings.examine(judged, self.flags))
+    end
 end
 
----@param judged tg.Judged
----@return boolean
-function Schedule:is_examining(judged)
-    return self:examines_in_pool() and not self.pool:has_answered(judged)
-end
-
----@param judged tg.Judged
----@return string
-function Schedule:group_of(judged)
-    return self:examines_in_pool() and self:take(judged) or findings.examine(judged, self.flags)
+---Judges this shard's seeds, but for those with an earlier record.
+---@param listener tg.FuzzListener
+function Schedule:run(listener)
+    self.listener = listener
+    if self:is_unordered() then
+        self:run_as_they_come()
+    else
+        self:run_in_order()
+    end
 end
 
 function Schedule:__close()
     local _ <close> = self.pool
+end
+
+---@return fun(): integer? iterator over this shard's seeds
+function Schedule:seeds()
+    local first, last, flags = self.batch, self.last, self.flags
+    return coroutine.wrap(function()
+        for batch = first, last, flags.shards do
+            for _, seed in ipairs(seeds_of(batch, flags, {})) do
+                coroutine.yield(seed)
+            end
+        end
+    end)
 end
 
 ---@param flags tg.FuzzFlags
