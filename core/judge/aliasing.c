@@ -10,13 +10,35 @@ static bool has_unknown_sharing(const Value *value) {
            node_is_control(root->node) || (input && input->role == ROLE_CONST);
 }
 
+/* Would a write to `a` show in `b`, which has elements? */
+static bool overlap(const Value *a, const Value *b) {
+    if (!a || a->root != b->root || value_count(a).value == 0)
+        return false;
+    Layout written = value_layout(a), read = value_layout(b);
+    if (written.offset == read.offset)
+        return true;
+    int64_t last = written.offset;
+    for (int dim = 0; dim < written.rank; dim++)
+        last += (written.shape[dim] - 1) * written.strides[dim];
+    ScopedArena arena = {0};
+    bool *is_written = ARENA_NEW(&arena, bool, last + 1);
+    WALK(walk, &written, 1)
+        is_written[walk.at[0]] = true;
+    WALK(walk, &read, 1)
+        if (walk.at[0] <= last && is_written[walk.at[0]])
+            return true;
+    return false;
+}
+
+/* Outputs that only lie side by side in one buffer are as good as separate. */
 static int expected_owner(const Graph *graph, int place) {
-    const Value *root = graph->outputs.items[place]->root;
+    const Value *output = graph->outputs.items[place];
+    if (output->root->node->input)
+        return output->root->id;
     int first = 0;
-    while (!graph->outputs.items[first] || graph->outputs.items[first]->root != root ||
-           value_count(graph->outputs.items[first]).value == 0)
+    while (first < place && !overlap(graph->outputs.items[first], output))
         first++;
-    return root->node->input ? root->id : -1 - first;
+    return -1 - first;
 }
 
 static const Value *owner_value(const Graph *graph, int owner) {

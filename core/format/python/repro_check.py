@@ -11,12 +11,19 @@ def agree(got, expected, rtol, atol):
         assert (got.signbit() == expected.signbit())[got == 0].all(), "a zero has the wrong sign"
 
 
+def overlap(a, b):
+    if not all(torch.is_tensor(x) and x.numel() for x in (a, b)):
+        return False
+    if a.untyped_storage().data_ptr() != b.untyped_storage().data_ptr():
+        return False
+    marks = torch.zeros(a.untyped_storage().nbytes(), dtype=torch.uint8).untyped_storage()
+    a, b = (torch.empty(0, dtype=x.dtype).set_(marks, x.storage_offset(), x.shape, x.stride()) for x in (a, b))
+    a.unsqueeze(-1).view(torch.uint8).fill_(1)
+    return bool(b.unsqueeze(-1).view(torch.uint8).any())
+
+
 def sharing(values):
-    memory = [
-        value.untyped_storage().data_ptr() if torch.is_tensor(value) and value.numel() else -place
-        for place, value in enumerate(values)
-    ]
-    return [memory.index(address) for address in memory]
+    return [next((k for k in range(place) if overlap(values[k], x)), place) for place, x in enumerate(values)]
 
 
 def allocate_with_margin(size, stride, dtype):

@@ -72,6 +72,7 @@ bool job_send(Host *host, Job *job, const char *name, json_t *extra, Diag *d) {
     job->header = job_header(job->target, name);
     json_object_update_new(job->header, json_pack("{s:[], s:{}, s:b}", "results", "value_ids",
                                                   "wants_values", job->request.captures));
+    json_object_set_new(job->header, "is_probed", json_boolean(job->request.probed));
     json_object_set_new(job->header, "is_one_build", json_boolean(job->graph->is_one_build));
     json_object_set_new(job->header, "changes", changes_as_json(host));
     if (extra)

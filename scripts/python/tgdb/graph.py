@@ -83,6 +83,7 @@ class Graph:
     written: Sequence[str] = ()
     pytorch: PyTorchSource | None = None  # for a target that reads it
     wants_values: bool = False  # if not, a run need not keep its inner values
+    is_probed: bool = False  # inner values are among its results, to be judged
     is_one_build: bool = False  # its kernels may be built as one file
     notes: list[str] = dataclasses.field(default_factory=list)  # a target adds any for the user
     # A target adds each part that it did not run as written, and why. That rules out a pass.
@@ -159,6 +160,7 @@ def graph_from(request: dict[str, Any], data: Sequence[Any] = ()) -> Graph:
         source = PyTorchSource(storages=data, **request["pytorch"])
         graph = Graph([], [], [], pytorch=source, wants_values=wants_values)
         graph.is_one_build = request.get("is_one_build", False)
+        graph.is_probed = request.get("is_probed", False)
         return graph
     regions: dict[str, Graph] = {}
     for name, description in request.get("regions", {}).items():

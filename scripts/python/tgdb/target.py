@@ -100,7 +100,7 @@ class Result(list[Any]):
     is_guessed: bool = False  # which value a buffer holds was inferred, and may be mistaken
     nearly_stored: Collection[str] = ()  # stored by a library call, but for a bias
     # Of PyTorch source, by the places of its storages: the contents of those that it should not
-    # have written; and for each output, k if it lies in storage k, or -1 - k if in output k.
+    # have written; and for each output, k if it lies in storage k, or -1 - k if on output k.
     stray_writes: Mapping[int, Any] = dataclasses.field(default_factory=dict)
     owners: Sequence[int] = ()
     wrong_gradient: str | None = None  # in words, where the graph's history has a backward pass

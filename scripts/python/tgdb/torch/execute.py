@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import importlib
@@ -23,7 +24,7 @@ from ..target import Graph, Result
 from . import settings
 from .inductor import margins
 from .read.spelling import NAMESPACES, register
-from .tensors import as_tensor, leaves, same_bits, storage_key
+from .tensors import as_tensor, leaves, overlap, same_bits, storage_key
 
 _serials = itertools.count()
 _SOURCES_KEPT = 64  # for tracebacks
@@ -75,7 +76,7 @@ class Program:
         """
         assert graph.pytorch, "only a target with reads_pytorch gets the source"
         self.source, self.data = graph.pytorch, graph.pytorch.storages
-        self.device, self.copies = device, copies
+        self.device, self.copies, self.is_probed = device, copies, graph.is_probed
         self.storages: dict[int, torch.Tensor] = {}
         for name in self.source.opaque_ops:
             find_op(name)
@@ -98,8 +99,8 @@ class Program:
             raise UnavailableError(f"eager cannot follow its history: {headline(error)}") from error
         self.inputs = self.names["make_inputs"]()
         count, whole = self.names["HISTORY"]["output_count"], self.function
-        if self.true_gradients and results[count:]:
-            # As outputs, values on show, such as draws, would change what the partitioner saves.
+        if self.true_gradients and results[count:] and not self.is_probed:
+            # As outputs, the draws that are on show would change what the partitioner saves.
             self.function, self.shown = lambda *inputs: whole(*inputs)[:count], results[count:]
 
     def _run(self, function: Callable[..., Any]) -> tuple[Any, str | None]:
@@ -211,6 +212,8 @@ def call_eagerly(call: Callable[[Any], Any], function: Any) -> Any:
             raise UnavailableError(
                 "Inductor finds no C++ compiler; install g++, or name one in CXX"
             ) from error
+        if refusal := re.search(r"[\w ]+ does not have a deterministic implementation", str(error)):
+            raise UnavailableError(f"{refusal[0]}, so its options forbid it") from error
         raise crash_from(error) from error
     return result
 
@@ -251,12 +254,19 @@ def call_compiled(
 
 
 def owners(outputs: Sequence[Any], storages: Mapping[int, torch.Tensor]) -> list[int]:
-    """For each output, whose memory it is in: input storage k is k, and output k is -1 - k."""
+    """For each output, k if it is in input storage k, or -1 - k if output k is the first that it
+    overlaps."""
     known = {storage_key(storage): place for place, storage in storages.items()}
     keys = [storage_key(output) if isinstance(output, torch.Tensor) else None for output in outputs]
-    return [
-        known.setdefault(key, -1 - place) if key else -1 - place for place, key in enumerate(keys)
-    ]
+    earlier = collections.defaultdict[Any, list[int]](list)
+
+    def owner(place: int, key: Any) -> int:
+        if key in known or not key:
+            return known[key] if key else -1 - place
+        earlier[key].append(place)
+        return -1 - next(k for k in earlier[key] if overlap(outputs[k], outputs[place]))
+
+    return [owner(place, key) for place, key in enumerate(keys)]
 
 
 def result_tensors(results: Any) -> list[torch.Tensor | None]:

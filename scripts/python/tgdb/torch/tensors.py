@@ -124,6 +124,22 @@ def storage_key(tensor: torch.Tensor) -> tuple[torch.device, int] | None:
     return (tensor.device, address) if address and tensor.numel() else None
 
 
+def overlap(a: torch.Tensor, b: torch.Tensor) -> bool:
+    """Would a write to one show in the other? They have the same storage, and elements."""
+    if a.data_ptr() == b.data_ptr():
+        return True
+    unit = min(a.element_size(), b.element_size())
+    marks = torch.zeros(a.untyped_storage().nbytes() // unit, dtype=torch.bool, device=a.device)
+
+    def marks_of(x: torch.Tensor) -> torch.Tensor:
+        width = x.element_size() // unit
+        strides = [stride * width for stride in x.stride()]
+        return marks.as_strided([*x.shape, width], [*strides, 1], x.storage_offset() * width)
+
+    marks_of(a).fill_(True)
+    return bool(marks_of(b).any())
+
+
 def over_storage(storage: Any, like: torch.Tensor) -> torch.Tensor:
     """A tensor with the dtype and the layout of `like`, in another storage."""
     empty = torch.empty(0, dtype=like.dtype, device=storage.device)
