@@ -367,12 +367,26 @@ static int graph_digest(lua_State *L) {
     return 1;
 }
 
+/* A file cannot name a program, and need not name the default. */
+static const char *target_to_name(lua_State *L, const Graph *graph, const char *wanted) {
+    Target target;
+    Diag d = {0};
+    if (wanted && !target_find(wanted, &target, &d))
+        script_raise(L, &d);
+    bool is_left =
+        !wanted || target.kind->runs_named_file || (!graph->target && str_equal(wanted, "cpu"));
+    return is_left ? graph->target : wanted;
+}
+
 static int graph_save(lua_State *L) {
     Graph *graph = check_graph(L, 1);
-    const char *path = luaL_checkstring(L, 2);
+    const char *path = luaL_checkstring(L, 2), *own_target = graph->target;
     Text data_file = {0};
     Diag d = {0};
-    if (export_save(host_of(L), graph, path, &data_file, &d))
+    graph->target = target_to_name(L, graph, luaL_optstring(L, 3, NULL));
+    bool ok = export_save(host_of(L), graph, path, &data_file, &d);
+    graph->target = own_target;
+    if (ok)
         return data_file.length ? return_text(L, &data_file) : 0;
     text_free(&data_file);
     return script_raise(L, &d);

@@ -77,7 +77,7 @@ local core = require "tg.core"
 ---@field options fun(self: tg.Graph): string[] the names of its options
 ---@field digest fun(self: tg.Graph): string a hash of its ops, options and data
 ---@field text fun(self: tg.Graph): string the whole file, data included
----@field save fun(self: tg.Graph, path: string): string? the data file, if it needed one
+---@field save fun(self: tg.Graph, path: string, target: string?): string? the data file, if it needed one
 ---@field edit fun(self: tg.Graph, edit: tg.Edit): tg.Graph?, string? nil and why, if not valid
 
 ---@class tg.Kernel

@@ -91,18 +91,24 @@ local function bytes_in(path)
     return file and file:seek "end" or 0
 end
 
----@param path string
----@param is_stream boolean
+---A saved graph names where it fails, or `diff` and `export` would take it to another target, where it passes.
+---@param flags tg.ReduceFlags
+---@return string?
+local function failing_target(flags)
+    return flags.first and failure.guilty_side(flags.first)
+end
+
+---@param flags tg.ReduceFlags
 ---@return fun(graph: tg.Graph): integer save gives the bytes, and removes the data file of the graph before
-local function saver_to(path, is_stream)
-    local data_file
+local function saver_for(flags)
+    local path, data_file = flags.output, nil
     return function(graph)
         local superseded = data_file
-        data_file = graph:save(path)
+        data_file = graph:save(path, failing_target(flags))
         if superseded and superseded ~= data_file and pcall(core.check_output, superseded) then
             os.remove(superseded)
         end
-        return is_stream and 0 or bytes_in(path) + bytes_in(data_file)
+        return flags.is_stream and 0 or bytes_in(path) + bytes_in(data_file)
     end
 end
 
@@ -117,7 +123,7 @@ local function choose_test(graph, flags, others)
     local function save_other(other)
         local path = flags.others[#others + 1]
         if path and (not flags.may_keep or flags.may_keep(other)) then
-            other:save(path)
+            other:save(path, failing_target(flags))
             others[#others + 1] = path
         end
     end
@@ -186,7 +192,7 @@ return function(whole, flags, graph)
         whole = graph
     end
     local progress <close> = new_progress(flags.shows_progress)
-    local others, save = {}, saver_to(flags.output, flags.is_stream)
+    local others, save = {}, saver_for(flags)
     local options = choose_test(graph, flags, others)
     local smallest, statistics = tg.reduce(graph, with_reporting(options, not flags.is_stream and save, progress))
     local passing = statistics.passing and flags.passing
@@ -204,7 +210,7 @@ return function(whole, flags, graph)
         others = others,
     }
     if passing then
-        statistics.passing:save(passing)
+        statistics.passing:save(passing, failing_target(flags))
     end
     if flags.setup and flags.setup_file then
         files.write(flags.setup_file, flags.setup)

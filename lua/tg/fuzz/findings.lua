@@ -86,7 +86,7 @@ end
 ---@param flags tg.FuzzFlags
 local function save(graph, record, flags)
     if record.file then
-        graph:save(flags.folder .. "/" .. record.file)
+        graph:save(flags.folder .. "/" .. record.file, flags.on)
     end
 end
 

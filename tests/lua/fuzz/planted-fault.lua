@@ -4,7 +4,7 @@
 -- CHECK: "bug: decompose: drift"
 -- RUN: exits 1 tgdb fuzz --on interp --count 60 --shard 2/2 --load %s -o found
 -- RUN: test "$(cat found/*.log | cut -f1 | sort -u | grep -c '^[0-9]')" = 60
--- RUN: exits 1 tgdb diff "$(ls found/*.tg | head -1)" --on interp --load %s
+-- RUN: exits 1 tgdb diff "$(ls found/*.tg | head -1)" --load %s | grep "^bug: interp"
 
 -- RUN: exits 1 tgdb fuzz --on interp --count 64 --shard 1/2 --load %s -o found \
 -- RUN:   |& FileCheck %s --check-prefix=CHECK2
