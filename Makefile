@@ -158,9 +158,10 @@ buried: $(BUILD)/tgdb
 	@cd $(BUILD)/buried && ../tgdb lua $(abspath tests/core/reduce/inputs/buried.lua) inductor \
 		$$(awk -F'\t' '$$2 ~ /^(bug|crash|precision)/ {print "$(HAZARDS)/" $$1 ".py"}' $(HAZARDS)/inductor.tsv)
 
-# Needs PyTorch 2.16. Runs the standalone repro of each bug that the fuzzer found there.
+# Runs the standalone repro of each bug that the fuzzer found. Needs PyTorch 2.16, or 2.11 with DEVICE=cuda.
 found: $(BUILD)/tgdb
-	@"$${TGDB_PYTHON:-python3}" tests/lua/fuzz/inputs/confirm.py $(BUILD)/tgdb scripts/examples/inductor/*.tg
+	@"$${TGDB_PYTHON:-python3}" tests/lua/fuzz/inputs/confirm.py $(BUILD)/tgdb \
+		scripts/examples/inductor$(if $(filter cuda,$(DEVICE)),-cuda)/*.tg
 
 # Needs PyTorch, and the package expecttest beside it. FLAGS go to tests/python/torch/conformance/run.py.
 conformance: $(BUILD)/tgdb

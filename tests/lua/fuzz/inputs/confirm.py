@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import torch._inductor.compile_fx  # noqa: F401
+import torch  # noqa: F401  (its compiler would start CUDA, which a fork cannot use then)
 
 
 def run_in_fork(repro):
