@@ -211,7 +211,7 @@ static int tg_lower(lua_State *L) {
     Target target = target_option(L, 2, "on", graph, "cpu");
     Diag d = {0};
     const char *last = option_string(L, 2, "to");
-    return return_report(L, lower_as_json(host_of(L), &target, graph, last, &d), &d);
+    return return_report(L, lower_as_json(host_of(L), &target, graph, last, true, &d), &d);
 }
 
 /* The first with that name as its rule or its pass, or else the last. */

@@ -97,7 +97,7 @@ static json_t *guards_as_json(const Guards *guards) {
     return list;
 }
 
-static json_t *lowering_as_json(const Lowering *lowering) {
+static json_t *details_as_json(const Lowering *lowering) {
     json_t *kernels = json_array(), *rewrites = json_array();
     for (int i = 0; lowering->program && i < lowering->program->kernels.count; i++) {
         const Kernel *kernel = lowering->program->kernels.items[i];
@@ -111,14 +111,22 @@ static json_t *lowering_as_json(const Lowering *lowering) {
             rewrites, json_pack("{s:s, s:o, s:s, s:o}", "pass", pass_names[rewrite->pass], "rule",
                                 json_text(rewrite->rule), "subject", rewrite->subject, "node",
                                 json_text(rewrite->source ? node_name(rewrite->source) : NULL)));
-    ScopedText text = {0};
-    lowering_print(&text, lowering);
-    return json_pack("{s:s, s:o, s:o, s:o, s:o}", "pass", pass_names[lowering->pass], "text",
-                     json_text(text.chars), "kernels", kernels, "rewrites", rewrites, "guards",
+    return json_pack("{s:o, s:o, s:o}", "kernels", kernels, "rewrites", rewrites, "guards",
                      guards_as_json(&lowering->guards));
 }
 
-json_t *lower_as_json(Host *host, const Target *target, Graph *graph, const char *last, Diag *d) {
+static json_t *lowering_as_json(const Lowering *lowering, bool with_details) {
+    ScopedText text = {0};
+    lowering_print(&text, lowering);
+    json_t *json =
+        json_pack("{s:s, s:o}", "pass", pass_names[lowering->pass], "text", json_text(text.chars));
+    if (with_details)
+        json_object_update_new(json, details_as_json(lowering));
+    return json;
+}
+
+json_t *lower_as_json(Host *host, const Target *target, Graph *graph, const char *last,
+                      bool with_details, Diag *d) {
     if (target->kind->generate && !last) {
         ScopedText code = {0};
         bool ok = target->kind->generate(host, target, graph, &code, d);
@@ -130,7 +138,7 @@ json_t *lower_as_json(Host *host, const Target *target, Graph *graph, const char
         (last && !pass_from_name(last, &options.last_pass, d)))
         return NULL;
     ScopedLowering *lowering = host_lower(host, graph, &options, d);
-    return lowering ? lowering_as_json(lowering) : NULL;
+    return lowering ? lowering_as_json(lowering, with_details) : NULL;
 }
 
 json_t *ops_as_json(const char *name) {

@@ -8,9 +8,11 @@
 
 json_t *outcome_as_json(const Graph *graph, const Outcome *outcome);
 json_t *bisection_as_json(const Ruling *ruling, const Bisection *bisection);
-/* What `lower` shows: the program after the pass `last`, or by default the generated code. NULL on
- * failure. */
-json_t *lower_as_json(Host *host, const Target *target, Graph *graph, const char *last, Diag *d);
+/* What `lower` shows: the program after the pass `last`, or by default the generated code. The
+ * details are its kernels, rewrites and guards, which take as much memory again. NULL on failure.
+ */
+json_t *lower_as_json(Host *host, const Target *target, Graph *graph, const char *last,
+                      bool with_details, Diag *d);
 json_t *ops_as_json(const char *name); /* NULL: all of them */
 json_t *rewrite_as_json(const Stepper *stepper, int number);
 json_t *kernels_as_json(const Stages *stages);

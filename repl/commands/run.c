@@ -50,10 +50,10 @@ static bool lower(Invocation *call, const Subject *subject) {
     Session *session = call->session;
     Graph *graph = subject_graph(call, subject);
     Target target;
-    json_auto_t *lowered =
-        session_compiler(session, graph, subject->on, &target, call->diag)
-            ? lower_as_json(&session->host, &target, graph, call->options->to, call->diag)
-            : NULL;
+    json_auto_t *lowered = session_compiler(session, graph, subject->on, &target, call->diag)
+                               ? lower_as_json(&session->host, &target, graph, call->options->to,
+                                               call->wants_json, call->diag)
+                               : NULL;
     if (lowered && call->wants_json)
         session_print_json(session, json_incref(lowered));
     else if (lowered)
