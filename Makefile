@@ -116,10 +116,10 @@ sanitize:
 
 # Needs clang and its libFuzzer.
 SECONDS ?= 600
-PARSERS ?= tg mlir expression npy safetensors recording
+PARSERS ?= tg mlir expression npy safetensors recording stablehlo
 fuzz-parsers: $(BUILD)/tgdb
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/libfuzzer CC=clang WARNINGS=-w \
-		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)' $(BUILD)/libfuzzer/fuzzer
+		CFLAGS='-O1 -g -DMOST_NODES=4096 -fsanitize=fuzzer-no-link $(SANITIZERS)' $(BUILD)/libfuzzer/fuzzer
 	@tests/core/format/parsers/inputs/campaign.sh $< $(BUILD)/libfuzzer/fuzzer $(BUILD)/corpus $(SECONDS) $(PARSERS)
 
 $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/core/format/parsers/inputs/*.c) $(CORE))

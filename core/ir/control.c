@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NODES = 1 << 19 };
+#ifndef MOST_NODES /* the fuzzer of the parsers has less patience with an endless loop */
+#define MOST_NODES (1 << 19)
+#endif
 
 /* All control ops are described by these, of which each has some. */
 typedef struct Control {

@@ -24,11 +24,24 @@ seed() {
     printf '"%s"\n' 9223372036854775807 4294967296 1000000000 >>words
 }
 
+# Its reader and its writer need JAX.
+seed_stablehlo() {
+    mkdir stablehlo
+    cp "$tests"/python/stablehlo/inputs/*.mlir stablehlo
+    find tg -name '[0-9a-f]*' | sort | sed 's|tg/\(.*\)|export & -o stablehlo/\1.stablehlo.mlir|' | "$tgdb" >/dev/null 2>&1 || true
+}
+
 [ -d tg ] || seed
 for parser in "$@"; do
     if [ "$parser" = recording ]; then # its reader is in Lua
         whole=$tests/releases/2.0/inputs/saved-scaled
         outcome=$(python3 "$tests/lua/runs/inputs/mutate.py" "$tgdb" "$whole" "$seconds")
+        echo "$parser: $outcome"
+        continue
+    fi
+    if [ "$parser" = stablehlo ]; then # its reader is in Python
+        [ -d stablehlo ] || seed_stablehlo
+        outcome=$("$tgdb" lua "$tests/python/stablehlo/inputs/mutate.lua" "$seconds" stablehlo/*)
         echo "$parser: $outcome"
         continue
     fi
