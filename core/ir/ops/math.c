@@ -53,7 +53,9 @@ static Value *angle(const Call *c) {
         return t_binary(P_ATAN2, im, t_real(x));
     }
     Value *of_number = t_number_where(t_ltn(x, 0), M_PI, t_number(x, 0));
-    return t_where(t_is_nan(x), x, of_number);
+    /* That of -0 is 0 in PyTorch 2.13, and pi in 2.16. */
+    Value *has_sign = t_ltn(t_binary(P_COPYSIGN, t_number(x, 1), x), 0);
+    return t_open_where(t_and(t_eqn(x, 0), has_sign), t_where(t_is_nan(x), x, of_number));
 }
 
 static Value *polar(const Call *c) {

@@ -35,6 +35,8 @@ local function finding_of(graph)
         local has_run, result = pcall(tg.diff, graph, { on = arg[place] })
         if not has_run then
             return "wrong", "", ("on %s: %s"):format(arg[place], result)
+        elseif result.verdict == "unsure" and result.unchecked[1].why:find "recorded results" then
+            return "lacking", result.unchecked[1].what, "it is a custom op"
         elseif result.verdict ~= "exact" and result.verdict ~= "noise" then
             local outcome = arg[place]:find "^eager" and "differs" or "wrong"
             return outcome, result.op, ("%s on %s, at %s"):format(result.verdict, arg[place], result.node)
