@@ -101,18 +101,18 @@ void ref_end(Ref *ref) {
 }
 
 /* Widens the bound of each subnormal number up to 0. Those of f16 are normal in f32, where a target
- * computes them. */
+ * computes them, and the least of f8e8m0 is not. */
 static bool allow_flushing(Ref *ref, const Value *root, Diag *d) {
     Store *store = ref->stores[root->id];
     DType part = dtype_part(root->dtype);
     if (!store || ref->outer || !ref->options.flushes_subnormals || !ref->options.tracks_bounds ||
         store->engine != ref->context->host || store->recipe ||
-        (part != F32 && part != F64 && part != BF16))
+        (part != F32 && part != F64 && part != BF16 && part != F8E8M0))
         return true;
     for (int64_t at = 0; at < store->count; at++) {
         Estimate x = store_get(store, at);
         double size = fabs(x.value.real);
-        if (size > 0 && size < smallest_normal(part) && x.bound < size) {
+        if (size > 0 && size < smallest_normal(part == F64 ? F64 : F32) && x.bound < size) {
             if (!store_make_writable(store, true, d))
                 return false;
             store_set(store, at, (Estimate){x.value, size});
