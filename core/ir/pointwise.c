@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+Value *t_sign_bit(Value *x) {
+    return t_ltn(dtype_is_float(x->dtype) ? t_binary(P_COPYSIGN, t_number(x, 1), x) : x, 0);
+}
+
 Value *t_is_inf(Value *x) {
     if (!dtype_is_complex(x->dtype))
         return dtype_is_float(x->dtype) ? t_eqn(t_abs(t_widen(x)), INFINITY) : t_lt(x, x);

@@ -7,6 +7,7 @@ Value *t_is_inf(Value *x);     /* of any dtype */
 Value *t_is_finite(Value *x);  /* of any dtype */
 Value *t_is_whole(Value *x);   /* the infinities are */
 Value *t_is_odd(Value *whole); /* the infinities are not */
+Value *t_sign_bit(Value *x);   /* set in -0 too */
 Value *t_copysign(Value *magnitude, Value *sign);
 Value *t_negate_where(Value *condition, Value *x);
 Value *t_number_where(Value *condition, double number, Value *otherwise); /* of any dtype */

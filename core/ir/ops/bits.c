@@ -1,6 +1,8 @@
 /* bits.c: a tensor's memory seen as another dtype. */
 #include "ir/ops/bits.h"
 
+#include "ir/pointwise.h"
+
 static Value *integer(const Value *like, uint64_t bits) {
     return t_const(like->graph, arg_int((int64_t)bits), I64);
 }
@@ -27,7 +29,7 @@ static Value *bits_of_float(Value *x) {
     Value *binades = t_subn(exponent, info->min_exponent + dtype_has(x->dtype, NO_ZERO));
     Value *code = t_add(t_muln(binades, steps), digits);
     code = t_where(t_eqn(size, INFINITY), t_number(code, sign - steps), code);
-    Value *is_negative = t_ltn(t_binary(P_COPYSIGN, t_number(real, 1), real), 0);
+    Value *is_negative = t_sign_bit(real);
     code = t_where(is_negative, t_addn(code, sign), code);
     double of_nan = dtype_has(x->dtype, NO_MINUS_ZERO) ? sign : sign - 1;
     return t_open_where(is_nan, t_cast(t_where(is_nan, t_number(code, of_nan), code), I64));

@@ -65,8 +65,7 @@ static Value *is_close(const Call *c) {
 }
 
 static Value *sign_bit(const Call *c) {
-    Value *x = c->x[0];
-    return t_ltn(dtype_is_float(x->dtype) ? t_binary(P_COPYSIGN, t_number(x, 1), x) : x, 0);
+    return t_sign_bit(c->x[0]);
 }
 
 static Value *logical(const Call *c) {

@@ -54,7 +54,7 @@ static Value *angle(const Call *c) {
     }
     Value *of_number = t_number_where(t_ltn(x, 0), M_PI, t_number(x, 0));
     /* That of -0 is 0 in PyTorch 2.13, and pi in 2.16. */
-    Value *has_sign = t_ltn(t_binary(P_COPYSIGN, t_number(x, 1), x), 0);
+    Value *has_sign = t_sign_bit(x);
     return t_open_where(t_and(t_eqn(x, 0), has_sign), t_where(t_is_nan(x), x, of_number));
 }
 
