@@ -10,6 +10,13 @@ static bool has_unknown_sharing(const Value *value) {
            node_is_control(root->node) || (input && input->role == ROLE_CONST);
 }
 
+static int64_t last_place(const Layout *layout) {
+    int64_t last = layout->offset;
+    for (int dim = 0; dim < layout->rank; dim++)
+        last += (layout->shape[dim] - 1) * layout->strides[dim];
+    return last;
+}
+
 /* Would a write to `a` show in `b`, which has elements? */
 static bool overlap(const Value *a, const Value *b) {
     if (!a || a->root != b->root || value_count(a).value == 0)
@@ -17,15 +24,15 @@ static bool overlap(const Value *a, const Value *b) {
     Layout written = value_layout(a), read = value_layout(b);
     if (written.offset == read.offset)
         return true;
-    int64_t last = written.offset;
-    for (int dim = 0; dim < written.rank; dim++)
-        last += (written.shape[dim] - 1) * written.strides[dim];
+    int64_t first = written.offset, last = last_place(&written);
+    if (read.offset > last || last_place(&read) < first)
+        return false;
     ScopedArena arena = {0};
-    bool *is_written = ARENA_NEW(&arena, bool, last + 1);
+    bool *is_written = ARENA_NEW(&arena, bool, last - first + 1);
     WALK(walk, &written, 1)
-        is_written[walk.at[0]] = true;
+        is_written[walk.at[0] - first] = true;
     WALK(walk, &read, 1)
-        if (walk.at[0] <= last && is_written[walk.at[0]])
+        if (walk.at[0] >= first && walk.at[0] <= last && is_written[walk.at[0] - first])
             return true;
     return false;
 }

@@ -10,7 +10,7 @@ import torch
 from ..builder.graph import Builder
 from ..builder.terms import Name, Source, Type
 from ..torch.read.inputs import Declarations, type_of
-from ..torch.tensors import dtype_name, leaves
+from ..torch.tensors import dtype_name, leaves, span
 from .dtypes import BOOLEAN, INTEGER, REAL, dtype_of_number, kind_of
 from .pointwise import as_tensor_term, converted
 from .record import Handle, Input, Place, Record, Scalar, Tensor
@@ -154,10 +154,8 @@ def _declare_tensor(
     function, bounds = ("randn", []) if kind_of(defined.dtype) >= REAL else ("randint", [0, 2])
     data: Source | Name = Source(function, bounds, {"seed": len(builder.declarations)})
     if defined.expanded and not tensor.is_contiguous():
-        span = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
-        data = builder.declare(
-            "storage", f"{name}_storage", data, Type(defined.dtype, [max(span, 0)])
-        )
+        count = span(tensor.shape, tensor.stride())
+        data = builder.declare("storage", f"{name}_storage", data, Type(defined.dtype, [count]))
     return builder.declare("input", name, data, type_of(tensor, sizes))
 
 

@@ -124,17 +124,30 @@ def storage_key(tensor: torch.Tensor) -> tuple[torch.device, int] | None:
     return (tensor.device, address) if address and tensor.numel() else None
 
 
+def span(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """How many elements an array takes, from its first to its last, with the gaps."""
+    return 1 + sum((size - 1) * step for size, step in zip(shape, strides)) if all(shape) else 0
+
+
+def _bytes_under(x: torch.Tensor) -> range:
+    start = int(x.storage_offset()) * x.element_size()
+    return range(start, start + span(x.shape, x.stride()) * x.element_size())
+
+
 def overlap(a: torch.Tensor, b: torch.Tensor) -> bool:
     """Would a write to one show in the other? They have the same storage, and elements."""
-    if a.data_ptr() == b.data_ptr():
-        return True
+    first, second = sorted(map(_bytes_under, (a, b)), key=lambda under: under.start)
+    if second.start == first.start or second.start >= first.stop:
+        return second.start == first.start
     unit = min(a.element_size(), b.element_size())
-    marks = torch.zeros(a.untyped_storage().nbytes() // unit, dtype=torch.bool, device=a.device)
+    count = (max(first.stop, second.stop) - first.start) // unit
+    marks = torch.zeros(count, dtype=torch.bool, device=a.device)
 
     def marks_of(x: torch.Tensor) -> torch.Tensor:
         width = x.element_size() // unit
         strides = [stride * width for stride in x.stride()]
-        return marks.as_strided([*x.shape, width], [*strides, 1], x.storage_offset() * width)
+        offset = (_bytes_under(x).start - first.start) // unit
+        return marks.as_strided([*x.shape, width], [*strides, 1], offset)
 
     marks_of(a).fill_(True)
     return bool(marks_of(b).any())

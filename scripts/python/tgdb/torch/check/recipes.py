@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from ..tensors import span
 from .assumptions import GRADIENT, Assumptions
 from .subject import Subject
 
@@ -93,8 +94,7 @@ class Placed:
         return meta.is_contiguous() and not self.offset
 
     def extent(self) -> int:
-        steps = sum((size - 1) * stride for size, stride in zip(self.values.shape, self.strides))
-        return self.offset + steps + 1 if self.values.numel() else 0
+        return self.offset + span(self.values.shape, self.strides) if self.values.numel() else 0
 
     def without_repeats(self, x: torch.Tensor) -> torch.Tensor:
         return x[tuple(slice(None) if stride else slice(1) for stride in self.strides)]

@@ -11,7 +11,7 @@ import torch
 
 from ...bridge.channel import Handler
 from ...live.link import Header, Loan
-from ..tensors import dtype_name
+from ..tensors import dtype_name, span
 from . import gpu
 from .context import aside
 
@@ -31,8 +31,7 @@ def memory_under(tensor: torch.Tensor) -> torch.Tensor | None:
     better to lend than a copy of the elements."""
     if not tensor.numel() or (tensor.is_contiguous() and not tensor.storage_offset()):
         return None
-    steps = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
-    extent = int(tensor.storage_offset()) + steps + 1
+    extent = int(tensor.storage_offset()) + span(tensor.shape, tensor.stride())
     spread = _MOST_SPREAD if tensor.nbytes >= LARGE else 1
     return tensor.as_strided([extent], [1], 0) if extent <= spread * tensor.numel() else None
 
