@@ -62,10 +62,10 @@ end
 
 ---A seed that the sifting has left without a record is judged here, with all care.
 ---@package
----@param batch integer
+---@param seeds integer[]
 ---@param sifted table<integer, tg.Judged>? by seed
-function Schedule:report(batch, sifted)
-    for _, seed in ipairs(seeds_of(batch, self.flags, self.earlier)) do
+function Schedule:report(seeds, sifted)
+    for _, seed in ipairs(seeds) do
         local own = sifted and sifted[seed] or { seeds = { seed } }
         self.listener.on_judged(own.record and own or findings.confirm(own.seeds, self.flags))
     end
@@ -77,9 +77,9 @@ function Schedule:run_in_order()
         self.batch, self.unsent = batch, math.max(self.unsent, batch)
         local seeds = seeds_of(batch, self.flags, self.earlier)
         if self.pool and #seeds > 0 then
-            self:report(batch, self:take(batch))
+            self:report(seeds, self:take(batch))
         else
-            self:report(batch, #seeds > 1 and sifting.sift(seeds, self.flags) or nil)
+            self:report(seeds, #seeds > 1 and sifting.sift(seeds, self.flags) or nil)
         end
     end
 end
@@ -91,7 +91,7 @@ function Schedule:run_as_they_come()
     self:refill()
     for key in self.pool.receive, self.pool do
         if type(key) == "number" then
-            self:report(key, self:take(key))
+            self:report(seeds_of(key, self.flags, self.earlier), self:take(key))
         else
             self.listener.on_examined(key, self:take(key) or findings.examine(key, self.flags))
         end

@@ -31,23 +31,25 @@ seed_stablehlo() {
     find tg -name '[0-9a-f]*' | sort | sed 's|tg/\(.*\)|export & -o stablehlo/\1.stablehlo.mlir|' | "$tgdb" >/dev/null 2>&1 || true
 }
 
+under_libfuzzer() {
+    longest=$([ "$1" = mlir ] && echo 3072 || echo 2048)
+    PARSER=$1 "$fuzzer" "$1" -dict=words -max_len="$longest" -len_control=0 -timeout=20 -rss_limit_mb=4096 \
+        -max_total_time="$seconds" -artifact_prefix="$1-" >"$1.log" 2>&1 ||
+        { tail -n 60 "$1.log" && exit 1; }
+    tail -n 1 "$1.log"
+}
+
 [ -d tg ] || seed
 for parser in "$@"; do
-    if [ "$parser" = recording ]; then # its reader is in Lua
-        whole=$tests/releases/2.0/inputs/saved-scaled
-        outcome=$(python3 "$tests/lua/runs/inputs/mutate.py" "$tgdb" "$whole" "$seconds")
-        echo "$parser: $outcome"
-        continue
-    fi
-    if [ "$parser" = stablehlo ]; then # its reader is in Python
+    printf '%s: ' "$parser"
+    case $parser in
+    recording) # its reader is in Lua
+        python3 "$tests/lua/runs/inputs/mutate.py" "$tgdb" "$tests/releases/2.0/inputs/saved-scaled" "$seconds"
+        ;;
+    stablehlo) # its reader is in Python
         [ -d stablehlo ] || seed_stablehlo
-        outcome=$("$tgdb" lua "$tests/python/stablehlo/inputs/mutate.lua" "$seconds" stablehlo/*)
-        echo "$parser: $outcome"
-        continue
-    fi
-    longest=$([ "$parser" = mlir ] && echo 3072 || echo 2048)
-    PARSER=$parser "$fuzzer" "$parser" -dict=words -max_len="$longest" -len_control=0 -timeout=20 -rss_limit_mb=4096 \
-        -max_total_time="$seconds" -artifact_prefix="$parser-" >"$parser.log" 2>&1 ||
-        { tail -n 60 "$parser.log" && exit 1; }
-    echo "$parser: $(tail -n 1 "$parser.log")"
+        "$tgdb" lua "$tests/python/stablehlo/inputs/mutate.lua" "$seconds" stablehlo/*
+        ;;
+    *) under_libfuzzer "$parser" ;;
+    esac
 done
