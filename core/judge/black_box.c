@@ -12,7 +12,8 @@ typedef struct Ruled {
     bool is_certain;
 } Ruled;
 
-typedef enum { CERTAINLY, BY_ELEMENT, BROADLY, FINITE, TEST_COUNT } Test;
+/* The first that fails is reported, so that a slight error never hides a NaN. */
+typedef enum { CERTAINLY, FINITE, BY_ELEMENT, BROADLY, TEST_COUNT } Test;
 
 static bool applies(Test test, const Tensor *got, const ValueSpread *s) {
     return test == CERTAINLY ||

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import textwrap
 from typing import Any
 
@@ -56,11 +57,12 @@ def element_lines(name: str, worst: dict[str, Any]) -> list[str]:
     error, bound = (
         f"{x:.3g}" if isinstance(x, float) else x for x in (worst["error"], worst["bound"])
     )
+    is_finite = math.isfinite(float(worst["error"]))
     return [
         f"{name}{' at ' + str(worst['index']) if worst['index'] else ''}",
         f"  kernel  {_number(worst['got'])}",
         f"  exact   {_number(worst['expected'])}",
-        f"  off by {error}, where rounding allows {bound}",
+        *([f"  off by {error}, where rounding allows {bound}"] if is_finite else []),
         *([wrong] if wrong else []),
     ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,14 @@ from . import allowance
 
 _TF32 = settings.product_error(["tf32"])
 _MOST_FOR_HOST = 1 << 24  # elements
+
+
+def _is_explained(with_tf32: Header) -> bool:
+    """TF32's errors have one sign, unlike the spread's, so statistics do not count against it. But
+    it has the range of f32, and so explains no overflow."""
+    if with_tf32["verdict"] != "bug":
+        return True
+    return not with_tf32["is_certain"] and math.isfinite(float(with_tf32["worst"]["error"]))
 
 
 class _Lending:
@@ -111,6 +120,6 @@ class Truth:
         found = self._ask(results, self._product_error())
         if found["verdict"] == "bug" and self.is_on_gpu and self.has_products:
             with_tf32 = self._ask(results, max(self._product_error(), _TF32))
-            if not with_tf32.get("is_certain"):  # its errors have one sign, unlike the spread's
+            if _is_explained(with_tf32):
                 return found | {"verdict": "precision"}
         return found
