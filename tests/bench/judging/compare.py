@@ -91,11 +91,13 @@ def memory_of(pid):
 
 
 def measure(command):
-    """Seconds, the peak of all its processes' memory, and its output."""
+    """Seconds, the peak of all its processes' memory, and all that it prints."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
         environment = os.environ | {"TORCHINDUCTOR_CACHE_DIR": f"{folder}/cache"}
         started, peak = time.perf_counter(), 1
-        process = subprocess.Popen(command, env=environment, stdout=output, cwd=folder)
+        process = subprocess.Popen(
+            command, env=environment, stdout=output, stderr=subprocess.STDOUT, cwd=folder
+        )
         while process.poll() is None:
             peak = max(peak, sum(map(memory_of, family_of(process.pid))))
             time.sleep(1)
