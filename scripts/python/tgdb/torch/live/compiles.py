@@ -26,6 +26,7 @@ from ..inductor.code import Launch
 from ..inductor.provenance import Provenance
 from ..inductor.stages import Recorder
 from .context import Mode, having
+from .isolation import end_worker_threads, start_worker_threads
 from .listing import Listing
 
 _Key = tuple[str, str, str]  # the node of Dynamo's graph, its Python stack, and the ATen op
@@ -123,7 +124,7 @@ def _record_and_exit(compiler: Callable[[], Any], file: Any) -> None:
     try:
         for stream in 0, 1, 2:
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-        torch.set_num_threads(1)  # OpenMP's threads are gone
+        start_worker_threads()
         with mock.patch.object(torch._inductor.async_compile.AsyncCompile, "cpp_pybinding"):
             pickle.dump(recorded(compiler), file)
         file.flush()
@@ -134,6 +135,7 @@ def _record_and_exit(compiler: Callable[[], Any], file: Any) -> None:
 def recorded_in_fork(compiler: Callable[[], Any]) -> Callable[[], Record]:
     """Gives what waits for it. The fork is a grandchild, so the program never has to reap it."""
     file, (end, held) = os.fdopen(os.memfd_create("tgdb"), "w+b"), os.pipe()
+    end_worker_threads()
     if not (child := os.fork()):
         if not os.fork():
             _record_and_exit(compiler, file)

@@ -60,6 +60,7 @@ class _Thread(threading.local):
     call: Call | None = None
     is_in_backend = is_pytorchs_own = False
     skips_backends = False  # in a fork, whose compiles would be thrown away
+    is_first_graph_new: bool | None = None  # of a run in a fork, once it has come to a graph
     has_graph_raised = False  # when it was run op by op
     shown: Any = None  # unless None, collects the values of the graphs that run op by op
     launches: Any = None  # collects what the running kernels write
@@ -79,6 +80,11 @@ def having(**fields: Any) -> Iterator[None]:
         yield
     finally:
         vars(current).update(before)
+
+
+def note_graph(is_new: bool) -> None:
+    if current.is_first_graph_new is None:
+        current.is_first_graph_new = is_new
 
 
 def generator_states() -> list[torch.Tensor]:

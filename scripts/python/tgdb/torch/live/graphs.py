@@ -25,7 +25,7 @@ from ..settings import unsaved
 from ..tensors import is_held, leaves, same_bits, storage_key
 from . import compiles, draws, functions, gpu, history, other_backends, stops
 from .backward import watch_backward
-from .context import Call, Mode, aside, current, generator_states, having
+from .context import Call, Mode, aside, current, generator_states, having, note_graph
 from .foreign.rehearsal import rehearsing
 from .isolation import can_fork
 from .launches import Launches, run_unseen
@@ -398,6 +398,7 @@ def _compile(
     if current.is_in_backend or functions.is_pytorchs_own():
         return backend(module)
     if current.skips_backends:
+        note_graph(is_new=True)
         return lambda *inputs: functions.run_eagerly(module, inputs)
     call = current.call
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,10 +20,27 @@ from .rollback import rolled_back, undos_from
 
 T = TypeVar("T")
 
+_OMP_PAUSE_SOFT = 1
+
 
 def can_fork() -> bool:
     """Dynamo uses CUDA wherever there is a GPU, and a fork cannot."""
     return not torch.cuda.is_available()
+
+
+def end_worker_threads() -> None:
+    """Before a fork, which would wait for ever for OpenMP's threads. New ones start on demand.
+
+    A fork must not make do with one thread. Dynamo guards on their number, so it would compile
+    anew, and never run the cached code that the program runs. Inductor's kernels depend on it too.
+    """
+    if torch.backends.openmp.is_available():
+        ctypes.CDLL(torch._C.__file__).omp_pause_resource_all(_OMP_PAUSE_SOFT)
+
+
+def start_worker_threads() -> None:
+    """In a fork. OpenMP's new threads would otherwise race to renew PyTorch's other pool."""
+    torch.set_num_threads(torch.get_num_threads())
 
 
 def _without_other_ranks() -> contextlib.ExitStack:
@@ -43,9 +61,17 @@ def _do_nothing(*_: Any) -> None:
 
 
 def _in_a_fork(work: Callable[[], T]) -> T:
-    torch.set_num_threads(1)  # OpenMP's threads are gone
+    start_worker_threads()
     current.skips_backends = True
     return work()
+
+
+def _forked(works: Sequence[Callable[[], T]]) -> list[T]:
+    """OpenMP's idle threads spin, so forks that have them are far quicker one after another."""
+    end_worker_threads()
+    jobs = [functools.partial(_in_a_fork, work) for work in works]
+    batches = [jobs] if torch.get_num_threads() == 1 else [[job] for job in jobs]
+    return [result for batch in batches for result in in_forks(batch, {torch.Tensor: reduced})]
 
 
 def _in_turn(works: Sequence[Callable[[], T]], roots: Mapping[str, Any]) -> list[T]:
@@ -68,8 +94,4 @@ def _without_collections() -> Iterator[None]:
 def isolated(works: Sequence[Callable[[], T]], roots: Mapping[str, Any], forks: bool) -> list[T]:
     """Each starts from the present state, which `roots` lead to."""
     with _without_other_ranks(), _without_collections():
-        if forks:
-            return in_forks(
-                [functools.partial(_in_a_fork, work) for work in works], {torch.Tensor: reduced}
-            )
-        return _in_turn(works, roots)
+        return _forked(works) if forks else _in_turn(works, roots)

@@ -32,7 +32,7 @@ from ..subclasses import first_part, is_wrapper, parts_of
 from ..tensors import autograd_nodes, leaves, same_bits, snapshot, storage_key
 from . import arrays
 from .buffers import Buffer
-from .context import Call, Mode, aside, current, generator_states, having
+from .context import Call, Mode, aside, current, generator_states, having, note_graph
 from .isolation import can_fork, isolated
 from .loans import lend
 from .modes import present_modes
@@ -89,6 +89,7 @@ def _calling_regions() -> contextlib.AbstractContextManager[Any]:
 
 
 def run_eagerly(module: Any, inputs: Sequence[Any]) -> Any:
+    note_graph(is_new=False)
     try:
         with _casting_anew(), _calling_regions():
             return module(*inputs) if current.shown is None else _Showing(module).run(*inputs)
@@ -109,6 +110,7 @@ class _Outcome:
     error: str | None = None
     returned: Returned = dataclasses.field(default_factory=Returned)
     has_graph_raised: bool = False
+    is_first_graph_new: bool = False
     shown: list[Buffer] | None = None
 
 
@@ -291,7 +293,7 @@ class TracerCheck:
         def run() -> _Outcome:
             if self.stopped and mode is Mode.EAGER_GRAPHS:
                 return self.stopped
-            with having(shown=[] if shows else None, has_graph_raised=False):
+            with having(shown=[] if shows else None, has_graph_raised=False, is_first_graph_new=None):
                 try:
                     outcome = self._observe(mode)
                 except UnavailableError:
@@ -305,6 +307,7 @@ class TracerCheck:
                         error=headline(error), has_graph_raised=current.has_graph_raised
                     )
                 outcome.tensors = {path: x.detach().clone() for path, x in outcome.tensors.items()}
+                outcome.is_first_graph_new = bool(current.is_first_graph_new)
                 return dataclasses.replace(outcome, shown=current.shown)
 
         return run
@@ -440,6 +443,12 @@ class TracerCheck:
                 layer = "dynamo" if self.traced.modes[name] == got else None
                 self.message = self._finding(note, layer)
 
+    def _check_cached_code_ran(self) -> None:
+        """Later graphs do not count, since chance or rounding may lead the runs to other ones."""
+        if self.traced.is_first_graph_new and self.call.number not in self.call.counts.compiling:
+            why = "in a fork, Dynamo compiles it anew, where the real call runs cached code"
+            self.call.tell_unchecked("Dynamo's guards", UnavailableError(why))
+
     def tell_of_shared_error(self) -> None:
         """Once the real call has raised through no fault of the compiler's."""
         self.message = None
@@ -464,6 +473,7 @@ class TracerCheck:
             self._check_tangents(real := Returned.of(result))
             self._check_kinds(real)
             self._check_modes()
+            self._check_cached_code_ran()
         with self.files:
             if self.failure:
                 self.call.tell_unchecked("Dynamo's trace", self.failure)
