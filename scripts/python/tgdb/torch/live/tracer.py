@@ -118,14 +118,19 @@ def _version(tensor: torch.Tensor) -> Any:
     return object() if tensor.is_inference() else (id(tensor), tensor._version)
 
 
-def _without_history(value: Any, copies: bool) -> Any:
-    """A write to a tensor with a history could not be undone. To a leaf, autograd refuses it."""
+def _without_history(value: Any, copies: bool, made: dict[int, torch.Tensor]) -> Any:
+    """A write to a tensor with a history could not be undone. To a leaf, autograd refuses it.
+
+    A tensor that comes twice must stay one, since Dynamo guards on that.
+    """
     if torch.is_tensor(value) and value.grad_fn:
-        leaf = value.detach().requires_grad_()
-        return leaf.clone() if copies else leaf
+        if id(value) not in made:
+            leaf = value.detach().requires_grad_()
+            made[id(value)] = leaf.clone() if copies else leaf
+        return made[id(value)]
     if type(value) in (list, tuple, dict) and any(getattr(x, "grad_fn", 0) for x in leaves(value)):
         is_dict = isinstance(value, dict)
-        items = [_without_history(x, copies) for x in (value.values() if is_dict else value)]
+        items = [_without_history(x, copies, made) for x in (value.values() if is_dict else value)]
         return type(value)(zip(value, items) if is_dict else items)
     return value
 
@@ -227,9 +232,7 @@ class TracerCheck:
         self.way.forks &= can_fork()
         self.args, self.keywords = self.real_arguments
         if not self.way.forks:
-            self.args, self.keywords = (
-                _without_history(x, self.way.copies) for x in self.real_arguments
-            )
+            self.args, self.keywords = _without_history(self.real_arguments, self.way.copies, {})
         plain = self.functions[Mode.UNCOMPILED]
         self.roots = self._named_arguments(plain) | {self.call.function: plain}
         state = list(reachable(self.roots))
@@ -293,7 +296,9 @@ class TracerCheck:
         def run() -> _Outcome:
             if self.stopped and mode is Mode.EAGER_GRAPHS:
                 return self.stopped
-            with having(shown=[] if shows else None, has_graph_raised=False, is_first_graph_new=None):
+            with having(
+                shown=[] if shows else None, has_graph_raised=False, is_first_graph_new=None
+            ):
                 try:
                     outcome = self._observe(mode)
                 except UnavailableError:
