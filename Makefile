@@ -152,7 +152,9 @@ bench-reduce: $(BUILD)/tgdb
 	@python3 tests/bench/minifier.py $(BUILD)/tgdb $(FLAGS)
 
 # Needs PyTorch 2.13. Reduces each hazard that fails there from among 200 other ops.
+# With AVX-512, one of them is too short to be vectorised there, and Inductor gets it right.
 HAZARDS := $(abspath tests/python/torch/inputs/hazards)
+buried: export ATEN_CPU_CAPABILITY := avx2
 buried: $(BUILD)/tgdb
 	@mkdir -p $(BUILD)/buried
 	@cd $(BUILD)/buried && ../tgdb lua $(abspath tests/core/reduce/inputs/buried.lua) inductor \
