@@ -35,21 +35,21 @@ under_libfuzzer() {
     longest=$([ "$1" = mlir ] && echo 3072 || echo 2048)
     PARSER=$1 "$fuzzer" "$1" -dict=words -max_len="$longest" -len_control=0 -timeout=20 -rss_limit_mb=4096 \
         -max_total_time="$seconds" -artifact_prefix="$1-" >"$1.log" 2>&1 ||
-        { tail -n 60 "$1.log" && exit 1; }
+        { tail -n 60 "$1.log" >&2 && exit 1; }
     tail -n 1 "$1.log"
 }
 
 [ -d tg ] || seed
 for parser in "$@"; do
-    printf '%s: ' "$parser"
     case $parser in
     recording) # its reader is in Lua
-        python3 "$tests/lua/runs/inputs/mutate.py" "$tgdb" "$tests/releases/2.0/inputs/saved-scaled" "$seconds"
+        outcome=$(python3 "$tests/lua/runs/inputs/mutate.py" "$tgdb" "$tests/releases/2.0/inputs/saved-scaled" "$seconds")
         ;;
     stablehlo) # its reader is in Python
         [ -d stablehlo ] || seed_stablehlo
-        "$tgdb" lua "$tests/python/stablehlo/inputs/mutate.lua" "$seconds" stablehlo/*
+        outcome=$("$tgdb" lua "$tests/python/stablehlo/inputs/mutate.lua" "$seconds" stablehlo/*)
         ;;
-    *) under_libfuzzer "$parser" ;;
+    *) outcome=$(under_libfuzzer "$parser") ;;
     esac
+    echo "$parser: $outcome"
 done
